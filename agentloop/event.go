@@ -1,0 +1,56 @@
+package agentloop
+
+import "encoding/json"
+
+// Kind says what an Event records.
+type Kind string
+
+// The kinds of Event.
+const (
+	// KindSystem is the system prompt, in Text. It comes first, once.
+	KindSystem Kind = "system"
+	// KindUser is a message from the caller, in Text: the request, or a failed check.
+	KindUser Kind = "user"
+	// KindReply is one reply of the model: Text, Reasoning, Calls and Usage.
+	KindReply Kind = "reply"
+	// KindResult is the outcome of the call CallID to Tool: Text, and Failed.
+	KindResult Kind = "result"
+	// KindNudge is a correction that the loop itself gave the model, in Text.
+	KindNudge Kind = "nudge"
+	// KindQuestion is the question, in Text, with which the call CallID stopped the loop.
+	KindQuestion Kind = "question"
+	// KindCompaction marks where older history gave way to the summary in Text.
+	KindCompaction Kind = "compaction"
+)
+
+// Event is one step of a conversation. The events, in order, are the agent's
+// whole state: an Agent built from them goes on where they end.
+type Event struct {
+	Kind      Kind   `json:"kind"`
+	Text      string `json:"text,omitempty"`
+	Reasoning string `json:"reasoning,omitempty"`
+	Calls     []Call `json:"calls,omitempty"`
+	Usage     Usage  `json:"usage,omitzero"`
+	CallID    string `json:"call_id,omitempty"`
+	Tool      string `json:"tool,omitempty"`
+	Failed    bool   `json:"failed,omitempty"`
+	// Seconds is the active time that the step took.
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// Call is a model's request to run a tool.
+type Call struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Args is always a JSON object.
+	Args json.RawMessage `json:"args"`
+	// Reason is why the model makes the call, if it said.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Usage counts what a model was asked for.
+type Usage struct {
+	Requests     int `json:"requests"`
+	InputTokens  int `json:"input_tokens"`
+	OutputTokens int `json:"output_tokens"`
+}

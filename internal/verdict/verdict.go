@@ -1,0 +1,63 @@
+// Package verdict holds what the gate says about a tree. The gate writes these
+// values, the queue stores them, and reports show them; their JSON is public.
+package verdict
+
+// Verdict is the gate's judgement of one tree.
+type Verdict string
+
+// The verdicts, worst first. A tree gets the first that fits.
+const (
+	Red       Verdict = "red"
+	Suspect   Verdict = "suspect"
+	NoWorse   Verdict = "no_worse"
+	Unchecked Verdict = "unchecked"
+	Green     Verdict = "green"
+)
+
+// Finding is one thing that a reviewer should know about a change.
+type Finding struct {
+	// Kind is a stable snake_case name, such as "test_skipped".
+	Kind string `json:"kind"`
+	// Subject is the test, file or command that the finding is about.
+	Subject string `json:"subject"`
+	// Detail is one sentence for a person.
+	Detail string `json:"detail"`
+}
+
+// Evidence is what a verdict rests on.
+type Evidence struct {
+	// Tree is the hash of the git tree that was checked.
+	Tree   string  `json:"tree"`
+	Checks []Check `json:"checks"`
+	// Tests is nil when no check reported single tests.
+	Tests *Tests `json:"tests,omitempty"`
+	// LintersNotRun are configured in the repository but are not among the checks.
+	LintersNotRun     []string `json:"linters_not_run,omitempty"`
+	DependenciesAdded []string `json:"dependencies_added,omitempty"`
+	// Notes say, a sentence each, what could not be compared or established.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Check is one command that the gate ran.
+type Check struct {
+	Command string  `json:"command"`
+	Passed  bool    `json:"passed"`
+	Seconds float64 `json:"seconds"`
+	// Required marks a --check or validate.require command.
+	Required bool `json:"required,omitempty"`
+	// FailsOnBase is set when the check failed and fails on the base commit too.
+	FailsOnBase bool `json:"fails_on_base,omitempty"`
+}
+
+// Tests sums up the tests that the checks ran, by name where a name matters.
+type Tests struct {
+	Run     int      `json:"run"`
+	Skipped int      `json:"skipped"`
+	Failing []string `json:"failing,omitempty"`
+	Fixed   []string `json:"fixed,omitempty"`
+	Added   []string `json:"added,omitempty"`
+	Changed []string `json:"changed,omitempty"`
+	// AddedFailOnBase says whether the added tests fail without the rest of the
+	// change. It is nil when there are none, or when that was not tried.
+	AddedFailOnBase *bool `json:"added_fail_on_base,omitempty"`
+}

@@ -1,0 +1,170 @@
+package queue
+
+import (
+	"time"
+
+	"example.com/mm/internal/verdict"
+)
+
+// State is where a job is in its life.
+type State string
+
+// The states. The last four are ends: a job that reaches one never leaves it.
+const (
+	Queued      State = "queued"
+	Running     State = "running"
+	Waiting     State = "waiting"
+	Succeeded   State = "succeeded"
+	NeedsReview State = "needs_review"
+	Failed      State = "failed"
+	Cancelled   State = "cancelled"
+)
+
+// Ended reports whether the state is one of the four ends.
+func (s State) Ended() bool {
+	return s == Succeeded || s == NeedsReview || s == Failed || s == Cancelled
+}
+
+// Reason says why a job failed.
+type Reason string
+
+// The reasons.
+const (
+	ReasonChecks   Reason = "checks"
+	ReasonNoChange Reason = "no_change"
+	ReasonBudget   Reason = "budget"
+	ReasonLoop     Reason = "loop"
+	ReasonModel    Reason = "model"
+	ReasonRepo     Reason = "repo"
+	ReasonSetup    Reason = "setup"
+	ReasonPublish  Reason = "publish"
+	ReasonPolicy   Reason = "policy"
+	ReasonAttempts Reason = "attempts"
+)
+
+// Deliver is a way to hand over a job's result.
+type Deliver string
+
+// The ways to deliver.
+const (
+	DeliverPR     Deliver = "pr"
+	DeliverBranch Deliver = "branch"
+	DeliverPush   Deliver = "push"
+	DeliverNone   Deliver = "none"
+)
+
+// Expect is the kind of result that a job must have.
+type Expect string
+
+// The expectations. The empty one accepts either.
+const (
+	ExpectChange Expect = "change"
+	ExpectAnswer Expect = "answer"
+)
+
+type (
+	// Verdict is the gate's judgement: green, unchecked, no_worse, suspect or red.
+	Verdict = verdict.Verdict
+	// Finding is one thing that a reviewer should know about a change.
+	Finding = verdict.Finding
+	// Evidence is what a verdict rests on.
+	Evidence = verdict.Evidence
+)
+
+// Spec is what a submitter asks for.
+type Spec struct {
+	// Repo is a URL, or a path that the worker can read.
+	Repo string `json:"repo"`
+	// Request is the task in plain words. It is optional with Run.
+	Request string `json:"request"`
+	// Branch is the branch to start from; empty means the repository's HEAD.
+	Branch string `json:"branch,omitempty"`
+	// Head is the branch to publish on; empty means mm/<slug>-<job id>.
+	Head string `json:"head,omitempty"`
+	// Deliver, when empty, means a pull request on a forge that the worker
+	// knows, and a branch elsewhere.
+	Deliver Deliver `json:"deliver,omitempty"`
+	// Title is the commit's subject; empty means one written from the change.
+	Title string `json:"title,omitempty"`
+	// Config is a job config in YAML, laid over the repository's own.
+	Config string `json:"config,omitempty"`
+	// Profile names a built-in profile, and Model one of the worker's models.
+	Profile string `json:"profile,omitempty"`
+	Model   string `json:"model,omitempty"`
+	// Checks are commands that must pass, whatever they do on the base commit.
+	Checks []string `json:"checks,omitempty"`
+	Expect Expect   `json:"expect,omitempty"`
+	// Run is a command that makes the change in place of the model.
+	Run string `json:"run,omitempty"`
+	// Uncommitted holds changes to start from that are in no commit.
+	Uncommitted *Uncommitted `json:"uncommitted,omitempty"`
+}
+
+// Uncommitted is the state of a checkout whose changes are in no commit.
+type Uncommitted struct {
+	// Commit is the checkout's HEAD; it is empty before the first commit.
+	Commit string `json:"commit"`
+	// Tree is the git tree of the checkout's files.
+	Tree string `json:"tree"`
+}
+
+// Job is a Spec and what has become of it.
+type Job struct {
+	ID    string `json:"id"`
+	State State  `json:"state"`
+	// Reason is set on a failed job, and Detail then names the cause and the mend.
+	Reason Reason `json:"reason"`
+	Detail string `json:"detail"`
+	// Verdict is empty when no gate ran.
+	Verdict Verdict `json:"verdict"`
+	// Answer is the model's last words. They decide nothing.
+	Answer string `json:"answer"`
+	// Question is what a waiting job asks.
+	Question string `json:"question"`
+	// Findings is never nil.
+	Findings []Finding `json:"findings"`
+	Base     Base      `json:"base"`
+	// Delivery is whatever reached the remote, even if the job then failed.
+	Delivery *Delivery `json:"delivery"`
+	Attempts int       `json:"attempts"`
+	Usage    Usage     `json:"usage"`
+	// Title is the subject that the change was given.
+	Title    string       `json:"title,omitempty"`
+	Files    []FileChange `json:"files,omitempty"`
+	Evidence *Evidence    `json:"evidence,omitempty"`
+	Spec     Spec         `json:"spec"`
+	RetryOf  string       `json:"retry_of,omitempty"`
+	Created  time.Time    `json:"created"`
+	Ended    time.Time    `json:"ended,omitzero"`
+}
+
+// Base is the commit that a job starts from. Commit is empty in an empty repository.
+type Base struct {
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+}
+
+// Delivery is what a job put on the remote.
+type Delivery struct {
+	Kind   Deliver `json:"kind"`
+	Branch string  `json:"branch"`
+	Commit string  `json:"commit"`
+	// URL is the pull request's address, if there is one.
+	URL string `json:"url"`
+}
+
+// Usage counts a job's requests to its model.
+type Usage struct {
+	Requests     int `json:"requests"`
+	InputTokens  int `json:"input_tokens"`
+	OutputTokens int `json:"output_tokens"`
+}
+
+// FileChange is one file of a job's change.
+type FileChange struct {
+	Path string `json:"path"`
+	// Status is "added", "modified" or "deleted".
+	Status  string `json:"status"`
+	Added   int    `json:"added"`
+	Deleted int    `json:"deleted"`
+}
