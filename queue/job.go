@@ -106,6 +106,8 @@ type Uncommitted struct {
 	Commit string `json:"commit"`
 	// Tree is the git tree of the checkout's files.
 	Tree string `json:"tree"`
+	// Pack names the blob with the tree's objects. Submit sets it.
+	Pack string `json:"pack,omitempty"`
 }
 
 // Job is a Spec and what has become of it.

@@ -1,0 +1,199 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrLost means that a claim is over: its job was cancelled, or its lease ran
+// out and another worker took the job. Nothing can be written through it.
+var ErrLost = errors.New("the job was cancelled or taken by another worker")
+
+// Claim is one worker's right to run one job. Each write through it is fenced.
+// It must end with Finish or Release.
+type Claim struct {
+	q      *Queue
+	id     string
+	holder string
+	lease  time.Duration
+	msg    jetstream.Msg // nil when the job was claimed by its id
+	taken  record
+
+	held      context.Context
+	lose      context.CancelCauseFunc
+	heartbeat sync.WaitGroup
+
+	logMu  sync.Mutex
+	logEnd uint64
+}
+
+// Job returns the job as it was when claimed.
+func (c *Claim) Job() Job { return c.taken.Job }
+
+// Context ends, with the cause ErrLost, as soon as the claim is lost.
+func (c *Claim) Context() context.Context { return c.held }
+
+// Reply returns the last answer that the job was given, and how many it has had.
+func (c *Claim) Reply() (text string, count int) { return c.taken.Reply, c.taken.Replies }
+
+func (c *Claim) start(ctx context.Context) error {
+	news, stop, err := c.q.listen(recordNews + c.id)
+	if err != nil {
+		return err
+	}
+	c.held, c.lose = context.WithCancelCause(context.WithoutCancel(ctx))
+	c.heartbeat.Go(func() {
+		defer stop()
+		c.beat(news)
+	})
+	return nil
+}
+
+// beat renews the lease, and watches for a cancel. An outage loses no claim:
+// only the record can say that someone else has the job.
+func (c *Claim) beat(news <-chan struct{}) {
+	tick := time.NewTicker(c.lease / 3)
+	defer tick.Stop()
+	for {
+		select {
+		case <-c.held.Done():
+			return
+		case <-tick.C:
+			if c.write(c.held, func(*record) {}) == nil && c.msg != nil {
+				_ = c.msg.InProgress() // if lost, whoever gets the message finds the lease alive
+			}
+		case <-news:
+			// A read may be stale, so only a refused write ends the claim.
+			if r, _, err := c.q.read(c.held, c.id); err == nil && !c.holds(&r) {
+				_ = c.write(c.held, func(*record) {})
+			}
+		}
+	}
+}
+
+func (c *Claim) holds(r *record) bool { return r.Job.State == Running && r.Holder == c.holder }
+
+// write changes the record and renews the lease, if this claim still holds the job.
+func (c *Claim) write(ctx context.Context, edit func(*record)) error {
+	_, err := c.q.change(ctx, c.id, func(r *record) error {
+		if !c.holds(r) {
+			c.lose(ErrLost)
+			return ErrLost
+		}
+		r.Until = time.Now().Add(c.lease)
+		edit(r)
+		return nil
+	})
+	return err
+}
+
+// Append adds an entry, which must not be empty, to the job's log.
+func (c *Claim) Append(ctx context.Context, entry []byte) error {
+	c.logMu.Lock()
+	defer c.logMu.Unlock()
+	for {
+		if errors.Is(context.Cause(c.held), ErrLost) {
+			return ErrLost
+		}
+		end, err := c.q.appendLog(ctx, c.id, c.logEnd, entry)
+		if !outrun(err) {
+			if err == nil {
+				c.logEnd = end
+			}
+			return err
+		}
+		// Either a successor fenced the log, or an append of ours that we gave up on arrived.
+		if end, err = c.q.logEnd(ctx, c.id); err != nil {
+			return err
+		}
+		if err := c.write(ctx, func(*record) {}); err != nil {
+			return err
+		}
+		c.logEnd = end
+	}
+}
+
+// Put stores a value with the job, and returns the name that Queue.Blob takes.
+func (c *Claim) Put(ctx context.Context, data []byte) (string, error) {
+	return c.q.putBlob(ctx, c.id, data)
+}
+
+// Update stores the job's progress. The job stays running.
+func (c *Claim) Update(ctx context.Context, job Job) error {
+	return c.write(ctx, func(r *record) { r.set(job, Running) })
+}
+
+// SetPatch stores the job's change, for Queue.Patch.
+func (c *Claim) SetPatch(ctx context.Context, patch []byte) error {
+	name, err := c.Put(ctx, patch)
+	if err != nil {
+		return err
+	}
+	return c.write(ctx, func(r *record) { r.Patch = name })
+}
+
+// Seal fixes what the job will publish. From then on it cannot be cancelled,
+// and a worker that takes it over finds the same plan in Sealed.
+func (c *Claim) Seal(ctx context.Context, plan []byte) error {
+	name, err := c.Put(ctx, plan)
+	if err != nil {
+		return err
+	}
+	return c.write(ctx, func(r *record) { r.Seal = name })
+}
+
+// Sealed returns the plan that an earlier claim sealed, or nil.
+func (c *Claim) Sealed(ctx context.Context) ([]byte, error) {
+	if c.taken.Seal == "" {
+		return nil, nil
+	}
+	return c.q.Blob(ctx, c.id, c.taken.Seal)
+}
+
+// Finish stores the job with its last state, which is an end or Waiting, and ends the claim.
+func (c *Claim) Finish(ctx context.Context, job Job) error {
+	if !job.State.Ended() && job.State != Waiting {
+		return fmt.Errorf("job %s cannot finish as %q", c.id, job.State)
+	}
+	c.stop()
+	err := c.write(ctx, func(r *record) {
+		r.set(job, job.State)
+		r.Paused = job.State == Waiting
+	})
+	// The message goes only after the record is safe. If it stays, the next worker drops it.
+	switch {
+	case err != nil:
+	case c.msg != nil:
+		_ = c.msg.Ack()
+	case job.State.Ended():
+		c.q.dropMessages(ctx, c.id)
+	}
+	return err
+}
+
+// Release hands the job back to the queue, with no attempt spent, and ends the claim.
+func (c *Claim) Release(ctx context.Context) error {
+	c.stop()
+	err := c.write(ctx, func(r *record) { r.Job.State, r.Paused = Queued, true })
+	if err == nil && c.msg != nil {
+		_ = c.msg.Nak() // if lost, the message comes back after the lease
+	}
+	return err
+}
+
+func (c *Claim) stop() {
+	c.lose(context.Canceled)
+	c.heartbeat.Wait()
+}
+
+// set takes over what a worker may say about a job.
+func (r *record) set(job Job, state State) {
+	job.ID, job.Spec, job.RetryOf, job.Created, job.Attempts = r.Job.ID, r.Job.Spec, r.Job.RetryOf, r.Job.Created, r.Job.Attempts
+	job.State = state
+	r.Job = job
+}

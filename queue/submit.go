@@ -1,0 +1,202 @@
+package queue
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Limits on what a submitter sends, in bytes.
+const (
+	// MaxRequest bounds a request, and the answer to a question.
+	MaxRequest = 256 << 10
+	// MaxConfig bounds a job config, and each command and name of a Spec.
+	MaxConfig = 64 << 10
+)
+
+// SubmitOptions are the parts of a submit that do not describe the work.
+type SubmitOptions struct {
+	// Key makes the submit safe to repeat: the same Spec with the same key
+	// gives the first job again, and another Spec is refused.
+	Key string
+	// Pack holds the git objects of Spec.Uncommitted.
+	Pack []byte
+}
+
+// Validate says what is wrong with a Spec, as an ErrRefused.
+func (s Spec) Validate() error {
+	request := strings.TrimSpace(s.Request) != ""
+	switch {
+	case s.Repo == "":
+		return refuse("the job names no repository")
+	case !request && s.Run == "":
+		return refuse("the job has no request; say what to do, or give a command to run")
+	case len(s.Request) > MaxRequest:
+		return refuse("the request is over the limit of %d KiB; put the long part in a file of the repository", MaxRequest>>10)
+	case len(s.Config) > MaxConfig:
+		return refuse("the config is over the limit of %d KiB", MaxConfig>>10)
+	case len(s.Repo+s.Branch+s.Head+s.Title+s.Profile+s.Model+s.Run+strings.Join(s.Checks, "")) > MaxConfig:
+		return refuse("the job's commands and names are together over the limit of %d KiB; put long commands in a script", MaxConfig>>10)
+	case s.Deliver != "" && s.Deliver != DeliverPR && s.Deliver != DeliverBranch && s.Deliver != DeliverPush && s.Deliver != DeliverNone:
+		return refuse("cannot deliver by %q; choose pr, branch, push or none", s.Deliver)
+	case s.Expect != "" && s.Expect != ExpectChange && s.Expect != ExpectAnswer:
+		return refuse("cannot expect %q; choose change or answer", s.Expect)
+	case s.Expect == ExpectAnswer && (s.Run != "" || len(s.Checks) > 0):
+		return refuse("a job that expects an answer runs no check and no command; leave them out, or expect a change")
+	case s.Head != "" && s.Head == s.Branch:
+		return refuse("the head branch %q is also the base; deliver by push to commit onto it", s.Head)
+	}
+	for _, check := range s.Checks {
+		if strings.TrimSpace(check) == "" {
+			return refuse("a check is empty, so it could never fail; give it a command")
+		}
+	}
+	return nil
+}
+
+// Submit stores a job and wakes a worker for it.
+func (q *Queue) Submit(ctx context.Context, spec Spec, opts SubmitOptions) (Job, error) {
+	return q.submit(ctx, Job{Spec: spec}, opts)
+}
+
+// Retry submits the Spec of a job that has ended, as a new job.
+func (q *Queue) Retry(ctx context.Context, id string) (Job, error) {
+	old, err := q.Get(ctx, id)
+	if err != nil {
+		return Job{}, err
+	}
+	if !old.State.Ended() {
+		return Job{}, refuse("job %s is still %s; wait for it or cancel it first", id, old.State)
+	}
+	var opts SubmitOptions
+	if start := old.Spec.Uncommitted; start != nil && start.Pack != "" {
+		if opts.Pack, err = q.Blob(ctx, id, start.Pack); err != nil {
+			return Job{}, err
+		}
+	}
+	return q.submit(ctx, Job{Spec: old.Spec, RetryOf: id}, opts)
+}
+
+func (q *Queue) submit(ctx context.Context, job Job, opts SubmitOptions) (_ Job, err error) {
+	if err := job.Spec.Validate(); err != nil {
+		return Job{}, err
+	}
+	job.ID, job.State, job.Created = newID(), Queued, time.Now().UTC()
+	if opts.Key != "" {
+		if job.ID, err = q.bindKey(ctx, opts.Key, job); err != nil {
+			return Job{}, err
+		}
+	}
+	if job.Spec.Uncommitted != nil && len(opts.Pack) > 0 {
+		start := *job.Spec.Uncommitted
+		if start.Pack, err = q.putBlob(ctx, job.ID, opts.Pack); err != nil {
+			return Job{}, err
+		}
+		job.Spec.Uncommitted = &start
+	}
+	data, err := q.encode(ctx, record{Job: job})
+	if err != nil {
+		return Job{}, err
+	}
+	if data, err = q.create(ctx, recordPrefix+job.ID, data); err != nil {
+		return Job{}, err
+	}
+	stored, err := q.decode(ctx, job.ID, data)
+	if err != nil || stored.Job.State != Queued {
+		return stored.Job, err
+	}
+	return stored.Job, q.wake(ctx, job.ID)
+}
+
+// binding ties an idempotency key to the job that first used it.
+type binding struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	Spec   string `json:"spec"` // a digest
+}
+
+// bindKey returns the id that belongs to key: job's own, if the key is new.
+func (q *Queue) bindKey(ctx context.Context, key string, job Job) (string, error) {
+	spec, err := json.Marshal(job.Spec)
+	if err != nil {
+		return "", err
+	}
+	data, err := json.Marshal(binding{Format: format, ID: job.ID, Spec: digest(spec)})
+	if err != nil {
+		return "", err
+	}
+	if data, err = q.create(ctx, keyPrefix+digest([]byte(key)), data); err != nil {
+		return "", err
+	}
+	var first binding
+	if err := json.Unmarshal(data, &first); err != nil {
+		return "", fmt.Errorf("reading key %q: %w", key, err)
+	}
+	if first.Spec != digest(spec) {
+		return "", refuse("key %q belongs to job %s, which asked for something else; choose another key", key, first.ID)
+	}
+	return first.ID, nil
+}
+
+// wake tells the workers to look at a job. A second message for one job is harmless.
+func (q *Queue) wake(ctx context.Context, id string) error {
+	return try(ctx, func(ctx context.Context) error {
+		_, err := q.js.Publish(ctx, workSubject+id, nil)
+		return err
+	})
+}
+
+// Answer gives a waiting job the answer to its question, and queues it again.
+func (q *Queue) Answer(ctx context.Context, id, text string) (Job, error) {
+	if strings.TrimSpace(text) == "" || len(text) > MaxRequest {
+		return Job{}, refuse("an answer must be neither empty nor over %d KiB", MaxRequest>>10)
+	}
+	r, err := q.change(ctx, id, func(r *record) error {
+		if r.Job.State != Waiting {
+			return refuse("job %s is not waiting for an answer: its state is %s", id, r.Job.State)
+		}
+		r.Job.State, r.Job.Question = Queued, ""
+		r.Reply, r.Replies = text, r.Replies+1
+		return nil
+	})
+	if err != nil {
+		return r.Job, err
+	}
+	return r.Job, q.wake(ctx, id)
+}
+
+// Cancel ends a job, unless it has ended or has begun to publish. Its worker,
+// if it has one, loses its claim. Cancelling a cancelled job does nothing.
+func (q *Queue) Cancel(ctx context.Context, id string) (Job, error) {
+	r, err := q.change(ctx, id, func(r *record) error {
+		switch {
+		case r.Job.State.Ended():
+			return refuse("job %s has already ended: its state is %s", id, r.Job.State)
+		case r.Seal != "":
+			return refuse("job %s has begun to publish, and can no longer be cancelled", id)
+		}
+		r.Job.State, r.Job.Question = Cancelled, ""
+		return nil
+	})
+	if err == nil {
+		q.dropMessages(ctx, id)
+	}
+	if r.Job.State == Cancelled && errors.Is(err, ErrRefused) {
+		return r.Job, nil
+	}
+	return r.Job, err
+}
+
+const (
+	idLength   = 12
+	idAlphabet = "abcdefghijklmnopqrstuvwxyz234567"
+)
+
+// newID is random from its first letter on, so that a short prefix is unique.
+func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
+
+func validID(id string) bool { return len(id) == idLength && strings.Trim(id, idAlphabet) == "" }
