@@ -1,0 +1,191 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	htmltomarkdown "github.com/JohannesKaufmann/html-to-markdown/v2"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"golang.org/x/net/html/charset"
+)
+
+const (
+	maxPage      = 2 << 20
+	fetchTimeout = 30 * time.Second
+	maxRedirects = 5
+)
+
+var fetchTool = definition{
+	name:        "fetch_url",
+	aliases:     []string{"fetch", "webfetch", "fetchcontent", "geturl"},
+	description: "Get a web page as text.",
+	params: []param{{
+		name: "url", aliases: []string{"uri", "link", "address"}, schema: stringSchema, required: true,
+		set: into(asWord, func(a *arguments) *string { return &a.url }),
+	}},
+	prepare: func(s *Set, _ context.Context) (bool, error) {
+		if len(s.env.FetchHosts) == 0 {
+			s.warnings = append(s.warnings, "fetch_url is left out because no host is allowed; list some under fetchHosts in the worker's config")
+		}
+		return len(s.env.FetchHosts) > 0, CheckFetchHosts(s.env.FetchHosts)
+	},
+	run: (*Set).fetchURL,
+}
+
+// hostPattern is one entry of Env.FetchHosts. An empty port means any.
+type hostPattern struct{ host, port string }
+
+func parseHostPattern(text string) hostPattern {
+	text = strings.ToLower(strings.TrimSpace(text))
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		host = strings.Trim(text, "[]")
+	}
+	return hostPattern{strings.TrimSuffix(host, "."), port}
+}
+
+// CheckFetchHosts reports an entry of Env.FetchHosts that could match no host.
+func CheckFetchHosts(patterns []string) error {
+	for _, text := range patterns {
+		p := parseHostPattern(text)
+		name := strings.TrimPrefix(p.host, "*.")
+		if p.host != "*" && (name == "" || strings.ContainsAny(name, "*/@ ")) || strings.Trim(p.port, "0123456789") != "" {
+			return fmt.Errorf("fetchHosts: %q is not a host; write example.com, *.example.com or *, with an optional :port", text)
+		}
+	}
+	return nil
+}
+
+// allowHost says whether any pattern takes a host, and whether one names it outright.
+func allowHost(patterns []string, host, port string) (allowed, named bool) {
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	for _, text := range patterns {
+		p := parseHostPattern(text)
+		if p.port != "" && p.port != port {
+			continue
+		}
+		if suffix, wild := strings.CutPrefix(p.host, "*"); wild {
+			allowed = allowed || strings.HasSuffix(host, suffix)
+		} else if p.host == host {
+			return true, true
+		}
+	}
+	return allowed, false
+}
+
+// reserved is what netip counts as global although it is not on the public internet,
+// or can stand for an IPv4 address that is not.
+var reserved = []netip.Prefix{
+	netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"),
+	netip.MustParsePrefix("192.0.0.0/24"), netip.MustParsePrefix("198.18.0.0/15"),
+	netip.MustParsePrefix("240.0.0.0/4"), netip.MustParsePrefix("::/96"),
+	netip.MustParsePrefix("64:ff9b::/32"), netip.MustParsePrefix("2001::/32"),
+	netip.MustParsePrefix("2002::/16"), netip.MustParsePrefix("fec0::/10"),
+}
+
+func isPublic(addr netip.Addr) bool {
+	addr = addr.Unmap().WithZone("")
+	return addr.IsGlobalUnicast() && !addr.IsPrivate() &&
+		!slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(addr) })
+}
+
+// dial is the one place where hosts are checked, so a redirect is checked like
+// the first request. The address is checked after the name is resolved, so a
+// name cannot answer one way for the check and another for the connection.
+func (s *Set) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	allowed, named := allowHost(s.env.FetchHosts, host, port)
+	if !allowed {
+		return nil, fmt.Errorf("%s is not an allowed host; allowed are %s", address, strings.Join(s.env.FetchHosts, ", "))
+	}
+	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error {
+		if to, err := netip.ParseAddrPort(resolved); !named && (err != nil || !isPublic(to.Addr())) {
+			return fmt.Errorf("%s is not a public address, so a wildcard does not allow it", host)
+		}
+		return nil
+	}}
+	return dialer.DialContext(ctx, network, address)
+}
+
+func (s *Set) fetchURL(ctx context.Context, args arguments) (string, error) {
+	address := args.url
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil || request.URL.Hostname() == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+		return "", fmt.Errorf("%q is not an http or https URL", args.url)
+	}
+	request.Header.Set("User-Agent", "mm")
+	client := http.Client{
+		Timeout: fetchTimeout,
+		// No proxy: it would resolve the name out of dial's sight.
+		Transport: &http.Transport{DialContext: s.dial, DisableKeepAlives: true},
+		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
+			if len(via) > maxRedirects {
+				return fmt.Errorf("more than %d redirects", maxRedirects)
+			}
+			return nil
+		},
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	text, err := pageText(response)
+	if response.StatusCode >= http.StatusBadRequest {
+		return "", errors.New(strings.TrimSpace("the server answered " + response.Status + "\n" + Clip(s.env.Redact(text), 1000)))
+	}
+	return text, err
+}
+
+func pageText(response *http.Response) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxPage+1))
+	if err != nil {
+		return "", fmt.Errorf("the page did not arrive whole: %w", err)
+	}
+	if len(data) == 0 {
+		return "[the page is empty]", nil
+	}
+	contentType, sniffed := response.Header.Get("Content-Type"), http.DetectContentType(data)
+	if !strings.HasPrefix(sniffed, "text/") {
+		return "", fmt.Errorf("the page is %s, not text", sniffed)
+	}
+	mediaType, attributes, err := mime.ParseMediaType(contentType)
+	if err != nil {
+		mediaType, _, _ = strings.Cut(sniffed, ";")
+	}
+	text, isHTML := string(data[:min(len(data), maxPage)]), strings.Contains(mediaType, "html")
+	// The web's rules for finding an encoding are for HTML; other text is UTF-8 unless labelled.
+	if isHTML || attributes["charset"] != "" {
+		encoding, _, _ := charset.DetermineEncoding(data, contentType)
+		if text, err = encoding.NewDecoder().String(text); err != nil {
+			return "", fmt.Errorf("the page cannot be decoded: %w", err)
+		}
+	}
+	if isHTML {
+		base := url.URL{Scheme: response.Request.URL.Scheme, Host: response.Request.URL.Host, Path: response.Request.URL.Path}
+		if text, err = htmltomarkdown.ConvertString(text, converter.WithDomain(base.String())); err != nil {
+			return "", fmt.Errorf("the page cannot be turned into text: %w", err)
+		}
+	}
+	if len(data) > maxPage {
+		text += fmt.Sprintf("\n[only the first %d MiB of the page were fetched]", maxPage>>20)
+	}
+	return text, nil
+}

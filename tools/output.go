@@ -1,0 +1,137 @@
+package tools
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+const (
+	// maxResult is the most that one call returns: about a tenth of a 32k-token window.
+	maxResult = 12_000
+	// maxKept bounds the long outputs that a Set keeps; the oldest go first.
+	maxKept = 16 << 20
+	// maxKeptLine is where a kept output's lines are wrapped, so that each fits a result.
+	maxKeptLine = 2000
+
+	outputPrefix = "output:"
+)
+
+// Clip returns text if it has at most limit bytes. Otherwise it keeps the head
+// and the tail, within the limit, and says between them how much was cut.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	const notice = "\n[… %d bytes cut …]\n"
+	room := limit - len(fmt.Sprintf(notice, len(text)))
+	if room < 0 {
+		return text[:runeStart(text, max(limit, 0))]
+	}
+	head, tail := ends(text, room)
+	return head + fmt.Sprintf(notice, len(text)-len(head)-len(tail)) + tail
+}
+
+// ends returns at most room bytes from both ends of a longer text, in whole lines where they are short.
+func ends(text string, room int) (head, tail string) {
+	head = text[:runeStart(text, room/2)]
+	if i := strings.LastIndexByte(head, '\n'); i > len(head)/2 {
+		head = head[:i]
+	}
+	tail = text[len(text)-room/2:]
+	if i := strings.IndexByte(tail, '\n'); i >= 0 && i < len(tail)/2 {
+		tail = tail[i+1:]
+	}
+	for tail != "" && !utf8.RuneStart(tail[0]) {
+		tail = tail[1:]
+	}
+	return head, tail
+}
+
+func runeStart(text string, i int) int {
+	for i > 0 && !utf8.RuneStart(text[i]) {
+		i--
+	}
+	return i
+}
+
+// bound makes a result fit, and keeps the whole of a long one for read_file.
+func (s *Set) bound(text string) string {
+	text = strings.ToValidUTF8(s.env.Redact(text), "\uFFFD")
+	if len(text) <= maxResult {
+		return text
+	}
+	if !s.declares("read_file") {
+		return Clip(text, maxResult)
+	}
+	text = wrapLines(text)
+	const noticeRoom = 200
+	head, tail := ends(text, maxResult-noticeRoom)
+	cut := text[len(head) : len(text)-len(tail)]
+	first := strings.Count(text[:len(head)+1], "\n") + 1
+	return fmt.Sprintf("%s\n[… %d bytes cut; to read them: read_file {\"path\":%q,\"start\":%d} …]\n%s",
+		head, len(cut), s.outputs.keep(text), first, tail)
+}
+
+func (s *Set) boundError(err error) error {
+	var question *Question
+	if err == nil || errors.As(err, &question) {
+		return err
+	}
+	if text := s.bound(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
+}
+
+func wrapLines(text string) string {
+	var wrapped strings.Builder
+	for line := range strings.Lines(text) {
+		for len(line) > maxKeptLine+1 {
+			i := runeStart(line, maxKeptLine)
+			wrapped.WriteString(line[:i] + "\n")
+			line = line[i:]
+		}
+		wrapped.WriteString(line)
+	}
+	return wrapped.String()
+}
+
+// outputs holds long results in memory, where no command and no commit can find them.
+type outputs struct {
+	mu   sync.Mutex
+	kept []output
+	size int
+}
+
+type output struct{ name, text string }
+
+// keep names an output after its content. A counter would start again when a
+// job resumes, and would make a repeated call look like a new result.
+func (o *outputs) keep(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	name := fmt.Sprintf("%s%x", outputPrefix, sum[:4])
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.kept = append(o.kept, output{name, text})
+	for o.size += len(text); o.size > maxKept && len(o.kept) > 1; {
+		o.size -= len(o.kept[0].text)
+		o.kept = slices.Delete(o.kept, 0, 1)
+	}
+	return name
+}
+
+func (o *outputs) get(name string) (string, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, kept := range o.kept {
+		if kept.name == name {
+			return kept.text, nil
+		}
+	}
+	return "", fmt.Errorf("%s is no longer kept; repeat the call that gave it", name)
+}
