@@ -1,0 +1,213 @@
+// Package report writes what people read about a job: its pull request's
+// description and its transcript. Text from users, repositories and models stays
+// text in both. Secrets must be redacted before they get here.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/internal/verdict"
+	"example.com/mm/queue"
+)
+
+// Sizes are in bytes, of which a text has at least as many as characters. The
+// parts' limits add up to well under maxBody; the transcript gets what is left.
+const (
+	maxBody    = 62_000 // GitHub refuses more than 65,536 characters
+	maxRequest = 8_000
+	maxAnswer  = 10_000
+	maxList    = 5_000
+
+	// The first screen shows this much of the request.
+	askedBytes, askedLines = 500, 5
+)
+
+// PullBody returns the description of a job's pull request, always within
+// GitHub's limit. With no transcriptURL it holds no transcript either.
+func PullBody(job queue.Job, log []joblog.Entry, transcriptURL string) string {
+	top := blocks(headline(job), asked(job.Spec), changed(job.Files), checked(job.Evidence), findings(job.Findings), answer(job.Answer))
+	bottom := footer(job, transcriptURL)
+	if transcriptURL == "" {
+		return blocks(top, bottom) + "\n"
+	}
+	return blocks(top, excerpt(log, maxBody-len(top)-len(bottom)), bottom) + "\n"
+}
+
+func headline(job queue.Job) string {
+	switch job.Verdict {
+	case verdict.Green:
+		if job.Evidence != nil && len(job.Evidence.Checks) == 0 {
+			return "✅ **Green**, with nothing run: the configuration asks for no checks."
+		}
+		return "✅ **Green:** mm ran the checks on exactly these files, and found no test weakened."
+	case verdict.Suspect:
+		return "⚠️ **Draft, because it is suspect:** tests were weakened, or a protected path changed. Read the findings first."
+	case verdict.NoWorse:
+		return "⚠️ **Draft, because it is only no worse:** checks fail, but all that fails also fails without this change."
+	case verdict.Unchecked:
+		return "⚠️ **Draft, because it is unchecked:** mm knows no check for this repository. Name some under `validate.checks` in `.mm.yaml`."
+	case verdict.Red:
+		return "❌ **Red:** the checks fail."
+	}
+	return "⚠️ **No verdict:** no check was run."
+}
+
+func asked(spec queue.Spec) string {
+	var opening, rest, command string
+	if request := strings.TrimSpace(safetext.Terminal(spec.Request)); request != "" {
+		lines := strings.SplitN(head(request, askedBytes), "\n", askedLines+1)
+		start := strings.Join(lines[:min(len(lines), askedLines)], "\n")
+		if start != request {
+			start = strings.TrimSpace(start) + " …"
+			all, whole := fit(request, maxRequest, quote)
+			rest = folded("The whole request", all)
+			if !whole {
+				rest = folded("More of the request", all)
+			}
+		}
+		opening, _ = fit(start, 3*askedBytes, quote)
+	}
+	if spec.Run != "" {
+		command, _ = fit(spec.Run, 2*askedBytes, func(text string) string { return "Run this command:\n\n" + fenced("sh", text) })
+	}
+	return section("Asked", blocks(opening, rest, command))
+}
+
+func section(title, content string) string {
+	if content == "" {
+		return ""
+	}
+	return "#### " + title + "\n\n" + content
+}
+
+func changed(files []queue.FileChange) string {
+	var added, deleted int
+	for _, file := range files {
+		added += file.Added
+		deleted += file.Deleted
+	}
+	title := "Changed"
+	if len(files) > 1 {
+		title = fmt.Sprintf("Changed: %d files, +%d −%d", len(files), added, deleted)
+	}
+	return section(title, list(files, 4, maxList, func(file queue.FileChange) string {
+		line := name(file.Path)
+		if file.Status == "added" || file.Status == "deleted" {
+			line += " (" + file.Status + ")"
+		}
+		if file.Added+file.Deleted > 0 {
+			line += fmt.Sprintf(" +%d −%d", file.Added, file.Deleted)
+		}
+		return line
+	}))
+}
+
+func checked(evidence *verdict.Evidence) string {
+	if evidence == nil {
+		return ""
+	}
+	checks := list(evidence.Checks, 8, maxList, func(c verdict.Check) string { return checkLine(c, name) })
+	facts := evidenceLines(*evidence, names, sentence)
+	rest := list(facts, 12, 2*maxList, func(line string) string { return line })
+	if checks != "" && rest != "" && !strings.HasSuffix(checks, "</details>") {
+		return section("Checked", checks+"\n"+rest)
+	}
+	return section("Checked", blocks(checks, rest))
+}
+
+func checkLine(c verdict.Check, name func(string) string) string {
+	mark, outcome := "✅", "passed in "+duration(c.Seconds)
+	if !c.Passed {
+		mark, outcome = "❌", "failed after "+duration(c.Seconds)
+	}
+	if c.Required {
+		outcome += " (required)"
+	}
+	if c.FailsOnBase {
+		outcome += ", and fails without this change too"
+	}
+	return mark + " " + name(c.Command) + " " + outcome
+}
+
+// evidenceLines gives all the evidence but the checks, a line for each kind.
+func evidenceLines(e verdict.Evidence, names func([]string) string, sentence func(string) string) []string {
+	var lines []string
+	add := func(label string, all []string, remark string) {
+		if len(all) > 0 {
+			lines = append(lines, label+": "+names(all)+remark)
+		}
+	}
+	if t := e.Tests; t != nil {
+		lines = append(lines, fmt.Sprintf("Tests: %d run, %d skipped, %d fixed, %d added, %d changed",
+			t.Run, t.Skipped, len(t.Fixed), len(t.Added), len(t.Changed)))
+		add("Failing", t.Failing, "")
+		add("Now passing", t.Fixed, "")
+		add("Added", t.Added, withoutChange(t.AddedFailOnBase))
+		add("Changed", t.Changed, "")
+	}
+	add("Dependencies added", e.DependenciesAdded, "")
+	add("Linters configured but not run", e.LintersNotRun, "")
+	for _, note := range e.Notes {
+		lines = append(lines, sentence(note))
+	}
+	return lines
+}
+
+func withoutChange(fail *bool) string {
+	switch {
+	case fail == nil:
+		return ". New tests were not tried without the change."
+	case *fail:
+		return ". New tests fail without the change."
+	}
+	return ". **New tests pass without the change too.**"
+}
+
+func findings(all []verdict.Finding) string {
+	return section("Findings", list(all, 5, 2*maxList, func(f verdict.Finding) string { return findingLine(f, name, sentence) }))
+}
+
+func findingLine(f verdict.Finding, name, sentence func(string) string) string {
+	line := sentence(cmp.Or(strings.ReplaceAll(f.Kind, "_", " "), "finding"))
+	if f.Subject != "" {
+		line += " " + name(f.Subject)
+	}
+	if f.Detail != "" {
+		line += ": " + sentence(f.Detail)
+	}
+	return line
+}
+
+func answer(text string) string {
+	if text = strings.TrimSpace(text); text == "" {
+		return ""
+	}
+	markdown, _ := fit(text, maxAnswer, quote)
+	return section("The model's answer, which mm did not check", markdown)
+}
+
+func footer(job queue.Job, transcriptURL string) string {
+	parts := []string{"mm job " + name(job.ID)}
+	if transcriptURL != "" {
+		address := strings.NewReplacer("(", "%28", ")", "%29", " ", "%20").Replace(transcriptURL)
+		parts = append([]string{"[The whole transcript](" + address + ")"}, parts...)
+	}
+	if job.Evidence != nil && job.Evidence.Tree != "" {
+		parts = append(parts, "checked tree "+name(head(job.Evidence.Tree, 12)))
+	}
+	if job.Usage.Requests > 0 {
+		parts = append(parts, usage(job.Usage))
+	}
+	return "---\n\n" + strings.Join(parts, " · ")
+}
+
+func usage(u queue.Usage) string {
+	if u.InputTokens+u.OutputTokens == 0 {
+		return count(u.Requests, "model request")
+	}
+	return fmt.Sprintf("%s, %d tokens in, %d out", count(u.Requests, "model request"), u.InputTokens, u.OutputTokens)
+}

@@ -1,0 +1,45 @@
+package safetext
+
+import "regexp"
+
+var (
+	// closing is a keyword of GitHub, Gitea or GitLab before a reference to an
+	// issue. Any punctuation may part them, since Markdown can make it vanish.
+	closing = regexp.MustCompile(`(?i)((?:^|[^a-z])` +
+		`(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?))` +
+		`((?:[^\pL\pN]+issues?)?[^\pL\pN]*?(?:[#!]\d|gh-\d)` +
+		`|(?:[^\pL\pN]+issues?)?[^\pL\pN]+(?:[\w./-]+[#!]\d|https?://\S+/(?:issues|pulls?)/\d))`)
+
+	// mention spares addresses and versions: pat@example.com, yaml@v3.
+	mention = regexp.MustCompile(`(^|[^A-Za-z0-9])@([A-Za-z0-9_])`)
+
+	skipCI     = regexp.MustCompile(`(?i)[\[*](\s*(?:(?:skip|no)[\s_-]*(?:ci|actions)|(?:ci|actions)[\s_-]*skip)\s*)[\]*]`)
+	skipChecks = regexp.MustCompile(`(?i)(skip)-(checks\s*:)`)
+)
+
+// Inert returns s, safe for a terminal, in a form that closes no issue, mentions
+// nobody and skips no CI when it is in a commit message or a title. The changes
+// are visible, and read naturally:
+//
+//	Fixes #12   Fixes ticket #12
+//	@pat        ＠pat
+//	[skip ci]   (skip ci)
+func Inert(s string) string {
+	s = Terminal(s)
+	s = replaceAll(skipCI, s, "($1)")
+	s = skipChecks.ReplaceAllString(s, "$1 $2")
+	s = replaceAll(closing, s, "$1 ticket$2")
+	return replaceAll(mention, s, "$1＠$2")
+}
+
+// replaceAll repeats until nothing matches, because one match can hide another
+// that overlaps it.
+func replaceAll(pattern *regexp.Regexp, s, with string) string {
+	for {
+		next := pattern.ReplaceAllString(s, with)
+		if next == s {
+			return s
+		}
+		s = next
+	}
+}
