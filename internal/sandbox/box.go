@@ -1,0 +1,155 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+)
+
+// Spec describes one checkout to a Host.
+type Spec struct {
+	// Repo is the repository's stable key, which selects its caches.
+	Repo string
+	// Dir is the checkout on this machine. Commands may change it.
+	Dir string
+	// Env is the job's environment.
+	Env map[string]string
+	// ReadOnly and Writable are more folders, visible at their own paths even
+	// if they lie under Options.Hide.
+	ReadOnly, Writable []string
+}
+
+// Box is one sandbox. Its methods are safe for concurrent use.
+type Box struct {
+	host    *Host
+	spec    Spec
+	warming bool // the checkout is read-only
+	slot    *slot
+	seen    layout
+
+	mu      sync.Mutex
+	session *session
+	closed  bool
+}
+
+// layout holds a box's paths as its commands see them.
+type layout struct {
+	checkout string
+	private  string // the box's own folder: home and caches
+	tmp      string
+	repo     string // the repository's caches, read-only
+	std      string // the built standard library, read-only
+	self     string // this binary
+}
+
+// Start starts a box around the checkout. It lives until Close, not until ctx ends.
+func (h *Host) Start(ctx context.Context, spec Spec) (*Box, error) {
+	return h.start(ctx, spec, false)
+}
+
+func (h *Host) start(ctx context.Context, spec Spec, warming bool) (*Box, error) {
+	if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("start the sandbox: the checkout %q is not a folder", spec.Dir)
+	}
+	spec.Dir = realPath(spec.Dir)
+	slot, err := h.takeSlot(spec.Repo)
+	if err != nil {
+		return nil, fmt.Errorf("start the sandbox: %w", err)
+	}
+	b := &Box{host: h, spec: spec, warming: warming, slot: slot, seen: bubblewrapLayout}
+	if h.mode != ModeBubblewrap {
+		b.seen = layout{
+			checkout: spec.Dir, private: slot.dir, tmp: slot.tmp(),
+			repo: slot.shared, std: h.stdDir(), self: h.self,
+		}
+	}
+	if err := b.open(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("start the sandbox: %w", err), b.Close())
+	}
+	return b, nil
+}
+
+func (b *Box) open(ctx context.Context) error {
+	for _, dir := range []string{b.host.stdDir(), b.slot.shared, filepath.Join(b.slot.dir, "home")} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	if err := lendDownloads(b.slot.shared, b.seen.repo, b.slot.dir); err != nil {
+		return err
+	}
+	if _, _, err := b.running(ctx); err != nil {
+		return err
+	}
+	return b.host.track(b)
+}
+
+// running returns the live session, starting another if the last one died.
+func (b *Box) running(ctx context.Context) (s *session, restarted bool, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return nil, false, errClosed
+	}
+	if b.session != nil {
+		if b.session.alive() {
+			return b.session, false, nil
+		}
+		b.session.stop()
+	}
+	if s, err = b.launch(ctx); err != nil {
+		return nil, false, err
+	}
+	restarted, b.session = b.session != nil, s
+	return s, restarted, nil
+}
+
+func (b *Box) launch(ctx context.Context) (*session, error) {
+	// Bubblewrap makes mount points under /tmp, and must not meet links that
+	// commands of an earlier session left there.
+	if err := removeAll(b.slot.tmp()); err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(b.slot.tmp(), 0o700); err != nil {
+		return nil, err
+	}
+	config := supervisorConfig{MemoryMB: b.host.opts.MemoryMB, Processes: b.host.opts.Processes}
+	cmd, err := b.supervisorCommand(config)
+	if err != nil {
+		return nil, err
+	}
+	return startSession(ctx, cmd, len(config.Listen))
+}
+
+func (b *Box) supervisorCommand(config supervisorConfig) (*exec.Cmd, error) {
+	switch b.host.mode {
+	case ModeBubblewrap:
+		return b.bubblewrapCommand(config)
+	case ModeLandlock:
+		return b.landlockCommand(config)
+	default:
+		return exec.Command(b.host.self, roleSupervisor, config.encode()), nil
+	}
+}
+
+// Dir returns the checkout's path as commands see it.
+func (b *Box) Dir() string { return b.seen.checkout }
+
+// Close ends every process of the box and throws away all that it wrote outside the checkout.
+func (b *Box) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return nil
+	}
+	b.closed = true
+	if b.session != nil {
+		b.session.stop()
+	}
+	b.host.forget(b)
+	return b.slot.release()
+}

@@ -1,0 +1,124 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Go's build cache is keyed by paths, so they are the same in every box.
+var bubblewrapLayout = layout{
+	checkout: "/workspace", private: "/mm/box", tmp: "/tmp",
+	repo: "/mm/repo", std: "/mm/std", self: "/mm/supervisor",
+}
+
+// isolation uses only what bubblewrap 0.6 has.
+var isolation = []string{
+	"--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+	"--hostname", "sandbox", "--cap-drop", "ALL", "--die-with-parent", "--new-session",
+	// The kernel delivers no fatal signal to process 1 from inside its namespace.
+	"--as-pid-1",
+	"--proc", "/proc", "--dev", "/dev",
+}
+
+// probeBubblewrap runs it, since many systems have it installed but blocked.
+func (h *Host) probeBubblewrap(ctx context.Context) error {
+	if _, err := exec.LookPath("bwrap"); err != nil {
+		return errors.New("bubblewrap is not on the PATH; on Linux, install the package bubblewrap")
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(isolation, h.view.bubblewrapArgs(), []string{"/bin/sh", "-c", ":"})...)
+	cmd.Env = []string{}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("bubblewrap does not run here (%s, %w); allow it user namespaces, as docs/sandbox.md shows for Ubuntu and containers",
+			strings.Join(strings.Fields(string(out)), " "), err)
+	}
+	return nil
+}
+
+func (v *view) bubblewrapArgs() []string {
+	var args []string
+	for _, path := range v.paths {
+		args = append(args, "--ro-bind-try", path, path)
+	}
+	made := slices.Clone(v.paths)
+	for _, name := range slices.Sorted(maps.Keys(v.links)) {
+		if !under(name, made) {
+			args = append(args, "--symlink", v.links[name], name)
+			made = append(made, name)
+		}
+	}
+	for _, path := range v.masks(v.paths) {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			args = append(args, "--tmpfs", path)
+		} else {
+			args = append(args, "--ro-bind", os.DevNull, path)
+		}
+	}
+	return args
+}
+
+func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
+	args := slices.Concat(isolation, []string{
+		// Files in memory would escape the bound on memory, so both are on disk.
+		"--bind", b.slot.tmp(), b.seen.tmp, "--bind", b.slot.tmp(), "/dev/shm", "--symlink", b.seen.tmp, "/var/tmp",
+	}, b.host.view.bubblewrapArgs())
+	if !under("/etc", b.host.view.paths) {
+		etc, err := b.writeEtc()
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, etc...)
+	}
+	writable := "--bind"
+	if b.warming {
+		writable = "--ro-bind"
+	}
+	for _, path := range b.spec.ReadOnly {
+		args = append(args, "--ro-bind", path, path)
+	}
+	for _, path := range b.spec.Writable {
+		args = append(args, writable, path, path)
+	}
+	args = append(args,
+		writable, b.spec.Dir, b.seen.checkout,
+		"--bind", b.slot.dir, b.seen.private,
+		"--ro-bind", b.slot.shared, b.seen.repo,
+		"--ro-bind", b.host.stdDir(), b.seen.std,
+		"--ro-bind", b.host.self, b.seen.self,
+		"--remount-ro", "/dev", "--remount-ro", "/",
+		b.seen.self, roleSupervisor, config.encode())
+	return exec.Command("bwrap", args...), nil
+}
+
+// writeEtc makes the files that name users and hosts, so the machine's own stay unseen.
+func (b *Box) writeEtc() (args []string, err error) {
+	files := map[string]string{
+		"passwd":        fmt.Sprintf("%s:x:%d:%d::%s/home:/bin/bash\n", userName(), os.Getuid(), os.Getgid(), b.seen.private),
+		"group":         fmt.Sprintf("%s:x:%d:\n", userName(), os.Getgid()),
+		"hosts":         "127.0.0.1 localhost sandbox\n::1 localhost\n",
+		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+	}
+	for name, content := range files {
+		path := filepath.Join(b.slot.outside, name)
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+			return nil, err
+		}
+		args = append(args, "--ro-bind", path, "/etc/"+name)
+	}
+	return args, nil
+}
+
+func userName() string {
+	if os.Getuid() == 0 {
+		return "root"
+	}
+	return "mm"
+}

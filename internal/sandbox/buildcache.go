@@ -1,0 +1,195 @@
+package sandbox
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// buildCache is Go's build cache as a stack of folders, of which only the top is
+// written. The go command reaches it through GOCACHEPROG, so a box starts with
+// everything warm at no cost, with no overlay file system. The folders have the
+// layout of the go command's own cache, which lets the user's serve as a seed.
+type buildCache struct {
+	Top   string
+	Lower []string
+	// Seed is read last, and what is found there is copied to Top.
+	Seed string
+}
+
+// program returns the value of GOCACHEPROG.
+func (c buildCache) program(self string) string {
+	data, _ := json.Marshal(c) // strings always encode
+	quote := "'"
+	if strings.Contains(self, quote) {
+		quote = `"`
+	}
+	return quote + self + quote + " " + roleBuildCache + " " + base64.RawURLEncoding.EncodeToString(data)
+}
+
+type cacheRequest struct {
+	ID                 int64
+	Command            string
+	ActionID, OutputID []byte
+	BodySize           int64
+}
+
+type cacheResponse struct {
+	ID            int64
+	Err           string     `json:",omitempty"`
+	KnownCommands []string   `json:",omitempty"`
+	Miss          bool       `json:",omitempty"`
+	OutputID      []byte     `json:",omitempty"`
+	Size          int64      `json:",omitempty"`
+	Time          *time.Time `json:",omitempty"`
+	DiskPath      string     `json:",omitempty"`
+}
+
+func serveBuildCache(in io.Reader, out io.Writer, encoded string) error {
+	var c buildCache
+	if err := json.NewDecoder(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(encoded))).Decode(&c); err != nil {
+		return err
+	}
+	return c.serve(bufio.NewReaderSize(in, 64<<10), json.NewEncoder(out))
+}
+
+func (c buildCache) serve(in *bufio.Reader, out *json.Encoder) error {
+	response := cacheResponse{KnownCommands: []string{"get", "put"}}
+	for {
+		if err := out.Encode(response); err != nil {
+			return err
+		}
+		req, body, err := readCacheRequest(in)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if req.Command == "get" {
+			response = c.get(req.ActionID)
+		} else if response, err = c.put(req.ActionID, req.OutputID, body); err != nil {
+			response.Err = err.Error()
+		}
+		response.ID = req.ID
+	}
+}
+
+// readCacheRequest reads a line of JSON and, for a put, a line with the body in
+// quoted base64, which is too large to be worth a JSON parser's time.
+func readCacheRequest(in *bufio.Reader) (req cacheRequest, body []byte, err error) {
+	line, err := nextLine(in)
+	if err != nil {
+		return req, nil, err
+	}
+	if err := json.Unmarshal(line, &req); err != nil {
+		return req, nil, err
+	}
+	if len(req.ActionID) == 0 || req.Command != "get" && len(req.OutputID) == 0 {
+		return req, nil, fmt.Errorf("the build cache's request %q lacks an id", req.Command)
+	}
+	if req.BodySize == 0 {
+		return req, nil, nil
+	}
+	if line, err = nextLine(in); err != nil {
+		return req, nil, err
+	}
+	body, err = base64.StdEncoding.AppendDecode(nil, bytes.Trim(line, `"`))
+	return req, body, err
+}
+
+func nextLine(in *bufio.Reader) ([]byte, error) {
+	for {
+		line, err := in.ReadBytes('\n')
+		if line = bytes.TrimSpace(line); err != nil || len(line) > 0 {
+			return line, err
+		}
+	}
+}
+
+func cachePath(dir string, id []byte, suffix string) string {
+	name := hex.EncodeToString(id)
+	return filepath.Join(dir, name[:2], name+suffix)
+}
+
+func (c buildCache) get(action []byte) cacheResponse {
+	for _, dir := range append([]string{c.Top}, c.Lower...) {
+		if found, ok := lookUp(dir, action); ok {
+			return found
+		}
+	}
+	if c.Seed == "" {
+		return cacheResponse{Miss: true}
+	}
+	if found, ok := lookUp(c.Seed, action); ok {
+		if body, err := os.ReadFile(found.DiskPath); err == nil && bytes.Equal(sum(body), found.OutputID) {
+			if copied, err := c.put(action, found.OutputID, body); err == nil {
+				return copied
+			}
+		}
+	}
+	return cacheResponse{Miss: true}
+}
+
+func sum(data []byte) []byte {
+	hash := sha256.Sum256(data)
+	return hash[:]
+}
+
+// lookUp reads an entry of the form "v1 ACTION OUTPUT SIZE NANOSECONDS".
+func lookUp(dir string, action []byte) (cacheResponse, bool) {
+	entry, _ := os.ReadFile(cachePath(dir, action, "-a")) // unreadable is a miss
+	fields := strings.Fields(string(entry))
+	if len(fields) != 5 || fields[0] != "v1" {
+		return cacheResponse{}, false
+	}
+	output, err1 := hex.DecodeString(fields[2])
+	size, err2 := strconv.ParseInt(fields[3], 10, 64)
+	nanoseconds, err3 := strconv.ParseInt(fields[4], 10, 64)
+	if errors.Join(err1, err2, err3) != nil {
+		return cacheResponse{}, false
+	}
+	path := cachePath(dir, output, "-d")
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() != size {
+		return cacheResponse{}, false
+	}
+	return cacheResponse{OutputID: output, Size: size, Time: new(time.Unix(0, nanoseconds)), DiskPath: path}, true
+}
+
+func (c buildCache) put(action, output, body []byte) (cacheResponse, error) {
+	now := time.Now()
+	stored := cacheResponse{OutputID: output, Size: int64(len(body)), Time: &now, DiskPath: cachePath(c.Top, output, "-d")}
+	if err := writeAtomically(stored.DiskPath, body); err != nil {
+		return cacheResponse{}, err
+	}
+	entry := fmt.Appendf(nil, "v1 %x %x %20d %20d\n", action, output, len(body), now.UnixNano())
+	return stored, writeAtomically(cachePath(c.Top, action, "-a"), entry)
+}
+
+func writeAtomically(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "tmp-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		os.Remove(file.Name())
+	}
+	return err
+}

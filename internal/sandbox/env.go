@@ -1,0 +1,54 @@
+package sandbox
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// environment builds a command's variables from nothing. Later wins: the
+// toolchains' settings, the box's own, PassEnv, the job's, the command's.
+func (b *Box) environment(_ *session, dir string, extra []string) []string {
+	own := func(name string) string { return filepath.Join(b.seen.private, name) }
+	builds := buildCache{Top: own(goBuildDir), Lower: []string{filepath.Join(b.seen.repo, goBuildDir), b.seen.std}}
+	env := maps.Clone(b.host.tools.env)
+	maps.Copy(env, map[string]string{
+		"PATH": b.searchPath(), "HOME": own("home"), "TMPDIR": b.seen.tmp, "PWD": dir,
+		"USER": userName(), "LOGNAME": userName(), "TERM": "dumb", "GIT_TERMINAL_PROMPT": "0",
+
+		"GOCACHE": own("go-cache"), "GOCACHEPROG": builds.program(b.seen.self), "GOMODCACHE": own(goModDir),
+
+		"CARGO_HOME": own(cargoDir), "RUSTUP_AUTO_INSTALL": "0",
+
+		"npm_config_cache": own(npmDir), "npm_config_update_notifier": "false",
+		"npm_config_audit": "false", "npm_config_fund": "false",
+	})
+	for _, name := range b.host.opts.PassEnv {
+		if value, ok := os.LookupEnv(name); ok {
+			env[name] = value
+		}
+	}
+	maps.Copy(env, b.spec.Env)
+	for _, entry := range extra {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return environ(env)
+}
+
+// searchPath is the worker's PATH, and then where `go install` and `cargo install` put programs.
+func (b *Box) searchPath() string {
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	dirs = append(dirs, filepath.Join(b.seen.private, "home/go/bin"), filepath.Join(b.seen.private, cargoDir, "bin"))
+	return strings.Join(dirs, string(filepath.ListSeparator))
+}
+
+func environ(env map[string]string) []string {
+	entries := make([]string, 0, len(env))
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		entries = append(entries, name+"="+env[name])
+	}
+	return entries
+}

@@ -1,0 +1,39 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// The first argument with which this binary runs itself in another role.
+const (
+	roleSupervisor = "--mm-sandbox-supervisor"
+	roleLandlock   = "--mm-sandbox-landlock"
+	roleBuildCache = "--mm-sandbox-build-cache"
+)
+
+// The roles are taken here, not in main, so that every program and test that
+// imports the package can start boxes with no second binary to install.
+func init() {
+	if len(os.Args) < 3 {
+		return
+	}
+	var err error
+	switch os.Args[1] {
+	case roleSupervisor:
+		err = supervise(os.Args[2])
+	case roleLandlock:
+		err = enterLandlock(os.Stdin, os.Args[2])
+	case roleBuildCache:
+		err = serveBuildCache(os.Stdin, os.Stdout, os.Args[2])
+	default:
+		return
+	}
+	// Not os.Exit: in a binary built for tests, its hooks sleep or write coverage files.
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "mm sandbox:", err)
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}

@@ -1,0 +1,198 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+const (
+	defaultMaxOutput = 256 << 20
+	restartedNews    = "The sandbox stopped and was started again: background processes and temporary files are gone."
+)
+
+// Command is one program to run in a Box.
+type Command struct {
+	Args []string
+	// Dir is relative to the checkout.
+	Dir string
+	// Env adds NAME=value entries to the box's environment.
+	Env []string
+	// Stdin is empty if nil.
+	Stdin io.Reader
+	// Stdout and Stderr are dropped if nil. The same writer for both gets one
+	// pipe, which keeps the order.
+	Stdout, Stderr io.Writer
+	// Timeout is unlimited if 0.
+	Timeout time.Duration
+	// MaxOutput is the number of bytes on either stream after which the command is killed; 0 means 256 MiB.
+	MaxOutput int64
+	// Setup opens the package sources while it runs, even if the network is off.
+	Setup bool
+}
+
+// Result says how a command ended.
+type Result struct {
+	// ExitCode is 127 for a missing program, and 128 plus the number of a fatal signal.
+	ExitCode int
+	TimedOut bool
+	// Limit is a sentence for the model if a bound other than time was hit, or
+	// the box had to start again. It may tell of a background process, so only
+	// ExitCode says whether this command failed.
+	Limit    string
+	Duration time.Duration
+}
+
+// Shell returns the Args that run a script with bash.
+func Shell(script string) []string { return []string{"bash", "-c", script} }
+
+// Run returns when the command exits, even if a background child still holds
+// its output; that child lives on. A timeout, or the end of ctx, kills the
+// command and all that it started. An error means that ctx ended, a writer
+// failed or the sandbox itself broke.
+func (b *Box) Run(ctx context.Context, cmd Command) (Result, error) {
+	began := time.Now()
+	streams, err := openStreams(cmd)
+	if err != nil {
+		return Result{}, err
+	}
+	p, err := b.begin(ctx, cmd, false, streams.theirs)
+	streams.closeTheirs()
+	if err != nil {
+		return Result{}, errors.Join(err, streams.finish())
+	}
+	defer p.conn.Close()
+
+	var result Result
+	var timeout <-chan time.Time
+	if cmd.Timeout > 0 {
+		timeout = time.After(cmd.Timeout)
+	}
+	select {
+	case <-p.done:
+	case <-timeout:
+		result.TimedOut = true
+	case <-streams.failed:
+	case <-ctx.Done():
+	}
+	p.kill()
+	err = streams.finish()
+	result.ExitCode, result.Limit, result.Duration = p.reply.ExitCode, p.reply.Limit, time.Since(began)
+	if p.restarted {
+		result.Limit = cmp.Or(result.Limit, restartedNews)
+	}
+	if errors.Is(err, errTooMuchOutput) {
+		result.ExitCode, err = exitKilled, nil
+		result.Limit = fmt.Sprintf("The command was killed for printing more than %d bytes.", cmp.Or(cmd.MaxOutput, defaultMaxOutput))
+	}
+	if p.err != nil {
+		p.session.stop()
+		result.ExitCode, result.Limit = exitKilled, restartedNews
+		_, _, err = b.running(ctx)
+	}
+	return result, cmp.Or(ctx.Err(), err)
+}
+
+// placed is a call, with where it runs.
+type placed struct {
+	*call
+	session   *session
+	restarted bool
+}
+
+func (b *Box) begin(ctx context.Context, cmd Command, server bool, stdio [3]*os.File) (placed, error) {
+	if len(cmd.Args) == 0 {
+		return placed{}, errors.New("the command is empty")
+	}
+	if cmd.Dir != "" && !filepath.IsLocal(cmd.Dir) {
+		return placed{}, fmt.Errorf("the folder %q is not inside the checkout", cmd.Dir)
+	}
+	if err := ctx.Err(); err != nil {
+		return placed{}, err
+	}
+	for attempt := 0; ; attempt++ {
+		s, restarted, err := b.running(ctx)
+		if err != nil {
+			return placed{}, err
+		}
+		dir := filepath.Join(b.Dir(), cmd.Dir)
+		req := request{Args: cmd.Args, Dir: dir, Env: b.environment(s, dir, cmd.Env), Server: server}
+		c, err := s.begin(req, stdio[0], stdio[1], stdio[2])
+		if !errors.Is(err, errSupervisorGone) || attempt > 0 {
+			return placed{call: c, session: s, restarted: restarted}, err
+		}
+		s.stop()
+	}
+}
+
+// Spawn starts a server that speaks on its standard input and output. It lives
+// until Close, not until ctx ends. Once it has died, Read's error has the end of
+// its standard error.
+func (b *Box) Spawn(ctx context.Context, args []string) (io.ReadWriteCloser, error) {
+	var ours, theirs [3]*os.File
+	defer func() { closeFiles(theirs[:]...) }()
+	var errs [3]error
+	theirs[0], ours[0], errs[0] = os.Pipe()
+	ours[1], theirs[1], errs[1] = os.Pipe()
+	ours[2], theirs[2], errs[2] = os.Pipe()
+	err := errors.Join(errs[:]...)
+	var p placed
+	if err == nil {
+		p, err = b.begin(ctx, Command{Args: args}, true, theirs)
+	}
+	if err != nil {
+		closeFiles(ours[:]...)
+		return nil, err
+	}
+	s := &server{name: args[0], call: p.call, stdin: ours[0], stdout: ours[1]}
+	s.stderrCopy = startCopy(ours[2], &s.stderr, func() {})
+	return s, nil
+}
+
+type server struct {
+	name          string
+	call          *call
+	stdin, stdout *os.File
+	stderr        tail
+	stderrCopy    *outputCopy
+	endOnce       sync.Once
+}
+
+func (s *server) Write(p []byte) (int, error) { return s.stdin.Write(p) }
+
+func (s *server) Read(p []byte) (int, error) {
+	n, err := s.stdout.Read(p)
+	if !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	// A dying process closes its files just before its exit code is known.
+	select {
+	case <-s.call.done:
+	case <-time.After(time.Second):
+	}
+	s.end()
+	if s.call.err != nil {
+		return n, fmt.Errorf("%s ended with the sandbox: %s", s.name, s.stderr.String())
+	}
+	return n, fmt.Errorf("%s exited with code %d: %s", s.name, s.call.reply.ExitCode, cmp.Or(s.call.reply.Limit, s.stderr.String()))
+}
+
+func (s *server) end() {
+	s.endOnce.Do(func() {
+		s.call.kill()
+		s.call.conn.Close()
+		_ = s.stderrCopy.finish() // a tail never fails
+	})
+}
+
+func (s *server) Close() error {
+	closeFiles(s.stdin, s.stdout)
+	s.end()
+	return nil
+}

@@ -1,0 +1,99 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// goSettings are the values of `go env` that a box shares with the worker, if the user changed them.
+var goSettings = []string{
+	"GOFLAGS", "GOTOOLCHAIN", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOINSECURE", "GOVCS", "GOEXPERIMENT", "GOFIPS140",
+	"GOAMD64", "GOARM64", "CGO_ENABLED", "CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS", "CC", "CXX",
+}
+
+// plainSettings are variables that hold no credential and that toolchains read.
+var plainSettings = []string{"LANG", "LC_ALL", "TZ", "RUSTUP_TOOLCHAIN", "PYENV_VERSION", "DEVELOPER_DIR", "SDKROOT"}
+
+// pathSettings are variables that name a file or folder, which must be visible too.
+var pathSettings = []string{
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
+	"PIP_CERT", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE", "JAVA_HOME",
+}
+
+// toolchains is what boxes need to know of the worker's compilers and package managers.
+type toolchains struct {
+	home, cargoHome string
+	paths           []string          // to be readable
+	env             map[string]string // free of credentials
+	goEnv           map[string]string // all of `go env`; nil without Go
+}
+
+func findToolchains(ctx context.Context, _ string) (toolchains, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		home = "/nonexistent"
+	}
+	t := toolchains{home: home, env: map[string]string{}}
+	t.cargoHome = cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
+	for _, name := range plainSettings {
+		t.carry(name, os.Getenv(name))
+	}
+	for _, name := range pathSettings {
+		t.carry(name, os.Getenv(name))
+		t.paths = append(t.paths, filepath.SplitList(os.Getenv(name))...)
+	}
+	// These are found through the home, which is another inside a box.
+	for name, usual := range map[string]string{"RUSTUP_HOME": ".rustup", "PYENV_ROOT": ".pyenv"} {
+		dir := cmp.Or(os.Getenv(name), filepath.Join(home, usual))
+		if _, err := os.Stat(dir); err == nil {
+			t.carry(name, dir)
+			t.paths = append(t.paths, dir)
+		}
+	}
+	return t, t.askGo(ctx)
+}
+
+func (t *toolchains) carry(name, value string) {
+	if value != "" {
+		t.env[name] = value
+	}
+}
+
+func (t *toolchains) askGo(ctx context.Context) error {
+	if _, err := exec.LookPath("go"); err != nil {
+		return nil
+	}
+	var changed map[string]string
+	if err := askJSON(ctx, &t.goEnv, "go", "env", "-json"); err != nil {
+		return err
+	}
+	if err := askJSON(ctx, &changed, "go", "env", "-json", "-changed"); err != nil {
+		return err
+	}
+	for _, name := range goSettings {
+		t.carry(name, changed[name])
+	}
+	t.paths = append(t.paths, t.goEnv["GOROOT"])
+	return nil
+}
+
+// askJSON runs a toolchain where no project's settings apply.
+func askJSON[T any](ctx context.Context, answer *T, args ...string) error {
+	var stderr tail
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Dir, cmd.Stderr = "/", &stderr
+	out, err := cmd.Output()
+	if err == nil {
+		err = json.Unmarshal(out, answer)
+	}
+	if err != nil {
+		return fmt.Errorf("`%s` failed; mend it or take it off the PATH: %w: %s", strings.Join(args, " "), cmp.Or(ctx.Err(), err), stderr.String())
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	warmTimeout = 20 * time.Minute
+	// staysWarm is how long caches count as warm while the dependencies stay the
+	// same. After it, the repository's own packages have drifted enough to compile again.
+	staysWarm = 24 * time.Hour
+)
+
+// buildSettings are the job's variables that Warm heeds. Others, such as
+// GOFLAGS=-toolexec or GOPROXY, would let one job choose what later jobs find.
+var buildSettings = []string{"CGO_ENABLED", "GOOS", "GOARCH", "GOEXPERIMENT"}
+
+// Warm downloads the repository's dependencies and compiles its Go packages: the
+// only way into its caches. Spec.Dir must be a clean checkout of a base commit,
+// and is left unchanged. No code of the repository runs. It is best effort: a
+// repository that does not build is not an error.
+func (h *Host) Warm(ctx context.Context, spec Spec) error {
+	env := map[string]string{}
+	for _, name := range buildSettings {
+		if value, ok := spec.Env[name]; ok {
+			env[name] = value
+		}
+	}
+	spec.Env = env
+	found, err := findManifests(spec.Dir)
+	if err != nil || len(found.files) == 0 {
+		return err
+	}
+	stampPath := filepath.Join(h.repoDir(spec.Repo), "warm", digest(found.digest, h.mode, h.goIdentity(env)))
+	if fresh(stampPath, staysWarm) {
+		return nil
+	}
+	lock, err := waitForLock(ctx, filepath.Join(h.repoDir(spec.Repo), "warm.lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if fresh(stampPath, staysWarm) {
+		return nil
+	}
+	b, err := h.start(ctx, spec, true)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	w := &warmer{box: b, deadline: time.Now().Add(warmTimeout)}
+	w.warmGo(ctx, found.dirs("go.mod"))
+	if w.err != nil {
+		return w.err
+	}
+	b.session.stop()
+	if err := errors.Join(keepDownloads(b.slot.dir, b.slot.shared), keepBuilds(b.slot.dir, b.slot.shared)); err != nil {
+		return fmt.Errorf("fill the repository's caches: %w", err)
+	}
+	if w.incomplete {
+		return nil
+	}
+	return writeAtomically(stampPath, nil)
+}
+
+func fresh(path string, age time.Duration) bool {
+	info, err := os.Stat(path)
+	return err == nil && time.Since(info.ModTime()) < age
+}
+
+func waitForLock(ctx context.Context, path string) (*flock.Flock, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	_, err := lock.TryLockContext(ctx, 20*time.Millisecond)
+	return lock, err
+}
+
+// warmer runs Warm's commands, and remembers the first error of the sandbox itself.
+type warmer struct {
+	box        *Box
+	deadline   time.Time
+	incomplete bool // a download failed, so the next job tries again
+	err        error
+}
+
+func (w *warmer) run(ctx context.Context, cmd Command) (ok bool) {
+	if cmd.Timeout = time.Until(w.deadline); w.err != nil || cmd.Timeout <= 0 {
+		return false
+	}
+	cmd.Setup = true
+	var result Result
+	result, w.err = w.box.Run(ctx, cmd)
+	return w.err == nil && result.ExitCode == 0
+}
+
+func (w *warmer) download(ctx context.Context, cmd Command) {
+	if !w.run(ctx, cmd) {
+		w.incomplete = true
+	}
+}
+
+// manifests are the files that say what a checkout depends on.
+type manifests struct {
+	files  []string
+	digest string
+}
+
+var manifestNames = []string{"go.mod", "go.sum", "go.work", "Cargo.lock", "package-lock.json"}
+
+func findManifests(dir string) (manifests, error) {
+	var found manifests
+	root := os.DirFS(dir)
+	err := fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name := entry.Name()
+		if entry.IsDir() && path != "." && (strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") ||
+			name == "testdata" || name == "vendor" || name == "node_modules") {
+			return fs.SkipDir
+		}
+		if !entry.Type().IsRegular() || !slices.Contains(manifestNames, name) {
+			return nil
+		}
+		content, err := fs.ReadFile(root, path)
+		found.files, found.digest = append(found.files, path), digest(found.digest, path, string(content))
+		return err
+	})
+	if err != nil {
+		return manifests{}, fmt.Errorf("look for dependencies in %s: %w", dir, err)
+	}
+	return found, nil
+}
+
+// dirs returns the folders that hold a manifest of this name.
+func (m manifests) dirs(name string) []string {
+	var dirs []string
+	for _, path := range m.files {
+		if filepath.Base(path) == name {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,142 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// compileSteps leave in the build cache what go build, go vet and go test need.
+// The last two keep different facts about each dependency, so both must run.
+// Linking is never cached, so -V makes the linker stop at once; and were there
+// a test binary, -exec would keep it from running.
+var compileSteps = [][]string{
+	{"go", "test", "-buildvcs=false", "-exec=true", "-ldflags=-V", "./..."},
+	{"go", "vet", "-buildvcs=false", "./..."},
+}
+
+// stdPackage matches the import paths that a program may name.
+var stdPackage = regexp.MustCompile(`^[a-z][a-z0-9]*(/[a-z][a-z0-9]*)*$`)
+
+func (w *warmer) warmGo(ctx context.Context, modules []string) {
+	if w.box.host.tools.goEnv == nil || len(modules) == 0 {
+		return
+	}
+	var std strings.Builder
+	for _, dir := range modules {
+		w.download(ctx, Command{Dir: dir, Args: []string{"go", "mod", "download"}})
+		w.run(ctx, Command{Dir: dir, Stdout: &std, Args: []string{
+			"go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", "{{if .Standard}}{{.ImportPath}}{{end}}", "./...",
+		}})
+	}
+	if w.err == nil {
+		w.err = w.box.host.buildStd(ctx, strings.Fields(std.String()), w.box.spec.Env)
+	}
+	for _, dir := range modules {
+		for _, args := range compileSteps {
+			w.run(ctx, Command{Dir: dir, Args: args})
+		}
+	}
+}
+
+// goIdentity changes when what the go command compiles would.
+func (h *Host) goIdentity(jobEnv map[string]string) string {
+	parts := []string{h.tools.goEnv["GOVERSION"], h.tools.goEnv["GOROOT"]}
+	for _, name := range goSettings {
+		if !slices.Contains(goFetchSettings, name) {
+			parts = append(parts, h.tools.goEnv[name])
+		}
+	}
+	return digest(append(parts, environ(jobEnv)...)...)
+}
+
+var goFetchSettings = []string{"GOTOOLCHAIN", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOINSECURE", "GOVCS"}
+
+// buildStd adds packages of the standard library to the cache that all
+// repositories read. It runs outside any box, on a module of our own that only
+// imports them, and takes what it can from the user's own build cache.
+func (h *Host) buildStd(ctx context.Context, packages []string, jobEnv map[string]string) error {
+	built := filepath.Join(h.stdDir(), "built", h.goIdentity(jobEnv))
+	// A job may well add the repository's first test.
+	packages = append(packages, "testing")
+	if len(h.missingStd(built, packages)) == 0 {
+		return nil
+	}
+	lock, err := waitForLock(ctx, filepath.Join(h.opts.CacheDir, "std.lock"))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if packages = h.missingStd(built, packages); len(packages) == 0 {
+		return nil
+	}
+	dir := filepath.Join(h.opts.CacheDir, "std-work")
+	defer os.RemoveAll(dir)
+	if err := writeImporter(dir, packages); err != nil {
+		return err
+	}
+	steps := compileSteps
+	if _, err := os.Stat(built); err != nil {
+		// Asking what is stale compiles nothing, but copies all that the seed has.
+		steps = append([][]string{{"go", "list", "-f", "{{.Stale}}", "std"}}, steps...)
+	}
+	for _, args := range steps {
+		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+		cmd.Dir, cmd.Env = dir, h.stdEnvironment(dir, jobEnv)
+		_ = cmd.Run() // the linker's stop counts as a failure; and a box compiles what is missing
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for _, name := range packages {
+		if err := writeAtomically(filepath.Join(built, digest(name)), nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// missingStd trusts no name, since they come from a box.
+func (h *Host) missingStd(built string, packages []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(packages))), func(name string) bool {
+		parts := strings.Split(name, "/")
+		if !stdPackage.MatchString(name) || slices.Contains(parts, "internal") || parts[0] == "vendor" || parts[0] == "cmd" {
+			return true
+		}
+		_, notStd := os.Stat(filepath.Join(h.tools.goEnv["GOROOT"], "src", name))
+		_, notBuilt := os.Stat(filepath.Join(built, digest(name)))
+		return notStd != nil || notBuilt == nil
+	})
+}
+
+func writeImporter(dir string, packages []string) error {
+	source := "package importer\n"
+	for _, name := range packages {
+		source += fmt.Sprintf("import _ %q\n", name)
+	}
+	if err := writeAtomically(filepath.Join(dir, "importer_test.go"), []byte(source)); err != nil {
+		return err
+	}
+	return writeAtomically(filepath.Join(dir, "go.mod"), []byte("module importer\n"))
+}
+
+func (h *Host) stdEnvironment(dir string, jobEnv map[string]string) []string {
+	builds := buildCache{Top: h.stdDir()}
+	if seed := h.tools.goEnv["GOCACHE"]; filepath.IsAbs(seed) {
+		builds.Seed = seed
+	}
+	env := maps.Clone(h.tools.env)
+	maps.Copy(env, jobEnv)
+	maps.Copy(env, map[string]string{
+		"PATH": os.Getenv("PATH"), "HOME": h.tools.home, "GOENV": "off", "GOWORK": "off", "GOPROXY": "off",
+		"GOMODCACHE": h.tools.goEnv["GOMODCACHE"], "GOTMPDIR": dir,
+		"GOCACHE": filepath.Join(dir, ".cache"), "GOCACHEPROG": builds.program(h.self),
+	})
+	return environ(env)
+}

@@ -1,0 +1,123 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"syscall"
+)
+
+// The worker and a supervisor share a control socket that carries only open
+// files. The supervisor sends its listeners once, to say that it is ready. For
+// each command, the worker sends a new socket and three standard files. On that
+// socket go one request and one reply, as gobs, which keep arguments that are not
+// UTF-8; ending it before the reply kills the command.
+
+const controlFD = 3
+
+type supervisorConfig struct {
+	Listen              []string
+	MemoryMB, Processes int
+	Landlocked          bool
+}
+
+func (c supervisorConfig) encode() string {
+	data, _ := json.Marshal(c) // strings and numbers always encode
+	return string(data)
+}
+
+type request struct {
+	Args, Env []string
+	Dir       string
+	// Server means that what the command started dies when it exits.
+	Server bool
+}
+
+type reply struct {
+	ExitCode int
+	Limit    string
+}
+
+func socketPair() (*net.UnixConn, *os.File, error) {
+	// macOS cannot set close-on-exec at creation, so keep forks out meanwhile.
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	theirs := os.NewFile(uintptr(fds[1]), "socket")
+	ours, err := unixConn(os.NewFile(uintptr(fds[0]), "socket"))
+	if err != nil {
+		theirs.Close()
+		return nil, nil, err
+	}
+	return ours, theirs, nil
+}
+
+// unixConn takes over the file.
+func unixConn(file *os.File) (*net.UnixConn, error) {
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	unix, ok := conn.(*net.UnixConn)
+	if !ok {
+		conn.Close()
+		return nil, fmt.Errorf("%s is not a Unix socket", file.Name())
+	}
+	return unix, nil
+}
+
+func sendFiles(conn *net.UnixConn, files ...*os.File) error {
+	var rights []byte
+	if len(files) > 0 {
+		fds := make([]int, len(files))
+		for i, file := range files {
+			fds[i] = int(file.Fd())
+		}
+		rights = syscall.UnixRights(fds...)
+	}
+	_, _, err := conn.WriteMsgUnix([]byte{0}, rights, nil)
+	return err
+}
+
+func receiveFiles(conn *net.UnixConn, count int) ([]*os.File, error) {
+	rights := make([]byte, syscall.CmsgSpace(4*count))
+	n, size, _, _, err := conn.ReadMsgUnix(make([]byte, 1), rights)
+	if err != nil {
+		return nil, err
+	}
+	if n == 0 {
+		return nil, io.EOF
+	}
+	messages, err := syscall.ParseSocketControlMessage(rights[:size])
+	if err != nil {
+		return nil, err
+	}
+	var files []*os.File
+	for _, message := range messages {
+		fds, _ := syscall.ParseUnixRights(&message) // any other message shows in the count
+		for _, fd := range fds {
+			files = append(files, os.NewFile(uintptr(fd), "received"))
+		}
+	}
+	if len(files) != count {
+		closeFiles(files...)
+		return nil, fmt.Errorf("received %d open files, not %d", len(files), count)
+	}
+	return files, nil
+}
+
+func closeFiles(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
