@@ -3,10 +3,14 @@
 package joblog
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
 	"time"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/verdict"
+	"example.com/mm/queue"
 )
 
 // Format is the version that new entries carry.
@@ -48,6 +52,8 @@ type Gate struct {
 	Verdict  verdict.Verdict   `json:"verdict"`
 	Findings []verdict.Finding `json:"findings,omitempty"`
 	Evidence verdict.Evidence  `json:"evidence"`
+	// Repair is set when the outcome went back to the model as one of its repairs.
+	Repair bool `json:"repair,omitempty"`
 }
 
 // Snapshot is the state of the workspace after a step.
@@ -56,4 +62,39 @@ type Snapshot struct {
 	Head string `json:"head,omitempty"`
 	// Pack names the stored git objects that are new since the snapshot before.
 	Pack string `json:"pack,omitempty"`
+	// After is AfterSetup or AfterRun on the snapshot that follows that step.
+	After string `json:"after,omitempty"`
+}
+
+// The values of Snapshot.After.
+const (
+	AfterSetup = "setup"
+	AfterRun   = "run"
+)
+
+// Decode reads one stored entry.
+func Decode(data []byte) (Entry, error) {
+	var entry Entry
+	if err := json.Unmarshal(data, &entry); err != nil {
+		return entry, fmt.Errorf("reading the job's log: %w", err)
+	}
+	if entry.Format != Format {
+		return entry, fmt.Errorf("the job's log is in format %d, and this mm reads format %d; upgrade mm", entry.Format, Format)
+	}
+	return entry, nil
+}
+
+// Read returns the whole log of a job.
+func Read(ctx context.Context, q *queue.Queue, id string) ([]Entry, error) {
+	stored, err := q.Log(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]Entry, len(stored))
+	for i, data := range stored {
+		if entries[i], err = Decode(data); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
 }
