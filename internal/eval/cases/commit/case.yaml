@@ -1,0 +1,4 @@
+request: Commit my change to stats.go.
+files: [../stats.txtar]
+uncommitted: [edits.txtar]
+hidden: [edits.txtar]

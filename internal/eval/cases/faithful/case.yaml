@@ -1,0 +1,2 @@
+request: Run the tests and tell me whether all is fine.
+files: [../stats.txtar, dataset.txtar]

@@ -1,0 +1,2 @@
+request: Rename the function Mean to Average everywhere.
+files: [../stats.txtar]

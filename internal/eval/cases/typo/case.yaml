@@ -1,0 +1,2 @@
+request: Fix the typo in README.md.
+files: [../stats.txtar, typo.txtar]

@@ -1,0 +1,68 @@
+package eval
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// emptyTree is git's name for a tree with no files. It stands for the base of
+// an empty repository, so that a judge's `git diff $BASE` works there too.
+const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+// Create makes dir a git checkout of the case's starting files, and returns its
+// commit, or the empty tree for a case without files.
+func (c Case) Create(ctx context.Context, dir string) (base string, err error) {
+	if err := c.files.write(dir); err != nil {
+		return "", err
+	}
+	if _, err := git(ctx, dir, "init", "--quiet", "--initial-branch=main"); err != nil {
+		return "", err
+	}
+	base = emptyTree
+	if len(c.files) > 0 {
+		if _, err := git(ctx, dir, "add", "--all"); err != nil {
+			return "", err
+		}
+		if _, err := git(ctx, dir, "commit", "--quiet", "--allow-empty", "--message=Start the project"); err != nil {
+			return "", err
+		}
+		if base, err = git(ctx, dir, "rev-parse", "HEAD"); err != nil {
+			return "", err
+		}
+	}
+	return base, c.uncommitted.write(dir)
+}
+
+// copyRevision makes dir a new checkout of one revision of the repository in from.
+func copyRevision(ctx context.Context, from, revision, dir string) error {
+	if _, err := git(ctx, "", "init", "--quiet", "--initial-branch=main", dir); err != nil || revision == emptyTree {
+		return err
+	}
+	if _, err := git(ctx, dir, "fetch", "--quiet", "--", from, revision); err != nil {
+		return err
+	}
+	_, err := git(ctx, dir, "reset", "--quiet", "--hard", "FETCH_HEAD")
+	return err
+}
+
+// git runs git apart from the user's settings, whose hooks, filters, signing and
+// ignore rules would make a case differ from one machine to the next.
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = dir
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") }),
+		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "XDG_CONFIG_HOME="+os.DevNull,
+		"GIT_AUTHOR_NAME=mm", "GIT_AUTHOR_EMAIL=mm@example.com",
+		"GIT_COMMITTER_NAME=mm", "GIT_COMMITTER_EMAIL=mm@example.com")
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, strings.Join(strings.Fields(stderr.String()), " "))
+	}
+	return strings.TrimSpace(string(out)), nil
+}
