@@ -1,0 +1,231 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// Plan is all that decides a job's commits: the same Plan gives the same hashes.
+type Plan struct {
+	// Tree is the tip's tree.
+	Tree string
+	// Head is the agent's HEAD, from a Snapshot. Empty means one commit for everything.
+	Head string
+	// Omit lists files and folders that the agent's commits must leave as the base has them.
+	Omit []string
+	// Message is for the commit of all that the agent did not commit.
+	Message string
+	// Clean, if set, rewrites each of the agent's messages.
+	Clean    func(string) string
+	JobID    string
+	Identity Identity
+	Time     time.Time
+}
+
+// Commit writes the plan's commits on top of the base, and returns the tip. The
+// agent's commits are kept, but for those that change nothing; history that does
+// not descend from the base is squashed. It fails with ErrNoChange if the tree
+// is the base's.
+func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
+	if _, err := r.FS(plan.Tree); err != nil {
+		return "", err
+	}
+	switch {
+	case plan.Tree == r.base.Tree:
+		return "", ErrNoChange
+	case !jobID.MatchString(plan.JobID):
+		return "", fmt.Errorf("%q is not a job's id", plan.JobID)
+	}
+	own, err := r.ownCommits(plan.Head)
+	if err != nil {
+		return "", err
+	}
+	tip, tipTree := r.base.Commit, r.base.Tree
+	add := func(tree, message string) (err error) {
+		if tree != tipTree {
+			message = cmp.Or(tidyMessage(message), tidyMessage(plan.Message), "Apply the requested change")
+			tip, err = r.putCommit(tree, tip, withTrailer(message, plan.JobID), plan.Identity, plan.Time)
+			tipTree = tree
+		}
+		return cmp.Or(err, ctx.Err())
+	}
+	for _, commit := range own {
+		tree, err := r.publishable(commit.TreeHash.String(), plan)
+		if err != nil {
+			return "", err
+		}
+		message := commit.Message
+		if plan.Clean != nil {
+			message = plan.Clean(message)
+		}
+		if err := add(tree, message); err != nil {
+			return "", err
+		}
+	}
+	if err := add(plan.Tree, plan.Message); err != nil {
+		return "", err
+	}
+	return tip, nil
+}
+
+// maxCommits is the most commits of the agent's that are kept apart.
+const maxCommits = 1000
+
+// ownCommits returns the commits from the base to head, oldest first, or none if
+// head does not descend from it. A merge counts as one commit on its first parent.
+func (r *Repo) ownCommits(head string) ([]*object.Commit, error) {
+	var commits []*object.Commit
+	for head != r.base.Commit {
+		if head == "" || len(commits) == maxCommits || strings.Contains(r.shallow, head) {
+			return nil, nil
+		}
+		commit, err := r.objects.commit(head)
+		if err != nil {
+			return nil, err
+		}
+		commits = append(commits, commit)
+		head = firstParent(commit)
+	}
+	slices.Reverse(commits)
+	return commits, nil
+}
+
+func firstParent(commit *object.Commit) string {
+	if len(commit.ParentHashes) == 0 {
+		return ""
+	}
+	return commit.ParentHashes[0].String()
+}
+
+// publishable takes out of a tree that the agent committed what the plan omits,
+// and what snapshots leave out: bulk folders, and commits of other repositories.
+func (r *Repo) publishable(tree string, plan Plan) (string, error) {
+	deltas, err := r.objects.diff(r.base.Tree, tree)
+	if err != nil {
+		return "", err
+	}
+	omit := slices.Concat(plan.Omit, bulkFolders(pathsOf(deltas), func(dir string) bool {
+		return r.objects.has(r.base.Tree, dir) || r.objects.has(plan.Tree, dir)
+	}))
+	for _, d := range deltas {
+		if !d.to.isSubmodule() {
+			continue
+		}
+		if final, err := r.objects.lookup(plan.Tree, d.path); err != nil {
+			return "", err
+		} else if final != d.to {
+			omit = append(omit, d.path)
+		}
+	}
+	return r.Graft(tree, r.base.Tree, omit)
+}
+
+// Touched lists the files that the commits from the base to head change. It is
+// empty if there are none that Commit would keep.
+func (r *Repo) Touched(head string) ([]string, error) {
+	commits, err := r.ownCommits(head)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	before := r.base.Tree
+	for _, commit := range commits {
+		deltas, err := r.objects.diff(before, commit.TreeHash.String())
+		if err != nil {
+			return nil, err
+		}
+		paths, before = append(paths, pathsOf(deltas)...), commit.TreeHash.String()
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// CommitFiles writes a commit with no parent that holds just these files.
+func (r *Repo) CommitFiles(files map[string][]byte, message string, who Identity, at time.Time) (string, error) {
+	root, err := r.objects.putTree(nil)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := checkPath(name); err != nil {
+			return "", err
+		}
+		file := entry{mode: filemode.Regular}
+		if file.hash, err = r.objects.put(plumbing.BlobObject, files[name]); err != nil {
+			return "", err
+		}
+		for _, part := range slices.Backward(strings.Split(name, "/")) {
+			if file, err = r.objects.putTree(map[string]entry{part: file}); err != nil {
+				return "", err
+			}
+		}
+		if root, err = r.objects.graft(root, file, []string{name}); err != nil {
+			return "", err
+		}
+	}
+	return r.putCommit(root.hash.String(), "", plainText(message)+"\n", who, at)
+}
+
+func (r *Repo) putCommit(tree, parent, message string, who Identity, at time.Time) (string, error) {
+	if at.Unix() <= 0 {
+		return "", errors.New("a commit needs a time")
+	}
+	clean := func(s string) string {
+		return strings.TrimSpace(strings.NewReplacer("<", "", ">", "", "\n", " ").Replace(plainText(s)))
+	}
+	// In UTC, so that workers in different time zones agree on the hash.
+	signature := object.Signature{Name: cmp.Or(clean(who.Name), ownIdentity.Name), Email: cmp.Or(clean(who.Email), ownIdentity.Email), When: at.UTC()}
+	commit := object.Commit{Author: signature, Committer: signature, Message: message, TreeHash: plumbing.NewHash(tree)}
+	if parent != "" {
+		commit.ParentHashes = []plumbing.Hash{plumbing.NewHash(parent)}
+	}
+	obj := &plumbing.MemoryObject{}
+	if err := commit.Encode(obj); err != nil {
+		return "", err
+	}
+	hash, err := r.objects.store(obj)
+	return hash.String(), err
+}
+
+var (
+	jobID = regexp.MustCompile(`^[!-~]+$`)
+	// Git reads no trailer that follows a scissors line.
+	forgedLine  = regexp.MustCompile(`(?im)^[^\S\n]*(mm-job[^\S\n]*:|# -+ >8 -+).*\n?`)
+	trailerEnd  = regexp.MustCompile(`\n\n([A-Za-z0-9-]+: .*\n)+$`)
+	lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "")
+)
+
+func plainText(text string) string {
+	return strings.TrimSpace(lineEndings.Replace(strings.ToValidUTF8(text, "\uFFFD")))
+}
+
+// tidyMessage returns the message without any Mm-Job trailer.
+func tidyMessage(message string) string {
+	for {
+		tidy := forgedLine.ReplaceAllString(plainText(message), "")
+		if tidy == message {
+			return message
+		}
+		message = tidy
+	}
+}
+
+// withTrailer adds the job's trailer, to the message's own trailers if it ends in some.
+func withTrailer(message, job string) string {
+	message += "\n"
+	if !trailerEnd.MatchString(message) {
+		message += "\n"
+	}
+	return message + "Mm-Job: " + job + "\n"
+}

@@ -1,0 +1,140 @@
+package gitops
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// The kinds of failure that callers tell apart with errors.Is. The error's own
+// text is one line with the cause and the mend.
+var (
+	// ErrTransient is a failure that the same call may get past later.
+	ErrTransient = errors.New("the remote is out of reach for now")
+	// ErrNoRepository is an address with no repository behind it.
+	ErrNoRepository = errors.New("no such repository")
+	// ErrNoAccess means that credentials are missing or were refused.
+	ErrNoAccess = errors.New("no access")
+	// ErrNotAllowed is a repository or submodule that Options.Allow refused.
+	ErrNotAllowed = errors.New("the repository is not allowed")
+	// ErrNoBranch is a branch or commit that the remote does not have.
+	ErrNoBranch = errors.New("no such branch")
+	// ErrUnsupported is a repository that cannot be worked on, such as a SHA-256 one.
+	ErrUnsupported = errors.New("unsupported repository")
+	// ErrBranchMoved means that the branch is not where the caller expects it:
+	// it moved, was deleted, or was to be new and exists.
+	ErrBranchMoved = errors.New("the branch moved")
+	// ErrBranchBlocked is a name that another branch uses as a folder, or the reverse.
+	ErrBranchBlocked = errors.New("the branch name is blocked")
+	// ErrRefused is a push that branch protection or a hook turned down.
+	ErrRefused = errors.New("the push was refused")
+	// ErrTooLarge is a change past Options.MaxBytes, or one of too many files.
+	ErrTooLarge = errors.New("the change is too large")
+	// ErrBadObjects is a pack that is damaged, incomplete or unsafe to check out.
+	ErrBadObjects = errors.New("the objects were refused")
+	// ErrWorkspace is a checkout whose files git cannot stage, such as an unreadable one.
+	ErrWorkspace = errors.New("the workspace cannot be read")
+	// ErrNoChange is a Plan whose tree is the base's.
+	ErrNoChange = errors.New("nothing changed")
+)
+
+// failure is a sentence for the user that also is one of the kinds.
+type failure struct {
+	kind error
+	text string
+}
+
+func (f *failure) Error() string { return f.text }
+func (f *failure) Unwrap() error { return f.kind }
+
+func fail(kind error, format string, args ...any) error {
+	return &failure{kind, fmt.Sprintf(format, args...)}
+}
+
+// exitError is a git that ran and failed.
+type exitError struct {
+	verb   string
+	output string
+}
+
+func (e *exitError) Error() string { return "git " + e.verb + ": " + gist(e.output) }
+
+var (
+	noise    = regexp.MustCompile(`^(hint:|To |From |Done$|Please make sure|and the repository exists|(remote: )?(Total \d|Delta compression|Enumerating objects|[A-Za-z ]+: +\d+%))`)
+	prefix   = regexp.MustCompile(`^(remote:|fatal:|error:|\s)+`)
+	password = regexp.MustCompile(`://[^/@\s]*@`)
+)
+
+// gist makes one short line of what git printed. Servers write part of that,
+// so control characters are taken out.
+func gist(output string) string {
+	var lines []string
+	for line := range strings.FieldsFuncSeq(output, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if noise.MatchString(line) {
+			continue
+		}
+		words := strings.FieldsFunc(prefix.ReplaceAllString(line, ""), func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' })
+		if len(words) > 0 {
+			lines = append(lines, strings.TrimSuffix(strings.Join(words, " "), "."))
+		}
+	}
+	text := []rune(password.ReplaceAllString(strings.Join(lines, "; "), "://"))
+	if len(text) > 400 {
+		return string(text[:400]) + "…"
+	}
+	return string(text)
+}
+
+// causes is searched in order. The specific comes first, since git ends most
+// failures with the same general words.
+var causes = []struct {
+	words       *regexp.Regexp
+	kind        error
+	cause, mend string
+}{
+	{anyOf(`branch is currently checked out`), ErrRefused, "the branch is checked out in %s", "publish on another branch"},
+	{anyOf(`hook declined|protected branch|push declined|hidden ref|funny refname`), ErrRefused, "%s refused the push", "publish on another branch or as a pull request, or meet its rules"},
+	{anyOf(`no space left on device|disk quota exceeded`), ErrTransient, "a disk is full while talking to %s", "free some space"},
+	{anyOf(`mismatched algorithms|support this repository's hash`), ErrUnsupported, "%s names its objects with SHA-256", "use a SHA-1 repository"},
+	{anyOf(`does not support --atomic`), ErrUnsupported, "%s takes no atomic pushes", "set receive.advertiseAtomic there"},
+	{anyOf(`promisor remote|lazy fetching`), ErrUnsupported, "%s is a partial clone that lacks some objects", "give its origin's URL instead"},
+	{anyOf(`dubious ownership|unsafe repository`), ErrNoAccess, "%s belongs to another user", "add it to git's safe.directory"},
+	{anyOf(`host key verification failed`), ErrNoAccess, "the host key of %s is unknown or has changed", "check it, and connect once with ssh to record it"},
+	{anyOf(`certificate`), ErrNoAccess, "the certificate of %s is not trusted", "name its authority in GIT_SSL_CAINFO"},
+	{anyOf(`permission denied \(`), ErrNoAccess, "no ssh key was accepted for %s", "load one with ssh-add, or use an https URL and a token"},
+	{anyOf(`could not read (username|password)|credentials for \S+ not found`), ErrNoAccess, "%s needs credentials, or does not exist", "set GITHUB_TOKEN or GITEA_TOKEN, or a git credential helper"},
+	{anyOf(`authentication failed|authorization error|(error:|http) 40[13]|permission denied|permission to \S+ denied|access denied|insufficient permission`), ErrNoAccess, "no access to %s", "check that the token or key is valid and has the rights"},
+	{anyOf(`not our ref|unadvertised object|couldn't find remote ref`), ErrNoBranch, "%s does not have the commit", "push it there, or start from a branch that it has"},
+	{anyOf(`repository (\S+ )?not found|(not appear to be|not) a git repository|repository does not exist|cannot find repository|error: 404|not valid: `), ErrNoRepository, "no repository at %s", "check the address, and that your credentials may see it"},
+	{anyOf(`could not resolve|couldn't connect|failed to connect|connection (refused|reset|closed|timed)|timed out|i/o timeout|unreachable|no route to host|(error:|http) (5\d\d|429|408)|server error|empty reply|early eof|hung up|unexpected disconnect|rpc failed|recv failure|broken pipe|tls connection|cannot lock ref|failed to (lock|update ref)|atomic transaction failed`), ErrTransient, "cannot reach %s", "check the address and the network, or try again"},
+	{anyOf(`remote rejected`), ErrRefused, "%s refused the push", "publish on another branch, or meet its rules"},
+}
+
+func anyOf(words string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + words) }
+
+// classify turns git's failure to talk to a remote into one of the kinds.
+func classify(err error, remote Remote) error {
+	var exit *exitError
+	if !errors.As(err, &exit) {
+		return err
+	}
+	// A repository may be called "certificate".
+	output := strings.ReplaceAll(exit.output, remote.URL, "URL")
+	for _, c := range causes {
+		if c.words.MatchString(output) {
+			return fail(c.kind, c.cause+" (%s): %s", remote.Key(), gist(exit.output), c.mend)
+		}
+	}
+	return fmt.Errorf("%s: %w", remote.Key(), err)
+}
+
+// blame gives a failure of git itself a kind, and leaves others, such as a cancellation, alone.
+func blame(err, kind error) error {
+	var exit *exitError
+	if errors.As(err, &exit) {
+		return fail(kind, "%v: %s", kind, gist(exit.output))
+	}
+	return err
+}

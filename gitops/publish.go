@@ -1,0 +1,134 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Publication is one atomic push.
+type Publication struct {
+	// Branch goes from Old, which is "" for a new branch, to Commit.
+	Branch, Commit, Old string
+	// JobRef, a full name under refs/mm/, is created at JobCommit. That it exists
+	// on the remote is the record that this job was published.
+	JobRef, JobCommit string
+}
+
+// Publish pushes the branch and the job's ref, both or neither. Once the job's
+// ref exists, at whichever commit, it changes nothing and succeeds, whatever has
+// become of the branch since.
+func (r *Repo) Publish(ctx context.Context, p Publication) error {
+	if err := r.checkPublication(ctx, p); err != nil {
+		return err
+	}
+	before, done, err := r.look(ctx, p)
+	if done || err != nil {
+		return err
+	}
+	if err := r.pushLFS(ctx, p.Commit); err != nil {
+		return err
+	}
+	pushErr := r.push(ctx, p, before)
+	if pushErr == nil {
+		return nil
+	}
+	// The reply may be all that was lost, or another worker may have been first.
+	if _, done, err = r.look(ctx, p); done || err != nil {
+		return err
+	}
+	return pushErr
+}
+
+// Published returns the commit that the job's ref has on the remote, or "" if
+// there is no such ref. It is that of the attempt whose push arrived.
+func (r *Repo) Published(ctx context.Context, jobRef string) (string, error) {
+	if err := checkJobRef(jobRef); err != nil {
+		return "", err
+	}
+	l, err := r.list(ctx, jobRef)
+	return l.refs[jobRef], err
+}
+
+func checkJobRef(ref string) error {
+	if !strings.HasPrefix(ref, "refs/mm/") || refProblem(ref) != "" {
+		return fmt.Errorf("%q is not a ref under refs/mm/", ref)
+	}
+	return nil
+}
+
+func (r *Repo) checkPublication(ctx context.Context, p Publication) error {
+	if err := errors.Join(CheckBranchName(p.Branch), checkJobRef(p.JobRef), checkHashes(p.Commit, p.JobCommit)); err != nil || p.Old == "" {
+		return err
+	}
+	if err := checkHashes(p.Old); err != nil {
+		return err
+	}
+	// A push that names the old value is forced, so git would not check this.
+	if err := r.git().run(ctx, "merge-base", "--is-ancestor", p.Old, p.Commit); err != nil {
+		if ctx.Err() != nil {
+			return err
+		}
+		return fail(ErrBranchMoved, "the commit %.12s does not descend from %.12s, where %q is: publish on a new branch", p.Commit, p.Old, p.Branch)
+	}
+	return nil
+}
+
+// look reports whether the publication is done, or else why it cannot be.
+func (r *Repo) look(ctx context.Context, p Publication) (l listing, done bool, err error) {
+	if l, err = r.list(ctx, p.JobRef); err != nil {
+		return l, false, err
+	}
+	if l.refs[p.JobRef] != "" {
+		return l, true, nil
+	}
+	if l.refs[heads+p.Branch] == p.Commit {
+		return l, false, nil
+	}
+	return l, false, l.expect(r.remote, p.Branch, p.Old)
+}
+
+// prePush stops a push that does not create the job's ref. Git leaves out a ref
+// that already has its value and pushes the rest, so a worker that froze just
+// after it looked could otherwise bring back a branch that was deleted since.
+const prePush = "#!/bin/sh\ngrep -q -F -e \" $MM_JOB_REF \"\n"
+
+// localReceiver keeps a local checkout's own config from updating its work tree.
+const localReceiver = "git -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack"
+
+func (r *Repo) push(ctx context.Context, p Publication, before listing) error {
+	g, err := r.wire(ctx)
+	if err != nil {
+		return err
+	}
+	hooks, err := os.MkdirTemp(r.dir, "hooks-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(hooks)
+	// A child forked while the hook is open for writing would make it "text file busy".
+	syscall.ForkLock.RLock()
+	err = os.WriteFile(filepath.Join(hooks, "pre-push"), []byte(prePush), 0o755)
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return err
+	}
+	// If no branch is at the base any more, git has to ask what the remote holds,
+	// or it would send the whole history.
+	negotiate := r.base.Commit != "" && !slices.Contains(slices.Collect(maps.Values(before.refs)), r.base.Commit)
+	g = g.withEnv("MM_JOB_REF="+p.JobRef).withConfig("core.hooksPath="+hooks, "push.pushOption=", fmt.Sprint("push.negotiate=", negotiate))
+
+	args := []string{"push", "--atomic", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--no-force-if-includes",
+		"--force-with-lease=" + heads + p.Branch + ":" + p.Old, "--force-with-lease=" + p.JobRef + ":"}
+	if r.remote.Local {
+		args = append(args, "--receive-pack="+localReceiver)
+	}
+	args = append(args, "--", r.remote.URL, p.Commit+":"+heads+p.Branch, p.JobCommit+":"+p.JobRef)
+	return classify(g.run(ctx, args...), r.remote)
+}
