@@ -15,7 +15,7 @@ const (
 	KindReply Kind = "reply"
 	// KindResult is the outcome of the call CallID to Tool: Text, and Failed.
 	KindResult Kind = "result"
-	// KindNudge is a correction that the loop itself gave the model, in Text.
+	// KindNudge is the correction, in Text, that the loop gave the model for a Flaw; with no Flaw, it is a Note.
 	KindNudge Kind = "nudge"
 	// KindQuestion is the question, in Text, with which the call CallID stopped the loop.
 	KindQuestion Kind = "question"
@@ -36,7 +36,33 @@ type Event struct {
 	Failed    bool   `json:"failed,omitempty"`
 	// Seconds is the active time that the step took.
 	Seconds float64 `json:"seconds,omitempty"`
+	// Waited is the time, in seconds, for which the server kept the step waiting.
+	Waited float64 `json:"waited,omitempty"`
+	// Flaw is why a reply is no answer, or what a nudge corrects.
+	Flaw Flaw `json:"flaw,omitempty"`
+	// ReasoningField is the name under which the server sent Reasoning.
+	ReasoningField string `json:"reasoning_field,omitempty"`
+	// Estimated is set when the server counted no tokens, so that Usage is worked out from sizes.
+	Estimated bool `json:"estimated,omitempty"`
+	// Kept is how many of the events just before a compaction the model still sees.
+	Kept int `json:"kept,omitempty"`
+	// Window is the context window, in tokens, that a compaction learned from the server.
+	Window int `json:"window,omitempty"`
 }
+
+// Flaw is what is wrong with a reply.
+type Flaw string
+
+const (
+	flawEmpty     Flaw = "empty"
+	flawCutOff    Flaw = "cut_off"
+	flawUnparsed  Flaw = "unparsed"
+	flawUnclear   Flaw = "unclear_call"
+	flawQuestion  Flaw = "question"
+	flawIntent    Flaw = "intent"
+	flawRambling  Flaw = "repeated_text"
+	flawRepeating Flaw = "repeated_calls"
+)
 
 // Call is a model's request to run a tool.
 type Call struct {
@@ -46,6 +72,10 @@ type Call struct {
 	Args json.RawMessage `json:"args"`
 	// Reason is why the model makes the call, if it said.
 	Reason string `json:"reason,omitempty"`
+	// Problem is why the call cannot be run as the model wrote it. Args is then empty.
+	Problem string `json:"problem,omitempty"`
+	// Extra is what the server attached to the call, and must get back unchanged.
+	Extra json.RawMessage `json:"extra,omitempty"`
 }
 
 // Usage counts what a model was asked for.

@@ -1,0 +1,188 @@
+// Package agentloop runs a coding agent: it asks a model, runs the tools that
+// the model calls, and goes on until there is an answer or a question. It
+// absorbs the slips of small models and their servers, keeps the conversation
+// inside the context window, and can resume from any point of its own record.
+package agentloop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/mm/agentloop/internal/jsonargs"
+)
+
+// The reasons for which an agent gives up. Test for them with errors.Is.
+var (
+	// ErrBudget is running out of turns, active time or tokens.
+	ErrBudget = errors.New("the agent's budget is spent")
+	// ErrLoop is a model that went on repeating itself after a warning.
+	ErrLoop = errors.New("the model is in a loop")
+	// ErrModel is a model or server that gives no usable reply.
+	ErrModel = errors.New("the model failed")
+)
+
+// ending is one of the reasons to give up, in the words of its own case.
+type ending struct {
+	reason  error
+	message string
+}
+
+func (e ending) Error() string { return e.message }
+func (e ending) Unwrap() error { return e.reason }
+
+func giveUp(reason error, format string, args ...any) error {
+	return ending{reason, fmt.Sprintf(format, args...)}
+}
+
+// Outcome is how a run ended. Exactly one of its fields is set.
+type Outcome struct {
+	Answer string
+	// Question waits for its answer, which is given with Tell.
+	Question string
+}
+
+// Agent is one conversation. It is not safe for concurrent use.
+type Agent struct {
+	cfg    Config
+	events []Event
+	// window is the context window in tokens. Only a compaction changes it,
+	// since it decides how messages are clipped.
+	window int
+}
+
+// New returns an agent that goes on where history ends. Any prefix of the
+// recorded events will do: calls that have no result are run, and the model is
+// not asked again for a reply that is there.
+func New(cfg Config, history []Event) (*Agent, error) {
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	a := &Agent{cfg: cfg, window: cmp.Or(smallest(cfg.Window, cfg.Model.Window()), defaultWindow)}
+	for i, event := range history {
+		if event.Kept < 0 || event.Kept > i {
+			return nil, fmt.Errorf("event %d of the history is a compaction of events that are missing; pass the history from its start", i+1)
+		}
+		a.append(a.clean(event))
+	}
+	return a, nil
+}
+
+// Tell adds a message from the user: the request, a failed check, or the answer to a question.
+func (a *Agent) Tell(ctx context.Context, text string) error { return a.say(ctx, KindUser, text) }
+
+// Note adds something that the model should know the next time that it is
+// asked. Unlike Tell, it neither answers a question nor reopens finished work.
+func (a *Agent) Note(ctx context.Context, text string) error { return a.say(ctx, KindNudge, text) }
+
+func (a *Agent) say(ctx context.Context, kind Kind, text string) error {
+	if strings.TrimSpace(text) == "" {
+		return errors.New("the message for the agent is empty")
+	}
+	if len(a.events) == 0 && a.cfg.System != "" {
+		if err := a.record(ctx, Event{Kind: KindSystem, Text: a.cfg.System}); err != nil {
+			return err
+		}
+	}
+	return a.record(ctx, Event{Kind: kind, Text: text})
+}
+
+// Run works until the model answers or asks. If the history already ends that
+// way, it makes no request. Each round does one thing and records it, and what
+// to do next is read from the record alone, which is what makes resuming safe.
+func (a *Agent) Run(ctx context.Context) (Outcome, error) {
+	if a.request() < 0 {
+		return Outcome{}, errors.New("the agent has no request; call Tell first")
+	}
+	for ctx.Err() == nil {
+		last := a.lastStep()
+		if outcome, ok := last.outcome(); ok {
+			return outcome, nil
+		}
+		event, err := a.next(ctx, last)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if err := a.record(ctx, event); err != nil {
+			return Outcome{}, err
+		}
+	}
+	return Outcome{}, context.Cause(ctx)
+}
+
+func (a *Agent) next(ctx context.Context, last step) (Event, error) {
+	if call, ok := last.pending(); ok {
+		return a.runTool(ctx, call, last)
+	}
+	nudge, err := a.review(last)
+	if err != nil {
+		return Event{}, err
+	}
+	if err := a.checkBudgets(); err != nil {
+		return Event{}, err
+	}
+	if nudge != nil {
+		return *nudge, nil
+	}
+	if compaction := a.makeRoom(last); compaction != nil {
+		return *compaction, nil
+	}
+	return a.ask(ctx, last)
+}
+
+// Usage returns the total over the whole history.
+func (a *Agent) Usage() Usage {
+	var total Usage
+	for _, event := range a.events {
+		total.Requests += event.Usage.Requests
+		total.InputTokens += event.Usage.InputTokens
+		total.OutputTokens += event.Usage.OutputTokens
+	}
+	return total
+}
+
+func (a *Agent) record(ctx context.Context, event Event) error {
+	event = a.clean(event)
+	if a.cfg.Record != nil {
+		if err := a.cfg.Record(ctx, event); err != nil {
+			return fmt.Errorf("record the agent's %s: %w", event.Kind, err)
+		}
+	}
+	a.append(event)
+	return nil
+}
+
+func (a *Agent) append(event Event) {
+	a.events = append(a.events, event)
+	a.window = cmp.Or(event.Window, a.window)
+	a.window = smallest(a.window, a.cfg.Window)
+}
+
+// clean redacts an event, and gives it the bytes that it will have once it has been stored as JSON.
+func (a *Agent) clean(event Event) Event {
+	event.Text, event.Reasoning, event.Tool = a.redact(event.Text), a.redact(event.Reasoning), a.redact(event.Tool)
+	event.Calls = slices.Clone(event.Calls)
+	for i := range event.Calls {
+		call := &event.Calls[i]
+		call.Name, call.Reason, call.Problem = a.redact(call.Name), a.redact(call.Reason), a.redact(call.Problem)
+		call.Args, call.Extra = jsonargs.MapStrings(call.Args, a.redact), jsonargs.MapStrings(call.Extra, nil)
+	}
+	return event
+}
+
+func (a *Agent) redact(text string) string {
+	text = strings.ToValidUTF8(text, "\ufffd")
+	if a.cfg.Redact == nil || text == "" {
+		return text
+	}
+	return a.cfg.Redact(text)
+}
+
+func (a *Agent) notify(text string) {
+	if a.cfg.Notify != nil {
+		a.cfg.Notify(a.redact(text))
+	}
+}

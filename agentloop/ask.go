@@ -1,0 +1,184 @@
+package agentloop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"example.com/mm/agentloop/internal/chat"
+	"example.com/mm/agentloop/internal/prose"
+	"example.com/mm/agentloop/internal/textcall"
+)
+
+const (
+	// maxFaults is how often a request is sent to a server that is up but fails it.
+	maxFaults  = 4
+	firstPause = 250 * time.Millisecond
+	maxPause   = 15 * time.Second
+	// maxReply cuts off a reply that neither ends nor repeats itself.
+	maxReply = 2 << 20
+)
+
+var errStalled = errors.New("the model server has stopped answering")
+
+// ask returns the model's next reply, or a compaction if the request did not fit.
+func (a *Agent) ask(ctx context.Context, last step) (Event, error) {
+	request := a.nextRequest()
+	retry := retrier{agent: a, start: time.Now(), stall: cmp.Or(a.cfg.Stall, defaultStall)}
+	for {
+		event, err := a.attempt(ctx, request, min(retry.stall, retry.left()))
+		failure, _ := errors.AsType[*chat.Error](err)
+		switch {
+		case ctx.Err() != nil:
+			return Event{}, context.Cause(ctx)
+		case err == nil:
+			event = a.interpret(a.counted(event, request))
+		case failure != nil && failure.Kind == chat.Unparsed:
+			// The same request would fail the same way, so the model is told instead.
+			event = Event{Kind: KindReply, Flaw: flawUnparsed, Usage: Usage{Requests: 1}}
+		case failure != nil && failure.Kind == chat.Overflow:
+			if event, err = a.shrink(last, failure); err != nil {
+				return Event{}, err
+			}
+		default:
+			if err := retry.after(ctx, err); err != nil {
+				return Event{}, err
+			}
+			continue
+		}
+		event.Waited = seconds(time.Since(retry.start) - duration(event.Seconds))
+		return event, nil
+	}
+}
+
+// attempt sends the request once, and leaves a server that is silent for as long as stall.
+func (a *Agent) attempt(ctx context.Context, request Request, stall time.Duration) (Event, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(stall, func() { cancel(errStalled) })
+	defer silence.Stop()
+	watch := watcher{timeLeft: a.timeLeft()}
+	request.Watch = func(delta Delta) bool {
+		if a.cfg.Stream != nil {
+			a.cfg.Stream(delta)
+		}
+		silence.Reset(stall)
+		return watch.add(delta)
+	}
+	reply, err := a.cfg.Model.Complete(ctx, request)
+	if err != nil {
+		return Event{}, cmp.Or(context.Cause(ctx), err)
+	}
+	if watch.rambling && reply.Flaw == flawCutOff {
+		reply.Flaw = flawRambling
+	}
+	return reply, nil
+}
+
+// counted fills in the usage that a server did not report, so that the token budget still holds.
+func (a *Agent) counted(reply Event, request Request) Event {
+	reply.Kind, reply.Usage.Requests = KindReply, 1
+	if reply.Usage.InputTokens == 0 && reply.Usage.OutputTokens == 0 {
+		reply.Usage.InputTokens = (a.toolsSize() + a.size(request.Events...)) / bytesPerToken
+		reply.Usage.OutputTokens = (len(reply.Text) + len(reply.Reasoning) + callsSize(reply)) / bytesPerToken
+		reply.Estimated = true
+	}
+	return reply
+}
+
+// watcher decides whether a reply that is still arriving is worth waiting for.
+type watcher struct {
+	timeLeft              time.Duration
+	began                 time.Time
+	text, reasoning, args strings.Builder
+	checked               int
+	rambling              bool
+}
+
+func (w *watcher) add(delta Delta) (more bool) {
+	if w.began.IsZero() {
+		w.began = time.Now()
+	}
+	w.text.WriteString(delta.Text)
+	w.reasoning.WriteString(delta.Reasoning)
+	w.args.WriteString(delta.Args)
+	size := w.text.Len() + w.reasoning.Len() + w.args.Len()
+	if size-w.checked > max(256, size/32) {
+		w.checked = size
+		w.rambling = rambles(w.text.String()) || rambles(w.reasoning.String()) || ramblesAsFile(w.args.String())
+	}
+	return !w.rambling && size < maxReply && time.Since(w.began) < w.timeLeft
+}
+
+func rambles(text string) bool {
+	if textcall.Opened(text) {
+		return ramblesAsFile(text)
+	}
+	return prose.Repeats(text, 6, 1500)
+}
+
+// ramblesAsFile is more patient, since a file may well hold a table of like rows.
+func ramblesAsFile(text string) bool { return prose.Repeats(text, 8, 24<<10) }
+
+// retrier paces the attempts at one request.
+type retrier struct {
+	agent  *Agent
+	start  time.Time
+	stall  time.Duration
+	pause  time.Duration
+	faults int
+	outage time.Time // when the server was first found unavailable
+	told   string
+}
+
+func (r *retrier) left() time.Duration { return r.agent.waitLeft() - time.Since(r.start) }
+
+// after waits until the next attempt is due, or says why there will be none.
+func (r *retrier) after(ctx context.Context, err error) error {
+	failure, known := errors.AsType[*chat.Error](err)
+	cause := r.agent.redact(err.Error())
+	left, limit := r.left(), r.agent.maxWait()
+	r.pause = min(max(firstPause, 2*r.pause), maxPause)
+	// Jitter keeps workers that met the same outage from all coming back at once.
+	pause := r.pause - rand.N(r.pause/4)
+	switch {
+	case errors.Is(err, errStalled):
+		r.stall, r.outage = min(2*r.stall, limit), time.Time{}
+	case !known || failure.Kind == chat.Refused:
+		return ending{errors.Join(ErrModel, err), cause}
+	case failure.Kind == chat.Adapted:
+		r.agent.notify(cause)
+		r.pause = 0
+		return nil
+	case failure.Kind == chat.Faulty:
+		if r.faults++; r.faults >= maxFaults {
+			return giveUp(ErrModel, "%s (tried %d times); see the server's log", cause, r.faults)
+		}
+		pause = firstPause << (r.faults - 1)
+	default:
+		pause = max(pause, failure.RetryAfter)
+		if r.outage.IsZero() {
+			r.outage = time.Now()
+		}
+		if outage := r.agent.cfg.MaxOutage; outage > 0 && outage-time.Since(r.outage) < left {
+			left, limit = outage-time.Since(r.outage), outage
+		}
+	}
+	if cause != r.told && left > 0 {
+		r.told = cause
+		r.agent.notify(fmt.Sprintf("waiting for the model: %s", cause))
+	}
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(min(pause, left)):
+	}
+	if pause >= left {
+		return giveUp(ErrModel, "gave up after waiting %v: %s", limit, cause)
+	}
+	return nil
+}

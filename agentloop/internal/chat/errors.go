@@ -1,0 +1,128 @@
+package chat
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Kind says what to do about an Error.
+type Kind int
+
+// The kinds of Error.
+const (
+	// Refused will not pass by itself: a wrong key, address, model or request.
+	Refused Kind = iota
+	// Unreachable is a server to which no connection can be made.
+	Unreachable
+	// Busy is a server that is loading, rate-limited, or down behind a gateway.
+	Busy
+	// Faulty is a server that failed this request, and may not fail the next.
+	Faulty
+	// Overflow is a request that does not fit the model's context window.
+	Overflow
+	// Unparsed is a reply that the server could not parse as a tool call.
+	Unparsed
+	// Adapted is a request that the Client now knows to write another way.
+	Adapted
+)
+
+// Error is a request's failure, in one line.
+type Error struct {
+	Kind    Kind
+	Message string
+	// RetryAfter is the wait that a Busy server asked for.
+	RetryAfter time.Duration
+	// Window is the context window in tokens, if an Overflow names it.
+	Window int
+
+	status int
+	body   string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+var (
+	overflow = regexp.MustCompile(`(?i)exceed_context_size|context_length_exceeded|context size has been exceeded|maximum context length|exceeds the (?:available context|context window|maximum number of tokens)|longer than the (?:context length|maximum model length)|prompt is too long|context length of only|exceeds? (?:the )?context length`)
+	window   = regexp.MustCompile(`(?i)(?:"n_ctx"\s*:\s*|context (?:length|size)(?: is| of only| of)? \(?|tokens allowed \(|maximum model length of |tokens (?:>|\\u003e) )(\d+)`)
+	unparsed = regexp.MustCompile(`(?i)failed to parse (?:tool call|input at pos)|error parsing tool call|tool_use_failed|does not match the expected .*format`)
+	badKey   = regexp.MustCompile(`(?i)api[ _]key[ _](?:not valid|invalid|expired)|pass a valid api key`)
+	noCredit = regexp.MustCompile(`insufficient_quota`)
+	waiting  = regexp.MustCompile(`(?i)loading model|model is (?:still )?loading|overloaded|rate.?limit`)
+)
+
+// failure classifies an error body. One that came in a successful response has status 0.
+func (c *Client) failure(status int, header http.Header, body []byte) *Error {
+	e := &Error{status: status, body: string(body)}
+	said := oneLine(cmp.Or(messageIn(body), http.StatusText(status)))
+	if status != 0 {
+		said = strconv.Itoa(status) + " " + said
+	}
+	e.Message = c.String() + " answered: " + said
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, badKey.Match(body):
+		e.Message = c.String() + " refused the API key (" + said + "); set a key that it accepts"
+	case unparsed.Match(body):
+		e.Kind = Unparsed
+	case overflow.Match(body), status == http.StatusRequestEntityTooLarge:
+		e.Kind = Overflow
+		if m := window.FindSubmatch(body); m != nil {
+			e.Window, _ = strconv.Atoi(string(m[1])) // Too many digits are as good as none.
+		}
+	case noCredit.Match(body):
+	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
+		status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout, status == 529, waiting.Match(body):
+		e.Kind, e.RetryAfter = Busy, retryAfter(header.Get("Retry-After"))
+	case status == 0, status == http.StatusConflict, status >= http.StatusInternalServerError:
+		e.Kind = Faulty
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
+		e.Message += "; check the model's name and the base URL, which usually ends in /v1"
+	}
+	return e
+}
+
+// messageIn finds the words in an error body: plain text, a string, or an object or a list that holds one.
+func messageIn(body []byte) string {
+	var text string
+	var list []json.RawMessage
+	var object struct{ Error, Message, Detail, Msg json.RawMessage }
+	switch {
+	case json.Unmarshal(body, &text) == nil:
+		return text
+	case json.Unmarshal(body, &list) == nil && len(list) > 0:
+		return messageIn(list[0])
+	case json.Unmarshal(body, &object) == nil:
+		for _, field := range []json.RawMessage{object.Message, object.Error, object.Detail, object.Msg} {
+			if len(field) > 0 && string(field) != "null" {
+				return messageIn(field)
+			}
+		}
+	case strings.HasPrefix(strings.TrimSpace(string(body)), "<"):
+		return "" // A gateway's web page says no more than its status.
+	}
+	return string(body)
+}
+
+func oneLine(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	line := []rune(strings.Join(words, " "))
+	if len(line) > 500 {
+		return string(line[:500]) + "…"
+	}
+	return string(line)
+}
+
+func retryAfter(value string) time.Duration {
+	if wait, err := time.ParseDuration(value + "s"); err == nil {
+		return wait
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}

@@ -1,0 +1,127 @@
+// Package textcall finds the tool calls and the reasoning that a server left
+// in a reply's text, and writes calls as text for models without tool calling.
+package textcall
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+)
+
+// Call is a call that was written as text.
+type Call struct {
+	Name   string
+	Args   json.RawMessage
+	Reason string
+	// Err says why the call cannot be read; only Name may then be set.
+	Err error
+}
+
+// Schemas returns the JSON Schema of a tool's arguments, and whether there is such a tool.
+type Schemas func(name string) (json.RawMessage, bool)
+
+// Found is what a text holds.
+type Found struct {
+	// Prose is the text before the calls, or all of it if there are none.
+	Prose string
+	Calls []Call
+	// Unclear is set when a call stands between two passages of prose, and so
+	// may be meant or quoted. It is not among Calls.
+	Unclear bool
+}
+
+var (
+	opener = regexp.MustCompile(`<tool_call>\s*(?:\{|<function=|$)|<function=|<\|tool_call>|\bTOOL:?[ \t]*\{`)
+	// closers may trail a call without being prose.
+	closers = regexp.MustCompile(`^(?:\s|</tool_call>|<tool_call\|>|</function>|</think>|<\|\w+\|?>|<\w+\|>)*`)
+	// citing ends the words with which an answer brings in an example.
+	citing = regexp.MustCompile(`(?i)\b(?:for example|for instance|an example|e\.g|such as|looks? like(?: this)?|like (?:this|so)|(?:format|syntax|form)(?: is)?|would (?:be|write|send)|contains|says|reads)\W*$`)
+	fenced = regexp.MustCompile("(?s)^```[\\w-]*\\s*(.*?)\\s*```$")
+	fence  = regexp.MustCompile("(?m)^[ \t]*(?:```|~~~)")
+)
+
+// maxQuoted bounds the work on a text that is full of examples.
+const maxQuoted = 200
+
+// Find returns the calls that text makes. One in a code block, a code span or
+// a quotation, or that is brought in as an example, is not made but shown.
+func Find(text string, schemas Schemas) Found {
+	whole := strings.TrimSpace(text)
+	if m := fenced.FindStringSubmatch(whole); m != nil {
+		whole = m[1] // A reply that is one code block has no answer to quote it in.
+	}
+	if calls := bareJSON(whole, schemas); calls != nil {
+		return Found{Calls: calls}
+	}
+	if calls, rest := sequence(whole, schemas); calls != nil && rest == "" {
+		return Found{Calls: calls}
+	}
+	found := Found{Prose: text}
+	end := 0
+	for _, at := range opener.FindAllStringIndex(text, maxQuoted) {
+		before := text[:at[0]]
+		if at[0] < end {
+			continue
+		}
+		calls, rest := sequence(text[at[0]:], schemas)
+		if calls == nil {
+			continue
+		}
+		if calls[len(calls)-1].Err == nil {
+			end = len(text) - len(rest)
+		}
+		if quoted(before) {
+			continue
+		}
+		prose := strings.TrimSpace(before)
+		ownLine := strings.TrimSpace(lastLine(before)) == ""
+		switch {
+		case prose == "", rest == "" && (ownLine || calls[0].Err == nil):
+			return Found{Prose: prose, Calls: calls}
+		case ownLine && strings.HasPrefix(text[at[0]:], "TOOL"):
+			// What follows a TOOL line is the model guessing at the result.
+			return Found{Prose: prose, Calls: calls}
+		case ownLine:
+			found.Unclear = true
+		}
+	}
+	return found
+}
+
+// Opened reports whether text has the start of a call or an open code block,
+// either of which may go on with the content of a file.
+func Opened(text string) bool { return inFence(text) || opener.MatchString(text) }
+
+func quoted(before string) bool {
+	line := lastLine(before)
+	return inFence(before) || strings.Count(line, "`")%2 == 1 ||
+		strings.HasPrefix(strings.TrimSpace(line), ">") || strings.HasPrefix(line, "    ") ||
+		citing.MatchString(before[max(0, len(before)-80):])
+}
+
+func inFence(before string) bool { return len(fence.FindAllStringIndex(before, -1))%2 == 1 }
+
+func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
+
+// sequence reads the calls that follow one another at the start of text.
+func sequence(text string, schemas Schemas) (calls []Call, rest string) {
+	for {
+		call, after, ok := one(text, schemas)
+		if !ok {
+			return calls, text
+		}
+		calls = append(calls, call)
+		if call.Err != nil {
+			return calls, "" // There is no telling where a broken call ends.
+		}
+		text = strings.TrimSpace(after)
+		for !strings.HasPrefix(text, gemmaOpen) {
+			closer := closers.FindString(text)
+			if closer == "" {
+				break
+			}
+			closer, _, _ = strings.Cut(closer, gemmaOpen)
+			text = text[len(closer):]
+		}
+	}
+}

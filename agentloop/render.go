@@ -1,0 +1,162 @@
+package agentloop
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/mm/agentloop/internal/chat"
+	"example.com/mm/agentloop/internal/jsonargs"
+	"example.com/mm/agentloop/internal/textcall"
+	"example.com/mm/tools"
+)
+
+// pinnedRequest is how much of the request is repeated in the system message
+// for Ollama, which drops that message last.
+const pinnedRequest = 1500
+
+// What stands for an assistant message where a template needs one and the model wrote none.
+const (
+	noReply = "(no reply)"
+	filler  = "(working)"
+)
+
+// dialogue is a list of messages that the strictest chat template takes: roles
+// alternate, none is empty, and each call is followed at once by its result.
+type dialogue struct {
+	messages        []chat.Message
+	textCalls, echo bool
+}
+
+// render writes a request for the server. More events only ever add messages,
+// so that the server can reuse its work on the request before.
+func render(r Request, server chat.Server) chat.Request {
+	d := dialogue{textCalls: r.TextCalls || server.NoTools, echo: r.EchoReasoning}
+	for _, s := range steps(r.Events) {
+		d.addStep(s)
+	}
+	switch system := systemPrompt(r, d.textCalls, server.Ollama); {
+	case system == "":
+	case server.NoSystem && len(d.messages) > 0:
+		d.messages[0].Content = paragraphs(system, d.messages[0].Content)
+	default:
+		d.messages = slices.Insert(d.messages, 0, chat.Message{Role: "system", Content: system})
+	}
+	s := r.Sampling
+	request := chat.Request{
+		Messages: d.messages, Temperature: s.Temperature, TopP: s.TopP, TopK: s.TopK, MaxTokens: s.MaxTokens,
+		ParallelToolCalls: s.ParallelToolCalls, ReasoningEffort: s.ReasoningEffort,
+		Template: chat.TemplateOptions{EnableThinking: s.EnableThinking},
+	}
+	if !d.textCalls {
+		for _, tool := range r.Tools {
+			function := chat.Function{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema}
+			request.Tools = append(request.Tools, chat.Tool{Type: "function", Function: function})
+		}
+	}
+	return request
+}
+
+func systemPrompt(r Request, textCalls, pin bool) string {
+	var prompt string
+	if textCalls && len(r.Tools) > 0 {
+		prompt = textcall.Instructions
+		for _, tool := range r.Tools {
+			prompt += fmt.Sprintf("\n- %s: %s %s", tool.Name, tool.Description, jsonargs.MapStrings(tool.Schema, nil))
+		}
+	}
+	if i := lastIndex(r.Events, KindSystem); i >= 0 {
+		prompt = paragraphs(r.Events[i].Text, prompt)
+	}
+	if i := slices.IndexFunc(r.Events, func(e Event) bool { return e.Kind == KindUser }); pin && i >= 0 {
+		prompt = paragraphs(prompt, "The user's request:\n"+tools.Clip(r.Events[i].Text, pinnedRequest))
+	}
+	return prompt
+}
+
+func (d *dialogue) addStep(s step) {
+	if s.reply.Kind == KindReply {
+		d.addReply(s.reply)
+	}
+	var results []int
+	for _, call := range s.reply.Calls {
+		var result Event
+		if i := s.result(call); i >= 0 {
+			result, results = s.after[i], append(results, i)
+		}
+		d.addResult(call, result)
+	}
+	for i, event := range s.after {
+		switch {
+		case slices.Contains(results, i):
+		case event.Kind == KindCompaction, event.Kind == KindNudge && event.Flaw != "":
+			d.extend(event.Text)
+		case event.Kind == KindUser, event.Kind == KindNudge:
+			// The message before may have been sent already, so it cannot be extended.
+			if role := d.lastRole(); role == "user" || role == "tool" {
+				d.messages = append(d.messages, chat.Message{Role: "assistant", Content: filler})
+			}
+			d.extend(event.Text)
+		}
+	}
+}
+
+func (d *dialogue) addReply(reply Event) {
+	message := chat.Message{Role: "assistant", Content: reply.Text}
+	for _, call := range reply.Calls {
+		if d.textCalls {
+			message.Content = strings.TrimLeft(message.Content+"\n"+textcall.Line(call.Name, call.Args, call.Reason), "\n")
+			continue
+		}
+		function := chat.Function{Name: call.Name, Arguments: string(call.Args)}
+		message.ToolCalls = append(message.ToolCalls, chat.ToolCall{ID: call.ID, Type: "function", Function: function, Extra: call.Extra})
+	}
+	if message.Content == "" && len(message.ToolCalls) == 0 {
+		message.Content = noReply
+	}
+	switch {
+	case !d.echo:
+	case reply.ReasoningField == "reasoning":
+		message.Reasoning = reply.Reasoning
+	default:
+		message.ReasoningContent = reply.Reasoning
+	}
+	d.messages = append(d.messages, message)
+}
+
+func (d *dialogue) addResult(call Call, result Event) {
+	text := result.Text
+	switch {
+	case result.Kind == KindUser:
+		text = "The user answers:\n" + text
+	case result.Failed:
+		text = "Error: " + text
+	case strings.TrimSpace(text) == "":
+		text = "(no output)"
+	}
+	if d.textCalls {
+		d.extend("Result of " + call.Name + ":\n" + text)
+		return
+	}
+	d.messages = append(d.messages, chat.Message{Role: "tool", ToolCallID: call.ID, Content: text})
+}
+
+// extend adds text to what the model is being told, starting a user message if it spoke last.
+func (d *dialogue) extend(text string) {
+	if role := d.lastRole(); role == "" || role == "assistant" {
+		d.messages = append(d.messages, chat.Message{Role: "user"})
+	}
+	last := &d.messages[len(d.messages)-1]
+	last.Content = paragraphs(last.Content, text)
+}
+
+func (d *dialogue) lastRole() string {
+	if len(d.messages) == 0 {
+		return ""
+	}
+	return d.messages[len(d.messages)-1].Role
+}
+
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}

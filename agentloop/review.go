@@ -1,0 +1,117 @@
+package agentloop
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/tools"
+)
+
+// maxWasted is how many replies in a row may bring neither an answer nor a call that can be run.
+const maxWasted = 6
+
+var nudges = map[Flaw]string{
+	flawEmpty:     "Your reply was empty. Call a tool to go on, or give your final answer if the work is done.",
+	flawCutOff:    "Your reply was cut off at the output limit. Think less, then make one call or give a shorter answer.",
+	flawUnparsed:  "Your tool call could not be parsed. Make it again in the exact format, with valid arguments.",
+	flawUnclear:   "The call in your reply was not run, because text came after it. To run it, end your reply with it. If it was an example, give your answer again in full.",
+	flawQuestion:  "Nobody reads a question in a reply. Make the most reasonable choice yourself and go on. If the work is done, give your answer again in full, without the question.",
+	flawIntent:    "You said what you will do, but called no tool. Make the call now, or give your final answer if the work is done.",
+	flawRambling:  "Your reply kept repeating itself. Do not go on with it. Make one call, or give a short final answer.",
+	flawRepeating: "You are repeating calls that tell you nothing new, and will be stopped if you go on. Try something different, or give your final answer and say what is in the way.",
+}
+
+// review looks at the model's latest steps. It returns a nudge if one is due,
+// or an error if nudges have not helped.
+func (a *Agent) review(last step) (*Event, error) {
+	turn := a.turn()
+	if len(turn) == 0 {
+		return nil, nil
+	}
+	flaw := last.reply.Flaw
+	if len(last.reply.Calls) > 0 {
+		flaw = "" // Their results say what was wrong.
+	}
+	// The same calls with results that differ may be a wait for something, so they get longer.
+	same, stale := circling(turn, a.outcomeKey)
+	alike, _ := circling(turn, callsKey)
+	wasted := a.wasted(turn)
+	switch {
+	case len(wasted) >= maxWasted && count(wasted, flawEmpty)+count(wasted, flawUnparsed) == len(wasted):
+		return nil, giveUp(ErrModel, "the model gave %d empty or unreadable replies in a row; check the server's chat template, or try toolCalls: text", len(wasted))
+	case len(wasted) >= maxWasted:
+		return nil, giveUp(ErrLoop, "the model gave %d replies in a row with no answer and no usable call, despite being told", len(wasted))
+	case count(wasted, flawRambling) >= 3:
+		return nil, giveUp(ErrLoop, "the model kept repeating the same words, despite being told")
+	case flaw == "" && (same >= 5 || same >= 3 && stale >= 7 || alike >= 9):
+		return nil, giveUp(ErrLoop, "the model kept repeating the same calls (the last was %s), despite being told", last.reply.Calls[0].Name)
+	case flaw == "" && (same >= 2 || alike >= 6):
+		flaw = flawRepeating
+	}
+	if flaw == "" || slices.ContainsFunc(last.after, func(e Event) bool { return e.Kind == KindNudge && e.Flaw != "" }) {
+		return nil, nil
+	}
+	text := nudges[flaw]
+	if _, canAsk := a.tool("ask_user"); canAsk && flaw == flawQuestion {
+		text += " Only if you cannot go on without the user, call ask_user."
+	}
+	return &Event{Kind: KindNudge, Flaw: flaw, Text: text}, nil
+}
+
+// wasted returns the steps at the end of turn in which no tool ran.
+func (a *Agent) wasted(turn []step) []step {
+	runnable := func(call Call) bool {
+		_, known := a.tool(call.Name)
+		return known && call.Problem == ""
+	}
+	start := len(turn)
+	for start > 0 && !slices.ContainsFunc(turn[start-1].reply.Calls, runnable) {
+		start--
+	}
+	return turn[start:]
+}
+
+// circling measures the run of steps at the end of turn that the model had all
+// taken before: stale is its length, and repeats counts those with nothing new
+// since their last time. So a test run again after each new edit never counts,
+// and a cycle of any length does.
+func circling(turn []step, key func(step) string) (repeats, stale int) {
+	taken := map[string]int{}
+	newest := 0
+	for i, s := range turn {
+		k := key(s)
+		if before, ok := taken[k]; !ok {
+			newest, repeats, stale = i, 0, 0
+		} else if stale++; before >= newest {
+			repeats++
+		}
+		taken[k] = i
+	}
+	return repeats, stale
+}
+
+func callsKey(s step) string {
+	var key strings.Builder
+	key.WriteString(string(s.reply.Flaw))
+	for _, call := range s.reply.Calls {
+		fmt.Fprintf(&key, "%s%s", call.Name, call.Args)
+	}
+	return key.String()
+}
+
+// noise is what differs between two runs of a command that did the same: times and addresses.
+var noise = regexp.MustCompile(`\d[\d.]* ?(?:[nµm]?s|m)\b|\d\d:\d\d:\d\d[\d.]*|0x[0-9a-f]+|\(cached\)`)
+
+// outcomeKey is callsKey with the results, except those of file changes: the
+// second of two identical writes has another result, and is no less a repeat.
+func (a *Agent) outcomeKey(s step) string {
+	key := callsKey(s)
+	for _, call := range s.reply.Calls {
+		if _, writes := a.target(call); !writes && s.result(call) >= 0 {
+			key += noise.ReplaceAllString(tools.Clip(s.after[s.result(call)].Text, 1000), "")
+		}
+	}
+	return key
+}
