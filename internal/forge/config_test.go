@@ -1,0 +1,137 @@
+package forge
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/mm/internal/testkit"
+)
+
+// No test in this file makes a request.
+var twoForges = Config{GiteaURL: " https://Git.Example.com:8443/forge/ ", GiteaToken: fixed("gitea"), GitHubToken: fixed("github")}
+
+func TestWhichForgeServesARemote(t *testing.T) {
+	const hub, tea = "https://github.com/acme/api/blob/c/f", "https://git.example.com:8443/forge/acme/api/src/commit/c/f"
+	for address, want := range map[string]string{
+		"https://github.com/acme/api.git":                 hub,
+		"https://GitHub.com:443/acme/api/":                hub,
+		"git@github.com:acme/api.git":                     hub,
+		"ssh://git@ssh.github.com:443/acme/api":           hub,
+		"https://git.example.com:8443/forge/acme/api.git": tea,
+		"ssh://git@git.example.com:2222/acme/api.git":     tea,
+		"git@git.example.com:acme/api":                    tea,
+		"https://git.example.com/forge/acme/api":          "",
+		"https://git.example.com:8443/acme/api":           "",
+		"https://github.com.example.com/acme/api":         "",
+		"https://github.com/acme":                         "",
+		"https://github.com/acme/api/extra":               "",
+		"git@github.com:../api":                           "",
+		"/srv/acme/api":                                   "",
+		"file:///acme/api":                                "",
+	} {
+		repo, err := twoForges.ForURL(t.Context(), address)
+		if got := fileOf(t, repo, err); got != want {
+			t.Errorf("%s: got %q, want %q", address, got, want)
+		}
+	}
+	for _, c := range [][3]string{
+		{"github.com", "acme/api", hub},
+		{"git.example.com:8443", "forge/acme/api", tea},
+		{"git.example.com:2222", "acme/api", tea},
+		{"git.example.com", "forge/api", strings.Replace(tea, "acme", "forge", 1)},
+		{"example.com", "acme/api", ""},
+		{"", "/acme/api", ""},
+	} {
+		repo, err := twoForges.For(t.Context(), c[0], c[1])
+		if got := fileOf(t, repo, err); got != c[2] {
+			t.Errorf("%v: got %q", c, got)
+		}
+	}
+	if repo, err := (Config{GitHubToken: fixed("")}).For(t.Context(), "github.com", "acme/api"); repo != nil || err != nil {
+		t.Errorf("with no token: %v, %v", repo, err)
+	}
+	oneHost := Config{GiteaURL: "http://ci.test:1", GitHubServer: "http://ci.test:2", GiteaToken: fixed("a"), GitHubToken: fixed("b")}
+	for host, want := range map[string]string{"ci.test:1": "Gitea", "ci.test:2": "GitHub"} {
+		if repo, _ := oneHost.For(t.Context(), host, "acme/api"); repo == nil || repo.site.name != want {
+			t.Errorf("%s is not served by %s", host, want)
+		}
+	}
+}
+
+func fileOf(t *testing.T, repo *Repo, err error) string {
+	t.Helper()
+	testkit.Must(t, err)
+	if repo == nil {
+		return ""
+	}
+	return repo.FileURL("c", "f")
+}
+
+func TestATokenGoesOnlyToItsForge(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://github.com/acme/api":                    "github",
+		"https://GITHUB.com:443/acme/api":                "github",
+		"https://git.example.com:8443/forge/acme/api":    "gitea",
+		"http://github.com/acme/api":                     "",
+		"https://github.com:444/acme/api":                "",
+		"https://github.com@example.com/acme/api":        "",
+		"https://gist.github.com/acme/api":               "",
+		"ssh://github.com/acme/api":                      "",
+		"git@github.com:acme/api":                        "",
+		"https://git.example.com/forge/acme/api":         "",
+		"https://git.example.com:8443/forgery/api":       "",
+		"https://git.example.com:8443/forge/../other/x":  "",
+		"https://git.example.com:8443/forge/%2e%2e/else": "",
+	} {
+		if _, got, err := twoForges.Credential(t.Context(), address); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", address, got, err, want)
+		}
+	}
+	for _, enterprise := range []Config{{GitHubServer: "https://ghe.example.com"}, {GitHubAPI: "https://ghe.example.com/api/v3/"}} {
+		enterprise.GitHubToken = fixed("ghe")
+		_, own, _ := enterprise.Credential(t.Context(), "https://ghe.example.com/acme/api")
+		_, public, _ := enterprise.Credential(t.Context(), "https://github.com/acme/api")
+		if own != "ghe" || public != "" {
+			t.Errorf("%+v: its own server gets %q and github.com %q", enterprise, own, public)
+		}
+	}
+}
+
+func TestGitHubAPIFollowsTheServer(t *testing.T) {
+	for server, want := range map[string]string{
+		"": "https://api.github.com", "https://acme.ghe.com": "https://api.acme.ghe.com", "https://ghe.test/": "https://ghe.test/api/v3",
+	} {
+		if sites, err := (Config{GitHubServer: server}).sites(); err != nil || sites[0].api.String() != want {
+			t.Errorf("%q: got %v, %v", server, sites, err)
+		}
+	}
+}
+
+func TestBadSettings(t *testing.T) {
+	for _, address := range []string{"git.example.com", "https://pat:hunter22@git.example.com", "https://"} {
+		_, err := Config{GiteaURL: address}.For(t.Context(), "github.com", "acme/api")
+		if wantError(t, err, "GITEA_URL is not"); err != nil && strings.Contains(err.Error(), "hunter22") {
+			t.Errorf("the error shows the password: %v", err)
+		}
+	}
+	_, err := Config{GitHubToken: fixed("two\nlines")}.For(t.Context(), "github.com", "acme/api")
+	wantError(t, err, "set it to the token alone")
+}
+
+func TestGHToken(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("PATH", dir)
+	want := func(server, token string) {
+		t.Helper()
+		if got, err := GHToken(t.Context(), server); got != token || err != nil {
+			t.Errorf("%q: got %q, %v; want %q", server, got, err, token)
+		}
+	}
+	want("", "")
+	script := "#!/bin/sh\n[ \"$*\" = 'auth token --hostname=github.com' ] && echo gho_madeUp\n"
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "gh"), []byte(script), 0o755))
+	want("", "gho_madeUp")
+	want("https://ghe.example.com", "")
+}

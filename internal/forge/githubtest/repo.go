@@ -1,0 +1,183 @@
+package githubtest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"example.com/mm/internal/testkit"
+)
+
+// Repo is a private repository on the Server.
+type Repo struct {
+	// URL is the address to clone, and Dir the bare repository behind it.
+	URL, Dir string
+
+	server      *Server
+	id          int
+	owner, name string
+	pulls       []Pull
+}
+
+// Pull is a pull request on the Server.
+type Pull struct {
+	Number                       int
+	URL, Base, Head, Title, Body string
+	Draft, Closed                bool
+}
+
+// Repo creates "owner/name", whose branch main has the files.
+func (s *Server) Repo(t testing.TB, fullName string, files testkit.Files) *Repo {
+	t.Helper()
+	r := &Repo{URL: s.URL + "/" + fullName + ".git", Dir: filepath.Join(s.root, fullName+".git"), server: s}
+	r.owner, r.name, _ = strings.Cut(fullName, "/")
+	testkit.Git(t, s.root, "clone", "--quiet", "--bare", testkit.Repo(t, files), r.Dir)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r.id = len(s.repos) + 1
+	s.repos[strings.ToLower(fullName)] = r
+	return r
+}
+
+// Branch makes a branch that is one commit ahead of main.
+func (r *Repo) Branch(t testing.TB, name string) {
+	t.Helper()
+	commit := testkit.Git(t, r.Dir, "commit-tree", "main^{tree}", "-p", "main", "-m", "Work on "+name)
+	testkit.Git(t, r.Dir, "update-ref", "refs/heads/"+name, commit)
+}
+
+// Pulls returns the pull requests in any state, oldest first.
+func (r *Repo) Pulls() []Pull {
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	return slices.Clone(r.pulls)
+}
+
+// Close closes a pull request, as a person who declines it does.
+func (r *Repo) Close(number int) {
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	r.pulls[number-1].Closed = true
+}
+
+func (r *Repo) git(args ...string) ([]byte, error) {
+	return exec.Command(r.server.git, append([]string{"--git-dir=" + r.Dir}, args...)...).Output()
+}
+
+// tip returns "" if there is no such branch.
+func (r *Repo) tip(branch string) string {
+	out, _ := r.git("rev-parse", "--quiet", "--verify", "refs/heads/"+branch)
+	return strings.TrimSpace(string(out))
+}
+
+func (r *Repo) json() object {
+	return object{
+		"id": r.id, "name": r.name, "full_name": r.owner + "/" + r.name, "owner": object{"login": r.owner},
+		"private": true, "archived": r.server.options.Archived, "default_branch": "main",
+		"html_url": strings.TrimSuffix(r.URL, ".git"), "clone_url": r.URL,
+	}
+}
+
+func (p Pull) state() string {
+	if p.Closed {
+		return "closed"
+	}
+	return "open"
+}
+
+func (r *Repo) pullJSON(p Pull) object {
+	end := func(branch string) object {
+		return object{"ref": branch, "label": r.owner + ":" + branch, "sha": r.tip(branch), "repo": r.json()}
+	}
+	return object{
+		"id": r.id<<16 + p.Number, "number": p.Number, "html_url": p.URL, "state": p.state(),
+		"title": p.Title, "body": p.Body, "draft": p.Draft, "base": end(p.Base), "head": end(p.Head),
+	}
+}
+
+func (s *Server) getRepo(repo *Repo, _ *http.Request, _ []byte, _ http.Header) (int, any) {
+	reply := repo.json()
+	if !s.options.NoPermissions {
+		known := !s.options.FalsePermissions
+		reply["permissions"] = object{"admin": false, "pull": known, "push": known && !s.options.ReadOnly}
+	}
+	return http.StatusOK, reply
+}
+
+func (s *Server) listPulls(repo *Repo, r *http.Request, _ []byte, header http.Header) (int, any) {
+	query := r.URL.Query()
+	state := cmp.Or(query.Get("state"), "open")
+	// GitHub ignores a head that names no owner.
+	owner, head, byHead := strings.Cut(query.Get("head"), ":")
+	var matching []Pull
+	for _, p := range slices.Backward(repo.pulls) {
+		if (state == "all" || state == p.state()) && cmp.Or(query.Get("base"), p.Base) == p.Base &&
+			(!byHead || strings.EqualFold(owner, repo.owner) && head == p.Head) {
+			matching = append(matching, p)
+		}
+	}
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	page, _ := strconv.Atoi(query.Get("page"))
+	size, page = min(cmp.Or(max(size, 0), 30), 100), max(page, 1)
+	if page*size < len(matching) {
+		query.Set("page", strconv.Itoa(page+1))
+		header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, s.URL, r.URL.Path, query.Encode()))
+	}
+	reply := []object{}
+	for _, p := range matching[min((page-1)*size, len(matching)):min(page*size, len(matching))] {
+		reply = append(reply, repo.pullJSON(p))
+	}
+	return http.StatusOK, reply
+}
+
+func (s *Server) createPull(repo *Repo, _ *http.Request, body []byte, _ http.Header) (int, any) {
+	if s.options.ReadOnly || s.options.Archived {
+		return problem(http.StatusForbidden, "Resource not accessible by personal access token")
+	}
+	var p Pull
+	if err := json.Unmarshal(body, &p); err != nil {
+		return problem(http.StatusBadRequest, "Problems parsing JSON")
+	}
+	p.Head = strings.TrimPrefix(p.Head, repo.owner+":")
+	if detail := repo.refuse(p); detail != nil {
+		detail["resource"] = "PullRequest"
+		return problem(http.StatusUnprocessableEntity, "Validation Failed", detail)
+	}
+	p.Number = len(repo.pulls) + 1
+	p.URL = fmt.Sprintf("%s/%s/%s/pull/%d", s.URL, repo.owner, repo.name, p.Number)
+	repo.pulls = append(repo.pulls, p)
+	return http.StatusCreated, repo.pullJSON(p)
+}
+
+// refuse returns why GitHub would not open the pull request, or nil.
+func (r *Repo) refuse(p Pull) object {
+	custom := func(message string) object { return object{"code": "custom", "message": message} }
+	switch {
+	case strings.TrimSpace(p.Title) == "":
+		return object{"code": "missing_field", "field": "title"}
+	case utf8.RuneCountInString(p.Title) > 256:
+		return custom("title is too long (maximum is 256 characters)")
+	case utf8.RuneCountInString(p.Body) > 65536:
+		return custom("body is too long (maximum is 65536 characters)")
+	case r.tip(p.Base) == "":
+		return object{"code": "invalid", "field": "base"}
+	case r.tip(p.Head) == "":
+		return object{"code": "invalid", "field": "head"}
+	case slices.ContainsFunc(r.pulls, func(q Pull) bool { return !q.Closed && q.Base == p.Base && q.Head == p.Head }):
+		return custom(fmt.Sprintf("A pull request already exists for %s:%s.", r.owner, p.Head))
+	case p.Draft && r.server.options.NoDrafts:
+		return custom("Draft pull requests are not supported in this repository.")
+	}
+	if _, err := r.git("merge-base", "--is-ancestor", r.tip(p.Head), r.tip(p.Base)); err == nil {
+		return custom(fmt.Sprintf("No commits between %s and %s", p.Base, p.Head))
+	}
+	return nil
+}

@@ -1,0 +1,253 @@
+// Package githubtest is a stand-in for GitHub on loopback: git over HTTP, and the
+// part of the REST API that mm uses. Every API request and reply is checked
+// against GitHub's published OpenAPI description, and a mismatch fails the test.
+//
+// The description comes from `npm install -g @octokit/openapi`, or from the file
+// that GITHUB_OPENAPI names. It lacks the size limits and the wording of errors;
+// those follow what GitHub's users have reported.
+package githubtest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"example.com/mm/internal/testkit"
+)
+
+// Server is a running test server, laid out as GitHub Enterprise is.
+type Server struct {
+	// URL, API and Token are the values for GITHUB_SERVER_URL, GITHUB_API_URL and GITHUB_TOKEN.
+	URL, API, Token string
+
+	t           testing.TB
+	description *description
+	git, root   string
+
+	mu       sync.Mutex
+	options  Options
+	repos    map[string]*Repo
+	faults   []Fault
+	requests []string
+}
+
+// Options change how the server behaves from then on.
+type Options struct {
+	// Token replaces the Server's first token, as a rotation does.
+	Token string
+	// Scopes are those of a classic token, such as "repo, gist".
+	Scopes string
+	// ReadOnly makes the token's owner a reader of every repository.
+	ReadOnly bool
+	// NoPermissions leaves permissions out of repositories, and FalsePermissions
+	// sets all to false. Tokens of Apps and Actions meet both.
+	NoPermissions, FalsePermissions bool
+	// NoDrafts refuses draft pull requests, as some plans do.
+	NoDrafts bool
+	Archived bool
+}
+
+// Fault spoils one API request.
+type Fault struct {
+	// Method, if set, lets other requests pass.
+	Method string
+	// Status, Message and Header are the reply. With no Status the connection is cut.
+	Status  int
+	Message string
+	Header  http.Header
+	// After does the request's work first, so that only the reply is lost.
+	After bool
+	// Meanwhile, if set, runs before the request, which is then served as usual.
+	Meanwhile func()
+}
+
+// Start runs a server until the test ends.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	description, err := loadDescription()
+	if errors.Is(err, os.ErrNotExist) {
+		testkit.Missing(t, "GitHub's API description is missing: npm install -g @octokit/openapi")
+	}
+	testkit.Must(t, err)
+	s := &Server{
+		Token: "ghp_madeUpForTests0123456789abcdefghijkl",
+		t:     t, description: description, git: testkit.Need(t, "git"), root: t.TempDir(), repos: map[string]*Repo{},
+	}
+	mux := http.NewServeMux()
+	s.route(mux, "GET /repos/{owner}/{repo}", s.getRepo)
+	s.route(mux, "GET /repos/{owner}/{repo}/pulls", s.listPulls)
+	s.route(mux, "POST /repos/{owner}/{repo}/pulls", s.createPull)
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("githubtest does not serve %s %s", r.Method, r.URL)
+		http.NotFound(w, r)
+	})
+	mux.HandleFunc("/", s.serveRepo)
+	server := httptest.NewUnstartedServer(mux)
+	s.URL = "http://" + server.Listener.Addr().String()
+	s.API = s.URL + "/api/v3"
+	server.Start()
+	t.Cleanup(server.Close)
+	return s
+}
+
+// Env returns the settings that point mm at this server.
+func (s *Server) Env() []string {
+	return []string{"GITHUB_SERVER_URL=" + s.URL, "GITHUB_API_URL=" + s.API, "GITHUB_TOKEN=" + s.Token}
+}
+
+// Set replaces the options.
+func (s *Server) Set(options Options) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.options = options
+}
+
+// Fail queues faults, which happen once each, in order.
+func (s *Server) Fail(faults ...Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faults = append(s.faults, faults...)
+}
+
+// Requests returns the method and path of each API request so far.
+func (s *Server) Requests() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// object is a JSON reply. The description, not a Go type, says what it may hold.
+type object = map[string]any
+
+// handler runs with the server locked.
+type handler func(repo *Repo, r *http.Request, body []byte, header http.Header) (status int, reply any)
+
+func problem(status int, message string, details ...object) (int, any) {
+	reply := object{"message": message, "documentation_url": "https://docs.github.com/rest"}
+	if len(details) > 0 {
+		reply["errors"] = details
+	}
+	return status, reply
+}
+
+func (s *Server) route(mux *http.ServeMux, pattern string, handle handler) {
+	mux.HandleFunc(strings.Replace(pattern, " ", " /api/v3", 1), func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // the client left
+		}
+		if err := s.description.checkRequest(pattern, r, body); err != nil {
+			s.t.Errorf("the request %s breaks GitHub's description: %v", pattern, err)
+		}
+		var status int
+		var reply any
+		fault, faulty := s.nextFault(r)
+		if fault.Meanwhile != nil {
+			fault.Meanwhile()
+			faulty = false
+		}
+		if !faulty || fault.After {
+			status, reply = s.serve(handle, r, body, w.Header())
+		}
+		if faulty {
+			if fault.Status == 0 {
+				panic(http.ErrAbortHandler)
+			}
+			maps.Copy(w.Header(), fault.Header)
+			status, reply = problem(fault.Status, cmp.Or(fault.Message, http.StatusText(fault.Status)))
+		}
+		data, err := json.Marshal(reply)
+		if err == nil {
+			data, err = s.description.completeReply(pattern, status, data)
+		}
+		if err != nil {
+			s.t.Errorf("the reply %d to %s breaks GitHub's description: %v", status, pattern, err)
+		}
+		w.Header().Set("Content-Type", "application/json; charset=utf-8")
+		w.WriteHeader(status)
+		_, _ = w.Write(data) // the client may have left
+	})
+}
+
+func (s *Server) nextFault(r *http.Request) (fault Fault, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, r.Method+" "+strings.TrimPrefix(r.URL.Path, "/api/v3"))
+	if len(s.faults) == 0 || s.faults[0].Method != "" && s.faults[0].Method != r.Method {
+		return fault, false
+	}
+	fault, s.faults = s.faults[0], s.faults[1:]
+	return fault, true
+}
+
+func (s *Server) serve(handle handler, r *http.Request, body []byte, header http.Header) (int, any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); token != cmp.Or(s.options.Token, s.Token) {
+		return problem(http.StatusUnauthorized, "Bad credentials")
+	}
+	if s.options.Scopes != "" {
+		header.Set("X-Oauth-Scopes", s.options.Scopes)
+	}
+	repo := s.repos[strings.ToLower(r.PathValue("owner")+"/"+r.PathValue("repo"))]
+	if repo == nil {
+		return problem(http.StatusNotFound, "Not Found")
+	}
+	return handle(repo, r, body, header)
+}
+
+// serveRepo serves git, and files at /owner/name/blob/commit/path. Every repository is private.
+func (s *Server) serveRepo(w http.ResponseWriter, r *http.Request) {
+	owner, rest, _ := strings.Cut(r.URL.Path[1:], "/")
+	name, rest, _ := strings.Cut(rest, "/")
+	s.mu.Lock()
+	repo, options := s.repos[strings.ToLower(owner+"/"+strings.TrimSuffix(name, ".git"))], s.options
+	s.mu.Unlock()
+
+	isPush := rest == "git-receive-pack" || r.URL.Query().Get("service") == "git-receive-pack"
+	switch _, token, _ := r.BasicAuth(); {
+	case token != cmp.Or(options.Token, s.Token):
+		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
+		http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
+	case repo == nil:
+		http.Error(w, "Repository not found.", http.StatusNotFound)
+	case isPush && (options.ReadOnly || options.Archived):
+		http.Error(w, "Write access to repository not granted.", http.StatusForbidden)
+	case strings.HasPrefix(rest, "blob/"):
+		commit, path, _ := strings.Cut(strings.TrimPrefix(rest, "blob/"), "/")
+		file, err := repo.git("cat-file", "blob", "--end-of-options", commit+":"+path)
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = w.Write(file) // the client may have left
+	default:
+		s.serveGit(w, r, repo, rest)
+	}
+}
+
+func (s *Server) serveGit(w http.ResponseWriter, r *http.Request, repo *Repo, rest string) {
+	// Git sends large pushes in chunks, which CGI cannot take.
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return // the client left
+	}
+	r = r.Clone(r.Context())
+	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	r.URL.Path = "/" + rest
+	backend := cgi.Handler{Path: s.git, Args: []string{"http-backend"}, Env: []string{
+		"GIT_PROJECT_ROOT=" + repo.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=pat", "GIT_CONFIG_NOSYSTEM=1",
+	}}
+	backend.ServeHTTP(w, r)
+}
