@@ -44,7 +44,7 @@ func Write(in Input) (subject, body string) {
 	subject = safetext.Line(in.Title, math.MaxInt)
 	if subject == "" {
 		style := styleOf(in.History)
-		first, rest, _ := strings.Cut(answer, "\n")
+		first, rest, _ := strings.Cut(skipPreamble(answer), "\n")
 		if said, ok := fromAnswer(first); ok {
 			var whole bool
 			if subject, whole = style.apply(said, in.Files); whole && !said.partial {
@@ -67,8 +67,12 @@ func Write(in Input) (subject, body string) {
 	if run != "" {
 		parts = append(parts, "Made by running:\n\n"+layOut("    "+strings.ReplaceAll(run, "\n", "\n    "), "", requestLines))
 	}
-	// Once more, since a keyword may end one part and a reference start the next.
-	return subject, safetext.Inert(strings.Join(parts, "\n\n"))
+	// A keyword may end one line or part, and a reference start the next.
+	body = safetext.Inert(strings.Join(parts, "\n\n"))
+	if message := safetext.Inert(subject) + "\n\n" + body; safetext.Inert(message) != message {
+		body = "The answer was:\n\n" + body
+	}
+	return subject, body
 }
 
 func clean(text string) string {

@@ -54,7 +54,7 @@ func styleOf(history []string) style {
 		}
 	}
 	prefixed := 2*(conventionals+areas) > total
-	s.conventional, s.area = prefixed && conventionals >= areas, prefixed && conventionals < areas
+	s.conventional, s.area = prefixed && conventionals > areas, prefixed && conventionals <= areas
 	s.scoped, s.lower, s.period = 2*scopes > conventionals, 2*lowers > total, 2*periods > total
 	return s
 }

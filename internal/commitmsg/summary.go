@@ -54,17 +54,30 @@ var (
 	sentenceEnd = regexp.MustCompile(`[.!?;]\s|[。！？]`)
 	// claim is a clause about the checks, which only the gate may speak of.
 	claim = regexp.MustCompile(`(?i)(?:^|,? +(?:and|so that|so|to make|making) +|, +| [—–-] +| \()(?:\S+ +){0,3}?` +
-		`(?:\S*tests?|test\S+|checks?|suite|build|everything|ci) +(?:\w+ +){0,2}?(?:pass(?:es|ed|ing)?|succeed(?:s|ed)?|green|works?)\b.*$`)
+		`(?:\S*tests?|test\S+|checks?|suite|build|everything|ci) +(?:(?:now|all|are|is|should|will|still|suite) +)*(?:pass(?:es|ed|ing)?|succeed(?:s|ed)?|green|works?)\b.*$`)
 	// chatter starts a line that speaks of the work, not of the change.
 	chatter = regexp.MustCompile(`(?i)^(?:here|there|it|that|this|the|all|no|nothing|everything|i|am|was|will|would|could|couldn['’]t|can|cannot|can['’]t|` +
 		`did|didn['’]t|do|don['’]t|ran|found|looked|checked|read|verified|tried|let|sorry|unfortunately|unable|failed)\b`)
+	// markup is what is left of a tool call or of a model's control tokens.
+	markup     = regexp.MustCompile(`\{"|</|<\||^<`)
 	secondVerb = regexp.MustCompile(`(,| and) (\w+ed|made|wrote|rewrote|kept) (an?|the|its|\w*[A-Z_.]\S*|tests?) `)
 
 	// filler words say nothing of what a change is.
 	filler = strings.Fields(`a all an and any as asked been broken bug bugs build change changes check checks ci code complete completed correctly
 done error errors everything failing failure failures file files fix for green has have in is issue issues it necessary needed now of pass passes passing
-please problem problems project repo repository request requested some successfully suite task test tests that the them these thing things this to unit up work works your`)
+please problem problems project repo repository request requested some successfully suite summary task test tests that the them these thing things this to unit up work works your`)
 )
+
+// skipPreamble drops opening lines that say nothing, such as "Done." or "## Summary".
+func skipPreamble(answer string) string {
+	for {
+		line, rest, more := strings.Cut(answer, "\n")
+		if !more || telling(line) > 0 || len(line) > 20 || strings.Contains(line, "```") {
+			return answer
+		}
+		answer = rest
+	}
+}
 
 // fromAnswer takes the answer's first line if it sums up the change.
 func fromAnswer(line string) (summary, bool) {
@@ -72,7 +85,7 @@ func fromAnswer(line string) (summary, bool) {
 	if cut := claim.ReplaceAllString(s.text, ""); cut != s.text {
 		s.text, s.partial = cut, true
 	}
-	if chatter.MatchString(s.text) && s.kind == "" || strings.HasSuffix(strings.TrimSpace(line), "?") {
+	if chatter.MatchString(s.text) && s.kind == "" || markup.MatchString(line) || strings.HasSuffix(strings.TrimSpace(line), "?") {
 		return s, false
 	}
 	return s.finish(strings.HasSuffix(s.text, ":"))

@@ -47,7 +47,7 @@ func TestGiteaUnderSubPath(t *testing.T) {
 		}
 	}
 	same("repeated")
-	if got := hosted.Pulls(t)[0]; !got.Draft || got.Title != "WIP: "+strings.Repeat("é", 249)+"…" {
+	if got := hosted.Pulls(t)[0]; !got.Draft || got.Title != "WIP: "+strings.Repeat("é", 244)+"…" {
 		t.Errorf("draft %t, title %q", got.Draft, got.Title)
 	}
 

@@ -11,8 +11,8 @@ import (
 	"example.com/mm/internal/safetext"
 )
 
-// maxTitle is in characters. Gitea keeps 255 and GitHub takes 256.
-const maxTitle = 255
+// maxTitle is in characters. GitHub takes 256; Gitea cuts a few short of that.
+const maxTitle = 250
 
 // Repo is a repository on a forge. It is safe for concurrent use.
 type Repo struct {
