@@ -84,3 +84,16 @@ func (s Server) handles(name string) bool {
 		return strings.EqualFold(strings.TrimLeft(e, "*."), ext[1:])
 	})
 }
+
+// mend says how to get a server that does not start.
+func (s Server) mend() string {
+	switch s.Command[0] {
+	case "gopls":
+		return "run `go install golang.org/x/tools/gopls@latest` and put it on the PATH"
+	case "rust-analyzer":
+		return "run `rustup component add rust-analyzer`, or install your system's package"
+	case "tsc":
+		return "run `npm install --global typescript@7`"
+	}
+	return "install it, or correct its command"
+}

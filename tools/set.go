@@ -48,6 +48,7 @@ type Set struct {
 	warnings []string
 	outputs  outputs
 	skills   []skill
+	servers  *lsp.Client
 }
 
 // definition is a tool before it is bound to a Set.
@@ -151,5 +152,8 @@ func (s *Set) Warnings() []string { return slices.Clone(s.warnings) }
 
 // Close stops the language servers and lets go of the workspace.
 func (s *Set) Close() error {
+	if s.servers != nil {
+		return errors.Join(s.servers.Close(), s.dir.Close())
+	}
 	return s.dir.Close()
 }

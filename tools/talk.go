@@ -42,5 +42,3 @@ var askTool = definition{
 		return "", &Question{Text: Clip(s.env.Redact(text), maxResult)}
 	},
 }
-
-var lspTool = definition{name: "lsp", prepare: func(*Set, context.Context) (bool, error) { return false, nil }}
