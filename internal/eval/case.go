@@ -157,7 +157,7 @@ func parseManifest(text string) (manifest, error) {
 	var doc yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&doc); err != nil && !errors.Is(err, io.EOF) {
-		return m, err
+		return m, fmt.Errorf(`%w; look for tabs, no-break spaces, a code fence, or ": " in text without quotes`, err)
 	}
 	if len(doc.Content) == 0 || doc.Content[0].Kind != yaml.MappingNode {
 		return m, errors.New(`it holds no keys; start with "request: …"`)
@@ -188,6 +188,10 @@ func (m *manifest) set(key string, value *yaml.Node) (err error) {
 	case "request":
 		if value.Decode(&m.Request) != nil {
 			return errors.New("request must be text; put it in quotes")
+		}
+		// To YAML, "Fix bug #12" is "Fix bug" and a comment.
+		if c := value.LineComment; value.Style == 0 && c != "" && !strings.HasPrefix(c, "# ") {
+			return fmt.Errorf("%q would be dropped as a comment; put the request in quotes", c)
 		}
 		m.Request = strings.TrimSpace(m.Request)
 	case "expect":

@@ -134,6 +134,8 @@ func TestAWrongCaseIsRefusedInOneLine(t *testing.T) {
 		"holds no keys":             with(""),
 		"request is missing":        with("expect: change"),
 		"request must be text":      with("request: [a]"),
+		`"#12" would be dropped`:    with("request: Fix bug #12"),
+		"look for tabs":             with("request: a\nchecks:\n\t- b"),
 		"line 2: unknown key":       with("request: a\nfile: b"),
 		"line 2: request is given":  with("request: a\nRequest: b"),
 		"second YAML document":      with("request: a\n---\nrequest: b"),
