@@ -25,11 +25,11 @@ type Spec struct {
 
 // Box is one sandbox. Its methods are safe for concurrent use.
 type Box struct {
-	host    *Host
-	spec    Spec
-	warming bool // the checkout is read-only
-	slot    *slot
-	seen    layout
+	host *Host
+	spec Spec
+	env  map[string]string // the same for every command
+	slot *slot
+	seen layout
 
 	mu      sync.Mutex
 	session *session
@@ -48,10 +48,6 @@ type layout struct {
 
 // Start starts a box around the checkout. It lives until Close, not until ctx ends.
 func (h *Host) Start(ctx context.Context, spec Spec) (*Box, error) {
-	return h.start(ctx, spec, false)
-}
-
-func (h *Host) start(ctx context.Context, spec Spec, warming bool) (*Box, error) {
 	if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("start the sandbox: the checkout %q is not a folder", spec.Dir)
 	}
@@ -60,7 +56,12 @@ func (h *Host) start(ctx context.Context, spec Spec, warming bool) (*Box, error)
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
-	b := &Box{host: h, spec: spec, warming: warming, slot: slot, seen: bubblewrapLayout}
+	return h.startIn(ctx, slot, spec)
+}
+
+// startIn takes over the slot.
+func (h *Host) startIn(ctx context.Context, slot *slot, spec Spec) (*Box, error) {
+	b := &Box{host: h, spec: spec, slot: slot, seen: bubblewrapLayout}
 	if h.mode != ModeBubblewrap {
 		b.seen = layout{
 			checkout: spec.Dir, private: slot.dir, tmp: slot.tmp(),
@@ -82,6 +83,12 @@ func (b *Box) open(ctx context.Context) error {
 	if err := lendDownloads(b.slot.shared, b.seen.repo, b.slot.dir); err != nil {
 		return err
 	}
+	for name, content := range b.host.tools.files {
+		if err := writeAtomically(filepath.Join(b.slot.dir, name), content); err != nil {
+			return err
+		}
+	}
+	b.env = b.baseEnvironment()
 	if _, _, err := b.running(ctx); err != nil {
 		return err
 	}
@@ -118,11 +125,28 @@ func (b *Box) launch(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	config := supervisorConfig{MemoryMB: b.host.opts.MemoryMB, Processes: b.host.opts.Processes}
+	var forwards []forward
+	if b.host.mode == ModeBubblewrap {
+		forwards = b.host.network.forwards
+	}
+	for _, f := range forwards {
+		config.Listen = append(config.Listen, f.listenAddress())
+	}
+	// The gateway's port is chosen last, so that it takes none of those.
+	config.Listen = append(config.Listen, "127.0.0.1:0")
 	cmd, err := b.supervisorCommand(config)
 	if err != nil {
 		return nil, err
 	}
-	return startSession(ctx, cmd, len(config.Listen))
+	s, err := startSession(ctx, cmd, len(config.Listen))
+	if err != nil {
+		return nil, err
+	}
+	s.gateway = b.host.openGateway(s.listeners[len(forwards)])
+	for i, f := range forwards {
+		s.gateway.forward(s.listeners[i], f)
+	}
+	return s, nil
 }
 
 func (b *Box) supervisorCommand(config supervisorConfig) (*exec.Cmd, error) {

@@ -77,18 +77,14 @@ func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
 		}
 		args = append(args, etc...)
 	}
-	writable := "--bind"
-	if b.warming {
-		writable = "--ro-bind"
-	}
 	for _, path := range b.spec.ReadOnly {
 		args = append(args, "--ro-bind", path, path)
 	}
 	for _, path := range b.spec.Writable {
-		args = append(args, writable, path, path)
+		args = append(args, "--bind", path, path)
 	}
 	args = append(args,
-		writable, b.spec.Dir, b.seen.checkout,
+		"--bind", b.spec.Dir, b.seen.checkout,
 		"--bind", b.slot.dir, b.seen.private,
 		"--ro-bind", b.slot.shared, b.seen.repo,
 		"--ro-bind", b.host.stdDir(), b.seen.std,

@@ -4,38 +4,64 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // environment builds a command's variables from nothing. Later wins: the
 // toolchains' settings, the box's own, PassEnv, the job's, the command's.
-func (b *Box) environment(_ *session, dir string, extra []string) []string {
+func (b *Box) environment(s *session, dir string, extra []string) []string {
+	env := s.gateway.environment()
+	maps.Copy(env, b.env)
+	env["PWD"] = dir
+	for _, entry := range extra {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return environ(env)
+}
+
+func (b *Box) baseEnvironment() map[string]string {
 	own := func(name string) string { return filepath.Join(b.seen.private, name) }
 	builds := buildCache{Top: own(goBuildDir), Lower: []string{filepath.Join(b.seen.repo, goBuildDir), b.seen.std}}
 	env := maps.Clone(b.host.tools.env)
 	maps.Copy(env, map[string]string{
-		"PATH": b.searchPath(), "HOME": own("home"), "TMPDIR": b.seen.tmp, "PWD": dir,
-		"USER": userName(), "LOGNAME": userName(), "TERM": "dumb", "GIT_TERMINAL_PROMPT": "0",
+		"PATH": b.searchPath(), "HOME": own("home"), "TMPDIR": b.seen.tmp,
+		"USER": userName(), "LOGNAME": userName(), "TERM": "dumb",
+		// The machine's git settings may hold credentials, and git gives up on a file that it may not read.
+		"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0",
 
 		"GOCACHE": own("go-cache"), "GOCACHEPROG": builds.program(b.seen.self), "GOMODCACHE": own(goModDir),
 
 		"CARGO_HOME": own(cargoDir), "RUSTUP_AUTO_INSTALL": "0",
 
-		"npm_config_cache": own(npmDir), "npm_config_update_notifier": "false",
-		"npm_config_audit": "false", "npm_config_fund": "false",
+		"npm_config_cache": own(npmDir), "npm_config_globalconfig": own("npmrc"),
+		"npm_config_update_notifier": "false", "npm_config_audit": "false", "npm_config_fund": "false",
 	})
+	// A project that ignores Cargo's target folder may have scripts that look in
+	// it. One that does not would have it committed.
+	if !ignoresTarget(b.spec.Dir) {
+		env["CARGO_TARGET_DIR"] = own("cargo-target")
+	}
 	for _, name := range b.host.opts.PassEnv {
 		if value, ok := os.LookupEnv(name); ok {
 			env[name] = value
 		}
 	}
 	maps.Copy(env, b.spec.Env)
-	for _, entry := range extra {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
+	return env
+}
+
+var targetPattern = regexp.MustCompile(`(?m)(^|/|\x{feff})target/?\**\s*$`)
+
+func ignoresTarget(checkout string) bool {
+	path := filepath.Join(checkout, ".gitignore")
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return false
 	}
-	return environ(env)
+	content, err := os.ReadFile(path)
+	return err == nil && targetPattern.Match(content)
 }
 
 // searchPath is the worker's PATH, and then where `go install` and `cargo install` put programs.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // The caches in a box's own folder, and under the same names in a repository's.
@@ -139,4 +140,16 @@ func keepBuilds(private, shared string) error {
 		return nil // nothing was compiled
 	}
 	return err
+}
+
+// trimBuilds drops old entries, which the Warm that follows compiles again if
+// they are still needed. Boxes cannot mark what they use, so age is all there is.
+func trimBuilds(dir string) {
+	const keptFor = 30 * 24 * time.Hour
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !fresh(path, keptFor) {
+			os.Remove(path)
+		}
+		return nil
+	})
 }

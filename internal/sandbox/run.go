@@ -42,9 +42,9 @@ type Result struct {
 	// ExitCode is 127 for a missing program, and 128 plus the number of a fatal signal.
 	ExitCode int
 	TimedOut bool
-	// Limit is a sentence for the model if a bound other than time was hit, or
-	// the box had to start again. It may tell of a background process, so only
-	// ExitCode says whether this command failed.
+	// Limit is a sentence for the model if a bound other than time was hit, a
+	// connection was refused, or the box had to start again. It may tell of a
+	// background process, so only ExitCode says whether this command failed.
 	Limit    string
 	Duration time.Duration
 }
@@ -68,6 +68,7 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Result, error) {
 		return Result{}, errors.Join(err, streams.finish())
 	}
 	defer p.conn.Close()
+	defer p.endSetup()
 
 	var result Result
 	var timeout <-chan time.Time
@@ -87,6 +88,7 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Result, error) {
 	if p.restarted {
 		result.Limit = cmp.Or(result.Limit, restartedNews)
 	}
+	result.Limit = cmp.Or(result.Limit, p.session.gateway.refusedSince(began))
 	if errors.Is(err, errTooMuchOutput) {
 		result.ExitCode, err = exitKilled, nil
 		result.Limit = fmt.Sprintf("The command was killed for printing more than %d bytes.", cmp.Or(cmd.MaxOutput, defaultMaxOutput))
@@ -104,6 +106,7 @@ type placed struct {
 	*call
 	session   *session
 	restarted bool
+	endSetup  func()
 }
 
 func (b *Box) begin(ctx context.Context, cmd Command, server bool, stdio [3]*os.File) (placed, error) {
@@ -123,9 +126,16 @@ func (b *Box) begin(ctx context.Context, cmd Command, server bool, stdio [3]*os.
 		}
 		dir := filepath.Join(b.Dir(), cmd.Dir)
 		req := request{Args: cmd.Args, Dir: dir, Env: b.environment(s, dir, cmd.Env), Server: server}
-		c, err := s.begin(req, stdio[0], stdio[1], stdio[2])
+		p := placed{session: s, restarted: restarted, endSetup: func() {}}
+		if cmd.Setup {
+			p.endSetup = s.gateway.beginSetup()
+		}
+		if p.call, err = s.begin(req, stdio[0], stdio[1], stdio[2]); err == nil {
+			return p, nil
+		}
+		p.endSetup()
 		if !errors.Is(err, errSupervisorGone) || attempt > 0 {
-			return placed{call: c, session: s, restarted: restarted}, err
+			return placed{}, err
 		}
 		s.stop()
 	}

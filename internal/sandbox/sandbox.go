@@ -14,7 +14,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -37,6 +39,8 @@ const defaultProcesses = 1024
 
 // ErrUnavailable means that this system cannot confine commands in the mode asked for.
 var ErrUnavailable = errors.New("no sandbox is available")
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 var errClosed = errors.New("the sandbox is closed")
 
@@ -81,7 +85,16 @@ func (o Options) Validate() error {
 	if o.MemoryMB < 0 || o.Processes < 0 {
 		return errors.New("sandbox.memoryMB and sandbox.processes cannot be negative: use 0 for the default")
 	}
-	return nil
+	for _, name := range o.PassEnv {
+		if !variableName.MatchString(name) {
+			return fmt.Errorf("sandbox.passEnv has %q: list only the names of the worker's variables", strings.SplitAfter(name, "=")[0])
+		}
+	}
+	if _, err := parseHosts(o.Hosts); err != nil {
+		return err
+	}
+	_, err := parsePorts(o.Ports)
+	return err
 }
 
 // Host starts boxes. It is safe for concurrent use.
@@ -92,6 +105,7 @@ type Host struct {
 	self    string // this binary
 	tools   toolchains
 	view    view
+	network *network
 
 	mu    sync.Mutex
 	boxes map[*Box]struct{} // nil once closed
@@ -119,8 +133,16 @@ func Open(ctx context.Context, opts Options) (*Host, error) {
 	if h.view, err = newView(opts, h.tools); err != nil {
 		return nil, err
 	}
+	if h.network, err = newNetwork(opts, h.tools); err != nil {
+		return nil, err
+	}
 	if err := h.chooseMode(ctx); err != nil {
 		return nil, err
+	}
+	if h.mode != ModeBubblewrap {
+		if err := h.network.forwardOnHost(); err != nil {
+			return nil, err
+		}
 	}
 	h.sweep()
 	return h, nil
@@ -187,6 +209,7 @@ func (h *Host) Close() error {
 	for b := range boxes {
 		errs = append(errs, b.Close())
 	}
+	h.network.close()
 	return errors.Join(errs...)
 }
 

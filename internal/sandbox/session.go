@@ -25,6 +25,7 @@ type session struct {
 	control   *net.UnixConn
 	process   *os.Process
 	listeners []net.Listener // made inside the box, served from outside
+	gateway   *gateway
 	exited    chan struct{}
 	stopOnce  sync.Once
 }
@@ -111,6 +112,9 @@ func (s *session) stop() {
 		s.control.Close()
 		for _, listener := range s.listeners {
 			listener.Close()
+		}
+		if s.gateway != nil {
+			s.gateway.close()
 		}
 		select {
 		case <-s.exited:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,14 +33,19 @@ type toolchains struct {
 	paths           []string          // to be readable
 	env             map[string]string // free of credentials
 	goEnv           map[string]string // all of `go env`; nil without Go
+	cargo           cargoSettings
+	sources         []address         // the package sources that boxes reach through the proxy
+	files           map[string][]byte // settings free of credentials, by their path in a box's folder
+	// harmlessConfigs may be read under Landlock, where a tool that finds one but cannot open it gives up.
+	harmlessConfigs []string
 }
 
-func findToolchains(ctx context.Context, _ string) (toolchains, error) {
+func findToolchains(ctx context.Context, cacheDir string) (toolchains, error) {
 	home, err := os.UserHomeDir()
 	if err != nil {
 		home = "/nonexistent"
 	}
-	t := toolchains{home: home, env: map[string]string{}}
+	t := toolchains{home: home, env: map[string]string{}, files: map[string][]byte{}}
 	t.cargoHome = cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
 	for _, name := range plainSettings {
 		t.carry(name, os.Getenv(name))
@@ -56,7 +62,21 @@ func findToolchains(ctx context.Context, _ string) (toolchains, error) {
 			t.paths = append(t.paths, dir)
 		}
 	}
-	return t, t.askGo(ctx)
+	t.askNpm(ctx, cacheDir)
+	return t, cmp.Or(t.askGo(ctx), t.readCargoConfig())
+}
+
+// addSource allows a package source, and returns its URL without credentials.
+func (t *toolchains) addSource(rawURL string) (string, bool) {
+	u, err := url.Parse(rawURL)
+	if err != nil {
+		return "", false
+	}
+	u.User = nil
+	if a, ok := addressOf(u); ok && strings.Contains(u.Scheme, "http") {
+		t.sources = append(t.sources, a)
+	}
+	return u.String(), true
 }
 
 func (t *toolchains) carry(name, value string) {
@@ -80,6 +100,15 @@ func (t *toolchains) askGo(ctx context.Context) error {
 		t.carry(name, changed[name])
 	}
 	t.paths = append(t.paths, t.goEnv["GOROOT"])
+	// GOSUMDB is "NAME[+KEY] [URL]". Modules come through the gateway, but the
+	// go command asks the checksum database itself if the proxy does not mirror it.
+	if sumdb := strings.Fields(t.goEnv["GOSUMDB"]); len(sumdb) == 2 {
+		clean, _ := t.addSource(sumdb[1])
+		t.env["GOSUMDB"] = sumdb[0] + " " + clean
+	} else if len(sumdb) == 1 && sumdb[0] != "off" {
+		name, _, _ := strings.Cut(sumdb[0], "+")
+		t.addSource("https://" + name)
+	}
 	return nil
 }
 

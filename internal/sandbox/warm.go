@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 			env[name] = value
 		}
 	}
-	spec.Env = env
+	spec = Spec{Repo: spec.Repo, Dir: spec.Dir, Env: env}
 	found, err := findManifests(spec.Dir)
 	if err != nil || len(found.files) == 0 {
 		return err
@@ -53,19 +54,21 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	if fresh(stampPath, staysWarm) {
 		return nil
 	}
-	b, err := h.start(ctx, spec, true)
-	if err != nil {
-		return err
+	trimBuilds(filepath.Join(h.repoDir(spec.Repo), "shared", goBuildDir))
+	w := &warmer{host: h, deadline: time.Now().Add(warmTimeout)}
+	defer w.close()
+	w.pass(ctx, spec, func() {
+		w.warmGo(ctx, found.dirs("go.mod"))
+		w.warmCargo(ctx, found.dirs("Cargo.lock"))
+		w.warmNpm(ctx, found.dirs("package-lock.json"))
+	})
+	// Without bubblewrap, each slot's modules have another path, and so other keys
+	// in the build cache. A job holds two slots: the agent's and the gate's.
+	if h.mode != ModeBubblewrap && len(found.dirs("go.sum")) > 0 {
+		w.pass(ctx, spec, func() { w.compileGo(ctx, found.dirs("go.mod")) })
 	}
-	defer b.Close()
-	w := &warmer{box: b, deadline: time.Now().Add(warmTimeout)}
-	w.warmGo(ctx, found.dirs("go.mod"))
 	if w.err != nil {
-		return w.err
-	}
-	b.session.stop()
-	if err := errors.Join(keepDownloads(b.slot.dir, b.slot.shared), keepBuilds(b.slot.dir, b.slot.shared)); err != nil {
-		return fmt.Errorf("fill the repository's caches: %w", err)
+		return fmt.Errorf("warm the repository's caches: %w", w.err)
 	}
 	if w.incomplete {
 		return nil
@@ -89,11 +92,60 @@ func waitForLock(ctx context.Context, path string) (*flock.Flock, error) {
 
 // warmer runs Warm's commands, and remembers the first error of the sandbox itself.
 type warmer struct {
-	box        *Box
+	host       *Host
+	box        *Box // of the current pass
+	used       []*Box
 	deadline   time.Time
 	incomplete bool // a download failed, so the next job tries again
 	err        error
 }
+
+// pass runs steps in an ordinary box, on a copy of the checkout, since the tools
+// update their lock files. Then it moves the box's caches into the repository's.
+func (w *warmer) pass(ctx context.Context, spec Spec, steps func()) {
+	if w.err != nil {
+		return
+	}
+	if w.box, w.err = w.host.startOnCopy(ctx, spec); w.err != nil {
+		return
+	}
+	w.used = append(w.used, w.box)
+	if steps(); w.err != nil {
+		return
+	}
+	w.box.session.stop()
+	w.err = errors.Join(keepDownloads(w.box.slot.dir, w.box.slot.shared), keepBuilds(w.box.slot.dir, w.box.slot.shared))
+}
+
+func (w *warmer) close() {
+	for _, b := range w.used {
+		b.Close()
+	}
+}
+
+func (h *Host) startOnCopy(ctx context.Context, spec Spec) (*Box, error) {
+	slot, err := h.takeSlot(spec.Repo)
+	if err != nil {
+		return nil, err
+	}
+	source := withoutGit{os.DirFS(spec.Dir)}
+	spec.Dir = filepath.Join(slot.outside, "checkout")
+	if err := os.CopyFS(spec.Dir, source); err != nil {
+		return nil, errors.Join(err, slot.release())
+	}
+	return h.startIn(ctx, slot, spec)
+}
+
+// withoutGit is a checkout without its .git folders.
+type withoutGit struct{ fs.FS }
+
+func (f withoutGit) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(f.FS, name)
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".git" }), err
+}
+
+func (f withoutGit) ReadLink(name string) (string, error)   { return fs.ReadLink(f.FS, name) }
+func (f withoutGit) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(f.FS, name) }
 
 func (w *warmer) run(ctx context.Context, cmd Command) (ok bool) {
 	if cmd.Timeout = time.Until(w.deadline); w.err != nil || cmd.Timeout <= 0 {
@@ -105,8 +157,9 @@ func (w *warmer) run(ctx context.Context, cmd Command) (ok bool) {
 	return w.err == nil && result.ExitCode == 0
 }
 
-func (w *warmer) download(ctx context.Context, cmd Command) {
-	if !w.run(ctx, cmd) {
+// download does nothing if the worker lacks the program.
+func (w *warmer) download(ctx context.Context, program string, cmd Command) {
+	if _, err := exec.LookPath(program); err == nil && !w.run(ctx, cmd) {
 		w.incomplete = true
 	}
 }

@@ -25,19 +25,23 @@ var compileSteps = [][]string{
 var stdPackage = regexp.MustCompile(`^[a-z][a-z0-9]*(/[a-z][a-z0-9]*)*$`)
 
 func (w *warmer) warmGo(ctx context.Context, modules []string) {
-	if w.box.host.tools.goEnv == nil || len(modules) == 0 {
+	if w.host.tools.goEnv == nil || len(modules) == 0 {
 		return
 	}
 	var std strings.Builder
 	for _, dir := range modules {
-		w.download(ctx, Command{Dir: dir, Args: []string{"go", "mod", "download"}})
+		w.download(ctx, "go", Command{Dir: dir, Args: []string{"go", "mod", "download"}})
 		w.run(ctx, Command{Dir: dir, Stdout: &std, Args: []string{
 			"go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", "{{if .Standard}}{{.ImportPath}}{{end}}", "./...",
 		}})
 	}
 	if w.err == nil {
-		w.err = w.box.host.buildStd(ctx, strings.Fields(std.String()), w.box.spec.Env)
+		w.err = w.host.buildStd(ctx, strings.Fields(std.String()), w.box.spec.Env)
 	}
+	w.compileGo(ctx, modules)
+}
+
+func (w *warmer) compileGo(ctx context.Context, modules []string) {
 	for _, dir := range modules {
 		for _, args := range compileSteps {
 			w.run(ctx, Command{Dir: dir, Args: args})
