@@ -52,6 +52,8 @@ type Agent struct {
 	// window is the context window in tokens. Only a compaction changes it,
 	// since it decides how messages are clipped.
 	window int
+	// warned is set once the user has been told that the request is clipped.
+	warned bool
 }
 
 // New returns an agent that goes on where history ends. Any prefix of the

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"example.com/mm/agentloop/internal/chat"
-	"example.com/mm/agentloop/internal/prose"
-	"example.com/mm/agentloop/internal/textcall"
 )
 
 const (
@@ -19,8 +16,6 @@ const (
 	maxFaults  = 4
 	firstPause = 250 * time.Millisecond
 	maxPause   = 15 * time.Second
-	// maxReply cuts off a reply that neither ends nor repeats itself.
-	maxReply = 2 << 20
 )
 
 var errStalled = errors.New("the model server has stopped answering")
@@ -28,6 +23,10 @@ var errStalled = errors.New("the model server has stopped answering")
 // ask returns the model's next reply, or a compaction if the request did not fit.
 func (a *Agent) ask(ctx context.Context, last step) (Event, error) {
 	request := a.nextRequest()
+	if i := a.request(); request.Events[i].Text != a.events[i].Text && !a.warned {
+		a.warned = true
+		a.notify(fmt.Sprintf("the request is too long for a context window of %d tokens, so the model sees only its start and its end", a.window))
+	}
 	retry := retrier{agent: a, start: time.Now(), stall: cmp.Or(a.cfg.Stall, defaultStall)}
 	for {
 		event, err := a.attempt(ctx, request, min(retry.stall, retry.left()))
@@ -89,40 +88,6 @@ func (a *Agent) counted(reply Event, request Request) Event {
 	}
 	return reply
 }
-
-// watcher decides whether a reply that is still arriving is worth waiting for.
-type watcher struct {
-	timeLeft              time.Duration
-	began                 time.Time
-	text, reasoning, args strings.Builder
-	checked               int
-	rambling              bool
-}
-
-func (w *watcher) add(delta Delta) (more bool) {
-	if w.began.IsZero() {
-		w.began = time.Now()
-	}
-	w.text.WriteString(delta.Text)
-	w.reasoning.WriteString(delta.Reasoning)
-	w.args.WriteString(delta.Args)
-	size := w.text.Len() + w.reasoning.Len() + w.args.Len()
-	if size-w.checked > max(256, size/32) {
-		w.checked = size
-		w.rambling = rambles(w.text.String()) || rambles(w.reasoning.String()) || ramblesAsFile(w.args.String())
-	}
-	return !w.rambling && size < maxReply && time.Since(w.began) < w.timeLeft
-}
-
-func rambles(text string) bool {
-	if textcall.Opened(text) {
-		return ramblesAsFile(text)
-	}
-	return prose.Repeats(text, 6, 1500)
-}
-
-// ramblesAsFile is more patient, since a file may well hold a table of like rows.
-func ramblesAsFile(text string) bool { return prose.Repeats(text, 8, 24<<10) }
 
 // retrier paces the attempts at one request.
 type retrier struct {

@@ -205,6 +205,9 @@ func (a *Agent) shrink(last step, failure *chat.Error) (Event, error) {
 	if window <= 0 || window >= a.window {
 		// All that is known is that this many tokens, as we estimate them, are too many.
 		window = max(1, min(a.window, a.tokens(a.view()))*7/8)
+		if failure.Window > 0 {
+			window = max(window, a.window/2) // The window was right, and the estimate cannot be far out.
+		}
 	}
 	return a.compact(window), nil
 }

@@ -103,7 +103,7 @@ func (c *Client) send(ctx context.Context, target *url.URL, body []byte) (*http.
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, c.transportFailure(ctx, err)
+		return nil, c.connectionFailure(ctx, err)
 	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
@@ -117,7 +117,7 @@ func (c *Client) send(ctx context.Context, target *url.URL, body []byte) (*http.
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, c.transportFailure(ctx, err)
+		return nil, c.connectionFailure(ctx, err)
 	}
 	if response.StatusCode/100 == 2 {
 		return response, nil
@@ -144,7 +144,8 @@ func (c *Client) readKey() (string, error) {
 	return key, nil
 }
 
-func (c *Client) transportFailure(ctx context.Context, err error) error {
+// connectionFailure explains why a request got no response.
+func (c *Client) connectionFailure(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -155,7 +156,6 @@ func (c *Client) transportFailure(ctx context.Context, err error) error {
 		err = wrapped.Err // Its text would repeat the whole URL.
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	op, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return &Error{Message: c.String() + " speaks plain HTTP; start the base URL with http://"}
@@ -163,8 +163,15 @@ func (c *Client) transportFailure(ctx context.Context, err error) error {
 		return &Error{Message: fmt.Sprintf("%s is not trusted (%v); name its authority's certificate in SSL_CERT_FILE", c, err)}
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return &Error{Kind: Unreachable, Message: c.String() + " refused the connection; start it, or correct the base URL"}
-	case op != nil && (op.Op == "dial" || op.Op == "proxyconnect"):
-		return &Error{Kind: Unreachable, Message: fmt.Sprintf("cannot reach %s (%v); check the base URL and the network", c, op.Err)}
+	}
+	// That includes a connection closed unanswered, as by a forwarded port whose server is down.
+	return &Error{Kind: Unreachable, Message: fmt.Sprintf("cannot reach %s (%s); check the base URL and the network", c, oneLine(err.Error()))}
+}
+
+// readFailure explains why a response did not arrive whole.
+func (c *Client) readFailure(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	return &Error{Kind: Faulty, Message: fmt.Sprintf("%s broke off (%s)", c, oneLine(err.Error()))}
 }

@@ -60,7 +60,7 @@ func get[T any](ctx context.Context, c *Client, target *url.URL) (value T, err e
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
 	if err != nil {
-		return value, c.transportFailure(ctx, err)
+		return value, c.readFailure(ctx, err)
 	}
 	if json.Unmarshal(body, &value) != nil {
 		return value, &Error{status: http.StatusNotFound, Message: c.String() + " did not answer in JSON"}

@@ -48,7 +48,7 @@ type Error struct {
 func (e *Error) Error() string { return e.Message }
 
 var (
-	overflow = regexp.MustCompile(`(?i)exceed_context_size|context_length_exceeded|context size has been exceeded|maximum context length|exceeds the (?:available context|context window|maximum number of tokens)|longer than the (?:context length|maximum model length)|prompt is too long|context length of only|exceeds? (?:the )?context length`)
+	overflow = regexp.MustCompile(`(?i)exceed_context_size|context_length_exceeded|context size has been exceeded|maximum context length|exceeds the (?:available context|context window|maximum number of tokens)|longer than the (?:context length|maximum model length)|prompt is too long|request too large|context length of only|exceeds? (?:the )?context length`)
 	window   = regexp.MustCompile(`(?i)(?:"n_ctx"\s*:\s*|context (?:length|size)(?: is| of only| of)? \(?|tokens allowed \(|maximum model length of |tokens (?:>|\\u003e) )(\d+)`)
 	unparsed = regexp.MustCompile(`(?i)failed to parse (?:tool call|input at pos)|error parsing tool call|tool_use_failed|does not match the expected .*format`)
 	badKey   = regexp.MustCompile(`(?i)api[ _]key[ _](?:not valid|invalid|expired)|pass a valid api key`)
@@ -76,7 +76,8 @@ func (c *Client) failure(status int, header http.Header, body []byte) *Error {
 		}
 	case noCredit.Match(body):
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
-		status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout, status == 529, waiting.Match(body):
+		status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout, status == 529,
+		status/100 != 4 && waiting.Match(body):
 		e.Kind, e.RetryAfter = Busy, retryAfter(header.Get("Retry-After"))
 	case status == 0, status == http.StatusConflict, status >= http.StatusInternalServerError:
 		e.Kind = Faulty

@@ -86,13 +86,13 @@ func (c *Client) read(ctx context.Context, body io.Reader, sent time.Time, watch
 	first, err := skipSpace(buffered)
 	switch {
 	case err != nil:
-		return Reply{}, c.transportFailure(ctx, err)
+		return Reply{}, c.readFailure(ctx, err)
 	case first == '<':
 		return Reply{}, &Error{Message: c.String() + " answered with a web page; check the base URL, which usually ends in /v1"}
 	case first == '{' || first == '[':
 		data, err := io.ReadAll(io.LimitReader(buffered, maxBody))
 		if err != nil {
-			return Reply{}, c.transportFailure(ctx, err)
+			return Reply{}, c.readFailure(ctx, err)
 		}
 		if err := a.add(data); err != nil {
 			return Reply{}, err
@@ -160,7 +160,7 @@ func (a *assembly) stream(ctx context.Context, body io.Reader) (Reply, error) {
 		a.client.learn(func(s *Server) { s.finishes = true })
 	case a.stopped:
 	case events.Err() != nil:
-		return Reply{}, a.client.transportFailure(ctx, events.Err())
+		return Reply{}, a.client.readFailure(ctx, events.Err())
 	case !done || a.choices == 0 || a.client.Server().finishes && len(a.calls) == 0:
 		// Whole calls can be told by their syntax, but half an answer reads like a whole one.
 		return Reply{}, &Error{Kind: Faulty, Message: a.client.String() + " ended its reply without a finish reason"}

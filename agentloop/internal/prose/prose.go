@@ -50,10 +50,18 @@ func Announces(text string) bool {
 const tail = 64 << 10
 
 // Repeats reports whether text ends in one passage written at least times
-// times, which together take at least size bytes. Digits are left out, since a
-// model in a loop often counts its rounds.
+// times, which together take at least size bytes.
 func Repeats(text string, times, size int) bool {
-	s := slices.DeleteFunc([]byte(text[max(0, len(text)-tail):]), func(c byte) bool { return '0' <= c && c <= '9' })
+	return periodic([]byte(text[max(0, len(text)-tail):]), times, size)
+}
+
+// Counts is Repeats for a passage that differs each time in its numbers.
+func Counts(text string, times, size int) bool {
+	digit := func(c byte) bool { return '0' <= c && c <= '9' }
+	return periodic(slices.DeleteFunc([]byte(text[max(0, len(text)-tail):]), digit), times, size)
+}
+
+func periodic(s []byte, times, size int) bool {
 	slices.Reverse(s)
 	// border[i] is the length of the longest proper prefix of s[:i+1] that is also
 	// its suffix, which makes i+1-border[i] the shortest period of s[:i+1].

@@ -1,0 +1,52 @@
+package agentloop
+
+import (
+	"strings"
+	"time"
+
+	"example.com/mm/agentloop/internal/prose"
+	"example.com/mm/agentloop/internal/textcall"
+)
+
+const (
+	// maxReply cuts off a reply that does not end.
+	maxReply = 4 << 20
+	// filePatience is how long a reply may go on with what looks like a file of
+	// like rows. That may be meant, and until then it costs little to see.
+	filePatience = 30 * time.Second
+)
+
+// watcher decides whether a reply that is still arriving is worth waiting for.
+type watcher struct {
+	timeLeft              time.Duration
+	began                 time.Time
+	text, reasoning, args strings.Builder
+	checked               int
+	rambling              bool
+}
+
+func (w *watcher) add(delta Delta) (more bool) {
+	if w.began.IsZero() {
+		w.began = time.Now()
+	}
+	w.text.WriteString(delta.Text)
+	w.reasoning.WriteString(delta.Reasoning)
+	w.args.WriteString(delta.Args)
+	size := w.text.Len() + w.reasoning.Len() + w.args.Len()
+	if size-w.checked > max(256, size/8) {
+		w.checked = size
+		w.rambling = w.rambles(w.text.String()) || w.rambles(w.reasoning.String()) || w.ramblesAsFile(w.args.String())
+	}
+	return !w.rambling && size < maxReply && time.Since(w.began) < w.timeLeft
+}
+
+func (w *watcher) rambles(text string) bool {
+	if !prose.Repeats(text, 6, 1500) && !prose.Counts(text, 20, 6000) {
+		return false
+	}
+	return !textcall.Opened(text) || w.ramblesAsFile(text)
+}
+
+func (w *watcher) ramblesAsFile(text string) bool {
+	return time.Since(w.began) > filePatience && prose.Repeats(text, 8, 8<<10)
+}
