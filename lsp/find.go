@@ -132,6 +132,15 @@ func (c *conn) outline(ctx context.Context, name string) ([]symbol, error) {
 
 var packageClause = regexp.MustCompile(`(?m)^package (\w+)`)
 
+// goPackage returns a Go file's package, which gopls leaves out of outlines.
+func goPackage(text string) (symbol, bool) {
+	at := packageClause.FindStringSubmatchIndex(text)
+	if at == nil {
+		return symbol{}, false
+	}
+	return symbol{Name: text[at[2]:at[3]], SelectionRange: &span{Start: position{Line: strings.Count(text[:at[0]], "\n")}}}, true
+}
+
 func (q *query) declarations(ctx context.Context, c *conn, names []string) ([]target, error) {
 	var found []target
 	for _, name := range names {
@@ -140,8 +149,11 @@ func (q *query) declarations(ctx context.Context, c *conn, names []string) ([]ta
 			return nil, err
 		}
 		scope := pathParts(name)
-		if clause := packageClause.FindStringSubmatch(q.source(name).text); clause != nil {
-			scope = append(scope, clause[1])
+		if pkg, ok := goPackage(q.source(name).text); ok {
+			scope = append(scope, pkg.Name)
+			if pkg.Name == q.word && pkg.Name != "main" {
+				symbols = append(symbols, pkg)
+			}
 		}
 		found = append(found, q.declaredIn(target{conn: c, name: name, scope: scope}, symbols)...)
 	}

@@ -200,7 +200,11 @@ func (v view) withLineEnds(c change) string {
 	for line := range strings.Lines(c.text) {
 		at := offset
 		if same := starts[line]; len(same) > 0 {
-			at, offset, starts[line] = same[0], same[0]+len(line), same[1:]
+			at, starts[line] = same[0], same[1:]
+		}
+		offset = at + strings.IndexByte(v.text[at:c.end], '\n') + 1
+		if offset == c.end {
+			offset = at
 		}
 		if body, ended := strings.CutSuffix(line, "\n"); ended {
 			line = body + v.lineEnd(at)

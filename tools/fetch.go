@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -155,37 +156,28 @@ func (s *Set) fetchURL(ctx context.Context, args arguments) (string, error) {
 }
 
 func pageText(response *http.Response) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxPage+1))
+	mediaType, attributes, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	body := &io.LimitedReader{R: response.Body, N: maxPage}
+	decoded, err := charset.NewReaderLabel(cmp.Or(attributes["charset"], "utf-8"), body)
+	if err != nil {
+		return "", fmt.Errorf("the page cannot be decoded: %w", err)
+	}
+	data, err := io.ReadAll(decoded)
 	if err != nil {
 		return "", fmt.Errorf("the page did not arrive whole: %w", err)
 	}
-	if len(data) == 0 {
-		return "[the page is empty]", nil
+	text := string(data)
+	if !strings.HasPrefix(http.DetectContentType(data), "text/") {
+		return "", fmt.Errorf("the page is %s, not text", cmp.Or(mediaType, "binary"))
 	}
-	contentType, sniffed := response.Header.Get("Content-Type"), http.DetectContentType(data)
-	if !strings.HasPrefix(sniffed, "text/") {
-		return "", fmt.Errorf("the page is %s, not text", sniffed)
-	}
-	mediaType, attributes, err := mime.ParseMediaType(contentType)
-	if err != nil {
-		mediaType, _, _ = strings.Cut(sniffed, ";")
-	}
-	text, isHTML := string(data[:min(len(data), maxPage)]), strings.Contains(mediaType, "html")
-	// The web's rules for finding an encoding are for HTML; other text is UTF-8 unless labelled.
-	if isHTML || attributes["charset"] != "" {
-		encoding, _, _ := charset.DetermineEncoding(data, contentType)
-		if text, err = encoding.NewDecoder().String(text); err != nil {
-			return "", fmt.Errorf("the page cannot be decoded: %w", err)
-		}
-	}
-	if isHTML {
+	if strings.Contains(mediaType, "html") {
 		base := url.URL{Scheme: response.Request.URL.Scheme, Host: response.Request.URL.Host, Path: response.Request.URL.Path}
 		if text, err = htmltomarkdown.ConvertString(text, converter.WithDomain(base.String())); err != nil {
 			return "", fmt.Errorf("the page cannot be turned into text: %w", err)
 		}
 	}
-	if len(data) > maxPage {
+	if body.N == 0 {
 		text += fmt.Sprintf("\n[only the first %d MiB of the page were fetched]", maxPage>>20)
 	}
-	return text, nil
+	return cmp.Or(text, "[the page has no text]"), nil
 }

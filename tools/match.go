@@ -17,7 +17,7 @@ const (
 )
 
 // lineNumber matches what read_file, cat -n or grep -n puts before a line.
-var lineNumber = regexp.MustCompile(`(?m)^ *\d+[|\t:→]`)
+var lineNumber = regexp.MustCompile(`(?m)^ *(\d+)[|\t:→]`)
 
 // locate finds where an edit applies: exactly, or else after forgiving a slip.
 func (v view) locate(e edit) (changes []change, note string, err error) {
@@ -30,7 +30,7 @@ func (v view) locate(e edit) (changes []change, note string, err error) {
 	}
 	changes, forgiven := v.search(e)
 	if len(changes) == 0 && isNumbered(e.old) {
-		e.old, e.new = lineNumber.ReplaceAllString(e.old, ""), lineNumber.ReplaceAllString(e.new, "")
+		e = withoutNumbers(e)
 		changes, _ = v.search(e)
 		forgiven = " (line numbers left out)"
 	}
@@ -51,12 +51,24 @@ func (v view) locate(e edit) (changes []change, note string, err error) {
 }
 
 func isNumbered(text string) bool {
-	for line := range strings.Lines(strings.Trim(text, "\n")) {
-		if !lineNumber.MatchString(line) {
-			return false
-		}
+	return len(lineNumber.FindAllString(text, -1)) == strings.Count(strings.Trim(text, "\n"), "\n")+1
+}
+
+// withoutNumbers leaves, in new, a number too far from old's to have been copied with them.
+func withoutNumbers(e edit) edit {
+	number := func(text string) int {
+		n, _ := strconv.Atoi(lineNumber.FindStringSubmatch(text)[1])
+		return n
 	}
-	return true
+	first, height := number(e.old), strings.Count(e.old+e.new, "\n")+1
+	e.old = lineNumber.ReplaceAllString(e.old, "")
+	e.new = lineNumber.ReplaceAllStringFunc(e.new, func(prefix string) string {
+		if n := number(prefix); first <= n && n <= first+height {
+			return ""
+		}
+		return prefix
+	})
+	return e
 }
 
 func (v view) search(e edit) (changes []change, forgiven string) {
@@ -123,115 +135,6 @@ func (v view) searchLoosely(e edit) []change {
 		changes[0] = v.refit(changes[0], e)
 	}
 	return changes
-}
-
-// refit completes a loose match, which runs from old's first word to its last,
-// with new in the file's own whitespace.
-func (v view) refit(c change, e edit) change {
-	body := strings.Trim(e.old, space)
-	lead, trail, _ := strings.Cut(e.old, body)
-	text := e.new
-
-	lineStart := strings.LastIndexByte(v.text[:c.start], '\n') + 1
-	wholeFirstLine := strings.Trim(v.text[lineStart:c.start], space) == ""
-	if wholeFirstLine {
-		i := strings.LastIndexByte(lead, '\n') + 1
-		c.start, body, text = lineStart, lead[i:]+body, strings.TrimPrefix(text, lead[:i])
-	} else {
-		text = strings.TrimPrefix(text, lead)
-	}
-
-	rest, _, ended := strings.Cut(v.text[c.end:], "\n")
-	if text == "" && wholeFirstLine && ended && strings.Contains(trail, "\n") && strings.Trim(rest, space) == "" {
-		c.end += len(rest) + 1
-	} else if trimmed, same := strings.CutSuffix(text, trail); same {
-		text = trimmed
-	} else if strings.Contains(trail, "\n") {
-		text = strings.TrimSuffix(strings.TrimRight(text, " \t"), "\n")
-	}
-	c.text = reindent(text, body, v.text[c.start:c.end])
-	return c
-}
-
-func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
-
-func filledLines(text string) []string {
-	var lines []string
-	for line := range strings.SplitSeq(text, "\n") {
-		if strings.Trim(line, space) != "" {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-// reindent learns, from how the model wrote the lines that were found, how to write its new ones.
-func reindent(text, written, found string) string {
-	theirs, ours := filledLines(written), filledLines(found)
-	if len(theirs) != len(ours) {
-		theirs, ours = theirs[:1], []string{indentOf(ours[0]) + strings.TrimLeft(theirs[0], " \t")}
-	}
-	same, indents := map[string][]string{}, map[string]string{}
-	for i, line := range theirs {
-		same[line] = append(same[line], ours[i])
-		indents[indentOf(line)] = indentOf(ours[i])
-	}
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		indent := indentOf(line)
-		switch {
-		case len(same[line]) > 0:
-			lines[i], same[line] = same[line][0], same[line][1:]
-		case indent == line:
-		case i == 0 && indent == indentOf(theirs[0]):
-			// Models often leave out the indentation of the first line alone.
-			lines[i] = indentOf(ours[0]) + line[len(indent):]
-		default:
-			lines[i] = translateIndent(indent, indents) + line[len(indent):]
-		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-// translateIndent goes from the nearest known depth to the wanted one, in the file's kind of whitespace.
-func translateIndent(indent string, known map[string]string) string {
-	distance := func(other string) int { return max(len(other)-len(indent), len(indent)-len(other)) }
-	nearest, deepest, first := "", "", true
-	for theirs := range known {
-		if first || distance(theirs) < distance(nearest) || distance(theirs) == distance(nearest) && theirs < nearest {
-			nearest = theirs
-		}
-		if first || len(theirs) > len(deepest) || len(theirs) == len(deepest) && theirs < deepest {
-			deepest = theirs
-		}
-		first = false
-	}
-	base, sample := known[nearest], known[deepest]
-	if sample == "" {
-		return indent[min(len(nearest), len(indent)):]
-	}
-	steps := len(indent) - len(nearest)
-	if written := deepest + indent; written != "" && written[0] != sample[0] {
-		steps = convertSteps(steps, len(deepest), len(sample), sample[0] == '\t')
-	}
-	return strings.Repeat(sample[:1], max(len(base)+steps, 0))
-}
-
-// convertSteps turns a difference in spaces into one in tabs, or the reverse.
-// theirs and ours are the widths of one indentation in both kinds.
-func convertSteps(steps, theirs, ours int, toTabs bool) int {
-	spaces, tabs := ours, theirs
-	if toTabs {
-		spaces, tabs = theirs, ours
-	}
-	width := 4
-	if tabs > 0 && spaces >= 2*tabs {
-		width = spaces / tabs
-	}
-	if toTabs {
-		return steps / width
-	}
-	return steps * width
 }
 
 func (v view) notFound(e edit) error {
