@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -143,6 +144,7 @@ func goPackage(text string) (symbol, bool) {
 
 func (q *query) declarations(ctx context.Context, c *conn, names []string) ([]target, error) {
 	var found []target
+	packages := map[string]bool{}
 	for _, name := range names {
 		symbols, err := c.outline(ctx, name)
 		if err != nil && !isRefusal(err) {
@@ -151,8 +153,8 @@ func (q *query) declarations(ctx context.Context, c *conn, names []string) ([]ta
 		scope := pathParts(name)
 		if pkg, ok := goPackage(q.source(name).text); ok {
 			scope = append(scope, pkg.Name)
-			if pkg.Name == q.word && pkg.Name != "main" {
-				symbols = append(symbols, pkg)
+			if pkg.Name == q.word && pkg.Name != "main" && !packages[path.Dir(name)] {
+				symbols, packages[path.Dir(name)] = append(symbols, pkg), true
 			}
 		}
 		found = append(found, q.declaredIn(target{conn: c, name: name, scope: scope}, symbols)...)

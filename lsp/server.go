@@ -37,11 +37,11 @@ func Defaults() []Server {
 		Command:    []string{"rust-analyzer"},
 		Extensions: []string{".rs"},
 		Markers:    []string{"Cargo.toml", "rust-project.json"},
-		// A question must not start a build, which is slow and leaves files behind.
+		// A question must not start a build or a download, which are slow and leave files behind.
 		Options: options{
 			"checkOnSave":  false,
 			"cachePriming": options{"enable": false},
-			"cargo":        options{"buildScripts": options{"enable": false}},
+			"cargo":        options{"buildScripts": options{"enable": false}, "extraEnv": options{"CARGO_NET_OFFLINE": "true"}},
 			"procMacro":    options{"enable": false},
 			"diagnostics":  options{"experimental": options{"enable": true}},
 			"workspace":    options{"symbol": options{"search": options{"kind": "all_symbols"}}},

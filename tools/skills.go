@@ -117,7 +117,7 @@ func parseSkill(data []byte) (skill, error) {
 	if !ok {
 		return skill{}, errors.New("it is not text; save it as UTF-8")
 	}
-	sk := skill{body: strings.TrimSpace(newView(text).text)}
+	sk := skill{body: strings.TrimSpace(newView(noise.ReplaceAllString(text, "")).text)}
 	if found := frontMatter.FindStringSubmatch(sk.body); found != nil {
 		sk.summary, sk.body = describedAs(found[1]), strings.TrimSpace(sk.body[len(found[0]):])
 	} else if strings.HasPrefix(sk.body, "---") && descriptionLine.MatchString(sk.body) {

@@ -50,7 +50,7 @@ func TestSkillAsPeopleSaveIt(t *testing.T) {
 	saved := []string{
 		strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), "\n\n" + clean + "\n\n",
 		strings.Replace(clean, "---\n", "--- \n", 2), strings.Replace(clean, "description:", "Description :", 1),
-		strings.ReplaceAll(clean, `"`, ""), strings.Replace(clean, `"Use when: café"`, ">\n  Use when:\n  café", 1),
+		strings.ReplaceAll(clean, `"`, ""), strings.Replace(clean, "description", "\x1b[32mdescription\x1b[0m", 1), strings.Replace(clean, `"Use when: café"`, ">\n  Use when:\n  café", 1),
 	}
 	for _, encode := range encodings {
 		text, _ := encode(clean)
