@@ -2,6 +2,7 @@ package agentloop_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"example.com/mm/internal/scripted"
 	"example.com/mm/internal/testkit"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // reading returns steps that each read another file of 2 KB.
 func reading(r *rig, n int) script {

@@ -75,7 +75,7 @@ func Cut(text string) (object json.RawMessage, rest string, err error) {
 		return nil, rest, ErrSyntax
 	}
 	mended, err := jsonrepair.Repair(skeleton)
-	if err != nil || !json.Valid([]byte(mended)) || mended[0] != '{' || strings.Count(mended, ":") != strings.Count(skeleton, ":") {
+	if err != nil || !json.Valid([]byte(mended)) || mended[0] != '{' || guessed(skeleton, mended) {
 		return nil, rest, ErrSyntax
 	}
 	next, intact := 0, true
@@ -91,6 +91,13 @@ func Cut(text string) (object json.RawMessage, rest string, err error) {
 		return nil, rest, ErrSyntax
 	}
 	return object, rest, nil
+}
+
+// guessed reports whether the library made up a value that was missing, or dropped an ellipsis.
+func guessed(before, after string) bool {
+	nulls := strings.Count(before, "null") + strings.Count(before, "None")
+	return strings.Count(after, "null") > nulls || strings.Count(after, ":") != strings.Count(before, ":") ||
+		strings.Count(after, "...") != strings.Count(before, "...")
 }
 
 func placeholder(n int) string { return "§" + strconv.Itoa(n) }

@@ -22,6 +22,7 @@ var (
 		`(?:i(?: will|['’]ll| need to| am going to|['’]m going to)|let me|let['’]s|we need to) ` +
 		`(?:(?:now|first|also|then|next|just|quickly|try to|need to|go ahead and|proceed to) )*` +
 		`(?:add|analy[sz]e|apply|begin|build|call|change|check|commit|correct|create|delete|do|edit|examine|execute|explore|find|fix|implement|inspect|investigate|list|look|make|modify|open|proceed|read|remove|rename|replace|re-?run|review|rewrite|run|search|see|sort|start|take|test|try|update|use|verify|view|write)\b`)
+	agenda    = regexp.MustCompile(`(?i)\b(?:i will|i['’]ll|i need to|my plan(?: is)?)(?: now| do this| do the following)?:\W*$`)
 	condition = regexp.MustCompile(`(?i)\b(?:if|once|when) you\b`)
 )
 
@@ -43,6 +44,9 @@ func Asks(text string, done bool) bool {
 func Announces(text string) bool {
 	text = strings.TrimSpace(codeBlock.ReplaceAllString(text, ""))
 	end := last(options.ReplaceAllString(text, ""))
+	if options.MatchString(text) {
+		return agenda.MatchString(end) // Most lists at the end of a reply are reports.
+	}
 	return intent.MatchString(end) && !condition.MatchString(end)
 }
 

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"example.com/mm/agentloop/internal/prose"
 )
 
 // Call is a call that was written as text.
@@ -25,8 +27,8 @@ type Found struct {
 	// Prose is the text before the calls, or all of it if there are none.
 	Prose string
 	Calls []Call
-	// Unclear is set when a call stands between two passages of prose, and so
-	// may be meant or quoted. It is not among Calls.
+	// Unclear is set when a call starts a line but prose follows it, so that
+	// it may be meant or quoted. It is not among Calls.
 	Unclear bool
 }
 
@@ -35,10 +37,12 @@ var (
 	// closers may trail a call without being prose.
 	closers = regexp.MustCompile(`^(?:\s|</tool_call>|<tool_call\|>|</function>|</think>|<\|\w+\|?>|<\w+\|>)*`)
 	// citing ends the words with which an answer brings in an example.
-	citing = regexp.MustCompile(`(?i)\b(?:for example|for instance|an example|e\.g|such as|looks? like(?: this)?|like (?:this|so)|(?:format|syntax|form)(?: is)?|would (?:be|write|send)|contains|says|reads)\W*$`)
+	citing = regexp.MustCompile(`(?i)\b(?:for example|for instance|an example|e\.g|such as|looks? like(?: this)?|like (?:this|so)|(?:format|syntax|form) is|(?:this|following) (?:format|syntax|form)|would (?:be|write|send)|contains|says|reads)[\s:,]*$`)
 	fenced = regexp.MustCompile("(?s)^```[\\w-]*\\s*(.*?)\\s*```$")
 	fence  = regexp.MustCompile("(?m)^[ \t]*(?:```|~~~)")
 )
+
+const space = " \t\r\n"
 
 // maxQuoted bounds the work on a text that is full of examples.
 const maxQuoted = 200
@@ -57,6 +61,7 @@ func Find(text string, schemas Schemas) Found {
 		return Found{Calls: calls}
 	}
 	found := Found{Prose: text}
+	text = strings.TrimRight(text, space)
 	end := 0
 	for _, at := range opener.FindAllStringIndex(text, maxQuoted) {
 		before := text[:at[0]]
@@ -73,15 +78,16 @@ func Find(text string, schemas Schemas) Found {
 		if quoted(before) {
 			continue
 		}
-		prose := strings.TrimSpace(before)
-		ownLine := strings.TrimSpace(lastLine(before)) == ""
+		lead := strings.TrimSpace(before)
+		startsLine := strings.TrimSpace(lastLine(before)) == ""
+		endsLine := strings.TrimSpace(lastLine(text[:len(text)-len(rest)])) == ""
 		switch {
-		case prose == "", rest == "" && (ownLine || calls[0].Err == nil):
-			return Found{Prose: prose, Calls: calls}
-		case ownLine && strings.HasPrefix(text[at[0]:], "TOOL"):
-			// What follows a TOOL line is the model guessing at the result.
-			return Found{Prose: prose, Calls: calls}
-		case ownLine:
+		case rest == "" && (startsLine || calls[0].Err == nil):
+			return Found{Prose: lead, Calls: calls}
+		case startsLine && endsLine && (lead == "" || strings.HasPrefix(text[at[0]:], "TOOL")):
+			// What follows is the model guessing at the result.
+			return Found{Prose: lead, Calls: calls}
+		case startsLine:
 			found.Unclear = true
 		}
 	}
@@ -93,10 +99,10 @@ func Find(text string, schemas Schemas) Found {
 func Opened(text string) bool { return inFence(text) || opener.MatchString(text) }
 
 func quoted(before string) bool {
-	line := lastLine(before)
+	line, lead := lastLine(before), before[max(0, len(before)-300):]
 	return inFence(before) || strings.Count(line, "`")%2 == 1 ||
 		strings.HasPrefix(strings.TrimSpace(line), ">") || strings.HasPrefix(line, "    ") ||
-		citing.MatchString(before[max(0, len(before)-80):])
+		citing.MatchString(lead) && !prose.Announces(lead)
 }
 
 func inFence(before string) bool { return len(fence.FindAllStringIndex(before, -1))%2 == 1 }
@@ -114,7 +120,7 @@ func sequence(text string, schemas Schemas) (calls []Call, rest string) {
 		if call.Err != nil {
 			return calls, "" // There is no telling where a broken call ends.
 		}
-		text = strings.TrimSpace(after)
+		text = strings.TrimLeft(after, space)
 		for !strings.HasPrefix(text, gemmaOpen) {
 			closer := closers.FindString(text)
 			if closer == "" {
