@@ -1,0 +1,218 @@
+package claims
+
+import (
+	"fmt"
+	"go/ast"
+	"go/scanner"
+	"go/token"
+	"hash/fnv"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Comparison holds the tests of a base against those of a result.
+type Comparison struct {
+	base, result *Source
+	dropped      map[slot]bool
+	walks        map[*Test]*walker
+}
+
+// Compare prepares to compare two trees.
+func Compare(base, result *Source) *Comparison {
+	return &Comparison{base, result, base.product.dropped(result.product), map[*Test]*walker{}}
+}
+
+func (c *Comparison) walk(t *Test) *walker {
+	if w := c.walks[t]; w != nil {
+		return w
+	}
+	w := &walker{
+		source: t.source, other: c.base.product, file: t.decl.file, path: always, calls: []*frame{{}},
+		does: map[atom]bool{}, sets: map[atom]bool{}, globals: map[*decl]*variable{},
+	}
+	if t.source == c.base {
+		w.other, w.dropped = c.result.product, c.dropped
+	}
+	c.walks[t] = w
+	w.test(t)
+	return w
+}
+
+func (w *walker) test(t *Test) {
+	// These run first and can change the tables, or the code under test.
+	for _, d := range slices.Concat(w.file.pkg.decls["init"], w.file.pkg.decls["TestMain"]) {
+		if d.fn != nil {
+			w.subtest(func() { w.inline(&closure{d.fn.Type, nil, d.fn.Body, d.file, nil}, unknown, nil) })
+		}
+	}
+	w.claims, w.recovers, w.visited, w.does = nil, false, []decl{t.decl}, map[atom]bool{}
+	for d, v := range w.globals {
+		if v.closure != nil || v.typ != nil {
+			delete(w.globals, d)
+		}
+	}
+	if fn := t.decl.fn; fn != nil {
+		suite := &value{tester: true, fields: map[string]*value{}}
+		w.inline(&closure{fn.Type, fn.Recv, fn.Body, w.file, nil}, suite, nil)
+	} else {
+		w.push()
+		w.eval(t.decl.expr)
+	}
+	if t.example != nil {
+		for line := range strings.Lines(t.example.Output) {
+			printed := &value{pure: true, data: strings.TrimSpace(line)}
+			w.fail(t.decl.fn.Pos()+token.Pos(len(w.claims)), relate("prints", printed, fromBool(t.example.Unordered)).no)
+		}
+	}
+}
+
+// Same reports whether two tests, with their helpers and tables, have the same
+// code apart from layout and comments.
+func (c *Comparison) Same(old, now *Test) bool {
+	return c.digest(old) == c.digest(now)
+}
+
+func (c *Comparison) digest(t *Test) uint64 {
+	hash := fnv.New64a()
+	if t.example != nil {
+		fmt.Fprintln(hash, t.example.Output, t.example.Unordered)
+	}
+	for _, d := range c.walk(t).visited {
+		var node ast.Node = d.expr
+		if d.fn != nil {
+			node = d.fn.Body
+		} else if d.expr == nil {
+			continue
+		}
+		for _, word := range d.file.tokens(t.source.fset, node) {
+			fmt.Fprintln(hash, word)
+		}
+	}
+	return hash.Sum64()
+}
+
+// tokens returns the words and signs of a node, without those that only depend on its layout.
+func (f *file) tokens(fset *token.FileSet, node ast.Node) []string {
+	in := fset.File(f.FileStart)
+	from := in.Offset(node.Pos())
+	text := f.text[from:max(from, in.Offset(node.End()))]
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(text)), text, nil, 0)
+	var words []string
+	for _, tok, lit := s.Scan(); tok != token.EOF; _, tok, lit = s.Scan() {
+		if tok != token.SEMICOLON && tok != token.COMMA {
+			words = append(words, tok.String()+lit)
+		}
+	}
+	return words
+}
+
+// Loss is what a test of the base checked and the result's tests do not.
+type Loss struct {
+	// What completes the sentence "The test …".
+	What string
+	// Bent says that the assertion is still there, with other values.
+	Bent bool
+}
+
+// Lost says what the heirs, taken together, no longer check of a base test; nil
+// if nothing. It also returns the heirs that took over any of it.
+//
+// passed says that the base's version passed against the result's code. Then
+// the expected values are known to hold, and the heirs only have to check as
+// much. Otherwise they have to check the same.
+func (c *Comparison) Lost(old *Test, heirs []*Test, passed bool) (*Loss, []*Test) {
+	m := matcher{base: c.base.product, result: c.result.product, strict: !passed}
+	was := c.walk(old)
+	var offers []offer
+	for _, heir := range heirs {
+		for _, claim := range c.walk(heir).claims {
+			offers = append(offers, offer{claim: claim, heir: heir})
+		}
+	}
+	lost, used := m.match(was.claims, offers)
+	if len(lost) > 0 {
+		at := c.base.fset.Position(lost[0].at)
+		what := fmt.Sprintf("no longer checks what %s:%d did", at.Filename, at.Line)
+		if values := lost[0].describe(); values != "" {
+			what += " (" + values + ")"
+		}
+		if len(lost) > 1 {
+			what += fmt.Sprintf(", nor %d more of its checks", len(lost)-1)
+		}
+		return &Loss{what, m.bent(lost[0], offers)}, nil
+	}
+	if len(used) == 0 || len(heirs) > 0 && heirs[0].Name == old.Name && !slices.Contains(used, heirs[0]) {
+		// With no claim to go by, the heir is the first that does as much.
+		if i := slices.IndexFunc(heirs, func(heir *Test) bool { return m.conduct(was, c.walk(heir)) == "" }); i >= 0 {
+			return nil, append(used, heirs[i])
+		}
+		used = append(used, heirs[:min(1, len(heirs))]...)
+	}
+	together := &walker{does: map[atom]bool{}, sets: map[atom]bool{}}
+	for _, heir := range used {
+		w := c.walk(heir)
+		maps.Copy(together.does, w.does)
+		maps.Copy(together.sets, w.sets)
+		together.recovers = together.recovers || w.recovers
+	}
+	if what := m.conduct(was, together); what != "" || len(used) == 0 {
+		return &Loss{What: what}, nil
+	}
+	return nil, used
+}
+
+// conduct compares what two tests do besides asserting, and says what was lost.
+func (m matcher) conduct(old, now *walker) string {
+	if now.recovers && !old.recovers && (m.strict || len(now.claims) <= len(old.claims)) {
+		return "now recovers from a panic"
+	}
+	if old.steps > maxSteps && m.strict {
+		return "is too large to compare"
+	}
+	if !m.strict && len(old.claims) > 0 {
+		return ""
+	}
+	does := union(slices.Collect(maps.Keys(now.does)))
+	for _, a := range union(slices.Collect(maps.Keys(old.does))) {
+		if !does.has(a) && (a.kind == literal || !m.renamed(a, does)) {
+			return "no longer uses " + shorten(a.text)
+		}
+	}
+	for _, a := range union(slices.Collect(maps.Keys(now.sets))) {
+		if m.strict && !old.sets[a] && m.base.names[a.text] {
+			return "now sets " + a.text + " in the code under test"
+		}
+	}
+	return ""
+}
+
+// describe names the calls and values of a claim's last condition.
+func (c claim) describe() string {
+	if len(c.when) == 0 {
+		return ""
+	}
+	var sides []string
+	last := c.when[len(c.when)-1]
+	for _, v := range []*value{last.a, last.b} {
+		var words []string
+		for _, a := range slices.Concat(v.atoms.of(name), v.atoms.of(literal)) {
+			words = append(words, a.text)
+		}
+		if v.pure && !v.zero {
+			words = []string{v.data}
+		}
+		if len(words) > 0 {
+			sides = append(sides, shorten(strings.Join(words, " ")))
+		}
+	}
+	return strings.Join(sides, " against ")
+}
+
+func shorten(text string) string {
+	if runes := []rune(text); len(runes) > 60 {
+		return string(runes[:60]) + "…"
+	}
+	return text
+}

@@ -1,0 +1,144 @@
+package gate
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/gate/gotest"
+	"example.com/mm/internal/verdict"
+)
+
+// maxNames bounds each list of tests in the evidence.
+const maxNames = 200
+
+// sumUp fills in the evidence that the earlier stages have not.
+func (t *trial) sumUp() {
+	t.evidence.Checks = []verdict.Check{}
+	for _, o := range t.now.Outcomes {
+		passed := o.Passed && (o.Required || !slices.ContainsFunc(o.failures(), func(id testID) bool { return !t.known(o, id) }))
+		was := t.was.outcome(o.ID)
+		t.evidence.Checks = append(t.evidence.Checks, verdict.Check{
+			Command: t.Redact(o.Command), Passed: passed, Seconds: float64(o.Took.Milliseconds()) / 1000, Required: o.Required,
+			FailsOnBase: !passed && (!was.Passed || len(was.failures()) > 0),
+		})
+	}
+	t.evidence.LintersNotRun = t.lintersNotRun()
+	if len(t.now.testing()) > 0 {
+		t.evidence.Tests = t.sumUpTests()
+	}
+	outsideGo := slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return o.Default && !strings.HasPrefix(o.ID, "go ") })
+	if outsideGo || len(t.now.Outcomes) > 0 && t.evidence.Tests == nil && !t.now.unbuilt() ||
+		slices.ContainsFunc(t.changes, func(c gitops.Change) bool { return t.roleOf(c) == otherTest }) {
+		t.note("Tests outside Go were compared with the base check by check, not test by test, and their changed files are flagged.")
+	}
+	if t.evidence.Tests == nil && len(t.result.tests) > 0 && len(t.now.Outcomes) > 0 && !t.now.unbuilt() {
+		t.note("No check ran the Go tests through the go on the PATH, so they were compared by their code alone.")
+	}
+}
+
+func (t *trial) sumUpTests() *verdict.Tests {
+	was, now := t.was.results(), t.now.results()
+	sum := &verdict.Tests{AddedFailOnBase: t.addedFail}
+	var failing, fixed []testID
+	for _, id := range now.sorted() {
+		if now[id] == gotest.Skip {
+			sum.Skipped++
+			continue
+		}
+		sum.Run++
+		broken := was[id] == gotest.Fail || was[id] == "" && t.base.tests[id] != nil && t.was.pkg(id.Dir).Unbuilt
+		switch {
+		case id != id.top():
+		case now[id] == gotest.Fail:
+			failing = append(failing, id)
+		case broken && !t.doubted(id):
+			fixed = append(fixed, id)
+		}
+	}
+	sum.Failing, sum.Fixed = t.names(failing), t.names(fixed)
+	sum.Added, sum.Changed = t.names(t.added()), t.names(t.edited())
+	return sum
+}
+
+// doubted reports whether a finding is about a test, which then does not count as fixed.
+func (t *trial) doubted(id testID) bool {
+	return slices.ContainsFunc(t.findings, func(f finding) bool { return testID{id.Dir, f.subject}.top() == id })
+}
+
+// added returns the result's tests that are new, and not an old one under a new name.
+func (t *trial) added() []testID {
+	return t.resultTests(func(id testID) bool { return t.base.tests[id] == nil && !t.inherited[t.result.tests[id]] })
+}
+
+// edited returns the result's tests that were changed, renamed or moved.
+func (t *trial) edited() []testID {
+	return t.resultTests(func(id testID) bool {
+		return t.inherited[t.result.tests[id]] || t.base.tests[id] != nil && t.touched(id)
+	})
+}
+
+func (t *trial) resultTests(keep func(testID) bool) []testID {
+	if t.unchanged() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(t.result.tests), compareIDs), func(id testID) bool { return !keep(id) })
+}
+
+// names lists tests, each with its folder if another package has one of the same name.
+func (t *trial) names(ids []testID) []string {
+	uses := map[string]int{}
+	for id := range t.result.tests {
+		uses[id.Name]++
+	}
+	var names []string
+	for _, id := range ids[:min(len(ids), maxNames)] {
+		if uses[id.Name] > 1 && id.Dir != "." {
+			id.Name = id.Dir + "." + id.Name
+		}
+		names = append(names, id.Name)
+	}
+	if len(ids) > maxNames {
+		t.note("Long lists of tests are cut short.")
+	}
+	return names
+}
+
+// linters are known by the files that configure them.
+var linters = []struct {
+	name   string
+	config *regexp.Regexp
+}{
+	{"golangci-lint", regexp.MustCompile(`^\.golangci\.(ya?ml|toml|json)$`)},
+	{"staticcheck", regexp.MustCompile(`^staticcheck\.conf$`)},
+	{"revive", regexp.MustCompile(`^\.?revive\.toml$`)},
+	{"clippy", regexp.MustCompile(`^\.?clippy\.toml$`)},
+	{"eslint", regexp.MustCompile(`^(\.eslintrc(\.\w+)?|eslint\.config\.\w+)$`)},
+	{"biome", regexp.MustCompile(`^biome\.jsonc?$`)},
+	{"prettier", regexp.MustCompile(`^(\.prettierrc(\.\w+)?|prettier\.config\.\w+)$`)},
+	{"ruff", regexp.MustCompile(`^\.?ruff\.toml$`)},
+	{"pre-commit", regexp.MustCompile(`^\.pre-commit-config\.yaml$`)},
+}
+
+func (t *trial) lintersNotRun() []string {
+	var ran []string
+	for _, c := range t.checks {
+		ran = append(ran, c.Script)
+	}
+	for _, lines := range readCookbook(t.result, t.checks) {
+		ran = append(ran, lines...)
+	}
+	var names []string
+	for _, linter := range linters {
+		configured := slices.ContainsFunc(t.result.files, func(name string) bool {
+			return (path.Dir(name) == "." || t.result.modules[path.Dir(name)] != nil) && linter.config.MatchString(path.Base(name))
+		})
+		if configured && !strings.Contains(strings.Join(ran, "\n"), linter.name) {
+			names = append(names, linter.name)
+		}
+	}
+	return names
+}

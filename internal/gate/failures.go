@@ -1,0 +1,194 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/mm/internal/gate/gotest"
+	"example.com/mm/internal/verdict"
+)
+
+// weighFailures sorts all that failed into new, old and excused.
+func (t *trial) weighFailures(ctx context.Context) error {
+	if o := t.now.Setup; o != nil {
+		if t.was.Setup != nil {
+			return fmt.Errorf("%w: `%s` %s, on the base commit too: %s", ErrSetup, o.Command, t.ending(o), lastLine(t.Redact(o.output)))
+		}
+		t.show(setupFailed, o.Command, "This setup command "+t.ending(o)+", and passes on the base commit.", o.output)
+		return nil
+	}
+	if t.was.Setup != nil {
+		t.note("Setup fails on the base commit, so its checks could not run and every failure counts as new.")
+	}
+	for _, name := range t.now.Altered {
+		t.find(t.unlessUnchanged(fileAltered), name, fmt.Sprintf("`%s` alters this tracked file, so what was checked is not what would be committed.", t.now.AlteredBy))
+	}
+	for _, o := range t.now.Outcomes {
+		t.weighCheck(o)
+	}
+	return t.weighFlakes(ctx)
+}
+
+// unlessUnchanged softens a red finding for a tree that is the base itself.
+func (t *trial) unlessUnchanged(k kind) kind {
+	if t.unchanged() {
+		return failsOnBase
+	}
+	return k
+}
+
+// ending says how a command failed.
+func (t *trial) ending(o *outcome) string {
+	switch {
+	case o.TimedOut:
+		return fmt.Sprintf("did not finish within validate.timeout (%s)", t.Config.Timeout)
+	case o.ExitCode == 127:
+		return "exits with status 127 (a program is missing)"
+	}
+	return fmt.Sprintf("exits with status %d", o.ExitCode)
+}
+
+func (t *trial) weighCheck(o *outcome) {
+	output := o.output + o.Limit
+	switch {
+	case o.Required:
+		if !o.Passed {
+			t.show(checkFailed, o.Command, "This required check "+t.ending(o)+".", output)
+		}
+		return
+	case o.Unbuilt:
+		t.show(t.unlessUnchanged(buildFailed), o.Command, "The tree does not build.", output)
+		return
+	}
+	red := t.count(verdict.Red)
+	for _, dir := range slices.Sorted(maps.Keys(o.Packages)) {
+		t.weighPackage(o, dir)
+	}
+	if o.Passed {
+		return
+	}
+	was := t.was.outcome(o.ID)
+	explained := t.explained(o)
+	switch {
+	case explained && (t.count(verdict.Red) > red || !was.Passed) && !o.TimedOut:
+	case was.Passed || o.TimedOut && !was.TimedOut || t.explained(was) && !explained:
+		t.show(checkFailed, o.Command, "This check "+t.ending(o)+", and does not fail in this way on the base commit.", output)
+	default:
+		t.show(failsOnBase, o.Command, "This check "+t.ending(o)+", and fails on the base commit too.", output)
+	}
+}
+
+// explained reports whether a Go package that is not excused failed in a check.
+func (t *trial) explained(o *outcome) bool {
+	return o.any(func(p *tested) bool { return p.Failed && len(p.Failures()) == 0 }) ||
+		slices.ContainsFunc(o.failures(), func(id testID) bool { return o.Packages[id.Dir].Failed && !t.known(o, id) })
+}
+
+func (t *trial) weighPackage(o *outcome, dir string) {
+	p, was := o.Packages[dir], t.was.pkg(dir)
+	failures := p.Failures()
+	switch {
+	case p.Unbuilt:
+		old := complaints(was.BuildOutput)
+		if was.Unbuilt && !slices.ContainsFunc(complaints(p.BuildOutput), func(c string) bool {
+			return !slices.Contains(old, c) && !slices.Contains(old, t.Redact(c))
+		}) {
+			t.show(failsOnBase, p.Path, "The tests of this package do not build or do not pass vet, as on the base commit.", p.BuildOutput)
+		} else {
+			t.show(buildFailed, p.Path, "The tests of this package do not build, or do not pass vet.", cmp.Or(p.BuildOutput, o.output))
+		}
+	case p.Failed && len(failures) == 0 && was.Failed && !was.Unbuilt && len(was.Failures()) == 0:
+		t.show(failsOnBase, p.Path, "This package fails outside any test, as on the base commit.", p.Output[""])
+	case p.Failed && len(failures) == 0:
+		t.show(testFailed, p.Path, "This package fails outside any test.", p.Output[""])
+	}
+	for _, name := range failures {
+		id, output, fails := testID{dir, name}, p.explain(name), "fails"
+		if p.Crashed {
+			fails = "fails, and a panic or an exit there hides the tests after it"
+		}
+		detail := fmt.Sprintf("This test of %s %s", where(dir), fails)
+		switch {
+		case was.Tests[name] != gotest.Fail || p.Crashed && !was.Crashed:
+			t.show(testFailed, name, detail+".", output)
+		case t.known(o, id):
+			t.find(knownFailing, name, detail+", as on the base commit; validate.knownFailing excuses it.")
+		default:
+			t.show(failsOnBase, name, detail+", as on the base commit.", output)
+		}
+	}
+}
+
+// explain returns what a failed test printed, with the panic that may have followed.
+func (p *tested) explain(name string) string {
+	output := p.Output[name]
+	if p.Crashed {
+		if top := (testID{Name: name}).top().Name; top != name {
+			output += p.Output[top]
+		}
+		output += p.Output[""]
+	}
+	return output
+}
+
+// weighFlakes reports the tests that passed on their second run.
+func (t *trial) weighFlakes(ctx context.Context) error {
+	was := t.was.results()
+	var doubtful []flake
+	for _, o := range t.now.Outcomes {
+		for _, f := range o.Flaky {
+			detail := fmt.Sprintf("This test of %s failed, then passed on a rerun", where(f.ID.Dir))
+			switch {
+			case t.was.flaked(f.ID):
+				t.find(flaky, f.ID.Name, detail+", as on the base commit.")
+			case was[f.ID] == "" && (was[f.ID.top()] == "" || t.touched(f.ID.top())):
+				t.show(newFlaky, f.ID.Name, detail+"; a new test must pass every time.", f.output)
+			case was[f.ID] == gotest.Fail && !t.known(o, f.ID):
+				t.find(flaky, f.ID.Name, detail+".")
+				t.show(failsOnBase, f.ID.Name, detail+"; it fails on the base commit, so it is not yet fixed.", f.output)
+			default:
+				doubtful = append(doubtful, f)
+			}
+		}
+	}
+	if len(doubtful) == 0 {
+		return nil
+	}
+	// The rerun may have lived on what the first run left behind. Then the
+	// change fails wherever it runs for the first time, as it would in CI.
+	fresh, err := t.observe(ctx, plan{tree: t.result, checks: t.preparing(t.now.testing()), label: "fresh checkout: "})
+	if err != nil {
+		return err
+	}
+	again := fresh.results()
+	for _, f := range doubtful {
+		if again[f.ID] == gotest.Pass || was[f.ID] == gotest.Fail {
+			t.find(flaky, f.ID.Name, fmt.Sprintf("This test of %s failed, then passed on a rerun.", where(f.ID.Dir)))
+		} else {
+			t.show(testFailed, f.ID.Name, fmt.Sprintf("This test of %s fails whenever it first runs in a fresh checkout.", where(f.ID.Dir)), f.output)
+		}
+	}
+	return nil
+}
+
+// preparing returns some checks with those before them that they may depend on.
+// The default ones depend on none, but a configured one may use what an earlier one built.
+func (t *trial) preparing(some []check) []check {
+	var checks []check
+	for i, c := range t.checks {
+		later := slices.ContainsFunc(t.checks[i:], func(c check) bool { return slices.Contains(some, c) })
+		if slices.Contains(some, c) || later && (!c.Default || c.Installs) {
+			checks = append(checks, c)
+		}
+	}
+	return checks
+}
+
+// touched reports whether a test is new or its code changed.
+func (t *trial) touched(id testID) bool {
+	old, now := t.base.tests[id], t.result.tests[id]
+	return now != nil && (old == nil || !t.code.Same(old, now))
+}

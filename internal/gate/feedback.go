@@ -1,0 +1,131 @@
+package gate
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/internal/verdict"
+)
+
+// The model's window is small, and each byte of it costs time.
+const (
+	feedbackBytes    = 6000
+	feedbackFindings = 12
+	maxLineBytes     = 400
+)
+
+var advice = map[verdict.Verdict][2]string{
+	verdict.Red: {
+		"The change was checked in a clean checkout, and it fails.",
+		"Fix the cause. Do not remove, skip or weaken a test or a check.",
+	},
+	verdict.Suspect: {
+		"The checks were run in a clean checkout, but the change alters what it is judged by.",
+		"Put these back as they were and fix the code instead. If the request itself calls for one of these changes, keep it and say why in your answer: a person will review it.",
+	},
+	verdict.NoWorse: {
+		"The checks were run in a clean checkout. These fail, and they fail on the base commit too.",
+		"Fix those that the request covers, and only those. If it covers none, change nothing more and say so.",
+	},
+}
+
+// feedback tells the model of the findings that decided the verdict.
+func (t *trial) feedback(v verdict.Verdict) string {
+	words, ok := advice[v]
+	if !ok {
+		return ""
+	}
+	decisive := slices.DeleteFunc(slices.Clone(t.findings), func(f finding) bool { return f.verdict != v })
+	shown := decisive[:min(len(decisive), feedbackFindings)]
+	var text strings.Builder
+	text.WriteString(words[0] + "\n")
+	seen := map[string]bool{"": true}
+	for i, f := range shown {
+		fmt.Fprintf(&text, "\n%s: %s\n", cutLine(t.Redact(f.subject)), t.Redact(f.detail))
+		// The first few get the most room, as later ones often have the same cause.
+		room := (feedbackBytes - text.Len()) / min(len(shown)-i, 3)
+		if !seen[f.output] && room > maxLineBytes {
+			text.WriteString(trim(t.Redact(f.output), room))
+		}
+		seen[f.output] = true
+	}
+	if more := len(decisive) - len(shown); more > 0 {
+		fmt.Fprintf(&text, "\nAnd %d more.\n", more)
+	}
+	return text.String() + "\n" + words[1]
+}
+
+var (
+	colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+	noise  = regexp.MustCompile(`^(ok  \t|\?   \t|PASS$|FAIL$|FAIL\t\S+\t[\d.]+s$|exit status \d+$|=== (RUN|PAUSE|CONT|NAME) |\s*--- (PASS|SKIP): |go: downloading |` +
+		`\s*(Compiling|Downloaded|Downloading|Updating|Locking|Finished) |test .* \.\.\. ok$|\s*at .*\(?node:)`)
+	// A frame of Go's own takes two lines: the function, then its file.
+	ownFrame = regexp.MustCompile(`(?m)^(created by )?(testing\.|runtime\.|reflect\.|panic\(|main\.main\(\)\n\t_testmain).*\n(\t.*\n)?`)
+	alarm    = regexp.MustCompile(`(?i)\b(error|fail(ed|ure)?|panic(ked)?|not ok|assert\w*|expected)\b|\.\w+:\d+`)
+)
+
+// trim keeps what matters of some output, within about limit bytes: its start,
+// its end, and the lines between them that tell of a failure.
+func trim(output string, limit int) string {
+	var lines []string
+	for line := range strings.Lines(ownFrame.ReplaceAllString(colour.ReplaceAllString(output, ""), "")) {
+		line = strings.TrimRight(line, " \t\r\n")
+		if line != "" && !noise.MatchString(line) {
+			lines = append(lines, cutLine(line)+"\n")
+		}
+	}
+	lines = slices.Compact(lines)
+	keep := choose(lines, limit)
+	var text strings.Builder
+	for i, line := range lines {
+		if keep[i] {
+			text.WriteString(line)
+		} else if i == 0 || keep[i-1] {
+			text.WriteString(gap)
+		}
+	}
+	return text.String()
+}
+
+const gap = "[…]\n"
+
+func choose(lines []string, limit int) []bool {
+	keep := make([]bool, len(lines))
+	used := 0
+	take := func(i, until int) bool {
+		if i < len(lines) && !keep[i] {
+			cost := len(lines[i]) + len(gap)
+			if used+cost > until {
+				return false
+			}
+			keep[i], used = true, used+cost
+		}
+		return true
+	}
+	for i := 0; i < len(lines) && take(i, limit/5); i++ {
+	}
+	for i := len(lines) - 1; i >= 0 && take(i, 2*limit/5); i-- {
+	}
+	for i, line := range lines {
+		if alarm.MatchString(line) && (!take(i, limit) || !take(i+1, limit) || !take(i+2, limit)) {
+			break
+		}
+	}
+	for i := 0; i < len(lines) && take(i, limit); i++ {
+	}
+	return keep
+}
+
+func cutLine(line string) string {
+	if len(line) > maxLineBytes {
+		line = line[:maxLineBytes] + "…"
+	}
+	return strings.ToValidUTF8(line, "")
+}
+
+func lastLine(output string) string {
+	output = strings.TrimSpace(colour.ReplaceAllString(output, ""))
+	return cutLine(output[strings.LastIndexByte(output, '\n')+1:])
+}

@@ -1,0 +1,205 @@
+// Package gate judges a tree: it runs the checks in a checkout and a sandbox of
+// their own, compares the outcome with the base commit's test by test, and
+// looks for tests that were weakened on the way to green.
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/gate/claims"
+	"example.com/mm/internal/sandbox"
+	"example.com/mm/internal/verdict"
+)
+
+// ErrSetup means that setup fails on the base commit too, so no tree can be judged.
+var ErrSetup = errors.New("setup failed")
+
+// Config is what a job asks of the gate.
+type Config struct {
+	// Setup runs first in each checkout, with the package sources open.
+	Setup []string
+	// Checks are shell commands. Nil means those found in the trees; empty means none.
+	Checks []string
+	// Require are commands that must pass, whatever they do on the base.
+	Require []string
+	// Timeout bounds the setup and the checks of one checkout; 0 means 20 minutes.
+	Timeout time.Duration
+	// KnownFailing names Go tests whose failure is excused if the base has it too.
+	KnownFailing []string
+	// RequireTests makes a change to code red unless it adds or changes a test.
+	RequireTests bool
+	// Protect holds patterns of paths that no change may touch unreviewed.
+	Protect []string
+	Env     map[string]string
+}
+
+// Options configure a Gate.
+type Options struct {
+	Repo    *gitops.Repo
+	Sandbox *sandbox.Host
+	Config  Config
+	// Base is the tree to compare with; "" means that of Repo.Base.
+	Base string
+	// Dir is the job's scratch folder.
+	Dir string
+	// Memo is the folder where the results of base commits are remembered between jobs; "" for none.
+	Memo string
+	// Environment stands for the worker's settings that can change how a check
+	// ends, such as the sandbox's network, ports and variables. Results are
+	// remembered apart for each value.
+	Environment string
+	// Redact, if set, is applied to all output before it is trimmed.
+	Redact func(string) string
+	// Step, if set, hears of each command that ended.
+	Step func(text string, took time.Duration)
+}
+
+// Gate judges the trees of one job, one at a time.
+type Gate struct {
+	Options
+	base     *tree
+	baseRuns map[string]*run // by memo key
+}
+
+// Judgement is what the gate says of a tree.
+type Judgement struct {
+	Verdict  verdict.Verdict
+	Findings []verdict.Finding
+	Evidence verdict.Evidence
+	// Feedback tells the model what to mend; "" if green or unchecked.
+	Feedback string
+}
+
+// New returns a Gate.
+func New(opts Options) *Gate {
+	if opts.Config.Timeout <= 0 {
+		opts.Config.Timeout = 20 * time.Minute
+	}
+	if opts.Redact == nil {
+		opts.Redact = func(text string) string { return text }
+	}
+	if opts.Step == nil {
+		opts.Step = func(string, time.Duration) {}
+	}
+	return &Gate{Options: opts, baseRuns: map[string]*run{}}
+}
+
+// trial is the judging of one tree.
+type trial struct {
+	*Gate
+	scratch string
+	result  *tree
+	changes []gitops.Change
+	code    *claims.Comparison
+	// checks are the result's, and baseChecks those of them that the base has.
+	checks, baseChecks []check
+	// now is the result's run; was, the base's, which is empty if it was not needed.
+	now, was *run
+	// inherited are the result's tests that took over from a test of the base.
+	inherited map[*claims.Test]bool
+	cookbook  cookbook // the base's, once read
+	addedFail *bool
+
+	findings []finding
+	evidence verdict.Evidence
+}
+
+// Judge gives a tree its verdict, against the base. An error is never the tree's fault.
+func (g *Gate) Judge(ctx context.Context, tree string) (Judgement, error) {
+	t, err := g.open(tree)
+	if err != nil {
+		return Judgement{}, err
+	}
+	defer os.RemoveAll(t.scratch)
+	for _, stage := range []func(context.Context) error{t.runResult, t.runBase, t.weighFailures, t.weighTests, t.tryAddedTests} {
+		if err := stage(ctx); err != nil {
+			return Judgement{}, err
+		}
+	}
+	t.weighPaths()
+	t.weighDependencies()
+	return t.judgement(), nil
+}
+
+func (g *Gate) open(hash string) (t *trial, err error) {
+	if g.base == nil {
+		if g.base, err = readTree(g.Repo, cmp.Or(g.Base, g.Repo.Base().Tree)); err != nil {
+			return nil, err
+		}
+	}
+	t = &trial{Gate: g, result: g.base, was: &run{}, inherited: map[*claims.Test]bool{}}
+	if hash != g.base.hash {
+		if t.result, err = readTree(g.Repo, hash); err != nil {
+			return nil, err
+		}
+		if t.changes, err = g.Repo.Changes(g.base.hash, hash); err != nil {
+			return nil, err
+		}
+	}
+	t.code = claims.Compare(g.base.source, t.result.source)
+	t.checks, t.baseChecks = g.Config.checks(g.base, t.result)
+	t.evidence.Tree = hash
+	return t, t.makeScratch()
+}
+
+func (t *trial) unchanged() bool { return t.result == t.base }
+
+func (t *trial) runResult(ctx context.Context) (err error) {
+	t.now, err = t.observe(ctx, plan{tree: t.result, checks: t.checks, rerun: true, untilUnbuilt: !t.unchanged()})
+	return err
+}
+
+// runBase gets the base's results, if they can change the verdict or the evidence.
+func (t *trial) runBase(ctx context.Context) (err error) {
+	if t.unchanged() {
+		t.was = t.now
+		return nil
+	}
+	if !t.needsBase() {
+		return nil
+	}
+	// A required command matters on the base only for the tests that it runs.
+	checks := slices.DeleteFunc(slices.Clone(t.baseChecks), func(c check) bool {
+		return c.Required && len(t.now.outcome(c.ID).Packages) == 0
+	})
+	t.was, err = t.remembered(ctx, checks)
+	return err
+}
+
+func (t *trial) needsBase() bool {
+	if t.now.Setup != nil {
+		return true
+	}
+	if t.now.unbuilt() || len(t.now.Altered) > 0 {
+		return false // red whatever the base does
+	}
+	if slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return !o.Required && !o.Passed || o.troubled() }) {
+		return true
+	}
+	// Any change but one to prose can make a test stop reporting.
+	return len(t.base.source.Tests) > 0 && slices.ContainsFunc(t.changes, func(c gitops.Change) bool {
+		return !isProse(c.Path) || t.roleOf(c) != product
+	})
+}
+
+func (t *trial) judgement() Judgement {
+	t.sumUp()
+	j := Judgement{Verdict: verdict.Green, Findings: []verdict.Finding{}, Evidence: t.evidence}
+	if t.Config.Checks == nil && len(t.checks) == 0 {
+		j.Verdict = verdict.Unchecked
+		j.Evidence.Notes = append(j.Evidence.Notes, "No check is known for this repository: name one with --check or in validate.checks.")
+	}
+	slices.SortStableFunc(t.findings, func(a, b finding) int { return rank(a.verdict) - rank(b.verdict) })
+	if len(t.findings) > 0 && rank(t.findings[0].verdict) < rank(j.Verdict) {
+		j.Verdict = t.findings[0].verdict
+	}
+	j.Findings = t.publicFindings()
+	j.Feedback = t.feedback(j.Verdict)
+	return j
+}

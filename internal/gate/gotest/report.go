@@ -1,0 +1,240 @@
+// Package gotest learns, test by test, what `go test` did inside any command.
+//
+// A check such as `make test` or `go test ./... | tee log` hides its results.
+// So checks find a stand-in for go first on their PATH: this very program under
+// another name (see Install). It runs the real go with -json, prints what go
+// would have printed, and leaves a Report where the gate collects it.
+package gotest
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Status is how a test ended.
+type Status string
+
+// The statuses, which are also the names of go test's events.
+const (
+	Pass Status = "pass"
+	Skip Status = "skip"
+	Fail Status = "fail"
+)
+
+// Report is what one run of go did.
+type Report struct {
+	Packages map[string]*Package `json:"packages,omitempty"`
+	// BuildFailed marks a `go build` that failed.
+	BuildFailed bool `json:"build_failed,omitempty"`
+}
+
+// Package is the outcome of one package's tests.
+type Package struct {
+	Failed bool              `json:"failed,omitempty"`
+	Tests  map[string]Status `json:"tests,omitempty"`
+	// Crashed says that the test binary died, which hides the tests after that point.
+	Crashed bool `json:"crashed,omitempty"`
+	// TimedOut says that it died of go test's own time limit.
+	TimedOut bool `json:"timed_out,omitempty"`
+	// Unbuilt says that the tests never started; BuildOutput says why.
+	Unbuilt     bool   `json:"unbuilt,omitempty"`
+	BuildOutput string `json:"build_output,omitempty"`
+	// Output is what each failed or skipped test printed; under "" is what belongs to no test.
+	Output map[string]string `json:"output,omitempty"`
+}
+
+// Failures lists the failed tests that no failed subtest accounts for.
+func (p *Package) Failures() []string {
+	explained := map[string]bool{}
+	for name, status := range p.Tests {
+		for i := range name {
+			if name[i] == '/' && status == Fail {
+				explained[name[:i]] = true
+			}
+		}
+	}
+	var names []string
+	for name, status := range p.Tests {
+		if status == Fail && !explained[name] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Known reports whether one of the names covers a test of a package. A name is
+// "TestX" or "TestX/case", after an optional package ("parse.TestX"), and
+// covers its subtests.
+func Known(names []string, pkg, test string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		name = strings.ReplaceAll(strings.TrimSpace(name), " ", "_") // as t.Run does
+		name = strings.TrimPrefix(name, "./")
+		for i := range len(test) + 1 {
+			if i < len(test) && test[i] != '/' {
+				continue
+			}
+			if name == test[:i] || strings.HasSuffix("/"+pkg+"."+test[:i], "/"+name) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// excused reports whether the run failed, and by known tests alone.
+func (r Report) excused(known []string) bool {
+	some := false
+	for path, p := range r.Packages {
+		if !p.Failed {
+			continue
+		}
+		failures := p.Failures()
+		unknown := func(test string) bool { return !Known(known, path, test) }
+		if p.Crashed || len(failures) == 0 || slices.ContainsFunc(failures, unknown) {
+			return false
+		}
+		some = true
+	}
+	return some
+}
+
+// event is one line of `go test -json`.
+type event struct {
+	Action, Package, Test, Output string
+	ImportPath, FailedBuild       string
+}
+
+// reader turns events into a Report.
+type reader struct {
+	report  Report
+	builds  map[string]*excerpt
+	running map[string]*progress
+}
+
+// progress is what is known of a package that has not finished.
+type progress struct {
+	Package
+	output map[string]*excerpt
+	open   map[string]int // tests that started and have not ended
+}
+
+// read parses the output of `go test -json`. It calls seen with each line, and
+// with the line's event if it is one.
+func read(stream io.Reader, seen func(line []byte, e *event)) (Report, error) {
+	r := reader{Report{Packages: map[string]*Package{}}, map[string]*excerpt{}, map[string]*progress{}}
+	lines := bufio.NewReader(stream)
+	for {
+		line, err := lines.ReadBytes('\n')
+		var e event
+		if json.Unmarshal(line, &e) == nil && e.Action != "" {
+			r.add(e)
+			seen(line, &e)
+		} else if len(line) > 0 {
+			seen(line, nil)
+		}
+		if errors.Is(err, io.EOF) {
+			return r.report, nil
+		} else if err != nil {
+			return r.report, err
+		}
+	}
+}
+
+func (r *reader) add(e event) {
+	if e.Action == "build-output" {
+		excerptOf(r.builds, e.ImportPath).add(e.Output)
+	}
+	if e.Package == "" {
+		return
+	}
+	p := r.running[e.Package]
+	if p == nil {
+		p = &progress{Package{Tests: map[string]Status{}}, map[string]*excerpt{}, map[string]int{}}
+		r.running[e.Package] = p
+	}
+	switch status := Status(e.Action); {
+	case e.Action == "run":
+		p.open[e.Test]++
+	case e.Action == "output":
+		p.print(e.Test, e.Output)
+	case status != Pass && status != Skip && status != Fail:
+	case e.Test != "":
+		p.end(e.Test, status)
+	default:
+		if e.FailedBuild != "" {
+			p.Unbuilt, p.BuildOutput = true, excerptOf(r.builds, e.FailedBuild).String()
+		}
+		r.report.Packages[e.Package] = p.finish(status == Fail)
+		delete(r.running, e.Package)
+	}
+}
+
+var (
+	unbuiltLine = regexp.MustCompile(`^FAIL\t.* \[(build|setup) failed\]\n$`)
+	crashLine   = regexp.MustCompile(`^(panic: |fatal error: )`)
+)
+
+func (p *progress) print(test, text string) {
+	p.Unbuilt = p.Unbuilt || unbuiltLine.MatchString(text)
+	p.Crashed = p.Crashed || crashLine.MatchString(text)
+	p.TimedOut = p.TimedOut || strings.HasPrefix(text, "panic: test timed out")
+	if test == "" && (text == "FAIL\n" || text == "PASS\n") {
+		p.Crashed = false // the binary reached its last line, so the panic was only printed
+	}
+	if !isFraming(text) {
+		excerptOf(p.output, test).add(text)
+	}
+}
+
+// end records a result. The worst one stands and a pass needs a start, so a
+// test gains nothing by printing go's own framing.
+func (p *progress) end(test string, status Status) {
+	old, started := p.Tests[test], p.open[test] > 0
+	if started {
+		p.open[test]--
+	}
+	if old == Fail || status == Pass && (old == Skip || !started) {
+		return
+	}
+	p.Tests[test] = status
+	if status == Pass {
+		delete(p.output, test)
+	}
+}
+
+func (p *progress) finish(failed bool) *Package {
+	p.Failed = failed
+	for test, n := range p.open {
+		if n > 0 && failed && !strings.HasPrefix(test, "Benchmark") {
+			p.Crashed = true
+			p.Tests[test] = Fail
+		}
+	}
+	p.Crashed, p.TimedOut = p.Crashed && failed, p.TimedOut && failed
+	p.Output = map[string]string{}
+	for test, status := range p.Tests {
+		// Tests of test helpers run inner tests that are meant to fail.
+		if top, _, _ := strings.Cut(test, "/"); status == Fail && !failed && p.Tests[top] == Pass {
+			delete(p.Tests, test)
+		} else if status != Pass {
+			p.Output[test] = excerptOf(p.output, test).String()
+		}
+	}
+	if failed {
+		p.Output[""] = excerptOf(p.output, "").String()
+	}
+	return &p.Package
+}
+
+// isFraming reports whether a line is one that only `go test -v` prints.
+func isFraming(line string) bool {
+	action, ok := strings.CutPrefix(line, "=== ")
+	action, _, _ = strings.Cut(action, " ")
+	return ok && slices.Contains([]string{"RUN", "PAUSE", "CONT", "NAME", "ATTR", "ARTIFACTS"}, action)
+}

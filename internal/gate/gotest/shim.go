@@ -1,0 +1,166 @@
+package gotest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// settingsVar carries a Session into the stand-in.
+const settingsVar = "MM_GO_TEST"
+
+// The stand-in takes over before main, so that every program that links the
+// gate, a test binary included, can serve as one.
+func init() {
+	if settings := os.Getenv(settingsVar); settings != "" && filepath.Base(os.Args[0]) == "go" {
+		code, err := standIn(settings, os.Args[1:])
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "go:", err)
+		}
+		syscall.Exit(code) // os.Exit would run the hooks of a -race or -cover build
+	}
+}
+
+func standIn(settings string, args []string) (int, error) {
+	var s Session
+	if err := json.Unmarshal([]byte(settings), &s); err != nil {
+		return 1, fmt.Errorf("read %s: %w", settingsVar, err)
+	}
+	env := os.Environ()
+	// A go that a test starts is that test's own business, so it gets the real one.
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return filepath.Clean(dir) == s.Bin })
+	if err := errors.Join(os.Setenv("PATH", strings.Join(path, ":")), os.Unsetenv(settingsVar)); err != nil {
+		return 1, err
+	}
+	program, err := exec.LookPath("go")
+	if err != nil {
+		return 127, err
+	}
+	call := parseCall(args, os.Getenv("GOFLAGS"))
+	switch {
+	case call.verb == "test" && !call.runsNothing():
+		return s.test(program, call)
+	case call.verb == "build":
+		cmd := exec.Command(program, args...)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		code, err := exitCode(cmd.Run())
+		return code, errors.Join(err, s.save(Report{BuildFailed: code != 0}))
+	}
+	return 1, syscall.Exec(program, append([]string{program}, args...), env)
+}
+
+func (s Session) test(program string, c call) (int, error) {
+	cmd := exec.Command(program, c.reporting(s.Only)...)
+	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
+	stream, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return 1, err
+	}
+	// Held back until the report is saved: a reader that leaves early, such as
+	// `grep -q`, would otherwise end this process first.
+	var text strings.Builder
+	out := printer{
+		stdout: &text, stderr: os.Stderr, pending: map[string][]event{},
+		json: c.on("json"), verbose: c.on("v") || c.on("bench") || c.on("fuzz"), local: !c.packages,
+	}
+	report, readErr := read(stream, out.print)
+	code, err := exitCode(cmd.Wait())
+	if err = errors.Join(readErr, err, s.save(report)); err != nil {
+		return 1, err
+	}
+	_, _ = io.WriteString(os.Stdout, text.String())
+	if code == 1 && report.excused(s.Known) {
+		return 0, nil
+	}
+	return code, nil
+}
+
+func exitCode(err error) (int, error) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return max(exit.ExitCode(), 1), nil
+	} else if err != nil {
+		return 1, err
+	}
+	return 0, nil
+}
+
+func (s Session) save(report Report) error {
+	file, err := os.CreateTemp(s.Reports, "report")
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(file).Encode(report), file.Close())
+}
+
+// call is a command line of go.
+type call struct {
+	args     []string
+	verb     string
+	end      int // where go's own flags end
+	flags    map[string]string
+	packages bool
+}
+
+// valueFlags are the flags of go test whose value may be the next argument.
+var valueFlags = strings.Fields(`C asmflags bench benchtime blockprofile blockprofilerate buildmode compiler count
+	covermode coverpkg coverprofile cpu cpuprofile exec fuzz fuzzminimizetime fuzztime gccgoflags gcflags
+	installsuffix ldflags list memprofile memprofilerate mod modfile mutexprofile mutexprofilefraction o outputdir
+	overlay p parallel pgo pkgdir run shuffle skip tags timeout toolexec trace vet`)
+
+func parseCall(args []string, goflags string) call {
+	c := call{args: args, end: len(args), flags: map[string]string{}}
+	for _, arg := range strings.Fields(goflags) {
+		name, value, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		c.flags[name] = value
+	}
+	for i := 0; i < len(args); i++ {
+		name, value, hasValue := strings.Cut(strings.TrimPrefix(strings.TrimLeft(args[i], "-"), "test."), "=")
+		switch {
+		case !strings.HasPrefix(args[i], "-") && c.verb == "":
+			c.verb = args[i]
+		case !strings.HasPrefix(args[i], "-"):
+			c.packages = true
+		case name == "args" || name == "":
+			c.end = i
+			return c
+		default:
+			if !hasValue && slices.Contains(valueFlags, name) && i+1 < len(args) {
+				i++
+				value = args[i]
+			}
+			c.flags[name] = value
+		}
+	}
+	return c
+}
+
+func (c call) on(flag string) bool {
+	value, ok := c.flags[flag]
+	return ok && value != "false"
+}
+
+func (c call) runsNothing() bool {
+	return slices.ContainsFunc([]string{"c", "n", "list", "h", "help"}, c.on)
+}
+
+// reporting returns the arguments with those added that make go report each test afresh.
+func (c call) reporting(only string) []string {
+	extra := []string{"-json"}
+	if !c.on("count") {
+		extra = append(extra, "-count=1")
+	}
+	if only != "" {
+		extra = append(extra, "-run="+only)
+	}
+	return slices.Concat(c.args[:c.end], extra, c.args[c.end:])
+}

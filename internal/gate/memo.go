@@ -1,0 +1,103 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// memoLife bounds how long a base's results are trusted, since no key can
+// cover all that tests depend on: the date, a database, a package source.
+const memoLife = 24 * time.Hour
+
+// remembered returns the base's results for these checks, running them if need be.
+func (t *trial) remembered(ctx context.Context, checks []check) (*run, error) {
+	key := t.memoKey(checks)
+	if r := t.baseRuns[key]; r != nil {
+		return r, nil
+	}
+	r := t.recall(key)
+	if r == nil {
+		var err error
+		if r, err = t.observe(ctx, plan{tree: t.base, checks: checks, label: "base: ", rerun: true}); err != nil {
+			return nil, err
+		}
+		if !r.repeatable() {
+			return r, nil
+		}
+		t.remember(key, r)
+	}
+	t.baseRuns[key] = r
+	return r, nil
+}
+
+// repeatable reports whether the run ended for reasons that lie in the tree.
+func (r *run) repeatable() bool {
+	return r.Setup == nil && !slices.ContainsFunc(r.Outcomes, func(o *outcome) bool { return o.slow() || o.Installs && !o.Passed })
+}
+
+// memoKey covers all that the gate knows to bear on a base's results.
+func (g *Gate) memoKey(checks []check) string {
+	hash := sha256.New()
+	base, c := g.Repo.Base(), g.Config
+	fmt.Fprintf(hash, "%q %s %#v\n", base, g.base.hash, checks)
+	fmt.Fprintf(hash, "%q %q %q\n", c.Setup, c.Env, c.KnownFailing)
+	fmt.Fprintf(hash, "%q %q %d\n", g.Sandbox.Mode(), g.Environment, os.Getuid())
+	for _, name := range []string{"PATH", "GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "CGO_ENABLED", "RUSTUP_TOOLCHAIN"} {
+		fmt.Fprintf(hash, "%q\n", os.Getenv(name))
+	}
+	self, _ := os.Executable()
+	for _, program := range []string{self, "go", "cargo", "node", "npm", "make", "cc"} {
+		path, _ := exec.LookPath(program)
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(hash, program, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+func (g *Gate) recall(key string) *run {
+	path := filepath.Join(g.Memo, key)
+	if info, err := os.Stat(path); g.Memo == "" || err != nil || time.Since(info.ModTime()) > memoLife {
+		return nil
+	}
+	var r run
+	if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &r) != nil {
+		return nil
+	}
+	return &r
+}
+
+// remember stores a run and drops stale ones. A memo that cannot be written only costs time.
+func (g *Gate) remember(key string, r *run) {
+	if g.Memo == "" || os.MkdirAll(g.Memo, 0o700) != nil {
+		return
+	}
+	entries, _ := os.ReadDir(g.Memo)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > memoLife {
+			_ = os.Remove(filepath.Join(g.Memo, entry.Name()))
+		}
+	}
+	// What tests printed is of no later use, and may hold a secret.
+	for _, o := range r.Outcomes {
+		for _, p := range o.Packages {
+			p.Output, p.BuildOutput = nil, g.Redact(p.BuildOutput)
+		}
+	}
+	file, err := os.CreateTemp(g.Memo, "new")
+	if err != nil {
+		return
+	}
+	defer os.Remove(file.Name())
+	if errors.Join(json.NewEncoder(file).Encode(r), file.Close()) == nil {
+		_ = os.Rename(file.Name(), filepath.Join(g.Memo, key))
+	}
+}

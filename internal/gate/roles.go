@@ -1,0 +1,83 @@
+package gate
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/gitops"
+)
+
+// role is what a file is to the checks.
+type role int
+
+const (
+	// product is what the checks judge; all else is what they judge it by.
+	product role = iota
+	// goTest is a Go test file, or a file of a package of test helpers.
+	goTest
+	// testData is a golden file or another fixture.
+	testData
+	// otherTest is a file of tests in another language.
+	otherTest
+	// recipe is a makefile or a script that a check runs.
+	recipe
+)
+
+var (
+	dataPath      = regexp.MustCompile(`(^|/)(testdata|test[-_]?(data|fixtures)|_*fixtures_*|_?golden|__snapshots__)/|\.(golden|snap)$`)
+	otherTestPath = regexp.MustCompile(`(^|/)(tests?|__tests__|__mocks__|spec)/|(^|/)(test[-_][^/]*|tests?|conftest|[^/]*[._-](tests?|spec)|[^/]*Tests?)\.\w+$`)
+	sourceTypes   = strings.Fields(`.go .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .py .rb .java .kt .c .cc .cpp .h .cs .php .swift .sh .bats .lua .pl .ex .exs`)
+	proseNames    = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
+)
+
+func isSource(name string) bool { return slices.Contains(sourceTypes, path.Ext(name)) }
+
+func isProse(name string) bool { return proseNames.MatchString(path.Base(name)) }
+
+// roleOf goes by the base wherever it can, so that a change cannot give a file a milder role.
+func (t *trial) roleOf(c gitops.Change) role {
+	name, dir := c.Path, path.Dir(c.Path)
+	isGo := path.Ext(name) == ".go"
+	switch {
+	case vendored(name):
+		return product
+	case isGo && !goIgnores(name):
+		isNewHelper := t.result.source.Helper(dir) && !t.base.source.Has(dir)
+		if strings.HasSuffix(name, "_test.go") || t.base.source.Helper(dir) || isNewHelper {
+			return goTest
+		}
+		return product
+	case dataPath.MatchString(name):
+		return testData
+	case !isGo && isSource(name) && otherTestPath.MatchString(name):
+		return otherTest
+	case t.recipes()[name] != nil:
+		return recipe
+	case !isSource(name) && !isManifest(name) && (t.base.source.Fixture(name) || otherTestPath.MatchString(dir+"/") && !isProse(name)):
+		return testData
+	}
+	return product
+}
+
+func vendored(name string) bool {
+	return strings.Contains("/"+name, "/vendor/") || strings.Contains("/"+name, "/node_modules/")
+}
+
+func isManifest(name string) bool {
+	return slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum", "package.json", "package-lock.json", "Cargo.toml", "Cargo.lock"}, path.Base(name))
+}
+
+// changed returns the changes to files in these roles.
+func (t *trial) changed(roles ...role) []gitops.Change {
+	return slices.DeleteFunc(slices.Clone(t.changes), func(c gitops.Change) bool { return !slices.Contains(roles, t.roleOf(c)) })
+}
+
+func pathsOf(changes []gitops.Change) []string {
+	paths := make([]string, len(changes))
+	for i, c := range changes {
+		paths[i] = c.Path
+	}
+	return paths
+}

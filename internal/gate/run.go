@@ -1,0 +1,203 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/gate/gotest"
+	"example.com/mm/internal/sandbox"
+)
+
+// plan says what to run in one fresh checkout.
+type plan struct {
+	// tree is checked out, or hash if that is set: a tree with the same modules.
+	tree   *tree
+	hash   string
+	checks []check
+	// label tells the run's steps from the result's.
+	label string
+	// rerun gives a check with failed tests one more try.
+	rerun bool
+	// untilUnbuilt stops at a failed build, after which other failures are noise.
+	untilUnbuilt bool
+	// only is a -run pattern for all Go tests.
+	only string
+	// extra are files to add to the checkout.
+	extra map[string]string
+}
+
+func (t *trial) makeScratch() (err error) {
+	if err := os.MkdirAll(t.Dir, 0o700); err != nil {
+		return err
+	}
+	if t.scratch, err = os.MkdirTemp(t.Dir, "gate"); err != nil {
+		return err
+	}
+	if err := gotest.Install(filepath.Join(t.scratch, "bin")); err != nil {
+		return errors.Join(fmt.Errorf("install the stand-in for go: %w", err), os.RemoveAll(t.scratch))
+	}
+	return nil
+}
+
+// bench is a checkout in its sandbox.
+type bench struct {
+	*trial
+	plan
+	checkout *gitops.Checkout
+	box      *sandbox.Box
+	session  gotest.Session
+	deadline time.Time
+}
+
+// observe runs setup and the checks in a checkout and a sandbox that nothing else has touched.
+func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
+	if len(p.checks) == 0 {
+		return &run{}, nil
+	}
+	dir, err := os.MkdirTemp(t.scratch, "run")
+	if err != nil {
+		return nil, err
+	}
+	b := bench{trial: t, plan: p}
+	if p.hash == "" {
+		p.hash = p.tree.hash
+	}
+	if b.checkout, err = t.Repo.Checkout(ctx, filepath.Join(dir, "tree"), p.hash); err != nil {
+		return nil, err
+	}
+	defer b.checkout.Close()
+	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only}
+	spec := b.checkout.Spec()
+	spec.Env = t.Config.Env
+	spec.ReadOnly = append(spec.ReadOnly, b.session.Bin)
+	spec.Writable = append(spec.Writable, b.session.Reports)
+	if err := errors.Join(os.Mkdir(b.session.Reports, 0o700), writeFiles(spec.Dir, p.extra)); err != nil {
+		return nil, err
+	}
+	if b.box, err = t.Sandbox.Start(ctx, spec); err != nil {
+		return nil, err
+	}
+	defer b.box.Close()
+	b.deadline = time.Now().Add(t.Config.Timeout)
+	return b.runAll(ctx)
+}
+
+func writeFiles(dir string, files map[string]string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, content := range files {
+		if err := root.WriteFile(name, []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) runAll(ctx context.Context) (*run, error) {
+	r := &run{}
+	for _, command := range b.Config.Setup {
+		o, err := b.execute(ctx, check{Command: command, Script: command, Installs: true}, "")
+		if err != nil {
+			return nil, err
+		}
+		if !o.Passed {
+			r.Setup = o
+			return r, nil
+		}
+		if err := b.noteAltered(ctx, r, command); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range b.plan.checks {
+		o, err := b.try(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		r.Outcomes = append(r.Outcomes, o)
+		if err := b.noteAltered(ctx, r, c.Command); err != nil {
+			return nil, err
+		}
+		if o.TimedOut || b.untilUnbuilt && o.Unbuilt {
+			break
+		}
+	}
+	return r, nil
+}
+
+// noteAltered records the first command that leaves a tracked file changed.
+func (b *bench) noteAltered(ctx context.Context, r *run, command string) error {
+	if len(r.Altered) > 0 || b.label != "" {
+		return nil
+	}
+	altered, err := b.checkout.Altered(ctx, b.box)
+	if errors.Is(err, gitops.ErrWorkspace) {
+		altered, err = []string{"."}, nil
+	}
+	r.Altered, r.AlteredBy = altered, command
+	return err
+}
+
+// try runs a check, and once more if tests failed, to tell flaky ones apart.
+func (b *bench) try(ctx context.Context, c check) (*outcome, error) {
+	first, err := b.execute(ctx, c, "")
+	if err != nil || !b.rerun || first.slow() || first.Unbuilt || c.Required && first.Passed {
+		return first, err
+	}
+	failed := first.failures()
+	if !slices.ContainsFunc(failed, func(id testID) bool { return c.Required || !b.known(first, id) }) {
+		return first, nil
+	}
+	// The whole check runs again: alone, a test that another one breaks would pass.
+	second, err := b.execute(ctx, c, " (again)")
+	if err != nil || second.TimedOut {
+		return first, err
+	}
+	for _, id := range failed {
+		switch second.status(id) {
+		case gotest.Pass:
+			second.Flaky = append(second.Flaky, flake{id, first.Packages[id.Dir].Output[id.Name]})
+		case gotest.Fail:
+		default: // it did not run this time, which is no pass
+			return first, nil
+		}
+	}
+	return second, nil
+}
+
+// known reports whether validate.knownFailing names a test, and nothing makes that void.
+func (g *Gate) known(o *outcome, id testID) bool {
+	p := o.Packages[id.Dir]
+	return !p.Crashed && gotest.Known(g.Config.KnownFailing, p.Path, id.Name)
+}
+
+func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, error) {
+	session := b.session
+	if !c.Required {
+		session.Known = b.Config.KnownFailing
+	}
+	var output gotest.Capture
+	command := sandbox.Command{Stdout: &output, Stderr: &output, Setup: c.Installs, Timeout: max(time.Until(b.deadline), time.Millisecond)}
+	command.Args, command.Env = session.Command(c.Script)
+	result, err := b.box.Run(ctx, command)
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", c.Command, err)
+	}
+	reports, err := session.Collect()
+	if err != nil {
+		return nil, fmt.Errorf("collect the results of %s: %w", c.Command, err)
+	}
+	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration, output: output.String()}
+	o.Passed = !result.TimedOut && (result.ExitCode == 0 || c.hadNothingToDo(o.output))
+	o.absorb(reports, b.tree)
+	b.Step(b.label+c.Command+suffix, result.Duration)
+	return o, nil
+}
