@@ -76,7 +76,7 @@ const tokenHelper = `!f() { if test "$1" = get; then printf 'username=%s\npasswo
 func (c *Cache) wire(ctx context.Context, r Remote) (git, error) {
 	g := git{user: true, stall: 5 * c.opts.Stall}.withConfig("protocol.version=2", "protocol.ext.allow=never", "credential.interactive=false")
 	u, err := url.Parse(r.URL)
-	if web := err == nil && (u.Scheme == "http" || u.Scheme == "https"); !web || c.opts.Credential == nil {
+	if err != nil || !r.isWeb() || c.opts.Credential == nil {
 		return g, nil
 	}
 	user, token, err := c.opts.Credential(ctx, r)

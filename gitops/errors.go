@@ -62,8 +62,8 @@ type exitError struct {
 func (e *exitError) Error() string { return "git " + e.verb + ": " + gist(e.output) }
 
 var (
-	noise    = regexp.MustCompile(`^(hint:|To |From |Done$|Please make sure|and the repository exists|(remote: )?(Total \d|Delta compression|Enumerating objects|[A-Za-z ]+: +\d+%))`)
-	prefix   = regexp.MustCompile(`^(remote:|fatal:|error:|\s)+`)
+	noise    = regexp.MustCompile(`^(hint:|To |From |Done$|Please make sure|error: failed to push some|and the repository exists|(remote: )?(Total \d|Delta compression|Enumerating objects|[A-Za-z ]+: +\d+%))`)
+	prefix   = regexp.MustCompile(`^(remote:|fatal:|error:|! \[[a-z ]+\] +\w+ ->|\s)+`)
 	password = regexp.MustCompile(`://[^/@\s]*@`)
 )
 

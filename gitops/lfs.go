@@ -158,30 +158,40 @@ func (r *Repo) needLFS() error {
 	return nil
 }
 
-// lfsWire returns a git whose LFS server is the one that the base names. What a
-// job wrote to .lfsconfig has no say, nor have the user's own LFS filters.
-func (r *Repo) lfsWire(ctx context.Context) (git, error) {
+// lfsWire returns a git for the bare repository dir whose LFS server is the one
+// that the base names. What a job wrote to .lfsconfig has no say.
+func (r *Repo) lfsWire(ctx context.Context, dir string) (git, error) {
 	settings, err := r.configFile(r.base.Tree, ".lfsconfig")
 	if err != nil {
 		return git{}, err
 	}
-	servers := []string{settings.Section("lfs").Option("url"), settings.Section("lfs").Option("pushurl"), settings.Section("remote").Subsection("origin").Option("lfsurl")}
-	for _, address := range slices.DeleteFunc(servers, func(s string) bool { return s == "" }) {
+	g, err := r.cache.wire(ctx, r.remote)
+	if err != nil {
+		return g, err
+	}
+	lfs := settings.Section("lfs")
+	for key, address := range map[string]string{
+		"lfs.url": lfs.Option("url"), "lfs.pushurl": lfs.Option("pushurl"),
+		"remote.origin.lfsurl": settings.Section("remote").Subsection("origin").Option("lfsurl"),
+	} {
+		if address == "" {
+			continue
+		}
 		server, err := r.related(address)
 		if err == nil && (server.Local || server.Host != r.remote.Host) {
 			err = r.cache.allow(server)
 		}
 		if err != nil {
-			return git{}, fmt.Errorf("the LFS server in .lfsconfig: %w", err)
+			return g, fmt.Errorf("the LFS server in .lfsconfig: %w", err)
 		}
+		g = g.withConfig(key + "=" + address)
 	}
 	address := r.remote.URL
 	if r.remote.Local {
 		address = (&url.URL{Scheme: "file", Path: address}).String()
 	}
-	g, err := r.wire(ctx)
-	return g.withEnv("GIT_LFS_FORCE_PROGRESS=1").withConfig("remote.origin.url="+address, "lfs.locksverify=false", "lfs.fetchrecentalways=false", "lfs.transfer.maxretries=2",
-		"lfs.fetchinclude="+settings.Section("lfs").Option("fetchinclude"), "lfs.fetchexclude="+settings.Section("lfs").Option("fetchexclude")), err
+	return inRepo(g, dir).withEnv("GIT_LFS_FORCE_PROGRESS=1").withConfig("remote.origin.url="+address, "lfs.locksverify=false", "lfs.fetchrecentalways=false", "lfs.transfer.maxretries=2",
+		"lfs.fetchinclude="+lfs.Option("fetchinclude"), "lfs.fetchexclude="+lfs.Option("fetchexclude")), nil
 }
 
 // fetchLFS brings the base's LFS files into the mirror.
@@ -189,12 +199,11 @@ func (r *Repo) fetchLFS(ctx context.Context) error {
 	if r.mirror == nil {
 		return nil
 	}
-	g, err := r.lfsWire(ctx)
+	g, err := r.lfsWire(ctx, r.mirror.dir)
 	if err != nil {
 		return err
 	}
-	err = g.withConfig("lfs.storage="+filepath.Join(r.mirror.dir, "lfs")).run(ctx, "lfs", "fetch", "origin", r.base.Commit)
-	if err != nil {
+	if err := g.run(ctx, "lfs", "fetch", "origin", r.base.Commit); err != nil {
 		return fmt.Errorf("cannot fetch the LFS files, which must all be at the remote: %w", classify(err, r.remote))
 	}
 	return nil
@@ -219,11 +228,10 @@ func (r *Repo) pushLFS(ctx context.Context, commit string) error {
 	if err := r.needLFS(); err != nil {
 		return err
 	}
-	g, err := r.lfsWire(ctx)
+	g, err := r.lfsWire(ctx, r.dir)
 	if err != nil {
 		return err
 	}
-	g = g.withConfig("lfs.storage=" + filepath.Join(r.dir, "lfs"))
 	for some := range slices.Chunk(oids, 500) {
 		if err := g.run(ctx, append([]string{"lfs", "push", "--object-id", "origin"}, some...)...); err != nil {
 			return fmt.Errorf("cannot upload the LFS files: %w", classify(err, r.remote))

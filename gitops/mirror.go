@@ -150,8 +150,9 @@ func initBare(dir string) error {
 		}
 	}
 	return writeFiles(dir, map[string]string{
-		"HEAD":   "ref: refs/heads/unborn\n",
-		"config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n",
+		"HEAD": "ref: refs/heads/unborn\n",
+		// The LFS store is named here: in the environment, it would hold for a local remote too.
+		"config": "[core]\n\trepositoryformatversion = 0\n\tbare = true\n[lfs]\n\tstorage = lfs\n",
 	})
 }
 

@@ -1,13 +1,12 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -35,7 +34,8 @@ func (r *Repo) Publish(ctx context.Context, p Publication) error {
 	if err := r.pushLFS(ctx, p.Commit); err != nil {
 		return err
 	}
-	pushErr := r.push(ctx, p, before)
+	r.catchUp(ctx, before)
+	pushErr := r.push(ctx, p)
 	if pushErr == nil {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (r *Repo) checkPublication(ctx context.Context, p Publication) error {
 
 // look reports whether the publication is done, or else why it cannot be.
 func (r *Repo) look(ctx context.Context, p Publication) (l listing, done bool, err error) {
-	if l, err = r.list(ctx, p.JobRef); err != nil {
+	if l, err = r.list(ctx, p.JobRef, "HEAD"); err != nil {
 		return l, false, err
 	}
 	if l.refs[p.JobRef] != "" {
@@ -94,15 +94,30 @@ func (r *Repo) look(ctx context.Context, p Publication) (l listing, done bool, e
 	return l, false, l.expect(r.remote, p.Branch, p.Old)
 }
 
+// catchUp fetches the base branch if it has moved on. A push leaves out only the
+// history behind those of the remote's tips that it knows, and would send all of
+// it. That is slow but right, so a failure here is passed over.
+func (r *Repo) catchUp(ctx context.Context, l listing) {
+	tip := cmp.Or(l.refs[heads+r.base.Branch], l.refs["HEAD"])
+	if r.mirror == nil || tip == "" || tip == r.base.Commit {
+		return
+	}
+	if wire, err := r.cache.wire(ctx, r.remote); err == nil {
+		_ = r.mirror.fetch(ctx, wire, r.remote, r.base.Branch, tip)
+	}
+}
+
 // prePush stops a push that does not create the job's ref. Git leaves out a ref
 // that already has its value and pushes the rest, so a worker that froze just
 // after it looked could otherwise bring back a branch that was deleted since.
 const prePush = "#!/bin/sh\ngrep -q -F -e \" $MM_JOB_REF \"\n"
 
-// localReceiver keeps a local checkout's own config from updating its work tree.
-const localReceiver = "git -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack"
+// localReceiver takes a push into a local repository. That repository's hooks
+// run, but not the user's global ones, and no config lets it update a work tree.
+// Whether the user trusts its owner was settled by the look before the push.
+const localReceiver = "GIT_CONFIG_GLOBAL=/dev/null git -c 'safe.directory=*' -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack"
 
-func (r *Repo) push(ctx context.Context, p Publication, before listing) error {
+func (r *Repo) push(ctx context.Context, p Publication) error {
 	g, err := r.wire(ctx)
 	if err != nil {
 		return err
@@ -119,10 +134,7 @@ func (r *Repo) push(ctx context.Context, p Publication, before listing) error {
 	if err != nil {
 		return err
 	}
-	// If no branch is at the base any more, git has to ask what the remote holds,
-	// or it would send the whole history.
-	negotiate := r.base.Commit != "" && !slices.Contains(slices.Collect(maps.Values(before.refs)), r.base.Commit)
-	g = g.withEnv("MM_JOB_REF="+p.JobRef).withConfig("core.hooksPath="+hooks, "push.pushOption=", fmt.Sprint("push.negotiate=", negotiate))
+	g = g.withEnv("MM_JOB_REF="+p.JobRef).withConfig("core.hooksPath="+hooks, "push.pushOption=")
 
 	args := []string{"push", "--atomic", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--no-force-if-includes",
 		"--force-with-lease=" + heads + p.Branch + ":" + p.Old, "--force-with-lease=" + p.JobRef + ":"}

@@ -34,6 +34,10 @@ func (r Remote) Key() string {
 	return r.Host + "/" + r.Path
 }
 
+func (r Remote) isWeb() bool {
+	return strings.HasPrefix(r.URL, "https://") || strings.HasPrefix(r.URL, "http://")
+}
+
 var (
 	shorthand    = regexp.MustCompile(`^\w[\w-]*/[\w.-]+$`)
 	scpLike      = regexp.MustCompile(`^(?:(\w[\w.+-]*)@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\]):(.+)$`)

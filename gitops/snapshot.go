@@ -24,6 +24,8 @@ type snapshotState struct {
 	ahead bool
 	// forced are the ignored files that the agent's index was last seen to track.
 	forced []string
+	// attributes is set once a .gitattributes file has changed.
+	attributes bool
 	// refusedHead is a HEAD whose history could not be taken, so as not to try again.
 	refusedHead string
 	// unknown holds commits that the remotes of submodules do not have.
@@ -103,7 +105,7 @@ func (c *Checkout) survey(ctx context.Context, box *sandbox.Box, root *os.Root) 
 	group.Go(func() error {
 		if isFile(".git/index") {
 			var err error
-			s.forced, err = g.withEnv("GIT_INDEX_FILE="+path.Join(box.Dir(), ".git/index")).records(ctx, listIgnored...)
+			s.forced, err = g.withEnv(agentIndex(box)).records(ctx, listIgnored...)
 			s.forcedKnown = err == nil
 		}
 		return nil
@@ -134,15 +136,10 @@ func (c *Checkout) stage(ctx context.Context, box *sandbox.Box) (Snapshot, error
 	if err != nil {
 		return Snapshot{}, err
 	}
-	plan := planStaging(slices.DeleteFunc(found.changed, c.untouched), func(dir string) bool { return c.repo.objects.has(c.origin, dir) })
-	left, err := c.vetRepositories(ctx, box, &plan)
+	plan, err := c.plan(ctx, box, root, found)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	if err := c.revisit(&plan); err != nil {
-		return Snapshot{}, err
-	}
-	c.reconcileIgnored(ctx, box, root, found, &plan)
 
 	snap := c.state.last
 	if found.head != "" && found.head != c.state.refusedHead {
@@ -160,6 +157,25 @@ func (c *Checkout) stage(ctx context.Context, box *sandbox.Box) (Snapshot, error
 			return Snapshot{}, fail(ErrWorkspace, "%v: the git in the sandbox printed no tree", ErrWorkspace)
 		}
 	}
+	return snap, nil
+}
+
+// plan decides what to stage, and notes what it leaves out.
+func (c *Checkout) plan(ctx context.Context, box *sandbox.Box, root *os.Root, found survey) (staging, error) {
+	plan := planStaging(slices.DeleteFunc(found.changed, c.untouched), func(dir string) bool { return c.repo.objects.has(c.origin, dir) })
+	left, err := c.vetRepositories(ctx, box, &plan)
+	if err != nil {
+		return plan, err
+	}
+	newAttributes := slices.ContainsFunc(slices.Concat(plan.add, plan.remove), func(name string) bool { return path.Base(name) == ".gitattributes" })
+	if err := c.revisit(&plan, newAttributes); err != nil {
+		return plan, err
+	}
+	if c.state.attributes = c.state.attributes || newAttributes; c.state.attributes && found.forcedKnown {
+		c.renormalize(ctx, box, &plan)
+	}
+	c.reconcileIgnored(ctx, box, root, found, &plan)
+
 	for _, dir := range plan.bulk {
 		left = append(left, LeftOut{Path: dir, Why: "a new folder of dependencies or caches"})
 	}
@@ -168,7 +184,7 @@ func (c *Checkout) stage(ctx context.Context, box *sandbox.Box) (Snapshot, error
 	}
 	slices.SortStableFunc(left, func(a, b LeftOut) int { return strings.Compare(a.Path, b.Path) })
 	c.state.leftOut = left
-	return snap, nil
+	return plan, nil
 }
 
 // repairIndex undoes what a snapshot that was cut short, or a command that
@@ -191,22 +207,40 @@ func (c *Checkout) repairIndex(ctx context.Context, box *sandbox.Box) error {
 // revisit goes over what earlier snapshots staged, so that the tree does not
 // depend on when they were taken: a folder may since have turned out to be
 // bulk, and attributes may have come after the files that they apply to.
-func (c *Checkout) revisit(plan *staging) error {
-	attributes := slices.ContainsFunc(slices.Concat(plan.add, plan.remove), func(name string) bool { return path.Base(name) == ".gitattributes" })
-	if !attributes && len(plan.bulk) == 0 {
+func (c *Checkout) revisit(plan *staging, newAttributes bool) error {
+	if !newAttributes && len(plan.bulk) == 0 {
 		return nil
 	}
 	staged, err := c.repo.objects.diff(c.origin, c.state.last.Tree)
+	removed, forced := setOf(plan.remove), setOf(c.state.forced)
 	for _, d := range staged {
 		switch {
-		case !d.to.isBlob() || slices.Contains(plan.remove, d.path):
-		case within(d.path, plan.bulk) && !slices.Contains(c.state.forced, d.path):
+		case !d.to.isBlob() || removed[d.path]:
+		case within(d.path, plan.bulk) && !forced[d.path]:
 			plan.remove = append(plan.remove, d.path)
-		case attributes:
-			plan.remove, plan.add = append(plan.remove, d.path), append(plan.add, d.path)
+		case newAttributes:
+			plan.restage(d.path)
 		}
 	}
 	return err
+}
+
+// renormalize follows a "git add --renormalize" of the agent's, which changes
+// what is staged for a file without touching the file.
+func (c *Checkout) renormalize(ctx context.Context, box *sandbox.Box, plan *staging) {
+	g := c.withAgentObjects(box).withEnv(agentIndex(box))
+	// If the agent's index cannot be read, there is nothing to follow.
+	names, _ := g.records(ctx, "diff-index", "--cached", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules", c.origin, "--")
+	removed := setOf(plan.remove)
+	for _, name := range names {
+		if was, _ := c.repo.objects.lookup(c.origin, name); !removed[name] && c.hasBytes(name, was.hash.String()) {
+			plan.restage(name)
+		}
+	}
+}
+
+func agentIndex(box *sandbox.Box) string {
+	return "GIT_INDEX_FILE=" + path.Join(box.Dir(), ".git/index")
 }
 
 // reconcileIgnored makes our index track the same ignored files as the agent's:

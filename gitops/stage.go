@@ -126,11 +126,16 @@ func planStaging(entries []statusEntry, known func(dir string) bool) staging {
 	return s
 }
 
+// restage has git convert a file afresh, though it has not changed.
+func (s *staging) restage(name string) {
+	s.remove, s.add = append(s.remove, name), append(s.add, name)
+}
+
 // apply updates the index. It weighs the files first, to refuse a huge one unread.
-func (s staging) apply(ctx context.Context, g git, root *os.Root, limit int64) error {
+func (s *staging) apply(ctx context.Context, g git, root *os.Root, limit int64) error {
 	var add []string
 	var scale scale
-	for _, name := range s.add {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.add))) {
 		info, err := root.Lstat(name)
 		if err != nil || info.Mode().Type()&^(fs.ModeSymlink|fs.ModeDir) != 0 {
 			// It is gone by now, or is a pipe or a socket, which git cannot hold.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -115,6 +116,19 @@ func joinAddress(from, relative string) string {
 	return from[:start] + path.Join(from[start:], relative)
 }
 
+// withOwnToken turns an ssh address on the repository's own host into one that
+// its token opens, since a worker that has a token seldom has a key as well.
+func (r *Repo) withOwnToken(ctx context.Context, sub Remote) Remote {
+	if !r.remote.isWeb() || sub.isWeb() || sub.Host != r.remote.Host || r.cache.opts.Credential == nil {
+		return sub
+	}
+	if _, token, err := r.cache.opts.Credential(ctx, r.remote); err == nil && token != "" {
+		scheme, _, _ := strings.Cut(r.remote.URL, "://")
+		sub.URL = (&url.URL{Scheme: scheme, Host: sub.Host, Path: "/" + sub.Path + ".git"}).String()
+	}
+	return sub
+}
+
 // submodule returns the Repo of a submodule at its commit, fetching it once.
 func (r *Repo) submodule(ctx context.Context, m module) (*Repo, error) {
 	r.mu.Lock()
@@ -127,7 +141,7 @@ func (r *Repo) submodule(ctx context.Context, m module) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	sub, err := r.cache.Open(ctx, remote, Base{Commit: m.commit}, r.dir)
+	sub, err := r.cache.Open(ctx, r.withOwnToken(ctx, remote), Base{Commit: m.commit}, r.dir)
 	if err != nil {
 		return nil, err
 	}
