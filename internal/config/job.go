@@ -1,0 +1,175 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"example.com/mm/agentloop"
+	"example.com/mm/tools"
+)
+
+// RepoFile is the job config that a repository keeps at its root.
+const RepoFile = ".mm.yaml"
+
+// Job is how one job is run. The doc tags are the comments of a printed profile.
+type Job struct {
+	Profile          string             `yaml:"profile" doc:"The built-in profile that the other keys are laid over."`
+	Model            string             `yaml:"model,omitempty" doc:"The model that suits this profile. The worker's own choice wins."`
+	Tools            []string           `yaml:"tools,flow" doc:"The tools that the model is offered."`
+	ToolCalls        string             `yaml:"toolCalls" doc:"native, or text for a model without tool calling."`
+	FetchContentTool bool               `yaml:"fetchContentTool" doc:"Offers fetch_url, for the hosts that the worker allows."`
+	Sampling         agentloop.Sampling `yaml:"sampling,omitempty" doc:"Sent with each request. What is left out is up to the server."`
+	EchoReasoning    bool               `yaml:"echoReasoning" doc:"Sends the model's reasoning back with the history."`
+	Context          Context            `yaml:"context"`
+	MaxTurns         int                `yaml:"maxTurns" doc:"Replies of the model, repairs included."`
+	MaxTokens        int                `yaml:"maxTokens" doc:"Input and output tokens over the whole job; 0 is no limit."`
+	Timeout          time.Duration      `yaml:"timeout" doc:"The agent's active work. Waiting for a server or a person is free."`
+	MaxWait          time.Duration      `yaml:"maxWait" doc:"How long to wait for a model server that is loading, busy or down."`
+	CommandTimeout   time.Duration      `yaml:"commandTimeout" doc:"For each bash call that names no timeout."`
+	AgentsMd         AgentsMd           `yaml:"agentsMd,omitempty"`
+	SkillsDir        string             `yaml:"skillsDir" doc:"The repository's skills, each in <name>/SKILL.md."`
+	Env              map[string]string  `yaml:"env,omitempty" doc:"For setup, commands and checks."`
+	Setup            []string           `yaml:"setup,omitempty" doc:"Commands run before the agent, and again before the checks."`
+	Validate         Validate           `yaml:"validate"`
+	Transcript       string             `yaml:"transcript,omitempty" doc:"full, or summary to keep the transcript off the remote."`
+	Yolo             bool               `yaml:"yolo" doc:"Act without asking for approval. A queued job never asks."`
+	SystemPrompt     string             `yaml:"systemPrompt" doc:"The skills' list and the rules file are added after it."`
+}
+
+// Context says when the conversation is compacted.
+type Context struct {
+	Window    int `yaml:"window" doc:"In tokens; 0 takes the server's word, or else 32768."`
+	Threshold int `yaml:"threshold" doc:"Compact at this percent of the window; 0 chooses from the window."`
+}
+
+// AgentsMd names the repository's rules file.
+type AgentsMd struct {
+	Path string `yaml:"path,omitempty" doc:"The repository's rules for agents."`
+}
+
+// Validate is what the gate asks of a change.
+type Validate struct {
+	// Checks is nil for the default checks, and empty for none.
+	Checks       []string      `yaml:"checks,omitempty"`
+	Require      []string      `yaml:"require,omitempty"`
+	Timeout      time.Duration `yaml:"timeout" doc:"For setup and the checks."`
+	Repairs      int           `yaml:"repairs" doc:"Times that a failure goes back to the model."`
+	KnownFailing []string      `yaml:"knownFailing,flow" doc:"Tests whose failure is excused."`
+	RequireTests bool          `yaml:"requireTests" doc:"A change to code must add or change a test."`
+	Protect      []string      `yaml:"protect,flow" doc:"A change to one of these paths needs review."`
+}
+
+// The values of Job.Transcript and Job.ToolCalls that are not the default.
+const (
+	TranscriptSummary = "summary"
+	ToolCallsText     = "text"
+)
+
+// Layer is one job config as a person wrote it.
+type Layer struct {
+	// Name is how errors refer to it.
+	Name string
+	Text string
+}
+
+// Resolve lays configs over a profile, later ones winning. The profile is the
+// one given, or else the last that a layer names, or else the default.
+func Resolve(profile string, layers ...Layer) (Job, error) {
+	// A first pass finds the profile, and any mistake.
+	named, err := resolve(defaultProfile, layers)
+	if err != nil {
+		return Job{}, err
+	}
+	profile = fold(cmp.Or(profile, named.Profile))
+	job, err := resolve(profile, layers)
+	job.Profile = profile
+	return job, err
+}
+
+func resolve(profile string, layers []Layer) (Job, error) {
+	job, err := Profile(profile)
+	if err != nil {
+		return Job{}, err
+	}
+	for _, layer := range layers {
+		if err := layer.over(&job); err != nil {
+			return Job{}, err
+		}
+	}
+	return job, nil
+}
+
+func (l Layer) over(job *Job) error {
+	return document{name: l.Name, misplaced: workersAlone}.decode(l.Text, job)
+}
+
+func workersAlone(key string) string {
+	_, ours := fieldsOf(reflect.TypeFor[Worker]())[key]
+	if ours || slices.Contains([]string{"url", "baseurl", "base_url", "endpoint", "apikey", "api_key", "network"}, fold(key)) {
+		return fmt.Sprintf("unknown key %q: only the worker's own config and environment can set that", key)
+	}
+	return ""
+}
+
+// fold makes a word from a fixed set comparable, however it was typed.
+func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
+
+func (j *Job) check() (key, want string) {
+	j.Profile, j.ToolCalls, j.Transcript = fold(j.Profile), fold(j.ToolCalls), fold(j.Transcript)
+	for i, name := range j.Tools {
+		j.Tools[i] = tools.Canonical(fold(name))
+	}
+	unknownTool := func(name string) bool { return !slices.Contains(tools.Names(), name) }
+	blank := func(command string) bool { return strings.TrimSpace(command) == "" }
+	badName := func(name string) bool { return name == "" || strings.ContainsAny(name, "= \x00") }
+	badPattern := func(pattern string) bool { return !doublestar.ValidatePattern(pattern) }
+	const inside = "a path inside the repository"
+	return firstBroken(
+		rule{"profile", slices.Contains(ProfileNames(), j.Profile), oneOf(ProfileNames())},
+		rule{"tools", !slices.ContainsFunc(j.Tools, unknownTool), "taken from " + strings.Join(tools.Names(), ", ")},
+		rule{"toolCalls", j.ToolCalls == "native" || j.ToolCalls == ToolCallsText, "native or text"},
+		rule{"transcript", slices.Contains([]string{"", "full", TranscriptSummary}, j.Transcript), "full or summary"},
+		rule{"context.window", j.Context.Window == 0 || j.Context.Window >= 1024, "at least 1024 tokens, or 0"},
+		rule{"context.threshold", j.Context.Threshold >= 0 && j.Context.Threshold <= 100, "a percentage, from 0 to 100"},
+		rule{"maxTurns", j.MaxTurns > 0, "at least 1"},
+		rule{"maxTokens", j.MaxTokens >= 0, "0 or more"},
+		rule{"timeout", j.Timeout > 0, "longer than 0s"},
+		rule{"maxWait", j.MaxWait > 0, "longer than 0s"},
+		rule{"commandTimeout", j.CommandTimeout > 0, "longer than 0s"},
+		rule{"agentsMd.path", fs.ValidPath(path.Clean(j.AgentsMd.Path)), inside},
+		rule{"skillsDir", fs.ValidPath(path.Clean(j.SkillsDir)), inside},
+		rule{"env", !slices.ContainsFunc(slices.Collect(maps.Keys(j.Env)), badName), "names of variables with their values, such as {APP_MODE: test}"},
+		rule{"validate.checks", !slices.ContainsFunc(j.Validate.Checks, blank), "commands, none of them empty"},
+		rule{"validate.require", !slices.ContainsFunc(j.Validate.Require, blank), "commands, none of them empty"},
+		rule{"validate.timeout", j.Validate.Timeout > 0, "longer than 0s"},
+		rule{"validate.repairs", j.Validate.Repairs >= 0, "0 or more"},
+		rule{"validate.protect", !slices.ContainsFunc(j.Validate.Protect, badPattern), "path patterns, such as docs/**"},
+	)
+}
+
+// rule is one condition on a config's value.
+type rule struct {
+	key  string
+	kept bool
+	want string
+}
+
+func firstBroken(rules ...rule) (key, want string) {
+	for _, r := range rules {
+		if !r.kept {
+			return r.key, r.want
+		}
+	}
+	return "", ""
+}
+
+func oneOf(names []string) string { return "one of " + strings.Join(names, ", ") }

@@ -1,0 +1,95 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/mm/agentloop"
+)
+
+// Model is a model that a worker offers.
+type Model struct {
+	// URL is the base of an OpenAI-compatible API.
+	URL string `yaml:"url"`
+	// Name is what the server calls the model. It may be empty if the server lists just one.
+	Name string `yaml:"model"`
+	// KeyEnv is the name of the variable that holds the key, if one is needed.
+	KeyEnv string `yaml:"keyEnv"`
+	// Window is the context window in tokens, for a server that does not tell it.
+	Window int `yaml:"window"`
+}
+
+// ErrNoModel says how to give a worker its first model.
+var ErrNoModel = errors.New("no model is configured; set one, such as: export OPENAI_BASE_URL=http://127.0.0.1:8080/v1 " +
+	"(with MM_MODEL if the server has several, and OPENAI_API_KEY if it needs a key)")
+
+// addEnvModels adds the models that variables describe. The file's own win.
+func (w *Worker) addEnvModels() error {
+	add := func(name string, model Model) {
+		if _, taken := w.Models[name]; !taken {
+			w.Models[name] = model
+		}
+	}
+	if w.Env.hasSecret("GEMINI_API_KEY") {
+		add("gemini", Model{URL: "https://generativelanguage.googleapis.com/v1beta/openai", Name: "gemini-2.5-flash", KeyEnv: "GEMINI_API_KEY"})
+	}
+	name, url := w.Env.Get("MM_MODEL"), w.Env.Get("OPENAI_BASE_URL")
+	// A key alone is not enough: many shells export one, and its owner has not asked us to spend it.
+	if url != "" || name != "" && w.Env.hasSecret("OPENAI_API_KEY") {
+		add(cmp.Or(name, "default"), Model{URL: cmp.Or(url, "https://api.openai.com/v1"), Name: name, KeyEnv: "OPENAI_API_KEY"})
+		name = cmp.Or(name, "default")
+	}
+	if _, offered := w.Models[name]; offered {
+		w.DefaultModel = cmp.Or(w.DefaultModel, name)
+	}
+	if _, offered := w.Models[w.DefaultModel]; w.DefaultModel != "" && !offered {
+		return fmt.Errorf("defaultModel is %q, which is not under models", w.DefaultModel)
+	}
+	return nil
+}
+
+// Model returns the model for a job: the one that it names, or else the
+// worker's default, the profile's suggestion, or the only one. With anyListed,
+// a name that the worker does not offer is asked of the default model's server.
+func (w Worker) Model(name, suggested string, anyListed bool) (Model, error) {
+	names := slices.Sorted(maps.Keys(w.Models))
+	if len(names) == 0 {
+		return Model{}, ErrNoModel
+	}
+	fallback := w.DefaultModel
+	if _, offered := w.Models[suggested]; fallback == "" && offered {
+		fallback = suggested
+	}
+	if fallback == "" && len(names) == 1 {
+		fallback = names[0]
+	}
+	if model, offered := w.Models[cmp.Or(name, fallback)]; offered {
+		return model, nil
+	}
+	if name == "" {
+		return Model{}, fmt.Errorf("the worker has several models and no defaultModel; pass --model with %s", oneOf(names))
+	}
+	if model, offered := w.Models[fallback]; offered && anyListed {
+		model.Name, model.Window = name, 0
+		return model, nil
+	}
+	return Model{}, fmt.Errorf("the worker offers no model %q; it has %s", name, strings.Join(names, ", "))
+}
+
+// Endpoint is how the agent reaches a model. The suggested name is used if the
+// model has none of its own and the server lists it.
+func (w Worker) Endpoint(model Model, suggested string) agentloop.Endpoint {
+	return agentloop.Endpoint{
+		BaseURL: model.URL, Model: model.Name, Prefer: suggested,
+		Key: func() (string, error) {
+			if model.KeyEnv == "" {
+				return "", nil
+			}
+			return w.Env.Secret(model.KeyEnv)
+		},
+	}
+}

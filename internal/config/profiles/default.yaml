@@ -1,0 +1,11 @@
+tools: [bash, read_file, write_file, edit_file, plan, lsp, ask_user]
+toolCalls: native
+maxTurns: 80
+timeout: 30m
+maxWait: 24h
+commandTimeout: 2m
+skillsDir: skills
+validate:
+  timeout: 20m
+  repairs: 3
+  protect: [.github/workflows/**, .gitea/workflows/**, .forgejo/workflows/**, .mm.yaml]

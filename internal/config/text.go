@@ -1,0 +1,38 @@
+// Package config reads what people configure: the environment, the worker's
+// settings, job configs and the built-in profiles.
+package config
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFile bounds each file that this package reads, in bytes.
+const maxFile = 64 << 10
+
+// ReadText reads at most limit bytes of text. What names the source in errors.
+func ReadText(what string, r io.Reader, limit int) (string, error) {
+	text := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	data, err := io.ReadAll(io.LimitReader(text, int64(limit)+1))
+	if err != nil {
+		return "", fmt.Errorf("reading %s: %w", what, err)
+	}
+	if len(data) > limit {
+		return "", fmt.Errorf("%s is over the limit of %d KiB", what, limit>>10)
+	}
+	return string(data), nil
+}
+
+// ReadFile reads a file of settings.
+func ReadFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return ReadText(path, file, maxFile)
+}

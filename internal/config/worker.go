@@ -1,0 +1,164 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"example.com/mm/lsp"
+)
+
+// Worker is what only the owner of a worker can set. An embedded submit works
+// under the same settings.
+type Worker struct {
+	Env *Env `yaml:"-"`
+
+	// Models are offered by name, beside those that the environment gives.
+	Models map[string]Model `yaml:"models"`
+	// DefaultModel serves the jobs that name none.
+	DefaultModel string `yaml:"defaultModel"`
+	// AllowRepos are the patterns of the repositories that a standing worker takes.
+	AllowRepos  []string      `yaml:"allowRepos"`
+	Concurrency int           `yaml:"concurrency"`
+	Lease       time.Duration `yaml:"lease"`
+	// Git is who commits; by default, the user.
+	Git     Identity `yaml:"git"`
+	Sandbox Sandbox  `yaml:"sandbox"`
+	// FetchHosts are the hosts that fetch_url may reach.
+	FetchHosts []string `yaml:"fetchHosts"`
+	// LanguageServers replace the default ones.
+	LanguageServers []lsp.Server `yaml:"languageServers"`
+	Limits          Limits       `yaml:"limits"`
+
+	// Private are the files and folders that no job may see.
+	Private []string `yaml:"-"`
+}
+
+// Identity is a git author.
+type Identity struct {
+	Name  string `yaml:"name"`
+	Email string `yaml:"email"`
+}
+
+// Sandbox is what a job's commands may reach. docs/sandbox.md has each key.
+type Sandbox struct {
+	Mode      string   `yaml:"mode"`
+	Network   string   `yaml:"network"`
+	Hosts     []string `yaml:"hosts"`
+	PassEnv   []string `yaml:"passEnv"`
+	ReadOnly  []string `yaml:"readOnly"`
+	Ports     []string `yaml:"ports"`
+	MemoryMB  int      `yaml:"memoryMB"`
+	Processes int      `yaml:"processes"`
+}
+
+// Limits cap what any job config asks for. Zero means no cap.
+type Limits struct {
+	MaxTurns        int           `yaml:"maxTurns"`
+	MaxTokens       int           `yaml:"maxTokens"`
+	Timeout         time.Duration `yaml:"timeout"`
+	MaxWait         time.Duration `yaml:"maxWait"`
+	CommandTimeout  time.Duration `yaml:"commandTimeout"`
+	ValidateTimeout time.Duration `yaml:"validateTimeout"`
+	Repairs         int           `yaml:"repairs"`
+	// ChangeMB bounds the files that one job adds or changes, together.
+	ChangeMB int `yaml:"changeMB"`
+	// Attempts bounds how often a job is started again after its worker died.
+	Attempts int `yaml:"attempts"`
+}
+
+// Cap returns job with its budgets cut down to the limits.
+func (l Limits) Cap(job Job) Job {
+	job.MaxTurns = atMost(job.MaxTurns, l.MaxTurns)
+	job.MaxTokens = atMost(cmp.Or(job.MaxTokens, l.MaxTokens), l.MaxTokens)
+	job.Timeout = atMost(job.Timeout, l.Timeout)
+	job.MaxWait = atMost(job.MaxWait, l.MaxWait)
+	job.CommandTimeout = atMost(job.CommandTimeout, l.CommandTimeout)
+	job.Validate.Timeout = atMost(job.Validate.Timeout, l.ValidateTimeout)
+	job.Validate.Repairs = atMost(job.Validate.Repairs, l.Repairs)
+	return job
+}
+
+func atMost[T int | time.Duration](value, limit T) T { return min(value, cmp.Or(limit, value)) }
+
+// LoadWorker reads a worker's settings from a file; with an empty path, from
+// $MM_HOME/worker.yaml if there is one.
+func LoadWorker(env *Env, path string) (Worker, error) {
+	w := Worker{
+		Env: env, Models: map[string]Model{}, Concurrency: 1, Lease: 30 * time.Second,
+		Sandbox: Sandbox{Mode: "auto", Network: "deps"}, Limits: Limits{ChangeMB: 50, Attempts: 3},
+	}
+	file := cmp.Or(path, filepath.Join(env.Home, "worker.yaml"))
+	text, err := ReadFile(file)
+	if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return w, err
+	}
+	if err := (document{name: file, misplaced: jobsAlone}).decode(text, &w); err != nil {
+		return w, err
+	}
+	if err := w.addEnvModels(); err != nil {
+		return w, err
+	}
+	return w, w.learnSecrets(file)
+}
+
+// learnSecrets reads every secret once, so that it is redacted even if it is
+// never used, and notes the files that hold any.
+func (w *Worker) learnSecrets(file string) error {
+	names := slices.Clone(secretNames)
+	for _, model := range w.Models {
+		if model.KeyEnv != "" {
+			names = append(names, model.KeyEnv)
+		}
+	}
+	paths := append([]string{w.Env.Home, w.Env.Cache, file, w.Env.Get("NATS_CREDS")}, w.Env.files...)
+	for _, name := range names {
+		if _, err := w.Env.Secret(name); err != nil {
+			return err
+		}
+		if slices.Contains(w.Sandbox.PassEnv, name) {
+			return fmt.Errorf("%s: sandbox.passEnv would give the secret %s to the agent; take it out", file, name)
+		}
+		paths = append(paths, w.Env.Get(name+"_FILE"))
+	}
+	for _, path := range paths {
+		if abs, err := filepath.Abs(path); err == nil && path != "" {
+			w.Private = append(w.Private, abs)
+		}
+	}
+	return nil
+}
+
+func jobsAlone(key string) string {
+	if _, theirs := fieldsOf(reflect.TypeFor[Job]())[key]; theirs && key != "model" {
+		return fmt.Sprintf("unknown key %q: it belongs in a job config, such as the repository's %s", key, RepoFile)
+	}
+	return ""
+}
+
+// SandboxModes are the values of Sandbox.Mode.
+var SandboxModes = []string{"auto", "bubblewrap", "landlock", "none"}
+
+func (w *Worker) check() (key, want string) {
+	w.Sandbox.Mode, w.Sandbox.Network = fold(w.Sandbox.Mode), fold(w.Sandbox.Network)
+	l := w.Limits
+	rules := []rule{
+		{"concurrency", w.Concurrency > 0, "at least 1"},
+		{"lease", w.Lease >= time.Second, "at least 1s"},
+		{"git", (w.Git.Name == "") == (w.Git.Email == ""), "both a name and an email"},
+		{"sandbox.mode", slices.Contains(SandboxModes, w.Sandbox.Mode), oneOf(SandboxModes)},
+		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
+		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},
+		{"limits.changeMB", l.ChangeMB > 0, "at least 1"},
+		{"limits.attempts", l.Attempts > 0, "at least 1"},
+	}
+	for name, model := range w.Models {
+		rules = append(rules, rule{"models." + name, model.URL != "", "a model with its url, such as {url: http://127.0.0.1:8080/v1}"})
+	}
+	return firstBroken(rules...)
+}

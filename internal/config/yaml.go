@@ -1,0 +1,206 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// bounded is a config that can say which of its values are out of range.
+type bounded interface {
+	// check returns the dotted key of a wrong value, and what it must be.
+	check() (key, want string)
+}
+
+// document is a YAML text being laid over a config.
+type document struct {
+	name string
+	// misplaced explains a top-level key that belongs to another kind of config.
+	misplaced func(key string) string
+	lines     map[string]int // by dotted key
+}
+
+// decode sets in config the keys that text has, and leaves the others alone.
+// Keys match whatever their letter case. Every error names its line.
+func (d document) decode(text string, config bounded) error {
+	root, err := onlyDocument(text)
+	if err != nil {
+		return fmt.Errorf("%s: %s", d.name, strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if root == nil {
+		return nil
+	}
+	d.lines = map[string]int{}
+	if err := d.walk(root, reflect.TypeOf(config), ""); err != nil {
+		return err
+	}
+	if err := root.Decode(config); err != nil {
+		return fmt.Errorf("%s: %s", d.name, strings.Join(strings.Fields(err.Error()), " "))
+	}
+	if key, want := config.check(); key != "" {
+		return d.errorf(d.lines[key], "%s must be %s", key, want)
+	}
+	return nil
+}
+
+func onlyDocument(text string) (root *yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var next yaml.Node
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, err
+		case isNull(next.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("line %d: a second document begins here; remove the ---", next.Line)
+		default:
+			root = next.Content[0]
+		}
+	}
+}
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
+
+func (d document) errorf(line int, format string, args ...any) error {
+	return fmt.Errorf("%s, line %d: %s", d.name, line, fmt.Sprintf(format, args...))
+}
+
+// walk checks a node against the type that it is to fill, and spells its keys as the type does.
+func (d document) walk(node *yaml.Node, t reflect.Type, key string) error {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	line := node.Line
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	switch {
+	case node.Kind == yaml.MappingNode && (t.Kind() == reflect.Struct || t.Kind() == reflect.Map):
+		return d.walkMapping(node, t, key)
+	case node.Kind == yaml.SequenceNode && t.Kind() == reflect.Slice:
+		for _, item := range node.Content {
+			if err := d.walk(item, t.Elem(), "each entry of "+key); err != nil {
+				return err
+			}
+		}
+		return nil
+	case strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!"), node.Style&yaml.TaggedStyle != 0:
+		return d.errorf(line, "YAML takes the ! in %s for a tag; put the value in quotes", key)
+	case isNull(node), node.ShortTag() == "!!float" && t.Kind() == reflect.Int, node.Decode(reflect.New(t).Interface()) != nil:
+		return d.errorf(line, "%s must be %s", cmp.Or(key, "the file"), describe(t))
+	}
+	return nil
+}
+
+func (d document) walkMapping(node *yaml.Node, t reflect.Type, parent string) error {
+	var kept []*yaml.Node
+	seen := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		name, value := pair[0], pair[1]
+		if name.ShortTag() == "!!merge" {
+			if err := d.walk(value, t, parent); err != nil {
+				return err
+			}
+			kept = append(kept, pair...)
+			continue
+		}
+		valueType, err := d.field(name, t, parent)
+		if err != nil {
+			return err
+		}
+		key := strings.TrimPrefix(parent+"."+name.Value, ".")
+		if first, twice := seen[name.Value]; twice {
+			return d.errorf(name.Line, "%s is already set on line %d; keep one", key, first)
+		}
+		seen[name.Value], d.lines[key] = name.Line, name.Line
+		// A key whose entries are all commented out sets nothing.
+		if isNull(value) && t.Kind() == reflect.Struct {
+			continue
+		}
+		if err := d.walk(value, valueType, key); err != nil {
+			return err
+		}
+		kept = append(kept, pair...)
+	}
+	node.Content = kept
+	return nil
+}
+
+// field returns the type of the value under a key.
+func (d document) field(name *yaml.Node, t reflect.Type, parent string) (reflect.Type, error) {
+	if t.Kind() == reflect.Map {
+		return t.Elem(), nil
+	}
+	fields := fieldsOf(t)
+	for known, field := range fields {
+		if strings.EqualFold(known, name.Value) {
+			name.Value = known
+			return field.Type, nil
+		}
+	}
+	if parent == "" {
+		if why := d.misplaced(name.Value); why != "" {
+			return nil, d.errorf(name.Line, "%s", why)
+		}
+	}
+	return nil, d.errorf(name.Line, "unknown key %q; did you mean %q?", name.Value, Nearest(name.Value, keysOf(t, name.Value)))
+}
+
+func fieldsOf(t reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for field := range t.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+			fields[name] = field
+		}
+	}
+	return fields
+}
+
+// keysOf returns the keys to suggest for an unknown one: the one that it is a
+// level further in, if there is such a key, or else those of t.
+func keysOf(t reflect.Type, unknown string) []string {
+	fields := fieldsOf(t)
+	keys := slices.Sorted(maps.Keys(fields))
+	for _, key := range keys {
+		if inner := fields[key].Type; inner.Kind() == reflect.Struct && fieldsOf(inner)[unknown].Type != nil {
+			return []string{key + "." + unknown}
+		}
+	}
+	return keys
+}
+
+func describe(t reflect.Type) string {
+	if t == reflect.TypeFor[time.Duration]() {
+		return "a time with its unit, such as 90s or 30m"
+	}
+	switch t.Kind() {
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int:
+		return "a whole number"
+	case reflect.Float64:
+		return "a number"
+	case reflect.Slice:
+		return "a list, such as [a, b]"
+	case reflect.String:
+		return "text; put it in quotes"
+	default:
+		return "keys with values, such as {key: value}"
+	}
+}
+
+// Nearest returns the one of known that is spelled most like word.
+func Nearest(word string, known []string) string {
+	distance := func(s string) int { return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(s)) }
+	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+}
