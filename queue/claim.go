@@ -128,11 +128,13 @@ func (c *Claim) Update(ctx context.Context, job Job) error {
 	return c.write(ctx, func(r *record) { r.set(job, Running) })
 }
 
-// SetPatch stores the job's change, for Queue.Patch.
-func (c *Claim) SetPatch(ctx context.Context, patch []byte) error {
-	name, err := c.Put(ctx, patch)
-	if err != nil {
-		return err
+// SetPatch stores the job's change, for Queue.Patch. An empty one means no change.
+func (c *Claim) SetPatch(ctx context.Context, patch []byte) (err error) {
+	name := ""
+	if len(patch) > 0 {
+		if name, err = c.Put(ctx, patch); err != nil {
+			return err
+		}
 	}
 	return c.write(ctx, func(r *record) { r.Patch = name })
 }
@@ -147,11 +149,11 @@ func (c *Claim) Seal(ctx context.Context, plan []byte) error {
 	return c.write(ctx, func(r *record) { r.Seal = name })
 }
 
-// Sealed returns the plan that an earlier claim sealed, or nil.
+// IsSealed reports whether an earlier claim sealed the job.
+func (c *Claim) IsSealed() bool { return c.taken.Seal != "" }
+
+// Sealed returns the plan with which an earlier claim sealed the job.
 func (c *Claim) Sealed(ctx context.Context) ([]byte, error) {
-	if c.taken.Seal == "" {
-		return nil, nil
-	}
 	return c.q.Blob(ctx, c.id, c.taken.Seal)
 }
 

@@ -1,0 +1,158 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/rs/zerolog"
+
+	"example.com/mm/agentloop"
+	"example.com/mm/gitops"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gate"
+	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/internal/sandbox"
+	"example.com/mm/queue"
+)
+
+// job is one attempt at a job. The embedded Job is what will be stored at its end.
+type job struct {
+	queue.Job
+	w       *Worker
+	queue   *queue.Queue
+	claim   *queue.Claim
+	log     zerolog.Logger
+	entries []joblog.Entry // the job's whole log, earlier attempts included
+	closers []func()
+
+	// Set by prepare.
+	scratch  *scratch
+	repo     *gitops.Repo
+	config   config.Job
+	forge    *forge.Repo // nil unless the job opens a pull request
+	identity gitops.Identity
+	checkout *gitops.Checkout
+	box      *sandbox.Box
+	// start is the workspace before the job touched it, and saved as last logged.
+	start, saved gitops.Snapshot
+
+	// Set once a model is needed.
+	model *agentloop.Client
+	agent *agentloop.Agent
+
+	// The last judgement, which stands as long as its base and tree do.
+	judged      gate.Judgement
+	judgedTrees [2]string
+}
+
+func newJob(w *Worker, q *queue.Queue, claim *queue.Claim) *job {
+	j := &job{Job: claim.Job(), w: w, queue: q, claim: claim, log: w.log.With().Str("job", claim.Job().ID).Logger()}
+	// The request goes to the model, into commits and onto the forge.
+	j.Spec.Request, j.Spec.Title = j.redact(j.Spec.Request), j.redact(j.Spec.Title)
+	return j
+}
+
+// run takes the job through its stages. It returns nil once j.State is final.
+func (j *job) run(ctx context.Context) (err error) {
+	if j.entries, err = joblog.Read(ctx, j.queue, j.ID); err != nil {
+		return err
+	}
+	if limit := j.w.settings.Limits.Attempts; j.Attempts > limit {
+		return failf(queue.ReasonAttempts, "its worker died or froze %d times; see the workers' logs, then retry it", limit)
+	}
+	if j.claim.IsSealed() {
+		return j.resumePublishing(ctx)
+	}
+
+	if err := j.prepare(ctx); err != nil {
+		return err
+	}
+	for {
+		if err := j.work(ctx); err != nil {
+			return err
+		}
+		if j.Question != "" || j.Spec.Expect == queue.ExpectAnswer {
+			return j.stopUnchecked(ctx)
+		}
+		result, again, err := j.validate(ctx)
+		if err != nil {
+			return err
+		}
+		if !again {
+			return j.conclude(ctx, result)
+		}
+	}
+}
+
+// failure is an error that says which reason a job fails with.
+type failure struct {
+	reason queue.Reason
+	error
+}
+
+func (f failure) Unwrap() error { return f.error }
+
+func failf(reason queue.Reason, format string, args ...any) error {
+	return failure{reason, fmt.Errorf(format, args...)}
+}
+
+// failAs gives an error, if there is one, a reason.
+func failAs(reason queue.Reason, err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{reason, err}
+}
+
+// reasonOf is the one place where errors become reasons.
+func reasonOf(err error) queue.Reason {
+	var f failure
+	switch {
+	case errors.Is(err, gitops.ErrNotAllowed), errors.Is(err, gitops.ErrTooLarge), errors.Is(err, gitops.ErrBadObjects):
+		return queue.ReasonPolicy
+	case errors.As(err, &f):
+		return f.reason
+	case errors.Is(err, agentloop.ErrBudget):
+		return queue.ReasonBudget
+	case errors.Is(err, agentloop.ErrLoop):
+		return queue.ReasonLoop
+	case errors.Is(err, agentloop.ErrModel):
+		return queue.ReasonModel
+	default:
+		return queue.ReasonSetup // the worker's machine let the job down
+	}
+}
+
+// fail makes cause the job's end, and keeps what work there is as its patch.
+func (j *job) fail(ctx context.Context, cause error) error {
+	j.State, j.Reason, j.Detail = queue.Failed, reasonOf(cause), safetext.Line(j.redact(cause.Error()), 1000)
+	if !slices.Contains([]queue.Reason{queue.ReasonBudget, queue.ReasonLoop, queue.ReasonModel}, j.Reason) || j.agent == nil {
+		return nil
+	}
+	// A verdict on an earlier tree says nothing about this patch.
+	judged, findings := j.judgedTrees[1], j.Findings
+	r, err := j.collect(ctx)
+	if r.tree == judged {
+		j.Findings = findings
+	} else {
+		j.Verdict, j.Evidence = "", nil
+	}
+	if fromQueue(err) || ctx.Err() != nil {
+		return err
+	}
+	return nil
+}
+
+func (j *job) redact(text string) string { return j.w.settings.Env.Secrets.Redact(text) }
+
+func (j *job) onClose(closer func()) { j.closers = append(j.closers, closer) }
+
+func (j *job) close() {
+	for _, closer := range slices.Backward(j.closers) {
+		closer()
+	}
+}

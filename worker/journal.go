@@ -1,0 +1,119 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/joblog"
+)
+
+// write adds an entry to the job's log.
+func (j *job) write(ctx context.Context, entry joblog.Entry) error {
+	entry.Format, entry.Time, entry.Text = joblog.Format, time.Now().UTC(), j.redact(entry.Text)
+	data, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	if err := j.claim.Append(ctx, data); err != nil {
+		return err
+	}
+	j.entries = append(j.entries, entry)
+	return nil
+}
+
+// note logs an entry that is only for people to read. If the queue fails it,
+// the next write that matters fails too, and stops the job.
+func (j *job) note(ctx context.Context, kind joblog.Kind, text string, took time.Duration) {
+	j.log.Debug().Str("kind", string(kind)).Msg(j.redact(text))
+	_ = j.write(ctx, joblog.Entry{Kind: kind, Text: text, Seconds: took.Seconds()})
+}
+
+func (j *job) stage(ctx context.Context, name string) { j.note(ctx, joblog.KindStage, name, 0) }
+
+func (j *job) warn(ctx context.Context, text string) { j.note(ctx, joblog.KindWarning, text, 0) }
+
+func (j *job) step(ctx context.Context, text string, began time.Time) {
+	j.note(ctx, joblog.KindStep, text, time.Since(began))
+}
+
+// snapshot stores the workspace's new objects, and returns what the next log
+// entry must carry for the workspace to be restored; nil if nothing changed.
+func (j *job) snapshot(ctx context.Context) (*joblog.Snapshot, error) {
+	now, pack, err := j.checkout.Snapshot(ctx, j.box)
+	if err != nil || now == j.saved && pack == nil {
+		return nil, err
+	}
+	snapshot := &joblog.Snapshot{Tree: now.Tree, Head: now.Head}
+	if pack != nil {
+		if snapshot.Pack, err = j.claim.Put(ctx, pack); err != nil {
+			return nil, err
+		}
+	}
+	j.saved = now
+	return snapshot, nil
+}
+
+// checkpoint logs a step of the worker's own with the workspace that it left.
+// With after set, the snapshot is there even if nothing changed.
+func (j *job) checkpoint(ctx context.Context, text, after string, began time.Time) error {
+	snapshot, err := j.snapshot(ctx)
+	if err != nil || snapshot == nil && after == "" {
+		return err
+	}
+	if snapshot == nil {
+		snapshot = &joblog.Snapshot{Tree: j.saved.Tree, Head: j.saved.Head}
+	}
+	snapshot.After = after
+	return j.write(ctx, joblog.Entry{Kind: joblog.KindStep, Text: text, Seconds: time.Since(began).Seconds(), Snapshot: snapshot})
+}
+
+// save logs what changed since the agent's last call, by the hand of a process that it left running.
+func (j *job) save(ctx context.Context) error {
+	return j.checkpoint(ctx, "saved the workspace", "", time.Now())
+}
+
+// snapshotAfter returns the logged snapshot that followed a step, or nil if the job has not got that far.
+func (j *job) snapshotAfter(step string) *joblog.Snapshot {
+	for _, entry := range j.entries {
+		if entry.Snapshot != nil && entry.Snapshot.After == step {
+			return entry.Snapshot
+		}
+	}
+	return nil
+}
+
+// replay loads the objects of the submitter's uncommitted changes and of every
+// logged snapshot, and sets start and saved.
+func (j *job) replay(ctx context.Context) error {
+	base := j.repo.Base()
+	j.start = gitops.Snapshot{Tree: base.Tree, Head: base.Commit}
+	var packs []string
+	if uncommitted := j.Spec.Uncommitted; uncommitted != nil {
+		j.start.Tree, packs = uncommitted.Tree, []string{uncommitted.Pack}
+	}
+	j.saved = j.start
+	for _, entry := range j.entries {
+		if s := entry.Snapshot; s != nil {
+			j.saved, packs = gitops.Snapshot{Tree: s.Tree, Head: s.Head}, append(packs, s.Pack)
+		}
+	}
+	return j.unpack(ctx, packs...)
+}
+
+func (j *job) unpack(ctx context.Context, names ...string) error {
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		pack, err := j.queue.Blob(ctx, j.ID, name)
+		if err != nil {
+			return err
+		}
+		if err := j.repo.Unpack(ctx, pack); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,230 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"strings"
+	"time"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/internal/sandbox"
+	"example.com/mm/queue"
+	"example.com/mm/tools"
+)
+
+// prepare finds out all that could stop the job before a token is spent, and
+// then builds its workspace, as an earlier attempt left it if there was one.
+func (j *job) prepare(ctx context.Context) error {
+	j.stage(ctx, "prepare")
+	if warning := j.w.sandbox.Warning(); warning != "" {
+		j.warn(ctx, warning)
+	}
+	if err := j.fetch(ctx); err != nil {
+		return err
+	}
+	if err := j.configure(); err != nil {
+		return failAs(queue.ReasonRepo, err)
+	}
+	if err := j.checkDelivery(ctx); err != nil {
+		return failAs(queue.ReasonRepo, err)
+	}
+	if j.Spec.Run == "" {
+		if err := j.connect(ctx); err != nil {
+			return err
+		}
+	}
+	// From here on, any attempt starts from this same commit.
+	if err := j.claim.Update(ctx, j.Job); err != nil {
+		return err
+	}
+	if err := j.openWorkspace(ctx); err != nil {
+		return err
+	}
+	return j.setUp(ctx)
+}
+
+func (j *job) fetch(ctx context.Context) (err error) {
+	began := time.Now()
+	if j.scratch, err = newScratch(j.w.cacheDir("jobs"), j.ID); err != nil {
+		return err
+	}
+	j.onClose(j.scratch.remove)
+	remote, err := j.w.remote(j.Spec)
+	if err != nil {
+		return failAs(queue.ReasonRepo, err)
+	}
+	want := gitops.Base{Branch: cmp.Or(j.Base.Branch, j.Spec.Branch), Commit: j.Base.Commit}
+	if j.Spec.Uncommitted != nil {
+		want.Commit = j.Spec.Uncommitted.Commit
+	}
+	if j.Base.Branch != "" && j.Base.Commit == "" {
+		want.Tree = gitops.EmptyTree // an earlier attempt began on an empty repository
+	}
+	if j.repo, err = j.w.mirrors.Open(ctx, remote, want, j.scratch.dir); err != nil {
+		return failAs(queue.ReasonRepo, err)
+	}
+	j.onClose(func() { j.repo.Close() })
+	base := j.repo.Base()
+	j.Base = queue.Base{Branch: base.Branch, Commit: base.Commit}
+
+	if j.identity = gitops.Identity(j.w.settings.Git); j.identity.Name == "" {
+		dir := ""
+		if remote.Local {
+			dir = remote.Path
+		}
+		j.identity = gitops.UserIdentity(ctx, dir)
+	}
+	j.step(ctx, fmt.Sprintf("fetched %s at %.12s", cmp.Or(base.Branch, "HEAD"), cmp.Or(base.Commit, "no commit")), began)
+	return nil
+}
+
+// configure reads the repository's config from the base commit, where the job cannot have changed it.
+func (j *job) configure() error {
+	files, err := j.repo.FS(j.repo.Base().Tree)
+	if err != nil {
+		return err
+	}
+	var repos string
+	file, err := files.Open(config.RepoFile)
+	if err == nil {
+		defer file.Close()
+		repos, err = config.ReadText(config.RepoFile, file, queue.MaxConfig)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	cfg, err := config.Resolve(j.Spec.Profile, config.Layer{Name: config.RepoFile, Text: repos}, config.Layer{Name: "the job's config", Text: j.Spec.Config})
+	if err != nil {
+		return err
+	}
+	cfg.Validate.Require = append(cfg.Validate.Require, j.Spec.Checks...)
+	if j.Spec.Uncommitted != nil {
+		// The transcript would show work that its owner has not chosen to publish.
+		cfg.Transcript = cmp.Or(cfg.Transcript, config.TranscriptSummary)
+	}
+	j.config = j.w.settings.Limits.Cap(cfg)
+	return nil
+}
+
+// checkDelivery makes sure that a result could be published as asked.
+func (j *job) checkDelivery(ctx context.Context) (err error) {
+	if j.Spec.Deliver == queue.DeliverNone || j.Spec.Expect == queue.ExpectAnswer {
+		return nil
+	}
+	if j.forge, err = j.w.forgeFor(ctx, j.Spec); err != nil {
+		return err
+	}
+	switch empty := j.Base.Commit == ""; {
+	case j.Spec.Deliver == queue.DeliverPush && j.Base.Branch == "":
+		return errors.New("the checkout is on no branch to push onto; pass --branch")
+	case j.forge != nil && empty && j.Spec.Deliver == queue.DeliverPR:
+		return errors.New("the repository is empty, so a pull request would have no base; use --deliver push for its first commit")
+	case j.forge != nil && empty:
+		j.forge = nil
+		j.warn(ctx, "the repository is empty, so the result is a branch with no pull request")
+	case j.forge != nil:
+		if err := j.forge.Check(ctx); err != nil {
+			return err
+		}
+	}
+	return j.repo.CheckHead(ctx, j.head())
+}
+
+func (j *job) openWorkspace(ctx context.Context) (err error) {
+	began := time.Now()
+	if j.checkout, err = j.repo.Checkout(ctx, j.scratch.path("work"), j.repo.Base().Tree); err != nil {
+		return failAs(queue.ReasonRepo, err)
+	}
+	j.step(ctx, "checked out", began)
+	if err := j.warm(ctx); err != nil {
+		return err
+	}
+	if err := j.replay(ctx); err != nil {
+		return err
+	}
+	if base := j.repo.Base(); j.saved != (gitops.Snapshot{Tree: base.Tree, Head: base.Commit}) {
+		if err := j.checkout.Restore(ctx, j.saved); err != nil {
+			return err
+		}
+	}
+	spec := j.checkout.Spec()
+	spec.Env = j.env()
+	if j.box, err = j.w.sandbox.Start(ctx, spec); err != nil {
+		return err
+	}
+	j.onClose(func() { j.box.Close() })
+	return nil
+}
+
+// warm fills the repository's caches while the checkout is still the clean base.
+func (j *job) warm(ctx context.Context) error {
+	began := time.Now()
+	bounded, cancel := context.WithTimeout(ctx, j.config.Validate.Timeout)
+	defer cancel()
+	// The job's env stays out: the caches serve every job of the repository.
+	if err := j.w.sandbox.Warm(bounded, j.checkout.Spec()); err != nil && ctx.Err() == nil {
+		j.warn(ctx, "the caches could not be warmed, so builds may be slow: "+err.Error())
+	}
+	j.step(ctx, "warmed the caches", began)
+	return context.Cause(ctx)
+}
+
+// env is what setup, commands and checks get on top of the sandbox's own environment.
+func (j *job) env() map[string]string {
+	env := map[string]string{
+		"GIT_AUTHOR_NAME": j.identity.Name, "GIT_AUTHOR_EMAIL": j.identity.Email,
+		"GIT_COMMITTER_NAME": j.identity.Name, "GIT_COMMITTER_EMAIL": j.identity.Email,
+	}
+	maps.Copy(env, j.config.Env)
+	return env
+}
+
+func (j *job) setUp(ctx context.Context) error {
+	if len(j.config.Setup) == 0 {
+		return nil
+	}
+	resumed := j.snapshotAfter(joblog.AfterSetup) != nil
+	for _, script := range j.config.Setup {
+		err := j.command(ctx, "setup", sandbox.Command{Args: sandbox.Shell(script), Timeout: j.config.Validate.Timeout, Setup: true})
+		// Setup passed on the base, so now it is the agent's unfinished work that it fails on.
+		if err != nil && resumed && ctx.Err() == nil {
+			j.warn(ctx, err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	if resumed {
+		return nil
+	}
+	return j.checkpoint(ctx, "saved the workspace", joblog.AfterSetup, time.Now())
+}
+
+// command runs one of the job's own shell commands, which must succeed.
+func (j *job) command(ctx context.Context, what string, cmd sandbox.Command) error {
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr, cmd.MaxOutput = &output, &output, 32<<20
+	result, err := j.box.Run(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	script := cmd.Args[len(cmd.Args)-1]
+	j.note(ctx, joblog.KindStep, what+": "+script, result.Duration)
+	if result.ExitCode == 0 && !result.TimedOut {
+		return nil
+	}
+	printed := strings.TrimSpace(j.redact(output.String()))
+	j.warn(ctx, what+" printed:\n"+tools.Clip(printed, 8<<10))
+	how := fmt.Sprintf("exited with %d", result.ExitCode)
+	if result.TimedOut {
+		how = "took over " + cmd.Timeout.String()
+	}
+	lastLine := printed[strings.LastIndexByte(printed, '\n')+1:]
+	return failf(queue.ReasonSetup, "the %s command %q %s: %s", what, safetext.Line(script, 100), how, cmp.Or(result.Limit, lastLine, "it printed nothing"))
+}

@@ -1,0 +1,133 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/queue"
+	"example.com/mm/tools"
+)
+
+// The prompt runs from what changes least to what changes most: the profile,
+// the repository, the job. A model server's prefix cache then serves the most.
+
+const resumedNote = "Your work was moved to a fresh checkout. Its files and commits are as you left them, " +
+	"but ignored files, files outside it and running processes are gone."
+
+// rulesFiles are tried in this order when the config names none.
+var rulesFiles = []string{"AGENTS.md", "GEMINI.md", "QWEN.md", "CLAUDE.md"}
+
+const (
+	maxRulesFile = 1 << 20
+	// maxRules is how much of a rules file the model is given, in bytes.
+	maxRules = 16 << 10
+	// maxListing is about how much of the first message lists files, in bytes.
+	maxListing = 600
+)
+
+func (j *job) systemPrompt(ctx context.Context, skills string, workspace fs.FS) string {
+	return paragraphs(j.config.SystemPrompt, skills, j.rules(ctx, workspace))
+}
+
+func (j *job) rules(ctx context.Context, workspace fs.FS) string {
+	names := rulesFiles
+	if name := j.config.AgentsMd.Path; name != "" {
+		names = []string{path.Clean(name)}
+	}
+	for _, name := range names {
+		text, err := readRules(workspace, name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			j.warn(ctx, fmt.Sprintf("the rules in %s are not used: %v", name, err))
+		case text != "":
+			if len(text) > maxRules {
+				j.warn(ctx, fmt.Sprintf("%s is over %d KiB, so the model gets its start and its end", name, maxRules>>10))
+			}
+			return fmt.Sprintf("The project's own rules, from %s:\n\n%s", name, tools.Clip(text, maxRules))
+		}
+	}
+	return ""
+}
+
+func readRules(workspace fs.FS, name string) (string, error) {
+	// Opening a pipe that setup left under this name would never return.
+	if info, err := fs.Stat(workspace, name); err != nil || !info.Mode().IsRegular() {
+		return "", cmp.Or(err, errors.New("it is not a plain file"))
+	}
+	file, err := workspace.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := config.ReadText(name, file, maxRulesFile)
+	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), err
+}
+
+// firstMessage is the request, after what would otherwise cost the model a turn to find out.
+func (j *job) firstMessage(workspace fs.FS, failed string) string {
+	facts := []string{listing(workspace)}
+	if j.Spec.Uncommitted != nil {
+		facts = append(facts, "The checkout has the user's uncommitted changes; git status shows them.")
+	}
+	switch j.Spec.Expect {
+	case queue.ExpectAnswer:
+		facts = append(facts, "Only your answer is wanted; changes are thrown away.")
+	case queue.ExpectChange:
+		facts = append(facts, "A change to the files is wanted; words alone will not do.")
+	}
+	if j.Spec.Expect != queue.ExpectAnswer {
+		for _, check := range slices.Concat(j.config.Validate.Checks, j.config.Validate.Require) {
+			facts = append(facts, "This must pass afterwards: "+check)
+		}
+		if j.config.Validate.RequireTests {
+			facts = append(facts, "A change to code must come with a test.")
+		}
+	}
+	if j.Spec.Run != "" {
+		facts = append(facts, "This command has been run to begin the work: "+j.Spec.Run)
+	}
+	return paragraphs(strings.Join(facts, "\n"), "The request:\n"+j.Spec.Request, failed)
+}
+
+// listing names the files at the top of the workspace.
+func listing(workspace fs.FS) string {
+	entries, _ := fs.ReadDir(workspace, ".") // what could be read is enough
+	var names []string
+	size := 0
+	for _, entry := range entries {
+		name := entry.Name()
+		if entry.IsDir() {
+			name += "/"
+		}
+		if size += len(name); size > maxListing {
+			names = append(names, "and more")
+			break
+		}
+		if name != ".git/" {
+			names = append(names, safetext.Line(name, maxListing))
+		}
+	}
+	if len(names) == 0 {
+		return "The checkout is empty."
+	}
+	return "The checkout holds: " + strings.Join(names, ", ")
+}
+
+func paragraphs(texts ...string) string {
+	var kept []string
+	for _, text := range texts {
+		if text = strings.TrimSpace(text); text != "" {
+			kept = append(kept, text)
+		}
+	}
+	return strings.Join(kept, "\n\n")
+}

@@ -1,0 +1,149 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/gate"
+	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/verdict"
+	"example.com/mm/queue"
+)
+
+// validate has the gate judge the workspace's tree. It reports again when the
+// outcome has gone back to the model.
+func (j *job) validate(ctx context.Context) (r result, again bool, err error) {
+	j.stage(ctx, "validate")
+	if err := j.save(ctx); err != nil {
+		return r, false, err
+	}
+	if err := j.format(ctx); err != nil {
+		return r, false, err
+	}
+	if r, err = j.collect(ctx); err != nil {
+		return r, false, err
+	}
+	if err := j.checkPolicy(ctx, r); err != nil {
+		return r, false, err
+	}
+	if err := j.judge(ctx, r); err != nil {
+		return r, false, err
+	}
+	j.Verdict, j.Evidence = j.judged.Verdict, &j.judged.Evidence
+	j.Findings = j.redactFindings(slices.Concat(j.judged.Findings, r.findings))
+
+	first := j.agent == nil
+	again = first && j.needsModel(ctx) || !first && j.mayRepair()
+	outcome := joblog.Gate{Verdict: j.Verdict, Findings: j.Findings, Evidence: *j.Evidence, Repair: again && (!first || j.Verdict == verdict.NoWorse)}
+	switch err := j.write(ctx, joblog.Entry{Kind: joblog.KindGate, Gate: &outcome}); {
+	case err != nil || !again:
+		return r, false, err
+	case first:
+		return r, true, j.startAgent(ctx, j.judged.Feedback)
+	default:
+		return r, true, j.agent.Tell(ctx, j.judged.Feedback)
+	}
+}
+
+func (j *job) judge(ctx context.Context, r result) (err error) {
+	// If the job changed nothing, the user's uncommitted work is no more its fault than the base is.
+	base := j.repo.Base().Tree
+	if !r.changed {
+		base = r.tree
+	}
+	if j.judgedTrees == [2]string{base, r.tree} {
+		return nil
+	}
+	v := j.config.Validate
+	j.judged, err = gate.New(gate.Options{
+		Repo: j.repo, Base: base, Sandbox: j.w.sandbox, Dir: j.scratch.path("gate"), Memo: j.w.cacheDir("results"), Redact: j.redact,
+		Step: func(text string, took time.Duration) { j.note(ctx, joblog.KindStep, text, took) },
+		Config: gate.Config{
+			Setup: j.config.Setup, Env: j.env(), Checks: v.Checks, Require: v.Require, Timeout: v.Timeout,
+			KnownFailing: v.KnownFailing, RequireTests: v.RequireTests, Protect: v.Protect,
+		},
+	}).Judge(ctx, r.tree)
+	j.judgedTrees = [2]string{base, r.tree}
+	return err
+}
+
+// needsModel reports whether the checks failed after a --run command, and there
+// is a request and a model to mend that.
+func (j *job) needsModel(ctx context.Context) bool {
+	if j.Spec.Request == "" || j.Verdict != verdict.Red && j.Verdict != verdict.NoWorse {
+		return false
+	}
+	if len(j.w.settings.Models) == 0 {
+		j.warn(ctx, "a model could try to mend this, but "+config.ErrNoModel.Error())
+		return false
+	}
+	return true
+}
+
+// mayRepair reports whether the verdict goes back to the model: red and suspect
+// up to the limit, and no_worse once.
+func (j *job) mayRepair() bool {
+	var failures, noWorse int
+	for _, entry := range j.entries {
+		switch {
+		case entry.Gate == nil || !entry.Gate.Repair:
+		case entry.Gate.Verdict == verdict.NoWorse:
+			noWorse++
+		default:
+			failures++
+		}
+	}
+	switch j.Verdict {
+	case verdict.Red, verdict.Suspect:
+		return failures < j.config.Validate.Repairs
+	case verdict.NoWorse:
+		return noWorse == 0 && j.config.Validate.Repairs > 0
+	default:
+		return false
+	}
+}
+
+// stopUnchecked ends an attempt that runs no gate: the agent asked a question,
+// or only its answer was wanted.
+func (j *job) stopUnchecked(ctx context.Context) error {
+	if err := j.save(ctx); err != nil {
+		return err
+	}
+	if _, err := j.collect(ctx); err != nil {
+		return err
+	}
+	if j.State = queue.Succeeded; j.Question != "" {
+		j.State = queue.Waiting
+	}
+	return nil
+}
+
+// conclude gives the job the state that its verdict earns, and publishes the result if it may be.
+func (j *job) conclude(ctx context.Context, r result) error {
+	switch {
+	case j.Verdict == verdict.Red:
+		return failf(queue.ReasonChecks, "%s", j.whyRed())
+	case !r.changed && j.Spec.Expect == queue.ExpectChange:
+		return failf(queue.ReasonNoChange, "a change was expected, and none was made")
+	}
+	j.State = queue.NeedsReview
+	if lost := slices.ContainsFunc(r.findings, func(f queue.Finding) bool { return f.Kind == findingSubmodule }); j.Verdict == verdict.Green && !lost {
+		j.State = queue.Succeeded
+	}
+	if !r.changed {
+		return nil
+	}
+	return j.publish(ctx, r)
+}
+
+func (j *job) whyRed() string {
+	for _, check := range j.Evidence.Checks {
+		if !check.Passed && (check.Required || !check.FailsOnBase) {
+			return fmt.Sprintf("%q fails, so nothing was published", check.Command)
+		}
+	}
+	return "the verdict is red, so nothing was published; the findings say why"
+}

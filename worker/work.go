@@ -1,0 +1,194 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"example.com/mm/agentloop"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/sandbox"
+	"example.com/mm/queue"
+	"example.com/mm/tools"
+)
+
+// localOutage is how long a person at a terminal is kept waiting for a model that is down.
+const localOutage = 45 * time.Second
+
+// work makes the change: by the job's command, or else by the agent, until it answers or asks.
+func (j *job) work(ctx context.Context) error {
+	j.stage(ctx, "work")
+	if j.Spec.Run != "" && j.snapshotAfter(joblog.AfterRun) == nil {
+		if err := j.command(ctx, "run", sandbox.Command{Args: sandbox.Shell(j.Spec.Run), Timeout: j.config.Timeout}); err != nil {
+			return err
+		}
+		return j.checkpoint(ctx, "saved the workspace", joblog.AfterRun, time.Now())
+	}
+	if j.Spec.Run != "" && j.count(agentloop.KindUser) == 0 {
+		return nil // only failing checks bring the model in
+	}
+	if err := j.startAgent(ctx, ""); err != nil {
+		return err
+	}
+	outcome, err := j.agent.Run(ctx)
+	j.Answer, j.Question, j.Usage = outcome.Answer, outcome.Question, queue.Usage(j.agent.Usage())
+	return err
+}
+
+// connect reaches the job's model, and spends no token.
+func (j *job) connect(ctx context.Context) error {
+	if j.model != nil {
+		return nil
+	}
+	began := time.Now()
+	model, err := j.w.settings.Model(j.Spec.Model, j.config.Model, j.w.local)
+	if err != nil {
+		return failAs(queue.ReasonModel, err)
+	}
+	if j.model, err = agentloop.Connect(ctx, j.w.settings.Endpoint(model, j.config.Model)); err != nil {
+		return err
+	}
+	if model.Window > 0 {
+		j.config.Context.Window = min(cmp.Or(j.config.Context.Window, model.Window), model.Window)
+	}
+	j.step(ctx, "reached the model "+j.model.Name(), began)
+	return nil
+}
+
+// startAgent, unless that is done, builds the agent and brings it up to date:
+// with the request and any failed checks if it is new, or else with what
+// happened while it was away.
+func (j *job) startAgent(ctx context.Context, failed string) error {
+	if j.agent != nil {
+		return nil
+	}
+	if err := j.connect(ctx); err != nil {
+		return err
+	}
+	workspace, err := os.OpenRoot(j.checkout.Spec().Dir)
+	if err != nil {
+		return err
+	}
+	j.onClose(func() { workspace.Close() })
+	set, err := j.openTools(ctx, workspace.FS())
+	if err != nil {
+		return err
+	}
+	history, fresh := j.history(), j.count(agentloop.KindUser) == 0
+	if j.agent, err = agentloop.New(j.agentConfig(ctx, set, workspace.FS()), history); err != nil {
+		return err
+	}
+	if fresh {
+		return j.agent.Tell(ctx, j.firstMessage(workspace.FS(), failed))
+	}
+	if reply, replies := j.claim.Reply(); j.awaitsReply() && replies == j.count(agentloop.KindQuestion) {
+		if err := j.agent.Tell(ctx, reply); err != nil {
+			return err
+		}
+	}
+	return j.agent.Note(ctx, resumedNote)
+}
+
+func (j *job) openTools(ctx context.Context, workspace fs.FS) (*tools.Set, error) {
+	names := j.config.Tools
+	if j.config.FetchContentTool && !slices.Contains(names, "fetch_url") {
+		names = append(slices.Clone(names), "fetch_url")
+	}
+	skills, err := fs.Sub(workspace, path.Clean(j.config.SkillsDir))
+	if err != nil {
+		return nil, err
+	}
+	set, err := tools.New(ctx, names, tools.Env{
+		Root: j.checkout.Spec().Dir, SeenAs: j.box.Dir(), Shell: j.shell, CommandTimeout: j.config.CommandTimeout,
+		Skills: []fs.FS{config.Skills(), skills}, FetchHosts: j.w.settings.FetchHosts,
+		Spawn: j.box.Spawn, Servers: j.w.settings.LanguageServers, Redact: j.redact,
+	})
+	if err != nil {
+		return nil, err
+	}
+	j.onClose(func() { set.Close() })
+	for _, warning := range set.Warnings() {
+		j.warn(ctx, warning)
+	}
+	return set, nil
+}
+
+func (j *job) shell(ctx context.Context, script string, timeout time.Duration, output io.Writer) (tools.Exit, error) {
+	timeout = min(timeout, cmp.Or(j.w.settings.Limits.CommandTimeout, timeout))
+	result, err := j.box.Run(ctx, sandbox.Command{Args: sandbox.Shell(script), Stdout: output, Stderr: output, Timeout: timeout})
+	return tools.Exit{Code: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit}, err
+}
+
+func (j *job) agentConfig(ctx context.Context, set *tools.Set, workspace fs.FS) agentloop.Config {
+	c := j.config
+	cfg := agentloop.Config{
+		Model: j.model, Tools: set.Tools(), System: j.systemPrompt(ctx, set.Prompt(), workspace),
+		Sampling: c.Sampling, TextCalls: c.ToolCalls == config.ToolCallsText, EchoReasoning: c.EchoReasoning,
+		MaxTurns: c.MaxTurns, MaxTokens: c.MaxTokens, Timeout: c.Timeout, MaxWait: c.MaxWait,
+		Window: c.Context.Window, Threshold: c.Context.Threshold,
+		Record: func(ctx context.Context, event agentloop.Event) error { return j.record(ctx, set, event) },
+		Notify: func(news string) { j.warn(ctx, news) },
+		Redact: j.redact,
+	}
+	if j.w.local {
+		cfg.MaxOutage = localOutage
+	}
+	return cfg
+}
+
+// record logs a step of the agent together with what it did to the workspace.
+func (j *job) record(ctx context.Context, set *tools.Set, event agentloop.Event) error {
+	entry := joblog.Entry{Kind: joblog.KindAgent, Agent: &event}
+	wrote := func(tool tools.Tool) bool { return tool.Writes && tool.Name == event.Tool }
+	if event.Kind == agentloop.KindResult && slices.ContainsFunc(set.Tools(), wrote) {
+		var err error
+		if entry.Snapshot, err = j.snapshot(ctx); fromQueue(err) || ctx.Err() != nil {
+			return cmp.Or(err, context.Cause(ctx))
+		} else if err != nil {
+			// The agent may yet delete what is in the way.
+			j.warn(ctx, "the workspace could not be saved: "+err.Error())
+		}
+	}
+	if err := j.write(ctx, entry); err != nil || event.Usage.Requests == 0 {
+		return err
+	}
+	// Stored now, so that a job that is cancelled still says what it cost.
+	j.Usage.Requests += event.Usage.Requests
+	j.Usage.InputTokens += event.Usage.InputTokens
+	j.Usage.OutputTokens += event.Usage.OutputTokens
+	return j.claim.Update(ctx, j.Job)
+}
+
+func (j *job) history() (events []agentloop.Event) {
+	for _, entry := range j.entries {
+		if entry.Agent != nil {
+			events = append(events, *entry.Agent)
+		}
+	}
+	return events
+}
+
+func (j *job) count(kind agentloop.Kind) (n int) {
+	for _, event := range j.history() {
+		if event.Kind == kind {
+			n++
+		}
+	}
+	return n
+}
+
+// awaitsReply reports whether the agent's last question has not been given its answer.
+func (j *job) awaitsReply() bool {
+	for _, event := range slices.Backward(j.history()) {
+		if event.Kind != agentloop.KindNudge {
+			return event.Kind == agentloop.KindQuestion
+		}
+	}
+	return false
+}

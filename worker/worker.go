@@ -1,0 +1,202 @@
+// Package worker runs jobs: it prepares a workspace, lets the agent work,
+// validates the result, and publishes it. job.go has those stages on one screen.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/forge"
+	"example.com/mm/internal/sandbox"
+	"example.com/mm/queue"
+	"example.com/mm/tools"
+)
+
+// Worker runs jobs under one set of settings. It is safe for concurrent use.
+type Worker struct {
+	settings config.Worker
+	// local is set when the submitter works its own job, and a person is waiting.
+	local   bool
+	log     zerolog.Logger
+	allow   allowList
+	forges  forge.Config
+	mirrors *gitops.Cache
+	sandbox *sandbox.Host
+}
+
+// New returns a standing worker, which takes only the repositories that its settings allow.
+func New(ctx context.Context, settings config.Worker, log zerolog.Logger) (*Worker, error) {
+	allow, err := parseAllowList(settings.AllowRepos)
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, &Worker{settings: settings, log: log, allow: allow})
+}
+
+// NewLocal returns the worker of a user who runs their own jobs. It takes any
+// repository, may ask gh for a token, and goes on with no sandbox if there is none.
+func NewLocal(ctx context.Context, settings config.Worker) (*Worker, error) {
+	return open(ctx, &Worker{settings: settings, local: true, log: zerolog.Nop(), allow: allowList{everything}})
+}
+
+func open(ctx context.Context, w *Worker) (_ *Worker, err error) {
+	if err := tools.CheckFetchHosts(w.settings.FetchHosts); err != nil {
+		return nil, fmt.Errorf("fetchHosts: %w", err)
+	}
+	w.forges = w.forgeConfig()
+	w.mirrors = gitops.NewCache(gitops.Options{
+		Dir: w.cacheDir("git"), Allow: w.allow.check,
+		// A workspace may hold build products that are no part of the change.
+		MaxBytes: 4 * w.changeLimit(),
+		Credential: func(ctx context.Context, remote gitops.Remote) (string, string, error) {
+			return w.forges.Credential(ctx, remote.URL)
+		},
+	})
+	if w.sandbox, err = w.openSandbox(ctx); err != nil {
+		return nil, err
+	}
+	sweep(w.cacheDir("jobs"))
+	return w, nil
+}
+
+func (w *Worker) openSandbox(ctx context.Context) (*sandbox.Host, error) {
+	s := w.settings.Sandbox
+	opts := sandbox.Options{
+		Mode: s.Mode, Network: s.Network, Hosts: s.Hosts, PassEnv: s.PassEnv, ReadOnly: s.ReadOnly, Ports: s.Ports,
+		MemoryMB: s.MemoryMB, Processes: s.Processes,
+		CacheDir: w.cacheDir("sandbox"), Hide: w.settings.Private, PrivateModule: w.privateModule,
+	}
+	host, err := sandbox.Open(ctx, opts)
+	switch {
+	case !errors.Is(err, sandbox.ErrUnavailable):
+		return host, err
+	case w.local && s.Mode == sandbox.ModeAuto:
+		opts.Mode = sandbox.ModeNone
+		return sandbox.Open(ctx, opts)
+	case w.local:
+		return nil, err
+	}
+	return nil, fmt.Errorf("%w; or pass --sandbox none, which lets jobs reach all that the worker can", err)
+}
+
+func (w *Worker) cacheDir(name string) string { return filepath.Join(w.settings.Env.Cache, name) }
+
+func (w *Worker) changeLimit() int64 { return int64(w.settings.Limits.ChangeMB) << 20 }
+
+// Sandbox returns the sandbox that the worker's jobs run in.
+func (w *Worker) Sandbox() *sandbox.Host { return w.sandbox }
+
+// Close ends whatever is left of the worker's sandboxes.
+func (w *Worker) Close() { w.sandbox.Close() }
+
+// Vet says why this worker could not run a job, as far as it can tell without
+// reaching the repository or the model.
+func (w *Worker) Vet(ctx context.Context, spec queue.Spec) error {
+	if spec.Run == "" || spec.Model != "" {
+		_, err := w.settings.Model(spec.Model, "", w.local)
+		// The repository's config may yet suggest one of several models.
+		if errors.Is(err, config.ErrNoModel) || spec.Model != "" && err != nil {
+			return err
+		}
+	}
+	if spec.Deliver != queue.DeliverPR {
+		return nil
+	}
+	_, err := w.forgeFor(ctx, spec)
+	return err
+}
+
+// Run claims one job by its id, and runs it. If ctx ends first, the job goes back to the queue.
+func (w *Worker) Run(ctx context.Context, q *queue.Queue, id string) error {
+	claim, err := q.Claim(ctx, id, w.settings.Lease)
+	if err != nil {
+		return err
+	}
+	return w.work(ctx, q, claim)
+}
+
+// Serve runs the queue's jobs, as many at once as the settings say, until ctx
+// ends. The jobs then under way go back to the queue.
+func (w *Worker) Serve(ctx context.Context, q *queue.Queue) error {
+	leave, err := q.Attend(ctx, w.settings.Lease)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if warning := w.sandbox.Warning(); warning != "" {
+		w.log.Warn().Msg(warning)
+	}
+	if len(w.settings.Models) == 0 {
+		w.log.Warn().Msgf("only jobs with --run can succeed: %v", config.ErrNoModel)
+	}
+	w.log.Info().Int("concurrency", w.settings.Concurrency).Str("sandbox", w.sandbox.Mode()).Msg("waiting for jobs")
+
+	var running sync.WaitGroup
+	defer running.Wait()
+	slots := make(chan struct{}, w.settings.Concurrency)
+	for {
+		select {
+		case slots <- struct{}{}:
+		case <-ctx.Done():
+			return nil
+		}
+		claim, err := q.Next(ctx, w.settings.Lease)
+		running.Go(func() {
+			defer func() { <-slots }()
+			if err == nil {
+				err = w.work(ctx, q, claim)
+			}
+			if err != nil && ctx.Err() == nil {
+				w.log.Error().Err(err).Msg("the queue failed; trying again")
+				time.Sleep(time.Second)
+			}
+		})
+	}
+}
+
+// work runs a claimed job and ends the claim. A job that fails is no error here.
+func (w *Worker) work(ctx context.Context, q *queue.Queue, claim *queue.Claim) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(claim.Context(), func() { cancel(context.Cause(claim.Context())) })()
+
+	j := newJob(w, q, claim)
+	defer j.close()
+	j.log.Info().Str("repo", j.redact(j.Spec.Repo)).Int("attempt", j.Attempts).Msg("claimed")
+	err := j.run(ctx)
+	if err != nil && ctx.Err() == nil && !fromQueue(err) {
+		err = j.fail(ctx, err)
+	}
+
+	// The last write must be made even if the worker is stopping.
+	last, done := context.WithTimeout(context.WithoutCancel(ctx), 40*time.Second)
+	defer done()
+	if err == nil {
+		err = claim.Finish(last, j.Job)
+	}
+	if err == nil {
+		j.log.Info().Str("state", string(j.State)).Str("verdict", string(j.Verdict)).Str("reason", string(j.Reason)).Str("detail", j.Detail).Msg("done")
+		return nil
+	}
+	released := claim.Release(last)
+	if errors.Is(released, queue.ErrLost) {
+		j.log.Info().Msg(queue.ErrLost.Error())
+		return nil
+	}
+	j.log.Info().AnErr("cause", cmp.Or(context.Cause(ctx), err)).Msg("handed back")
+	return errors.Join(err, released)
+}
+
+// fromQueue reports whether err says nothing about the job, only about our hold on it.
+func fromQueue(err error) bool {
+	return errors.Is(err, queue.ErrLost) || errors.Is(err, queue.ErrUnreachable)
+}
