@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/mm/agentloop"
+	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/safetext"
+)
+
+// Progress prints a job's log, a line for each step with its time.
+type Progress struct {
+	screen Screen
+	calls  map[string]agentloop.Call // asked for and not yet answered, by id
+
+	mu      sync.Mutex
+	since   time.Time // when the last entry came
+	ticking bool      // the last line is the clock, and is to be overwritten
+}
+
+// NewProgress returns a Progress that prints on screen.
+func NewProgress(screen Screen) *Progress {
+	return &Progress{screen: screen, calls: map[string]agentloop.Call{}, since: time.Now()}
+}
+
+// Tick shows, on a terminal, how long the step under way has taken, until stop is called.
+func (p *Progress) Tick() (stop func()) {
+	if !p.screen.colour {
+		return func() {}
+	}
+	done := make(chan struct{})
+	var clock sync.WaitGroup
+	clock.Go(func() {
+		for ticks := time.Tick(250 * time.Millisecond); ; {
+			select {
+			case <-ticks:
+				p.showClock(true)
+			case <-done:
+				p.showClock(false)
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		clock.Wait()
+	}
+}
+
+func (p *Progress) showClock(show bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.eraseClock()
+	if took := time.Since(p.since); show && took > time.Second {
+		fmt.Fprint(p.screen, p.screen.Paint(Faint, fmt.Sprintf("%8s  …", took.Truncate(time.Second))))
+		p.ticking = true
+	}
+}
+
+func (p *Progress) eraseClock() {
+	if p.ticking {
+		fmt.Fprint(p.screen, "\r\x1b[K")
+		p.ticking = false
+	}
+}
+
+// See prints one entry.
+func (p *Progress) See(entry joblog.Entry) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.eraseClock()
+	p.since = time.Now()
+	switch entry.Kind {
+	case joblog.KindStage:
+		fmt.Fprintln(p.screen, p.screen.Paint(Bold, safetext.Line(entry.Text, 40)))
+	case joblog.KindStep:
+		p.step(entry.Seconds, "", entry.Text)
+	case joblog.KindWarning:
+		fmt.Fprintf(p.screen, "%8s  %s\n", "", p.screen.Paint(Yellow, "warning: "+safetext.Line(entry.Text, 1000)))
+	case joblog.KindGate:
+		p.step(0, verdictColour(entry.Gate.Verdict), "verdict: "+string(entry.Gate.Verdict))
+	case joblog.KindAgent:
+		p.agent(*entry.Agent)
+	}
+	return nil
+}
+
+func (p *Progress) agent(event agentloop.Event) {
+	switch event.Kind {
+	case agentloop.KindReply:
+		var names []string
+		for _, call := range event.Calls {
+			p.calls[call.ID] = call
+			names = append(names, cmp.Or(call.Reason, "calls "+call.Name))
+		}
+		p.step(event.Seconds, Faint, "model: "+cmp.Or(strings.TrimSpace(event.Text), strings.Join(names, ", "), "says nothing"))
+	case agentloop.KindResult:
+		text, colour := event.Tool+" "+subjectOf(p.calls[event.CallID]), Colour("")
+		delete(p.calls, event.CallID)
+		if event.Failed {
+			text, colour = safetext.Line(text, 50)+": "+event.Text, Yellow
+		}
+		p.step(event.Seconds, colour, text)
+	case agentloop.KindNudge:
+		p.step(0, Yellow, "to the model: "+event.Text)
+	case agentloop.KindQuestion:
+		p.step(0, Yellow, "asks: "+event.Text)
+	case agentloop.KindCompaction:
+		p.step(event.Seconds, Faint, "compacted the conversation")
+	}
+}
+
+// subjectOf returns the argument that says most about a call.
+func subjectOf(call agentloop.Call) string {
+	var args struct{ Command, Action, Symbol, Path, URL, Name string }
+	_ = json.Unmarshal(call.Args, &args) // arguments of the wrong type are shown as none
+	return args.Action + " " + cmp.Or(args.Command, args.Symbol, args.Path, args.URL, args.Name)
+}
+
+func (p *Progress) step(seconds float64, colour Colour, text string) {
+	took := ""
+	if seconds > 0 {
+		took = Seconds(seconds)
+	}
+	const margin = 11
+	line := safetext.Line(text, max(cmp.Or(p.screen.Width, 160)-margin, 40))
+	fmt.Fprintf(p.screen, "%s  %s\n", p.screen.Paint(Faint, fmt.Sprintf("%8s", took)), p.screen.Paint(colour, line))
+}

@@ -1,0 +1,137 @@
+// Package submit is the program mm-submit.
+package submit
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/config"
+	"example.com/mm/queue"
+)
+
+const about = `Queues a coding job, shows its progress, and prints its result.
+
+A worker clones the repository, runs a coding agent in a sandbox, checks the
+result itself, and delivers it as a branch or a pull request. With no NATS URL
+the queue is embedded and mm-submit does the work. Give it a model with
+OPENAI_BASE_URL, and MM_MODEL and OPENAI_API_KEY where the server needs them.
+
+Exit codes:
+  0  succeeded                    3  waiting for an answer
+  1  failed or cancelled          4  needs review
+  2  wrong call; nothing queued   5  queue out of reach, or wait interrupted`
+
+const examples = `  # A new branch in the repository that you are in
+  mm-submit "fix the failing test"
+
+  # A pull request, with GITHUB_TOKEN set or gh logged in
+  mm-submit --repo acme/api --check "go vet ./..." "add a /healthz route"
+
+  # A question, which changes nothing
+  mm-submit --expect answer "how are retries configured?"
+
+  # A command makes the change, and no model is needed
+  mm-submit --run "go mod tidy" --title "Tidy go.mod"
+
+  # On a fleet, without waiting
+  mm-submit --nats nats://queue:4222 --repo acme/api --detach - < request.md`
+
+// program holds the flags that every subcommand takes.
+type program struct {
+	place  cli.Place
+	json   bool
+	detach bool
+}
+
+// Command returns mm-submit.
+func Command() *cobra.Command {
+	p, flags := new(program), new(jobFlags)
+	root := &cobra.Command{
+		Use:                   `mm-submit [--repo REPO] [flags] "request"`,
+		Short:                 "Queue a coding job and follow it",
+		Long:                  about,
+		Example:               examples,
+		Args:                  oneRequest,
+		ValidArgsFunction:     cobra.NoFileCompletions,
+		DisableFlagsInUseLine: true,
+		RunE:                  func(cmd *cobra.Command, args []string) error { return p.submit(cmd, flags, args) },
+	}
+	root.SuggestionsMinimumDistance = 2
+	flags.add(root)
+	p.addDetach(root)
+	p.place.AddFlags(root)
+	root.PersistentFlags().BoolVar(&p.json, "json", false, "print only JSON on standard output")
+	root.AddCommand(p.status(), p.wait(), p.list(), p.logs(), p.diff(), p.transcript(), p.cancel(), p.retry(), p.answer(), p.profiles())
+	return root
+}
+
+func (p *program) addDetach(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&p.detach, "detach", false, "return once the job is safely stored")
+}
+
+// oneRequest keeps a mistyped subcommand, or a request that lost its quotes, from becoming a job.
+func oneRequest(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		if cmd.Flags().Changed("run") {
+			return nil
+		}
+		return errors.New(`say what to do, as in: mm-submit "fix the failing test"; see mm-submit --help`)
+	}
+	if word := args[0]; len(word) > 2 && len(args) <= 2 && !cmd.Flags().Changed("repo") {
+		if like := cmd.SuggestionsFor(word); len(like) > 0 {
+			return fmt.Errorf("there is no command %q; did you mean %q? If it is your request, add --repo and put it in quotes", word, like[0])
+		}
+	}
+	if len(args) > 1 {
+		return fmt.Errorf("the request must be one argument, and there are %d; put it in quotes", len(args))
+	}
+	return nil
+}
+
+func (p *program) submit(cmd *cobra.Command, flags *jobFlags, args []string) error {
+	env, err := p.place.Env()
+	if err != nil {
+		return err
+	}
+	if len(args) == 1 {
+		if flags.spec.Request, err = textArgument(cmd, "the request", args[0]); err != nil {
+			return err
+		}
+	}
+	spec, opts, err := flags.build(cmd.Context(), env, p.place.Embedded(env))
+	if err != nil {
+		return err
+	}
+	c, err := p.connect(cmd, env)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	return c.start(spec, func() (queue.Job, error) { return c.queue.Submit(cmd.Context(), spec, opts) })
+}
+
+// textArgument returns an argument, or standard input if it is "-".
+func textArgument(cmd *cobra.Command, what, arg string) (string, error) {
+	if arg != "-" {
+		return arg, nil
+	}
+	type result struct {
+		text string
+		err  error
+	}
+	// A read from a terminal does not end with the context, so it is left behind.
+	read := make(chan result, 1)
+	go func() {
+		text, err := config.ReadText(what, cmd.InOrStdin(), queue.MaxRequest)
+		read <- result{text, err}
+	}()
+	select {
+	case r := <-read:
+		return r.text, r.err
+	case <-cmd.Context().Done():
+		return "", errors.New("interrupted; nothing was queued")
+	}
+}

@@ -1,0 +1,168 @@
+package submit
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/internal/verdict"
+	"example.com/mm/queue"
+)
+
+// printID prints a detached job so that a script can keep it.
+func (c *client) printID(job queue.Job) error {
+	if c.json {
+		return c.printJob(job)
+	}
+	_, err := fmt.Fprintln(c.cmd.OutOrStdout(), job.ID)
+	return err
+}
+
+// printJob prints the model's words first and mm's own last, where the eye lands.
+func (c *client) printJob(job queue.Job) error {
+	screen := cli.NewScreen(c.cmd.OutOrStdout())
+	if c.json {
+		return cli.PrintJSON(screen, job, "  ")
+	}
+	if answer := strings.TrimSpace(safetext.Terminal(job.Answer)); answer != "" {
+		// Quoted, so that it cannot pass for the lines below it.
+		fmt.Fprintf(screen, "> %s\n\n", strings.ReplaceAll(answer, "\n", "\n> "))
+	}
+	for _, row := range rowsOf(job) {
+		fmt.Fprintf(screen, "%s %s\n", screen.Paint(cli.Faint, fmt.Sprintf("%-12s", row.label)), safetext.Line(row.text, 2000))
+	}
+	_, err := fmt.Fprintln(screen, screen.Paint(cli.StateColour(job.State), safetext.Line(outcome(job), 2000)))
+	return err
+}
+
+type row struct{ label, text string }
+
+func rowsOf(job queue.Job) (rows []row) {
+	const most = 20
+	add := func(label string, texts ...string) {
+		for i, text := range texts {
+			if i == most {
+				rows = append(rows, row{"", fmt.Sprintf("and %d more; --json has them all", len(texts)-most)})
+				break
+			}
+			rows, label = append(rows, row{label, text}), ""
+		}
+	}
+	add("changed", each(job.Files, func(f queue.FileChange) string {
+		return fmt.Sprintf("%s (%s, +%d -%d)", f.Path, f.Status, f.Added, f.Deleted)
+	})...)
+	if evidence := job.Evidence; evidence != nil {
+		add("checked", each(evidence.Checks, checkLine)...)
+		if evidence.Tests != nil {
+			add("tests", testsLine(*evidence.Tests))
+		}
+		if len(evidence.LintersNotRun) > 0 {
+			add("not run", strings.Join(evidence.LintersNotRun, ", "))
+		}
+		add("note", evidence.Notes...)
+	}
+	add("finding", each(job.Findings, func(f queue.Finding) string { return fmt.Sprintf("%s %s: %s", f.Kind, f.Subject, f.Detail) })...)
+	if usage := job.Usage; usage.Requests > 0 {
+		add("model", fmt.Sprintf("%d requests, %d tokens in, %d out", usage.Requests, usage.InputTokens, usage.OutputTokens))
+	}
+	switch delivery := job.Delivery; {
+	case delivery != nil:
+		add("branch", fmt.Sprintf("%s at %.12s", delivery.Branch, delivery.Commit))
+		if delivery.URL != "" {
+			add("pull request", delivery.URL)
+		}
+	case len(job.Files) > 0:
+		add("patch", "not published; see it with: mm-submit diff "+job.ID)
+	}
+	if job.State == queue.Waiting {
+		add("question", job.Question)
+	}
+	return rows
+}
+
+func each[T any](items []T, line func(T) string) []string {
+	lines := make([]string, len(items))
+	for i, item := range items {
+		lines[i] = line(item)
+	}
+	return lines
+}
+
+func checkLine(check verdict.Check) string {
+	result := "failed"
+	switch {
+	case check.Passed:
+		result = "passed"
+	case check.FailsOnBase:
+		result = "failed, as on the base"
+	}
+	return fmt.Sprintf("%s (%s, %s)", check.Command, result, cli.Seconds(check.Seconds))
+}
+
+func testsLine(tests verdict.Tests) string {
+	line := fmt.Sprintf("%d run", tests.Run)
+	for _, count := range []struct {
+		n    int
+		what string
+	}{{len(tests.Failing), "failing"}, {tests.Skipped, "skipped"}, {len(tests.Fixed), "fixed"}, {len(tests.Added), "added"}, {len(tests.Changed), "changed"}} {
+		if count.n > 0 {
+			line += fmt.Sprintf(", %d %s", count.n, count.what)
+		}
+	}
+	switch fails := tests.AddedFailOnBase; {
+	case fails == nil:
+	case *fails:
+		line += "; the added ones fail without the change"
+	default:
+		line += "; the added ones pass without the change too"
+	}
+	return line
+}
+
+// outcome is the job's state in one line.
+func outcome(job queue.Job) string {
+	line := fmt.Sprintf("job %s: %s", job.ID, job.State)
+	switch {
+	case job.State == queue.Failed:
+		return fmt.Sprintf("%s (%s): %s", line, job.Reason, job.Detail)
+	case job.State == queue.Waiting:
+		return fmt.Sprintf(`%s; reply with: mm-submit answer %s "…"`, line, job.ID)
+	case !job.State.Ended() || job.Verdict == "":
+		return line
+	case len(job.Files) == 0:
+		return fmt.Sprintf("%s, verdict %s, nothing changed", line, job.Verdict)
+	}
+	return fmt.Sprintf("%s, verdict %s", line, job.Verdict)
+}
+
+func headline(job queue.Job) string {
+	return safetext.Line(cmp.Or(job.Title, job.Spec.Title, job.Spec.Request, job.Spec.Run), 60)
+}
+
+func (c *client) printList(jobs []queue.Job) error {
+	if c.json {
+		return cli.PrintJSON(c.cmd.OutOrStdout(), jobs, "  ")
+	}
+	if len(jobs) == 0 {
+		cli.Say(c.cmd, "there are no jobs yet")
+		return nil
+	}
+	table := tabwriter.NewWriter(c.cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tCREATED\tSTATE\tRESULT\tREPOSITORY\tREQUEST")
+	for _, job := range jobs {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", job.ID, job.Created.Local().Format(time.DateTime), job.State,
+			cmp.Or(string(job.Reason), string(job.Verdict), "-"), safetext.Line(job.Spec.Repo, 60), headline(job))
+	}
+	return table.Flush()
+}
+
+func printPatch(screen cli.Screen, patch string) {
+	colours := map[byte]cli.Colour{'+': cli.Green, '-': cli.Red, '@': cli.Faint, 'd': cli.Bold}
+	for line := range strings.Lines(patch) {
+		fmt.Fprintln(screen, screen.Paint(colours[line[0]], strings.TrimSuffix(line, "\n")))
+	}
+}
