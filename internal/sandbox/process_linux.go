@@ -47,13 +47,19 @@ func volunteerForOOMKiller() {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 }
 
-func tagChildren(tag uint64) error {
+// leaveKeyring gives this thread an empty session keyring, since the worker's may
+// hold a login's tickets. Where the call is forbidden, commands cannot read keys either.
+func leaveKeyring() {
+	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
+}
+
+// tagChildren is best effort: without a tag, a command is still known by its session.
+func tagChildren(tag uint64) {
 	var limit unix.Rlimit
-	if err := unix.Getrlimit(tagLimit, &limit); err != nil {
-		return err
+	if unix.Getrlimit(tagLimit, &limit) == nil {
+		limit.Cur = tag
+		_ = unix.Setrlimit(tagLimit, &limit)
 	}
-	limit.Cur = tag
-	return unix.Setrlimit(tagLimit, &limit)
 }
 
 // tagOf returns 0 for a process that is gone.

@@ -14,7 +14,8 @@ import (
 
 func machineMemoryMB() int     { return 0 }
 func protectSupervisor() error { return nil }
-func tagChildren(uint64) error { return nil }
+func tagChildren(uint64)       {}
+func leaveKeyring()            {}
 func (s *supervisor) watch()   {}
 
 func (s *supervisor) started(c *child) {

@@ -142,19 +142,27 @@ func (s *session) begin(req request, stdin, stdout, stderr *os.File) (*call, err
 	if err != nil {
 		return nil, err
 	}
+	c := &call{conn: conn, done: make(chan struct{})}
+	go func() {
+		defer close(c.done)
+		c.err = gob.NewDecoder(conn).Decode(&c.reply)
+	}()
 	err = sendFiles(s.control, theirs, stdin, stdout, stderr)
-	theirs.Close()
+	go func() {
+		// macOS may shut a socket that is closed while it is still on its way.
+		defer theirs.Close()
+		select {
+		case <-c.done:
+		case <-s.exited:
+		}
+	}()
+	if err == nil {
+		err = errors.Join(conn.SetWriteDeadline(time.Now().Add(startTimeout)), gob.NewEncoder(conn).Encode(req))
+	}
 	if err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("%w: %w", errSupervisorGone, err)
 	}
-	c := &call{conn: conn, done: make(chan struct{})}
-	go func() {
-		defer close(c.done)
-		if c.err = gob.NewEncoder(conn).Encode(req); c.err == nil {
-			c.err = gob.NewDecoder(conn).Decode(&c.reply)
-		}
-	}()
 	return c, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -59,7 +60,7 @@ func supervise(encodedConfig string) error {
 	signal.Notify(make(chan os.Signal, 1))
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
-	if err := errors.Join(protectSupervisor(), s.startForking()); err != nil {
+	if err := errors.Join(withholdInheritedFiles(), protectSupervisor(), s.startForking()); err != nil {
 		return err
 	}
 	if err := sendListeners(control, s.config.Listen); err != nil {
@@ -78,10 +79,28 @@ func supervise(encodedConfig string) error {
 	}
 }
 
+// withholdInheritedFiles keeps from commands the open files that whatever
+// started the worker left to it, such as a lock or a CI runner's socket.
+func withholdInheritedFiles() error {
+	dir, err := os.Open("/dev/fd")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
 func (s *supervisor) startForking() error {
 	ready := make(chan error)
 	go func() {
 		runtime.LockOSThread()
+		leaveKeyring()
 		var err error
 		if s.config.Landlocked {
 			err = confineSignals()
@@ -178,10 +197,9 @@ func (s *supervisor) start(req request, stdio []*os.File) (*child, error) {
 	c := &child{tag: s.count, done: make(chan reply, 1)}
 	forked := make(chan error)
 	s.forks <- func() {
-		err := tagChildren(c.tag)
-		if err == nil {
-			c.pid, err = syscall.ForkExec(program, req.Args, attr)
-		}
+		tagChildren(c.tag)
+		var err error
+		c.pid, err = syscall.ForkExec(program, req.Args, attr)
 		forked <- err
 	}
 	if err := <-forked; err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,21 +23,30 @@ const (
 	staysWarm = 24 * time.Hour
 )
 
-// buildSettings are the job's variables that Warm heeds. Others, such as
+var buildFlag = regexp.MustCompile(`^--?(race|trimpath|tags=[\w.,]+)$`)
+
+// buildEnvironment keeps the job's variables that Warm heeds. Others, such as
 // GOFLAGS=-toolexec or GOPROXY, would let one job choose what later jobs find.
-var buildSettings = []string{"CGO_ENABLED", "GOOS", "GOARCH", "GOEXPERIMENT"}
+func buildEnvironment(jobEnv map[string]string) map[string]string {
+	env := map[string]string{}
+	for _, name := range []string{"CGO_ENABLED", "GOOS", "GOARCH", "GOEXPERIMENT"} {
+		if value, ok := jobEnv[name]; ok {
+			env[name] = value
+		}
+	}
+	flags := slices.DeleteFunc(strings.Fields(jobEnv["GOFLAGS"]), func(flag string) bool { return !buildFlag.MatchString(flag) })
+	if len(flags) > 0 {
+		env["GOFLAGS"] = strings.Join(flags, " ")
+	}
+	return env
+}
 
 // Warm downloads the repository's dependencies and compiles its Go packages: the
 // only way into its caches. Spec.Dir must be a clean checkout of a base commit,
 // and is left unchanged. No code of the repository runs. It is best effort: a
 // repository that does not build is not an error.
 func (h *Host) Warm(ctx context.Context, spec Spec) error {
-	env := map[string]string{}
-	for _, name := range buildSettings {
-		if value, ok := spec.Env[name]; ok {
-			env[name] = value
-		}
-	}
+	env := buildEnvironment(spec.Env)
 	spec = Spec{Repo: spec.Repo, Dir: spec.Dir, Env: env}
 	found, err := findManifests(spec.Dir)
 	if err != nil || len(found.files) == 0 {

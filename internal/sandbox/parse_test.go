@@ -1,0 +1,128 @@
+package sandbox
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/mod/module"
+	"pgregory.net/rapid"
+
+	"example.com/mm/internal/testkit"
+)
+
+func TestHostRulesMatchWholeLabels(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		label := rapid.StringMatching(`[a-z][a-z0-9-]{0,8}`)
+		domain, extra := label.Draw(t, "name")+".test", label.Draw(t, "extra")
+		rules, err := parseHosts([]string{" " + strings.ToUpper(domain) + ". ", "*." + domain})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for host, want := range map[string][2]bool{
+			domain: {true, false}, extra + "." + domain: {false, true}, extra + domain: {}, domain + "." + extra + "x": {},
+		} {
+			to := address{host, 443}
+			if got := [2]bool{rules[0].matches(to), rules[1].matches(to)}; got != want {
+				t.Fatalf("%s: got %v, want %v", host, got, want)
+			}
+		}
+	})
+}
+
+func FuzzParseAddress(f *testing.F) {
+	for _, seed := range []string{"a.test", "A.test.:443", "[::1]:80", "::1", "[fe80::1%eth0]:1", "a:0", "a:65536", "u@a", "a\n", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		a, ok := parseAddress(text)
+		if !ok {
+			return
+		}
+		a.port = max(a.port, 1)
+		if again, ok := parseAddress(a.String()); !ok || again != a || strings.ContainsAny(a.host, " \r\n/@%") {
+			t.Fatalf("%q gave %v, then %v", text, a, again)
+		}
+	})
+}
+
+func FuzzParseModuleRequest(f *testing.F) {
+	for _, seed := range []string{
+		"a.test/!lib/@v/list", "a.test/lib/@latest", "a.test/lib/@v/v1.0.0.zip", "a.test/lib/@v/main.info",
+		"a.test/../x/@v/list", "-a.test/x/@v/list", "a.test/x/@v/../../y.mod", "a.test/x", "a.test/x/@v/.zip",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, path string) {
+		req, err := parseModuleRequest(path)
+		if err == nil && (module.CheckPath(req.module) != nil || !fs.ValidPath(path) || strings.Contains(req.version, "/")) {
+			t.Fatalf("%q gave %+v", path, req)
+		}
+	})
+}
+
+func TestBuildCacheReturnsWhatWasPut(t *testing.T) {
+	lower := buildCache{Top: t.TempDir()}
+	upper := buildCache{Top: t.TempDir(), Lower: []string{lower.Top}}
+	rapid.Check(t, func(rt *rapid.T) {
+		body := rapid.SliceOf(rapid.Byte()).Draw(rt, "body")
+		below, above := sum(append([]byte("below"), body...)), sum(append([]byte("above"), body...))
+		for action, cache := range map[string]buildCache{string(below): lower, string(above): upper} {
+			var in, out bytes.Buffer
+			encoder := json.NewEncoder(&in)
+			testkit.Must(t, encoder.Encode(cacheRequest{ID: 1, Command: "put", ActionID: []byte(action), OutputID: sum(body), BodySize: int64(len(body))}))
+			if in.WriteString("\n"); len(body) > 0 {
+				testkit.Must(t, encoder.Encode(body))
+			}
+			testkit.Must(t, cache.serve(bufio.NewReader(&in), json.NewEncoder(&out)))
+		}
+		for _, action := range [][]byte{below, above} {
+			if got, err := os.ReadFile(upper.get(action).DiskPath); err != nil || !bytes.Equal(got, body) {
+				rt.Fatalf("got %q, %v", got, err)
+			}
+		}
+		if !lower.get(above).Miss {
+			rt.Fatal("a write reached the lower layer")
+		}
+	})
+}
+
+func FuzzBuildCacheEntry(f *testing.F) {
+	output := sum([]byte("x"))
+	for _, seed := range []string{fmt.Sprintf("v1 00 %x 1 1\n", output), fmt.Sprintf("v1 00 %x 2 1\n", output), "v1 00 ../x 1 1", "v1 00 0 1 1", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, entry string) {
+		cache, action := buildCache{Top: t.TempDir()}, []byte{1}
+		stored, err := cache.put(action, output, []byte("x"))
+		testkit.Must(t, err)
+		testkit.Must(t, os.WriteFile(cachePath(cache.Top, action, "-a"), []byte(entry), 0o600))
+		if got := cache.get(action); !got.Miss && (got.DiskPath != stored.DiskPath || got.Size != 1) {
+			t.Fatalf("%q gave %+v", entry, got)
+		}
+	})
+}
+
+func TestHalfExtractedModulesAreNotKept(t *testing.T) {
+	private, shared := t.TempDir(), t.TempDir()
+	testkit.Write(t, private, testkit.Files{
+		"go-mod/a.test/whole@v1.0.0/a.go": "", "go-mod/a.test/half@v1.0.0/a.go": "",
+		"go-mod/cache/download/a.test/half/@v/v1.0.0.partial": "", "go-mod/cache/download/a.test/half/@v/v1.0.0.zip1.tmp": "",
+		"go-mod/cache/vcs/x/config": "", "cargo/config.toml": "", "home/file": "",
+	})
+	testkit.Must(t, os.Symlink(t.TempDir(), private+"/go-mod/a.test/link@v1.0.0"))
+	testkit.Must(t, keepDownloads(private, shared))
+	var kept []string
+	testkit.Must(t, fs.WalkDir(os.DirFS(shared), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			kept = append(kept, path)
+		}
+		return err
+	}))
+	equal(t, strings.Join(kept, " "), "go-mod/a.test/whole@v1.0.0/a.go")
+}

@@ -1,0 +1,17 @@
+package sandbox
+
+import (
+	"strings"
+	"testing"
+)
+
+func FuzzParseStat(f *testing.F) {
+	for _, name := range []string{"sleep", "a) Z 1 1 1", "((\n))", ""} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		got, ok := parseStat(7, []byte("7 ("+name+") S 5 6 4"+strings.Repeat(" 1", 40)+"\n"))
+		equal(t, ok, true)
+		equal(t, got, process{pid: 7, parent: 5, session: 4})
+	})
+}

@@ -1,0 +1,114 @@
+package sandbox
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha512"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"example.com/mm/internal/testkit"
+)
+
+func tarball(t *testing.T, files testkit.Files) []byte {
+	dir := t.TempDir()
+	testkit.Write(t, dir, files)
+	var out bytes.Buffer
+	zw := gzip.NewWriter(&out)
+	tw := tar.NewWriter(zw)
+	testkit.Must(t, errors.Join(tw.AddFS(os.DirFS(dir)), tw.Close(), zw.Close()))
+	return out.Bytes()
+}
+
+func TestNpm(t *testing.T) {
+	testkit.Need(t, "npm")
+	archive := tarball(t, testkit.Files{
+		"package/package.json": `{"name":"lib","version":"1.0.0"}`, "package/index.js": "module.exports = 'from lib'",
+	})
+	hash := sha512.Sum512(archive)
+	registry := webServer(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/lib" {
+			_, _ = w.Write(archive)
+			return
+		}
+		fmt.Fprintf(w, `{"name":"lib","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"lib","version":"1.0.0",
+			"dist":{"tarball":"http://%s/lib/-/lib-1.0.0.tgz","integrity":"sha512-%s"}}}}`, r.Host, base64.StdEncoding.EncodeToString(hash[:]))
+	})
+	dir := t.TempDir()
+	testkit.Write(t, dir, testkit.Files{"npmrc": fmt.Sprintf(
+		"registry=http://%s/\r\n//%[1]s/:_authToken=%s\r\n@acme:registry=https://scoped.test/\r\n@b:registry=https://user:%[2]s@b.test/\r\n", registry, secret)})
+	t.Setenv("npm_config_userconfig", dir+"/npmrc")
+
+	h := openHost(t, Options{Mode: ModeBubblewrap, CacheDir: t.TempDir()})
+	_, allowed := h.network.routeTo(t.Context(), "https", address{"scoped.test", 443}, false)
+	equal(t, allowed, true)
+	spec := newSpec(t, h, testkit.Files{"package.json": `{"name":"app","scripts":{"postinstall":"exit 1"}}`})
+	b := startBox(t, h, spec)
+	lacks(t, b.ok("npm install --ignore-scripts lib && rm -r node_modules && cat ~/.npmrc && env"), secret)
+
+	h = openHost(t, Options{Mode: ModeBubblewrap, CacheDir: h.opts.CacheDir, Network: NetworkOff})
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	stamps, _ := filepath.Glob(h.repoDir(spec.Repo) + "/warm/*")
+	equal(t, len(stamps), 1) // the failing script did not run
+	contains(t, startBox(t, h, spec).ok(`npm ci --offline --ignore-scripts && node -p 'require("lib")'`), "from lib")
+}
+
+// cargoRegistry serves the crate "lib", with its download on a host that only the index names.
+func cargoRegistry(t *testing.T) (index string) {
+	crate := tarball(t, testkit.Files{
+		"lib-1.0.0/Cargo.toml": "[package]\nname = \"lib\"\nversion = \"1.0.0\"\n", "lib-1.0.0/src/lib.rs": "",
+	})
+	proxy := webServer(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.Host + r.URL.Path {
+		case "index.test/config.json":
+			fmt.Fprint(w, `{"dl":"http://crates.test/dl"}`)
+		case "index.test/3/l/lib":
+			fmt.Fprintf(w, `{"name":"lib","vers":"1.0.0","deps":[],"features":{},"cksum":"%x"}`, sum(crate))
+		case "crates.test/dl/lib/1.0.0/download":
+			_, _ = w.Write(crate)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+	t.Setenv("HTTP_PROXY", "http://"+proxy)
+	t.Setenv("HTTPS_PROXY", "http://"+proxy)
+	return "sparse+http://index.test/"
+}
+
+func TestCargo(t *testing.T) {
+	testkit.Need(t, "cargo")
+	inModes(t, confinedModes, func(t *testing.T, mode string) {
+		home := t.TempDir()
+		testkit.Write(t, home, testkit.Files{"config.toml": fmt.Sprintf(
+			"[source.crates-io]\nreplace-with = \"mirror\"\n[registries.mirror]\nindex = %q\ntoken = %q\n", cargoRegistry(t), secret)})
+		t.Setenv("CARGO_HOME", home)
+		h := openHost(t, Options{Mode: mode})
+		spec := newSpec(t, h, testkit.Files{
+			"Cargo.toml": "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nlib = \"1\"\n",
+			"src/lib.rs": "",
+		})
+		lacks(t, startBox(t, h, spec).ok("cargo fetch && cat $CARGO_HOME/config.toml"), secret)
+
+		h = openHost(t, Options{Mode: mode, Network: NetworkOff})
+		testkit.Write(t, spec.Dir, testkit.Files{".cargo/config.toml": "[build]\nrustc = \"false\"\n"})
+		testkit.Must(t, h.Warm(t.Context(), spec))
+		testkit.Must(t, os.RemoveAll(spec.Dir+"/.cargo"))
+		startBox(t, h, spec).ok("cargo check && test ! -e target")
+		testkit.Write(t, spec.Dir, testkit.Files{".gitignore": "*.log\r\n/target/\r\n"})
+		startBox(t, h, spec).ok("cargo check && test -d target")
+	})
+}
+
+func TestDefaultCargoIndex(t *testing.T) {
+	testkit.Need(t, "cargo")
+	index, ok := defaultCargoIndex(t.Context())
+	equal(t, ok, true)
+	equal(t, index.port, 443)
+	contains(t, index.host, "index.")
+}
