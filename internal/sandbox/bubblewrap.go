@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -18,13 +19,32 @@ var bubblewrapLayout = layout{
 	repo: "/mm/repo", std: "/mm/std", self: "/mm/supervisor",
 }
 
-// isolation uses only what bubblewrap 0.6 has.
-var isolation = []string{
-	"--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
-	"--hostname", "sandbox", "--cap-drop", "ALL", "--die-with-parent", "--new-session",
-	// The kernel delivers no fatal signal to process 1 from inside its namespace.
-	"--as-pid-1",
-	"--proc", "/proc", "--dev", "/dev",
+// isolation needs nothing newer than bubblewrap 0.6: no overlay, no --size.
+func isolation() []string {
+	args := []string{
+		"--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+		"--hostname", "sandbox", "--cap-drop", "ALL", "--die-with-parent", "--new-session",
+		// The kernel delivers no fatal signal to process 1 from inside its namespace.
+		"--as-pid-1",
+		"--proc", "/proc", "--dev", "/dev",
+	}
+	if os.Geteuid() != 0 {
+		return args
+	}
+	// User 0 needs no capability to change the kernel's settings, of which
+	// core_pattern names a program to run outside, and bubblewrap leaves them open.
+	args = append(args, "--ro-bind", "/proc/sys", "/proc/sys")
+	entries, _ := os.ReadDir("/proc") // without it, bubblewrap does not start
+	for _, entry := range entries {
+		if _, err := strconv.Atoi(entry.Name()); err == nil || entry.Name() == "sys" {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && (info.IsDir() || info.Mode().IsRegular() && info.Mode()&0o200 != 0) {
+			path := "/proc/" + entry.Name()
+			args = append(args, "--ro-bind-try", path, path)
+		}
+	}
+	return args
 }
 
 // probeBubblewrap runs it, since many systems have it installed but blocked.
@@ -34,7 +54,7 @@ func (h *Host) probeBubblewrap(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(isolation, h.view.bubblewrapArgs(), []string{"/bin/sh", "-c", ":"})...)
+	cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(isolation(), h.view.bubblewrapArgs(), []string{"/bin/sh", "-c", ":"})...)
 	cmd.Env = []string{}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("bubblewrap does not run here (%s, %w); allow it user namespaces, as docs/sandbox.md shows for Ubuntu and containers",
@@ -66,7 +86,7 @@ func (v *view) bubblewrapArgs() []string {
 }
 
 func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
-	args := slices.Concat(isolation, []string{
+	args := slices.Concat(isolation(), []string{
 		// Files in memory would escape the bound on memory, so both are on disk.
 		"--bind", b.slot.tmp(), b.seen.tmp, "--bind", b.slot.tmp(), "/dev/shm", "--symlink", b.seen.tmp, "/var/tmp",
 	}, b.host.view.bubblewrapArgs())
