@@ -13,6 +13,7 @@ import (
 
 const (
 	maxSymbols = 100
+	maxHover   = 80 // lines
 	// pushWait and pushQuiet are for a server that gives no sign of having reported all.
 	pushWait  = 20 * time.Second
 	pushQuiet = time.Second
@@ -76,7 +77,11 @@ func (q *query) hover(ctx context.Context, t target) (string, error) {
 	err := t.conn.call(ctx, "textDocument/hover", t.params(), &result)
 	parts := []string{q.describeLine(t.name, t.at.Line)}
 	for _, part := range result.Contents {
-		parts = append(parts, strings.TrimSpace(part.Value))
+		parts = append(parts, strings.Split(strings.TrimSpace(part.Value), "\n")...)
+	}
+	if len(parts) > maxHover {
+		parts = parts[:maxHover]
+		q.note("the text goes on; definition tells where to read it")
 	}
 	return strings.Join(parts, "\n"), err
 }
@@ -157,12 +162,19 @@ func (q *query) diagnostics(ctx context.Context) (string, error) {
 				continue
 			}
 			checked++
-			lines = append(lines, diagnosticLines(name, found[name])...)
+			// Hints, and warnings about old code, would send a model after work that nobody asked for.
+			mildest := severityError
+			if name == q.file || q.changed(name) {
+				mildest = severityWarning
+			}
+			lines = append(lines, diagnosticLines(name, found[name], mildest)...)
 		}
 		return err
 	})
 	return cmp.Or(strings.Join(lines, "\n"), fmt.Sprintf("No problems found (files checked: %d). A build or a test may still find some.", checked)), err
 }
+
+func (q *query) changed(name string) bool { return q.client.initial.differs(name, q.files[name]) }
 
 // toCheck chooses the files for diagnostics: if there are too many, the changed ones first.
 func (q *query) toCheck(names []string) []string {
@@ -173,7 +185,7 @@ func (q *query) toCheck(names []string) []string {
 	q.note("only %d of %d files were checked, changed ones first; give a path for others", maxOpen, len(names))
 	var changed, others []string
 	for _, name := range names {
-		if q.client.initial.differs(name, q.files[name]) {
+		if q.changed(name) {
 			changed = append(changed, name)
 		} else {
 			others = append(others, name)
@@ -182,7 +194,7 @@ func (q *query) toCheck(names []string) []string {
 	return append(changed, others...)[:maxOpen]
 }
 
-func diagnosticLines(name string, found []diagnostic) []string {
+func diagnosticLines(name string, found []diagnostic, mildest int) []string {
 	slices.SortStableFunc(found, func(a, b diagnostic) int { return cmp.Compare(a.Range.Start.Line, b.Range.Start.Line) })
 	var lines []string
 	for _, d := range found {
@@ -190,8 +202,7 @@ func diagnosticLines(name string, found []diagnostic) []string {
 		if d.Severity == severityWarning {
 			level = "warning"
 		}
-		// Hints are matters of style, and would send a model after work that nobody asked for.
-		if d.Severity <= severityWarning {
+		if d.Severity <= mildest {
 			lines = append(lines, fmt.Sprintf("%s:%d: %s: %s", name, d.Range.Start.Line+1, level, strings.Join(strings.Fields(d.Message), " ")))
 		}
 	}

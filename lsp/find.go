@@ -168,6 +168,10 @@ func (q *query) declaredIn(parent target, symbols []symbol) []target {
 	var found []target
 	for _, s := range symbols {
 		parts, t := nameParts(s.Name), parent
+		if _, owner, ok := strings.Cut(s.Name, " for "); ok {
+			// The methods of "impl Trait for Type" are the type's.
+			parts = nameParts(owner)
+		}
 		t.scope = slices.Concat(parent.scope, nameParts(s.ContainerName), parts)
 		found = append(found, q.declaredIn(t, s.Children)...)
 		// "impl Sample" and "describe('mean') callback" declare nothing.

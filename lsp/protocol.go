@@ -73,7 +73,10 @@ type diagnostic struct {
 	Message  string `json:"message"`
 }
 
-const severityWarning = 2
+const (
+	severityError = iota + 1
+	severityWarning
+)
 
 // list is a result that a server may also give as one item.
 type list[T any] []T

@@ -201,6 +201,15 @@ func TestNameThatManyFilesUse(t *testing.T) {
 	holds(t, p.root, replaced(files, "Mean", "Average"))
 }
 
+func TestWarningsAreShownForChangedFiles(t *testing.T) {
+	const selfAssignment = "package demo\n\nfunc _(a int) { a = a }\n"
+	p := realProject(t, testkit.Files{"go.mod": goFiles["go.mod"], "old.go": selfAssignment})
+	p.says(Request{Action: "diagnostics"}, "No problems found")
+	p.says(Request{Action: "diagnostics", Path: "old.go"}, "old.go:3: warning: self-assignment")
+	testkit.Write(t, p.root, testkit.Files{"new.go": selfAssignment})
+	p.says(Request{Action: "diagnostics"}, "new.go:3: warning: self-assignment")
+}
+
 func TestRenameGoPackage(t *testing.T) {
 	files := testkit.Files{
 		"go.mod":         goFiles["go.mod"],
@@ -218,11 +227,16 @@ func TestRenameRustModuleWithAFolder(t *testing.T) {
 		"Cargo.toml":        rustFiles["Cargo.toml"],
 		"src/lib.rs":        "pub mod stats;\npub use stats::mean::mean;\n",
 		"src/stats/mod.rs":  "pub mod mean;\n",
-		"src/stats/mean.rs": "pub fn mean() {}\n",
+		"src/stats/mean.rs": "pub fn mean() {}\npub trait Run { fn go(); }\nimpl Run for Job { fn go() {} }\npub struct Job;\n",
 	}
-	p := realProject(t, files)
+	// Loading the standard library takes most of the time, and TestRust covers it.
+	server := Defaults()[1]
+	server.Options["cargo"].(map[string]any)["sysroot"] = nil
+	p := realProject(t, files, server)
 	p.says(Request{Action: "rename", Symbol: "stats", NewName: "numbers"}, "src/stats: moved to src/numbers")
 	holds(t, p.root, replaced(files, "stats", "numbers"))
 	p.refuses(Request{Action: "rename", Symbol: "mean", NewName: "average"}, "2 symbols fit")
 	p.says(Request{Action: "references", Symbol: "mean", Path: "src/numbers/mean.rs"}, "src/lib.rs:2:")
+	p.says(Request{Action: "hover", Symbol: "Run::go"}, "src/numbers/mean.rs:2:")
+	p.says(Request{Action: "hover", Symbol: "Job::go"}, "src/numbers/mean.rs:3:")
 }

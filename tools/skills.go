@@ -66,6 +66,8 @@ func (s *Set) loadSkills(context.Context) (bool, error) {
 		for _, folder := range folders {
 			if folder.IsDir() {
 				s.loadSkill(source, folder.Name())
+			} else if folder.Type() == fs.ModeSymlink {
+				s.leaveOutSkill(folder.Name(), errSkillLink)
 			}
 		}
 	}
@@ -75,20 +77,28 @@ func (s *Set) loadSkills(context.Context) (bool, error) {
 
 func (s *Set) loadSkill(source fs.FS, name string) {
 	files, _ := fs.ReadDir(source, name)
-	i := slices.IndexFunc(files, func(f fs.DirEntry) bool {
-		return f.Type().IsRegular() && strings.EqualFold(f.Name(), "SKILL.md")
-	})
+	i := slices.IndexFunc(files, func(f fs.DirEntry) bool { return strings.EqualFold(f.Name(), "SKILL.md") })
 	if i < 0 {
 		return
 	}
 	file := path.Join(name, files[i].Name())
+	if !files[i].Type().IsRegular() {
+		s.leaveOutSkill(file, errSkillLink)
+		return
+	}
 	sk, err := readSkillFile(source, file)
 	if err != nil {
-		s.warnings = append(s.warnings, fmt.Sprintf("the skill %q is left out: %v", file, err))
+		s.leaveOutSkill(file, err)
 		return
 	}
 	sk.name, sk.summary = oneLine(name), shorten(s.env.Redact(sk.summary), maxSummary)
 	s.skills = append(slices.DeleteFunc(s.skills, func(other skill) bool { return fold(other.name) == fold(sk.name) }), sk)
+}
+
+var errSkillLink = errors.New("it is a link or a special file; put the skill itself there")
+
+func (s *Set) leaveOutSkill(name string, why error) {
+	s.warnings = append(s.warnings, fmt.Sprintf("the skill %q is left out: %v", name, why))
 }
 
 func readSkillFile(source fs.FS, name string) (skill, error) {

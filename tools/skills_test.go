@@ -23,11 +23,12 @@ func TestSkills(t *testing.T) {
 			"Simplify/skill.md": "---\ndescription: Tidy up\n---\nours", "README.md": "", "notes/other.md": "",
 			"empty/SKILL.md": "---\n---\n", "open/SKILL.md": "---\ndescription: x\nbody", "big/SKILL.md": strings.Repeat("a", maxSkillFile+1),
 		}),
+		fstest.MapFS{"linked": {Mode: fs.ModeSymlink, Data: []byte("elsewhere")}},
 	}})
 	if _, list, _ := strings.Cut(b.Prompt(), "\n"); list != "- Simplify: Tidy up\n- new-app: Build an app" {
 		t.Errorf("prompt: %q", b.Prompt())
 	}
-	contains(t, strings.Join(b.Warnings(), "\n"), `"empty/SKILL.md" is left out: it has no instructions`, "no closing ---", "larger than")
+	contains(t, strings.Join(b.Warnings(), "\n"), `"empty/SKILL.md" is left out: it has no instructions`, "no closing ---", "larger than", "it is a link")
 	b.says("read_skill", `{"name":"simplify"}`, "ours")
 	b.says("read_skill", `{"skill":"skills/new_app/SKILL.md"}`, "Steps.")
 	b.refuses("read_skill", `{"name":"deploy"}`, "- new-app: Build an app")
