@@ -157,18 +157,33 @@ func FuzzEdit(f *testing.F) {
 	f.Add("a\r\n\tb c\n", "  b  c\n", "d\n")
 	f.Add("a\r\r\nb\r", "1|a", "2|\n")
 	f.Add("x\n\ny", "\n x y \n", "")
-	f.Fuzz(func(t *testing.T, text, old, replacement string) {
-		v := newView(text)
-		changes, _, err := v.locate(edit{old: old, new: replacement})
-		if err != nil {
-			return
-		}
-		result, head, tail := v.apply(changes), text[:v.rawOffset(changes[0].start)], text[v.rawOffset(changes[0].end):]
-		if len(changes) != 1 || !strings.HasPrefix(result, head) || !strings.HasSuffix(result[len(head):], tail) {
-			t.Errorf("%q became %q", text, result)
-		}
-		if strings.Count(v.text, old) == 1 && !strings.Contains(text+old+replacement, "\r") && result != strings.Replace(text, old, replacement, 1) {
-			t.Errorf("an exact edit made %q of %q", result, text)
-		}
+	f.Fuzz(func(t *testing.T, text, old, replacement string) { checkEdit(t, text, old, replacement) })
+}
+
+// Few letters and much whitespace make loose matches common.
+func TestLooseEditsChangeOnlyTheirWords(t *testing.T) {
+	piece := rapid.StringMatching(`([ab]|[ \t\n]|\r\n|\r|1\|){0,8}`)
+	rapid.Check(t, func(t *rapid.T) {
+		checkEdit(t, piece.Draw(t, "head")+piece.Draw(t, "tail"), piece.Draw(t, "old"), piece.Draw(t, "new"))
 	})
+}
+
+func checkEdit(t rapid.TB, text, old, replacement string) {
+	v := newView(text)
+	changes, note, err := v.locate(edit{old: old, new: replacement})
+	if err != nil {
+		return
+	}
+	result, head, tail := v.apply(changes), text[:v.rawOffset(changes[0].start)], text[v.rawOffset(changes[0].end):]
+	if len(changes) != 1 || !strings.HasPrefix(result, head) || !strings.HasSuffix(result[len(head):], tail) {
+		t.Fatalf("%q became %q", text, result)
+	}
+	words := func(text string) string { return strings.Join(strings.Fields(text), "") }
+	removed, added := text[len(head):len(text)-len(tail)], result[len(head):len(result)-len(tail)]
+	if !strings.Contains(note, "numbers") && (words(removed) != words(old) || words(added) != words(replacement)) {
+		t.Fatalf("%q was replaced by %q", removed, added)
+	}
+	if strings.Count(text, old) == 1 && !strings.Contains(text+old+replacement, "\r") && result != strings.Replace(text, old, replacement, 1) {
+		t.Fatalf("an exact edit made %q of %q", result, text)
+	}
 }
