@@ -61,6 +61,12 @@ type exitError struct {
 
 func (e *exitError) Error() string { return "git " + e.verb + ": " + gist(e.output) }
 
+// failed reports whether err is from git itself, and not from running it.
+func failed(err error) bool {
+	var exit *exitError
+	return errors.As(err, &exit)
+}
+
 var (
 	noise    = regexp.MustCompile(`^(hint:|To |From |Done$|Please make sure|error: failed to push some|and the repository exists|(remote: )?(Total \d|Delta compression|Enumerating objects|[A-Za-z ]+: +\d+%))`)
 	prefix   = regexp.MustCompile(`^(remote:|fatal:|error:|! \[[a-z ]+\] +\w+ ->|\s)+`)

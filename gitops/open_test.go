@@ -98,6 +98,11 @@ func TestOpenSaysWhyNot(t *testing.T) {
 	runGit(t, emptySHA256, "init", "--quiet", "--object-format=sha256")
 	commitFiles(t, sha256, "One", nil)
 
+	partial := tempDir(t)
+	runGit(t, source, "config", "uploadpack.allowFilter", "true")
+	runGit(t, partial, "clone", "--quiet", "--bare", "--filter=blob:none", "file://"+source, ".")
+	runGit(t, partial, "config", "remote.origin.url", filepath.Join(partial, "gone"))
+
 	cache := newCache(t, Options{})
 	for _, c := range []struct {
 		address string
@@ -112,6 +117,7 @@ func TestOpenSaysWhyNot(t *testing.T) {
 		{source, Base{Branch: "--upload-pack=x"}, nil, "starts with a dash"},
 		{source, Base{Commit: "--all"}, nil, "full hash"},
 		{headless, Base{}, ErrNoBranch, `--branch, such as "main"`},
+		{partial, Base{}, ErrUnsupported, "partial clone"},
 		{sha256, Base{}, ErrUnsupported, "SHA-256"},
 		{emptySHA256, Base{}, ErrUnsupported, "SHA-256"},
 	} {

@@ -3,12 +3,13 @@ package gitops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // Publication is one atomic push.
@@ -64,20 +65,18 @@ func checkJobRef(ref string) error {
 }
 
 func (r *Repo) checkPublication(ctx context.Context, p Publication) error {
-	if err := errors.Join(CheckBranchName(p.Branch), checkJobRef(p.JobRef), checkHashes(p.Commit, p.JobCommit)); err != nil || p.Old == "" {
+	if err := cmp.Or(CheckBranchName(p.Branch), checkJobRef(p.JobRef), checkHashes(p.Commit, p.JobCommit)); err != nil || p.Old == "" {
 		return err
 	}
 	if err := checkHashes(p.Old); err != nil {
 		return err
 	}
 	// A push that names the old value is forced, so git would not check this.
-	if err := r.git().run(ctx, "merge-base", "--is-ancestor", p.Old, p.Commit); err != nil {
-		if ctx.Err() != nil {
-			return err
-		}
+	err := r.git().run(ctx, "merge-base", "--is-ancestor", p.Old, p.Commit)
+	if failed(err) {
 		return fail(ErrBranchMoved, "the commit %.12s does not descend from %.12s, where %q is: publish on a new branch", p.Commit, p.Old, p.Branch)
 	}
-	return nil
+	return err
 }
 
 // look reports whether the publication is done, or else why it cannot be.
@@ -134,13 +133,31 @@ func (r *Repo) push(ctx context.Context, p Publication) error {
 	if err != nil {
 		return err
 	}
-	g = g.withEnv("MM_JOB_REF="+p.JobRef).withConfig("core.hooksPath="+hooks, "push.pushOption=")
+	g = g.withEnv("MM_JOB_REF=" + p.JobRef).withConfig("core.hooksPath=" + hooks)
+	return r.send(ctx, g, []string{"--force-with-lease=" + heads + p.Branch + ":" + p.Old, "--force-with-lease=" + p.JobRef + ":"},
+		p.Commit+":"+heads+p.Branch, p.JobCommit+":"+p.JobRef)
+}
 
-	args := []string{"push", "--atomic", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--no-force-if-includes",
-		"--force-with-lease=" + heads + p.Branch + ":" + p.Old, "--force-with-lease=" + p.JobRef + ":"}
+// send runs git push, with none of the habits that the user's config may give it.
+func (r *Repo) send(ctx context.Context, g git, options []string, refspecs ...string) error {
+	args := []string{"push", "--atomic", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--no-force-if-includes"}
 	if r.remote.Local {
 		args = append(args, "--receive-pack="+localReceiver)
 	}
-	args = append(args, "--", r.remote.URL, p.Commit+":"+heads+p.Branch, p.JobCommit+":"+p.JobRef)
-	return classify(g.run(ctx, args...), r.remote)
+	args = slices.Concat(args, options, []string{"--", r.remote.URL}, refspecs)
+	return classify(g.withConfig("push.pushOption=").run(ctx, args...), r.remote)
+}
+
+// CheckPush finds out, sending nothing, whether the remote takes pushes from us.
+// Its hooks and branch protection show only when a push is made.
+func (r *Repo) CheckPush(ctx context.Context) error {
+	probe, err := r.CommitFiles(nil, "Probe", ownIdentity, time.Unix(1, 0))
+	if err != nil {
+		return err
+	}
+	g, err := r.wire(ctx)
+	if err != nil {
+		return err
+	}
+	return r.send(ctx, g, []string{"--dry-run"}, "+"+probe+":refs/mm/probe")
 }

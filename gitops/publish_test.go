@@ -123,7 +123,7 @@ func TestPublishSaysWhyNot(t *testing.T) {
 			// The push itself holds too, had the look before it seen nothing wrong.
 			failsWith(t, repo.push(t.Context(), p), nil)
 			equal(t, runGit(t, origin, "for-each-ref"), before)
-			if !c.onto && name != "not atomic" {
+			if !c.onto {
 				failsWith(t, repo.CheckHead(t.Context(), c.branch), c.kind, c.words)
 			}
 		})

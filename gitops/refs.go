@@ -145,7 +145,7 @@ func nearest(name string, names []string) string {
 }
 
 // CheckHead says why the branch could not be created on the remote: its name is
-// not legal, is taken (ErrBranchMoved), or is blocked (ErrBranchBlocked).
+// not legal, is taken (ErrBranchMoved) or is blocked (ErrBranchBlocked), or CheckPush fails.
 func (r *Repo) CheckHead(ctx context.Context, branch string) error {
 	if err := CheckBranchName(branch); err != nil {
 		return err
@@ -154,7 +154,10 @@ func (r *Repo) CheckHead(ctx context.Context, branch string) error {
 	if err != nil {
 		return err
 	}
-	return l.expect(r.remote, branch, "")
+	if err := l.expect(r.remote, branch, ""); err != nil {
+		return err
+	}
+	return r.CheckPush(ctx)
 }
 
 // expect checks that the branch is at old or, if that is "", can be created.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,6 +40,10 @@ func (c *Checkout) Snapshot(ctx context.Context, box *sandbox.Box) (Snapshot, []
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	snap, err := c.stage(ctx, box)
+	if failed(err) {
+		// A process in the background may have changed a file under git's hands.
+		snap, err = c.stage(ctx, box)
+	}
 	if err != nil {
 		return Snapshot{}, nil, blame(err, ErrWorkspace)
 	}
@@ -160,33 +163,6 @@ func (c *Checkout) stage(ctx context.Context, box *sandbox.Box) (Snapshot, error
 	return snap, nil
 }
 
-// plan decides what to stage, and notes what it leaves out.
-func (c *Checkout) plan(ctx context.Context, box *sandbox.Box, root *os.Root, found survey) (staging, error) {
-	plan := planStaging(slices.DeleteFunc(found.changed, c.untouched), func(dir string) bool { return c.repo.objects.has(c.origin, dir) })
-	left, err := c.vetRepositories(ctx, box, &plan)
-	if err != nil {
-		return plan, err
-	}
-	newAttributes := slices.ContainsFunc(slices.Concat(plan.add, plan.remove), func(name string) bool { return path.Base(name) == ".gitattributes" })
-	if err := c.revisit(&plan, newAttributes); err != nil {
-		return plan, err
-	}
-	if c.state.attributes = c.state.attributes || newAttributes; c.state.attributes && found.forcedKnown {
-		c.renormalize(ctx, box, &plan)
-	}
-	c.reconcileIgnored(ctx, box, root, found, &plan)
-
-	for _, dir := range plan.bulk {
-		left = append(left, LeftOut{Path: dir, Why: "a new folder of dependencies or caches"})
-	}
-	for _, name := range found.dirtySubmodules {
-		left = append(left, LeftOut{Path: name, Why: "files were changed inside the submodule, which is another repository", Submodule: true})
-	}
-	slices.SortStableFunc(left, func(a, b LeftOut) int { return strings.Compare(a.Path, b.Path) })
-	c.state.leftOut = left
-	return plan, nil
-}
-
 // repairIndex undoes what a snapshot that was cut short, or a command that
 // deleted what it could, did to our index.
 func (c *Checkout) repairIndex(ctx context.Context, box *sandbox.Box) error {
@@ -202,76 +178,6 @@ func (c *Checkout) repairIndex(ctx context.Context, box *sandbox.Box) error {
 		return nil
 	}
 	return c.git(box).run(ctx, "read-tree", c.state.last.Tree)
-}
-
-// revisit goes over what earlier snapshots staged, so that the tree does not
-// depend on when they were taken: a folder may since have turned out to be
-// bulk, and attributes may have come after the files that they apply to.
-func (c *Checkout) revisit(plan *staging, newAttributes bool) error {
-	if !newAttributes && len(plan.bulk) == 0 {
-		return nil
-	}
-	staged, err := c.repo.objects.diff(c.origin, c.state.last.Tree)
-	removed, forced := setOf(plan.remove), setOf(c.state.forced)
-	for _, d := range staged {
-		switch {
-		case !d.to.isBlob() || removed[d.path]:
-		case within(d.path, plan.bulk) && !forced[d.path]:
-			plan.remove = append(plan.remove, d.path)
-		case newAttributes:
-			plan.restage(d.path)
-		}
-	}
-	return err
-}
-
-// renormalize follows a "git add --renormalize" of the agent's, which changes
-// what is staged for a file without touching the file.
-func (c *Checkout) renormalize(ctx context.Context, box *sandbox.Box, plan *staging) {
-	g := c.withAgentObjects(box).withEnv(agentIndex(box))
-	// If the agent's index cannot be read, there is nothing to follow.
-	names, _ := g.records(ctx, "diff-index", "--cached", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules", c.origin, "--")
-	removed := setOf(plan.remove)
-	for _, name := range names {
-		if was, _ := c.repo.objects.lookup(c.origin, name); !removed[name] && c.hasBytes(name, was.hash.String()) {
-			plan.restage(name)
-		}
-	}
-}
-
-func agentIndex(box *sandbox.Box) string {
-	return "GIT_INDEX_FILE=" + path.Join(box.Dir(), ".git/index")
-}
-
-// reconcileIgnored makes our index track the same ignored files as the agent's:
-// those that it added by force, and not those that it untracked, or ignored only
-// after a snapshot had taken them.
-func (c *Checkout) reconcileIgnored(ctx context.Context, box *sandbox.Box, root *os.Root, found survey, plan *staging) {
-	if found.forcedKnown {
-		c.state.forced = found.forced
-	}
-	ours, theirs := setOf(found.ignored), setOf(c.state.forced)
-	drop := slices.DeleteFunc(found.ignored, func(name string) bool { return theirs[name] })
-	// A .git that was made anew says nothing about the files that were checked out.
-	if len(drop) > 0 && (!found.forcedKnown || !c.onBase(ctx, box, found.head)) {
-		drop = slices.DeleteFunc(drop, func(name string) bool { return c.repo.objects.has(c.origin, name) })
-	}
-	dropped := setOf(drop)
-	plan.add = slices.DeleteFunc(plan.add, func(name string) bool { return dropped[name] })
-	plan.remove = append(plan.remove, drop...)
-	for _, name := range c.state.forced {
-		if ours[name] {
-			continue
-		}
-		if info, err := root.Lstat(name); err == nil && !info.IsDir() {
-			plan.add = append(plan.add, name)
-		}
-	}
-}
-
-func (c *Checkout) onBase(ctx context.Context, box *sandbox.Box, head string) bool {
-	base := c.repo.base.Commit
-	return base == "" || head == base || head != "" && c.withAgentObjects(box).run(ctx, "merge-base", "--is-ancestor", base, head) == nil
 }
 
 func (c *Checkout) withAgentObjects(box *sandbox.Box) git {
@@ -321,12 +227,4 @@ func (r *Repo) admit(snap Snapshot) error {
 		scale.add(d.path, size)
 	}
 	return scale.check(r.cache.opts.MaxBytes)
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
 }

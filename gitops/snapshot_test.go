@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -144,6 +145,7 @@ func TestBulkAndNestedRepositoriesAreLeftOut(t *testing.T) {
 		git init -q clone; git -C clone -c user.name=a -c user.email=a@b commit -q --allow-empty -m x
 		git add -A 2>/dev/null; git commit -qm Everything
 		git init -q empty; touch empty/x`)
+	equal(t, j.step("echo node_modules/ > web/.gitignore; echo .gitignore >> web/.gitignore"), snap)
 	equal(t, j.leftOut(), []string{"__pycache__", "clone", "empty", "env", "target", "web/node_modules"})
 	equal(t, namesIn(t, repo, snap.Tree), []string{"fixtures/node_modules/a.js", "fixtures/node_modules/b.js", "web/app.js"})
 
@@ -251,6 +253,39 @@ func TestCheckoutInOddFolders(t *testing.T) {
 	failsWith(t, err, nil, "not empty")
 	if _, err := os.Stat(filepath.Join(odd, "work", "x")); err != nil {
 		t.Fatal("a refused checkout deleted files:", err)
+	}
+}
+
+func BenchmarkTenThousandFiles(b *testing.B) {
+	content := files{".gitignore": "*.log\n"}
+	for i := range 10_000 {
+		content[fmt.Sprintf("d%d/f%d.txt", i%500, i)] = strings.Repeat(fmt.Sprintln(i), 400)
+	}
+	source, cache := testkit.Repo(b, content), newCache(b, Options{})
+	repo := openIn(b, cache, source, Base{})
+	b.Run("open", func(b *testing.B) {
+		for b.Loop() {
+			openIn(b, cache, source, Base{})
+		}
+	})
+	b.Run("checkout", func(b *testing.B) {
+		for b.Loop() {
+			checkOut(b, repo, repo.Base().Tree)
+		}
+	})
+	for name, edit := range map[string]bool{"snapshot unchanged": false, "snapshot one edit": true} {
+		b.Run(name, func(b *testing.B) {
+			j := start(b, repo)
+			// For a second, git cannot trust a new file's time, and reads it.
+			j.step("sleep 1")
+			for i := 0; b.Loop(); i++ {
+				if edit {
+					testkit.Write(b, j.dir, files{"d1/f1.txt": fmt.Sprint(i)})
+				}
+				_, _, err := j.Snapshot(b.Context(), j.box)
+				must(b, err)
+			}
+		})
 	}
 }
 

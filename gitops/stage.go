@@ -102,8 +102,10 @@ type staging struct {
 	bulk               []string
 }
 
-func planStaging(entries []statusEntry, known func(dir string) bool) staging {
-	var untracked []string
+// planStaging sorts out the entries. The forced files count towards bulk folders
+// too: a folder that was added first and ignored later is no more wanted for that.
+func planStaging(entries []statusEntry, known func(dir string) bool, forced ...string) staging {
+	untracked := slices.Clone(forced)
 	for _, e := range entries {
 		if e.untracked {
 			untracked = append(untracked, e.path)

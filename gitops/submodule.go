@@ -178,8 +178,7 @@ func (c *Checkout) dirtySubmodules(ctx context.Context, box *sandbox.Box, untrac
 		}
 		g := git{box: box, dir: name}.withEnv("GIT_DIR=.git", "GIT_WORK_TREE=.", "GIT_OPTIONAL_LOCKS=0")
 		records, err := g.records(ctx, "status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=dirty", untracked)
-		var exit *exitError
-		if err != nil && !errors.As(err, &exit) {
+		if err != nil && !failed(err) {
 			return nil, err
 		}
 		changed := slices.DeleteFunc(records, func(record string) bool { return c.asCommitted(name, record) })

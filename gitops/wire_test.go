@@ -134,6 +134,17 @@ func TestHTTPFailures(t *testing.T) {
 	failsWith(t, err, ErrTransient)
 }
 
+func TestAReadOnlyRemoteIsFoundOutEarly(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, httptest.NewServer)
+	address, origin := s.add(t, "a.git", sample(t))
+	repo := openIn(t, newCache(t, Options{Credential: withToken}), address, Base{})
+	must(t, repo.CheckHead(t.Context(), "mm/x"))
+	equal(t, refsOf(t, origin), []string{"refs/heads/main"})
+	runGit(t, origin, "config", "http.receivepack", "false")
+	failsWith(t, repo.CheckHead(t.Context(), "mm/x"), ErrNoAccess)
+}
+
 func TestAnEmptyRemoteNamesItsBranch(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, httptest.NewServer)
@@ -215,7 +226,7 @@ func startSSH(t *testing.T, dir string) (port int) {
 		"KbdInteractiveAuthentication no\nAcceptEnv GIT_PROTOCOL\nSetEnv HOME=%[1]s\n", dir)})
 	args := []string{"-e", "-f", filepath.Join(dir, "sshd_config")}
 	if out, err := exec.Command(sshd, append(args, "-t")...).CombinedOutput(); err != nil {
-		testkit.Missing(t, "sshd cannot start: "+string(out))
+		testkit.Missing(t, "sshd cannot start (as root it needs the folder /run/sshd): "+string(out))
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
