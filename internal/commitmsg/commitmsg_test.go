@@ -40,7 +40,7 @@ var subjectsFromAnswers = map[string]string{
 	"Dropped the sort from Median. It was slow.":                  "Drop the sort from Median",
 	"Median now averages the two middle values.":                  "Median now averages the two middle values",
 	"fix(stats): wrong middle of even lists":                      "Fix wrong middle of even lists",
-	"Fixed the rounding in Median, fixes #12 for @pat":            "Fix the rounding in Median, fixes ticket #12 for ＠pat",
+	"Fixed the rounding in Median, fixes #12 for @pat":            "Fix the rounding in Median, fixes ticket #12 for @ pat",
 	"Corrige la médiane des listes de longueur paire":             "Corrige la médiane des listes de longueur paire",
 	"修复偶数长度列表的中位数计算。":                                             "修复偶数长度列表的中位数计算",
 	"Add a check that Median works on empty lists":                "Add a check that Median works on empty lists",
@@ -184,7 +184,7 @@ func TestGitSeesOnlyOurTrailer(t *testing.T) {
 	}
 }
 
-var forged = regexp.MustCompile(`(?im)^[\w-]+ *:|^[ >\t]*(mm-job|co-authored-by|signed-off-by|breaking change) *:|^---|^#`)
+var forged = regexp.MustCompile(`(?im)^[a-z0-9-]+ *:|^[ >\t]*(mm-job|co-authored-by|signed-off-by|breaking change) *:|^---|^#`)
 
 func checkMessage(t interface{ Fatalf(string, ...any) }, in Input) {
 	subject, body := Write(in)

@@ -9,6 +9,9 @@ import (
 	"code.gitea.io/sdk/gitea"
 )
 
+// giteaPage is the most that Gitea lists at once. Tests lower it.
+var giteaPage = 50
+
 type giteaDialect struct{}
 
 func (giteaDialect) fileURL(repoURL *url.URL, commit, path string) string {
@@ -64,7 +67,7 @@ func (g *giteaRemote) check(context.Context) error {
 // its base; the latest page of the list finds those.
 func (g *giteaRemote) pulls(_ context.Context, p Pull) ([]existing, error) {
 	list, reply, err := g.client.ListRepoPullRequests(g.owner, g.name, gitea.ListPullRequestsOptions{
-		State: gitea.StateAll, Sort: "recentupdate", ListOptions: gitea.ListOptions{Page: 1, PageSize: 50},
+		State: gitea.StateAll, Sort: "recentupdate", ListOptions: gitea.ListOptions{Page: 1, PageSize: giteaPage},
 	})
 	if err != nil {
 		return nil, giteaFailure(reply, err)

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -53,7 +54,8 @@ func TestGiteaUnderSubPath(t *testing.T) {
 
 	at, err := repo.site.dialect.open(t.Context(), repo.site, server.Token, repo.slug)
 	testkit.Must(t, err)
-	if _, err = at.create(t.Context(), draft); err == nil || !err.(*failure).exists() {
+	_, err = at.create(t.Context(), draft)
+	if failed, ok := errors.AsType[*failure](err); !ok || !failed.exists() {
 		t.Errorf("losing a race to open it gives %v, which is not known as such", err)
 	}
 
@@ -65,6 +67,16 @@ func TestGiteaUnderSubPath(t *testing.T) {
 	same("branch deleted")
 	if hosted.Pulls(t)[0].State != gitea.StateClosed {
 		t.Error("the pull request was opened again")
+	}
+
+	// Once it has left the list's first page, it is found by its branches.
+	giteaPage = 1
+	defer func() { giteaPage = 50 }()
+	testkit.Git(t, hosted.Dir, "push", "--quiet", hosted.AuthURL, "main:refs/heads/release/1", commit+":refs/heads/mm/next")
+	next := Pull{Base: "release/1", Head: "mm/next", Title: "Next"}
+	second := ensure(t, repo, next)
+	if second == first || ensure(t, repo, next) != second || ensure(t, repo, draft) != first {
+		t.Errorf("with two pull requests, one was not found")
 	}
 
 	_, _, err = server.Client.EditRepo(server.User, "api", gitea.EditRepoOption{Name: new("core")})

@@ -33,7 +33,7 @@ func fit(text string, limit int, render func(string) string) (markdown string, w
 		if whole = len(part) == len(text); !whole {
 			part = strings.TrimRight(part, " \n") + " …"
 		}
-		markdown = render(safetext.Inert(part))
+		markdown = render(safetext.InertPage(part))
 		if len(markdown) <= limit || keep == 0 {
 			return markdown, whole
 		}

@@ -23,14 +23,15 @@ var (
 	bullet   = regexp.MustCompile(`^([ \t]*)([-*+]|\d{1,6}[.)])[ \t]+(\S.*)$`)
 	heading  = regexp.MustCompile(`^#{1,6} +(\S.*)$`)
 	bold     = regexp.MustCompile(`\*\*([^*\s](?:[^*]*[^*\s])?)\*\*`)
-	// token is a word, in which code spans may hold spaces.
-	token = regexp.MustCompile("(?:``[^`].*?``|`[^`]+`|[^ \t])+")
-	// ownSpan is a word that is one code span, with punctuation at most around it.
-	ownSpan = regexp.MustCompile("^([(\"']*)(?:``([^`].*?)``|`([^`]+)`)([.,;:!?)\"']*|'s|s)$")
+	span     = regexp.MustCompile("``([^`].*?)``|`([^`]+)`")
+	// token is a word, with any spaces inside its code spans, brackets or arguments.
+	token = regexp.MustCompile(`(?:` + span.String() + `|\[[^\[\]\x60]{1,40}\]|\w\([^()\x60]{1,40}\)|[^ ])+`)
 	// active is what the forges would link, or draw, though it has only plain characters.
 	active = regexp.MustCompile(`(?i):[^.,;:!?)"']|www\.|gh-\d|!\d`)
 	// startsBlock is a first word that would start a list, a rule or a definition.
 	startsBlock = regexp.MustCompile(`^(?:[-+=:]+|\d+[.)])$`)
+	// alert is bold that Gitea turns, with the quote around it, into a notice of its own.
+	alert = regexp.MustCompile(`(?i)^\*\*(note|tip|important|warning|caution)\*\*`)
 
 	// languages are only highlighted. Others, such as mermaid, are drawn.
 	languages = strings.Fields("bash c cpp diff go java js json python rust sh sql toml ts yaml")
@@ -72,17 +73,44 @@ func plain(word string) bool {
 }
 
 func word(w string) string {
-	if m := ownSpan.FindStringSubmatch(w); m != nil {
-		return m[1] + code(m[2]+m[3]) + m[4]
-	}
 	if plain(w) || w == "&" {
 		return w
 	}
-	core := strings.TrimRight(w, ".,;:!?")
-	if core == "" || strings.HasSuffix(w, "...") {
-		return code(w)
+	if kept, ok := keepSpans(w); ok {
+		return kept
 	}
-	return code(core) + w[len(core):]
+	// The sentence's punctuation stays outside the code.
+	core := w
+	if !strings.HasSuffix(w, "...") {
+		core = strings.TrimRight(w, ".,;:!?")
+	}
+	if strings.Count(core, ")") > strings.Count(core, "(") {
+		core = strings.TrimSuffix(core, ")")
+	}
+	before, after := "", w[len(core):]
+	if strings.HasPrefix(core, "(") && !strings.Contains(core, ")") {
+		before, core = "(", core[1:]
+	}
+	return before + code(core) + after
+}
+
+// keepSpans keeps a word's own code spans, if the rest of it is plain.
+func keepSpans(w string) (kept string, ok bool) {
+	at := 0
+	for _, m := range span.FindAllStringIndex(w, -1) {
+		// Two spans that touch would read as one with a longer delimiter.
+		if between := w[at:m[0]]; !plain(between) || between == "" && at > 0 {
+			return "", false
+		}
+		// An email address may hold backticks, so a word that runs into such a
+		// span can be read as one, and the span is then no longer code.
+		if strings.Contains(w[m[0]:m[1]], "@") && strings.Trim(w[:m[0]], "(") != "" {
+			return "", false
+		}
+		parts := span.FindStringSubmatch(w[m[0]:m[1]])
+		kept, at = kept+w[at:m[0]]+code(parts[1]+parts[2]), m[1]
+	}
+	return kept + w[at:], plain(w[at:])
 }
 
 func words(text string) string {
@@ -99,14 +127,15 @@ func inline(text string) string {
 	}
 	at := 0
 	for _, m := range bold.FindAllStringSubmatchIndex(text, -1) {
-		// Bold that starts within a word or a code span is not bold.
-		if m[0] > 0 && text[m[0]-1] != ' ' || strings.Count(text[at:m[0]], "`")%2 == 1 {
+		// Only whole words outside code spans are bold.
+		after, _, _ := strings.Cut(text[m[1]:], " ")
+		if m[0] > 0 && text[m[0]-1] != ' ' || strings.Trim(after, ".,;:!?)") != "" || strings.Count(text[at:m[0]], "`")%2 == 1 {
 			continue
 		}
 		out.WriteString(words(text[at:m[0]]) + "**" + words(text[m[2]:m[3]]) + "**")
 		at = m[1]
 	}
-	return strings.TrimSpace(out.String() + words(text[at:]))
+	return alert.ReplaceAllString(strings.TrimSpace(out.String()+words(text[at:])), "$1")
 }
 
 // quote returns text as a block quote, which shows a reader where it ends.

@@ -23,13 +23,17 @@ const (
 	maxList    = 5_000
 
 	// The first screen shows this much of the request.
-	askedBytes, askedLines = 500, 5
+	askedBytes, askedLines = 360, 4
 )
 
 // PullBody returns the description of a job's pull request, always within
 // GitHub's limit. With no transcriptURL it holds no transcript either.
 func PullBody(job queue.Job, log []joblog.Entry, transcriptURL string) string {
-	top := blocks(headline(job), asked(job.Spec), changed(job.Files), checked(job.Evidence), findings(job.Findings), answer(job.Answer))
+	work, found := blocks(asked(job.Spec), changed(job.Files), checked(job.Evidence)), findings(job.Findings)
+	if job.Verdict == verdict.Suspect {
+		work, found = found, work // the findings are then why it is a draft
+	}
+	top := blocks(headline(job), work, found, answer(job.Answer))
 	bottom := footer(job, transcriptURL)
 	if transcriptURL == "" {
 		return blocks(top, bottom) + "\n"
@@ -43,9 +47,9 @@ func headline(job queue.Job) string {
 		if job.Evidence != nil && len(job.Evidence.Checks) == 0 {
 			return "✅ **Green**, with nothing run: the configuration asks for no checks."
 		}
-		return "✅ **Green:** mm ran the checks on exactly these files, and found no test weakened."
+		return "✅ **Green:** mm ran the checks on exactly this tree, and found no test weakened."
 	case verdict.Suspect:
-		return "⚠️ **Draft, because it is suspect:** tests were weakened, or a protected path changed. Read the findings first."
+		return "⚠️ **Draft, because it is suspect:** tests were weakened, or a protected path changed."
 	case verdict.NoWorse:
 		return "⚠️ **Draft, because it is only no worse:** checks fail, but all that fails also fails without this change."
 	case verdict.Unchecked:
@@ -92,18 +96,25 @@ func changed(files []queue.FileChange) string {
 	}
 	title := "Changed"
 	if len(files) > 1 {
-		title = fmt.Sprintf("Changed: %d files, +%d −%d", len(files), added, deleted)
+		title = fmt.Sprintf("Changed: %d files%s", len(files), lineCounts(added, deleted))
 	}
-	return section(title, list(files, 4, maxList, func(file queue.FileChange) string {
+	return section(title, list(files, 3, maxList, func(file queue.FileChange) string {
 		line := name(file.Path)
 		if file.Status == "added" || file.Status == "deleted" {
 			line += " (" + file.Status + ")"
 		}
-		if file.Added+file.Deleted > 0 {
-			line += fmt.Sprintf(" +%d −%d", file.Added, file.Deleted)
-		}
-		return line
+		return line + lineCounts(file.Added, file.Deleted)
 	}))
+}
+
+func lineCounts(added, deleted int) (text string) {
+	if added > 0 {
+		text += fmt.Sprintf(" +%d", added)
+	}
+	if deleted > 0 {
+		text += fmt.Sprintf(" −%d", deleted)
+	}
+	return text
 }
 
 func checked(evidence *verdict.Evidence) string {
@@ -136,21 +147,26 @@ func checkLine(c verdict.Check, name func(string) string) string {
 // evidenceLines gives all the evidence but the checks, a line for each kind.
 func evidenceLines(e verdict.Evidence, names func([]string) string, sentence func(string) string) []string {
 	var lines []string
-	add := func(label string, all []string, remark string) {
+	add := func(label string, all []string) {
 		if len(all) > 0 {
-			lines = append(lines, label+": "+names(all)+remark)
+			lines = append(lines, label+": "+names(all))
 		}
 	}
 	if t := e.Tests; t != nil {
-		lines = append(lines, fmt.Sprintf("Tests: %d run, %d skipped, %d fixed, %d added, %d changed",
-			t.Run, t.Skipped, len(t.Fixed), len(t.Added), len(t.Changed)))
-		add("Failing", t.Failing, "")
-		add("Now passing", t.Fixed, "")
-		add("Added", t.Added, withoutChange(t.AddedFailOnBase))
-		add("Changed", t.Changed, "")
+		line := fmt.Sprintf("Tests: %d run, %d skipped", t.Run, t.Skipped)
+		for i, tests := range [][]string{t.Fixed, t.Added, t.Changed} {
+			if line += fmt.Sprintf(", %d %s", len(tests), []string{"fixed", "added", "changed"}[i]); len(tests) > 0 {
+				line += " (" + names(tests) + ")"
+			}
+		}
+		lines = append(lines, line)
+		add("Failing", t.Failing)
+		if len(t.Added) > 0 {
+			lines = append(lines, withoutChange(t.AddedFailOnBase))
+		}
 	}
-	add("Dependencies added", e.DependenciesAdded, "")
-	add("Linters configured but not run", e.LintersNotRun, "")
+	add("Dependencies added", e.DependenciesAdded)
+	add("Linters configured but not run", e.LintersNotRun)
 	for _, note := range e.Notes {
 		lines = append(lines, sentence(note))
 	}
@@ -160,11 +176,11 @@ func evidenceLines(e verdict.Evidence, names func([]string) string, sentence fun
 func withoutChange(fail *bool) string {
 	switch {
 	case fail == nil:
-		return ". New tests were not tried without the change."
+		return "New tests were not tried without the change"
 	case *fail:
-		return ". New tests fail without the change."
+		return "New tests fail without the change"
 	}
-	return ". **New tests pass without the change too.**"
+	return "⚠️ New tests pass without the change too"
 }
 
 func findings(all []verdict.Finding) string {
@@ -172,7 +188,8 @@ func findings(all []verdict.Finding) string {
 }
 
 func findingLine(f verdict.Finding, name, sentence func(string) string) string {
-	line := sentence(cmp.Or(strings.ReplaceAll(f.Kind, "_", " "), "finding"))
+	kind := cmp.Or(strings.TrimSpace(strings.ReplaceAll(f.Kind, "_", " ")), "finding")
+	line := sentence(strings.ToUpper(kind[:1]) + kind[1:])
 	if f.Subject != "" {
 		line += " " + name(f.Subject)
 	}

@@ -22,14 +22,20 @@ var (
 // are visible, and read naturally:
 //
 //	Fixes #12   Fixes ticket #12
-//	@pat        ＠pat
+//	@pat        @ pat
 //	[skip ci]   (skip ci)
 func Inert(s string) string {
 	s = Terminal(s)
 	s = replaceAll(skipCI, s, "($1)")
 	s = skipChecks.ReplaceAllString(s, "$1 $2")
 	s = replaceAll(closing, s, "$1 ticket$2")
-	return replaceAll(mention, s, "$1＠$2")
+	return replaceAll(mention, s, "$1@ $2")
+}
+
+// InertPage is Inert for text that is read in a browser, where an invisible word
+// joiner can stop a mention and leave "@types/node" looking as it was typed.
+func InertPage(s string) string {
+	return Inert(replaceAll(mention, Terminal(s), "$1@\u2060$2"))
 }
 
 // replaceAll repeats until nothing matches, because one match can hide another

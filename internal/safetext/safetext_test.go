@@ -32,7 +32,7 @@ var inertCases = map[string]string{
 	"**fixed**\n[#7] and reopens GH-8": "**fixed ticket**\n[#7] and reopens ticket GH-8",
 	"fix issue #5":                     "fix ticket #5",
 	"fi\x1b[0mx\u200b #1":              "fix ticket #1",
-	"@pat, (@acme/team) _@x_ @@y":      "＠pat, (＠acme/team) _＠x_ @＠y",
+	"@pat, (@acme/team) _@x_ @@y":      "@ pat, (@ acme/team) _@ x_ @@ y",
 	"[skip ci] [CI Skip] ***NO_CI***":  "(skip ci) (CI Skip) **(NO_CI)**",
 	"skip-checks: true":                "skip checks: true",
 }
@@ -59,6 +59,9 @@ func TestInert(t *testing.T) {
 			t.Errorf("Inert(%q) = %q, want %q", in, got, want)
 		}
 	}
+	if got := InertPage("@pat fixes #1"); got != "@\u2060pat fixes ticket #1" {
+		t.Errorf("InertPage gives %q", got)
+	}
 	for _, harmless := range []string{"see #12", "the prefix #1", "fix the bug", "pat@example.com", "yaml@v3", "@@ -1 +1 @@", "we skip CI here"} {
 		if got := Inert(harmless); got != harmless {
 			t.Errorf("Inert(%q) = %q", harmless, got)
@@ -80,7 +83,7 @@ func checkText(t interface{ Fatalf(string, ...any) }, in string) {
 	if Terminal(safe) != safe || Inert(inert) != inert {
 		t.Fatalf("a second pass changes %q or %q", safe, inert)
 	}
-	if acts.MatchString(inert) {
+	if acts.MatchString(inert) || acts.MatchString(InertPage(in)) {
 		t.Fatalf("Inert(%q) = %q, which still acts", in, inert)
 	}
 	if utf8.RuneCountInString(line) > 20 || strings.ContainsAny(line, "\n\t") {

@@ -1,0 +1,198 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"example.com/mm/agentloop"
+	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/testkit"
+	"example.com/mm/internal/verdict"
+	"example.com/mm/queue"
+)
+
+const link = "https://forge.test/transcript.md"
+
+func event(e agentloop.Event) joblog.Entry { return joblog.Entry{Kind: joblog.KindAgent, Agent: &e} }
+
+func toolUse(said, tool, args, result string) []joblog.Entry {
+	return []joblog.Entry{
+		event(agentloop.Event{Kind: agentloop.KindReply, Text: said, Seconds: 2.4, Calls: []agentloop.Call{{Name: tool, Args: json.RawMessage(args)}}}),
+		event(agentloop.Event{Kind: agentloop.KindResult, Tool: tool, Text: result, Seconds: 0.4}),
+	}
+}
+
+func sample() (queue.Job, []joblog.Entry) {
+	job := queue.Job{
+		ID: "k3x9a2", State: queue.Succeeded, Verdict: verdict.Green, Title: "Average the two middle values in Median",
+		Spec: queue.Spec{Repo: "acme/stats", Request: "Median gives 3 for [1, 2, 3, 4], but it should be 2.5. Fix it and add a test."},
+		Answer: "Average the two middle values in Median\n\n`Median` took the upper of the two middle values when the list had an even length. " +
+			"It now returns their mean, and sorts a **copy** (so callers' slices stay as they were).\n\n" +
+			"- `stats.go`: use `slices.Sorted`, then check len(xs)%2\n- `stats_test.go`: add TestMedianEven\n\n```go\nreturn (s[mid-1] + s[mid]) / 2\n```",
+		Files: []queue.FileChange{{Path: "stats.go", Status: "modified", Added: 6, Deleted: 2}, {Path: "stats_test.go", Status: "modified", Added: 9}},
+		Evidence: &verdict.Evidence{
+			Tree:          "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+			Checks:        []verdict.Check{{Command: "go build ./...", Passed: true, Seconds: 0.8}, {Command: "go test ./...", Passed: true, Seconds: 75, Required: true}},
+			Tests:         &verdict.Tests{Run: 14, Skipped: 1, Fixed: []string{"TestMedian"}, Added: []string{"TestMedianEven"}, AddedFailOnBase: new(true)},
+			LintersNotRun: []string{"golangci-lint"}, DependenciesAdded: []string{"golang.org/x/exp v0.1.0"},
+		},
+		Findings: []verdict.Finding{{Kind: "scratch_file", Subject: "cover.out", Detail: "It is a coverage profile, so it was left out of the commit."}},
+		Usage:    queue.Usage{Requests: 4, InputTokens: 5210, OutputTokens: 412},
+	}
+	return job, slices.Concat(
+		[]joblog.Entry{
+			{Kind: joblog.KindStage, Text: "prepare"}, {Kind: joblog.KindStep, Text: "fetched main", Seconds: 0.3}, {Kind: joblog.KindStage, Text: "work"},
+			event(agentloop.Event{Kind: agentloop.KindSystem, Text: "You change code."}), event(agentloop.Event{Kind: agentloop.KindUser, Text: job.Spec.Request}),
+		},
+		toolUse("First, the tests.", "bash", `{"command": "go test ./..."}`, "--- FAIL: TestMedian\n    stats_test.go:9: got 3\nFAIL"),
+		toolUse("", "read_file", `{"path": "stats.go", "start": 1}`, strings.Repeat("package stats\n", 40)),
+		toolUse("", "edit_file", `{"path": "stats.go", "edits": [{"old": "return s[mid]", "new": "return (s[mid-1] + s[mid]) / 2"}]}`, "Edited."),
+		[]joblog.Entry{
+			event(agentloop.Event{Kind: agentloop.KindReply, Text: job.Answer, Reasoning: "That should do."}), {Kind: joblog.KindStage, Text: "validate"},
+			{Kind: joblog.KindGate, Gate: &joblog.Gate{Verdict: job.Verdict, Evidence: *job.Evidence, Findings: job.Findings}},
+		})
+}
+
+// filled has the text wherever a user, a repository or a model can put any, n times in each list.
+func filled(text string, n int) (queue.Job, []joblog.Entry) {
+	texts := slices.Repeat([]string{text}, n)
+	job := queue.Job{
+		ID: "k3x9a2", Verdict: verdict.Suspect, Title: text, Detail: text, Answer: text, Base: queue.Base{Branch: text},
+		Spec:     queue.Spec{Repo: text, Request: text, Run: text},
+		Files:    slices.Repeat([]queue.FileChange{{Path: text, Status: "added", Added: 1}}, n),
+		Findings: slices.Repeat([]verdict.Finding{{Kind: "test_skipped", Subject: text, Detail: text}}, n),
+		Evidence: &verdict.Evidence{
+			Checks: slices.Repeat([]verdict.Check{{Command: text}}, n), Notes: texts, LintersNotRun: texts, DependenciesAdded: texts,
+			Tests: &verdict.Tests{Failing: texts, Fixed: texts, Added: texts, Changed: texts},
+		},
+	}
+	args := fmt.Appendf(nil, `{%[1]s: %[1]s, "command": %[1]s, "edits": [{"old": %[1]s, "new": %[1]s}]}`, jsonString(text))
+	return job, []joblog.Entry{
+		{Kind: joblog.KindStep, Text: text}, {Kind: joblog.KindWarning, Text: text},
+		event(agentloop.Event{Kind: agentloop.KindSystem, Text: text}),
+		event(agentloop.Event{Kind: agentloop.KindReply, Text: text, Reasoning: text, Calls: []agentloop.Call{{Name: text, Args: args, Reason: text}}}),
+		event(agentloop.Event{Kind: agentloop.KindResult, Tool: text, Text: text}),
+		{Kind: joblog.KindGate, Gate: &joblog.Gate{Verdict: job.Verdict, Evidence: *job.Evidence, Findings: job.Findings}},
+	}
+}
+
+func jsonString(text string) []byte {
+	data, _ := json.Marshal(text) // a string cannot fail
+	return data
+}
+
+func wantInOrder(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	rest := text
+	for _, part := range parts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			t.Fatalf("%q is missing, or too early, in:\n%s", part, head(text, 4000))
+		}
+	}
+}
+
+func TestPullBody(t *testing.T) {
+	job, log := sample()
+	wantInOrder(t, PullBody(job, log, link),
+		"**Green", "> Median gives 3", "2 files +15 −2", "`stats.go` +6 −2", "`go build ./...` passed in 0.8 s", "1m15s (required)",
+		"14 run, 1 skipped, 1 fixed (`TestMedian`), 1 added (`TestMedianEven`), 0 changed", "fail without the change",
+		"`golang.org/x/exp v0.1.0`", "not run: `golangci-lint`", "`cover.out`: It is a coverage", "sorts a **copy**",
+		"<details><summary>Transcript</summary>", "--- FAIL: TestMedian", "-return s[mid]\n+return", "</details>", "("+link+")", "`k3x9a2`")
+	if body := PullBody(job, log, ""); strings.Contains(body, "ranscript") || strings.Contains(body, "--- FAIL") {
+		t.Errorf("a summary holds the transcript:\n%s", body)
+	}
+	for v, why := range map[verdict.Verdict]string{verdict.Suspect: "weakened", verdict.NoWorse: "also fails", verdict.Unchecked: "no check"} {
+		job.Verdict = v
+		first, _, _ := strings.Cut(PullBody(job, log, link), "\n")
+		wantInOrder(t, first, "Draft, because", why)
+	}
+	job.Verdict, job.Evidence.Tests.AddedFailOnBase = verdict.Suspect, new(false)
+	wantInOrder(t, PullBody(job, log, link), "Draft", "`cover.out`", "Asked", "pass without the change too")
+}
+
+func TestProseReadsWell(t *testing.T) {
+	for text, want := range map[string]string{
+		"It's 50% (or so) faster: see a/b.go, e.g. line 3!": "It's 50% (or so) faster: see a/b.go, e.g. line 3!",
+		"Call `f(a, b)`, not **`g`** or __init__.":          "Call `f(a, b)`, not **`g`** or `__init__`.",
+		"Gives 3 for [1, 2, 3], and f(a_b, c) too":          "Gives 3 for `[1, 2, 3]`, and `f(a_b, c)` too",
+		"Use `a`/`b` (in snake_case) at stats.go:12":        "Use `a`/`b` (in `snake_case`) at `stats.go:12`",
+		"Rename it (`old`→`new`).":                          "Rename it (`old`→`new`).",
+		"# Title\r\n\r\n\r\n1. one\r\n   * two":             "**Title**\n>\n> 1. one  \n>    * two",
+		"```mermaid\ngraph\n```":                            "```text\n> graph\n> ```",
+		"| a | b |\n|---|---|":                              "```text\n> | a | b |\n> |---|---|\n> ```",
+	} {
+		if got := quote(text); got != "> "+want {
+			t.Errorf("quote(%q) = %q, want %q", text, got, "> "+want)
+		}
+	}
+}
+
+func TestPullBodyStaysWithinTheLimit(t *testing.T) {
+	check := func(job queue.Job, log []joblog.Entry) string {
+		t.Helper()
+		body := PullBody(job, log, link)
+		if len(body) >= 65536 || !utf8.ValidString(body) {
+			t.Fatalf("the body has %d bytes, or is not UTF-8", len(body))
+		}
+		checkLayout(t, render(t, body), link)
+		return body
+	}
+	for _, unit := range []string{"word ", "`", "\n_", "界", "@a "} {
+		check(filled(strings.Repeat(unit, 30_000/len(unit)), 20))
+		check(filled(strings.Repeat(unit, 40), 200))
+	}
+
+	job, log := sample()
+	job.Files = slices.Repeat(job.Files, 2500)
+	job.Spec.Request = strings.Repeat("A long request.\n", 12_500)
+	for i := range 500 {
+		log = append(log, toolUse(fmt.Sprintf("Step %d.", i), "bash", `{"command": "make"}`, strings.Repeat("some output\n", 180))...)
+	}
+	body := check(job, log)
+	wantInOrder(t, body, "More of the request", "5000 files", "4997 more", "`go test ./...` passed", "First, the tests.", "steps left out", "Step 499.", link)
+	if len(body) < 55_000 {
+		t.Errorf("only %d bytes are used", len(body))
+	}
+	if whole := string(Markdown(job, log)); strings.Count(whole, "some output\n") != 500*180 || strings.Count(whole, "A long request.") != 12_500 {
+		t.Error("transcript.md is not whole")
+	}
+}
+
+func TestMarkdown(t *testing.T) {
+	job, log := sample()
+	wantInOrder(t, string(Markdown(job, log)), "# Job `k3x9a2`", "Verdict: `green`", "## Request", "fetched main (0.3 s)", "You change code.",
+		"```sh\ngo test ./...\n```", "stats_test.go:9: got 3", "path `stats.go` · start `1`", "40 lines", "```diff", "That should do.", "`cover.out`")
+}
+
+func TestJSONLReadsBack(t *testing.T) {
+	_, log := filled("two\nlines <b>", 1)
+	log[3].Agent.Calls[0].Args = json.RawMessage(`{"a":1}`)
+	data, err := JSONL(log)
+	testkit.Must(t, err)
+	var back []joblog.Entry
+	for line := range bytes.Lines(data) {
+		back = append(back, joblog.Entry{})
+		testkit.Must(t, json.Unmarshal(line, &back[len(back)-1]))
+	}
+	if !reflect.DeepEqual(back, log) {
+		t.Errorf("got %s", data)
+	}
+}
+
+func BenchmarkMegabyteTranscript(b *testing.B) {
+	job, log := sample()
+	for range 500 {
+		log = append(log, toolUse("Again.", "bash", `{"command": "make"}`, strings.Repeat("some output\n", 180))...)
+	}
+	for b.Loop() {
+		PullBody(job, log, link)
+		Markdown(job, log)
+	}
+}
