@@ -1,0 +1,36 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS := -X example.com/mm/internal/cli.version=$(VERSION)
+
+# .ci/install puts the tests' programs here.
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+export GITHUB_OPENAPI ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/openapi/generated/api.github.com.json)
+
+.PHONY: help build install demo test race lint check
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+
+build: ## Build mm-submit and mm-worker into bin/
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+install: ## Install both where `go install` puts programs
+	go install -ldflags '$(LDFLAGS)' ./cmd/...
+
+demo: build ## Fix a failing test in a sample repository
+	@go run ./internal/demo
+
+test: ## Run the tests; those whose real component is missing skip
+	go test -timeout 20m ./...
+
+race: ## Run the concurrent packages' tests under the race detector
+	go test -race ./queue/... ./agentloop/... ./worker/...
+
+lint: ## Check types, style, go.mod, the scripts and the macOS build
+	go build ./...
+	go vet ./...
+	go mod tidy -diff
+	golangci-lint run
+	shellcheck .ci/run .ci/install
+	GOOS=darwin GOARCH=arm64 go build ./cmd/...
+
+check: lint test ## All that CI runs
