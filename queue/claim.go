@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -193,8 +194,10 @@ func (c *Claim) stop() {
 	c.heartbeat.Wait()
 }
 
-// set takes over what a worker may say about a job.
+// set takes over what a worker may say about a job. Of the Spec, that is the
+// request and the title, so that it can take its secrets out of them.
 func (r *record) set(job Job, state State) {
+	r.Job.Spec.Request, r.Job.Spec.Title = cmp.Or(job.Spec.Request, r.Job.Spec.Request), cmp.Or(job.Spec.Title, r.Job.Spec.Title)
 	job.ID, job.Spec, job.RetryOf, job.Created, job.Attempts = r.Job.ID, r.Job.Spec, r.Job.RetryOf, r.Job.Created, r.Job.Attempts
 	job.State = state
 	r.Job = job

@@ -135,6 +135,10 @@ func (j *job) fail(ctx context.Context, cause error) error {
 	}
 	// A verdict on an earlier tree says nothing about this patch.
 	judged, findings := j.judgedTrees[1], j.Findings
+	// A command that the budget cut short may have written files; if they cannot be saved, the rest still stands.
+	if err := j.save(ctx); fromQueue(err) {
+		return err
+	}
 	r, err := j.collect(ctx)
 	if r.tree == judged {
 		j.Findings = findings

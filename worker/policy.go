@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 
 	"example.com/mm/gitops"
@@ -21,7 +22,8 @@ func (j *job) checkPolicy(ctx context.Context, r result) error {
 	secrets := j.w.settings.Env.Secrets
 	size, err := j.repo.Outgoing(ctx, commit, func(item gitops.Item) error {
 		if secrets.Holds(item.Data) || secrets.Holds([]byte(item.Path)) {
-			return failf(queue.ReasonPolicy, "%s holds one of the worker's secrets, so nothing was published; replace that secret, and find out how it got there", item.Path)
+			return failf(queue.ReasonPolicy, "%s holds one of the worker's secrets, so nothing was published; replace that secret, and find out how it got there",
+				cmp.Or(item.Path, "a commit's message"))
 		}
 		return nil
 	})

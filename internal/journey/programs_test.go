@@ -26,8 +26,9 @@ type process struct {
 
 // environ returns the script's variables, which testscript shows only to a program that it runs.
 func (j *journey) environ() []string {
-	j.ts.Check(j.ts.Exec("env"))
-	return strings.Split(strings.TrimSpace(j.ts.ReadFile("stdout")), "\n")
+	file := filepath.Join(j.t.TempDir(), "env") // not standard output, which would fill the log
+	j.ts.Check(j.ts.Exec("sh", "-c", `env > "$0"`, file))
+	return strings.Split(strings.TrimSpace(j.ts.ReadFile(file)), "\n")
 }
 
 // launch starts a program. An argument "<FILE" is its standard input.
