@@ -1,15 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"strings"
-
-	"github.com/joho/godotenv"
 
 	"example.com/mm/internal/safetext"
 )
@@ -23,9 +19,8 @@ type Env struct {
 	// Secrets knows every secret that has been read so far.
 	Secrets *safetext.Redactor
 
-	lookup func(string) string
-	vars   map[string]string
-	files  []string
+	sources []func(name string) string // the first wins
+	files   []string
 }
 
 // secretNames are the variables that hold secrets, apart from the keys of named models.
@@ -34,7 +29,7 @@ var secretNames = []string{"OPENAI_API_KEY", "GEMINI_API_KEY", "GITHUB_TOKEN", "
 // LoadEnv reads the environment. An empty envFile means none. A .env in the
 // current folder is never read: it may be a stranger's.
 func LoadEnv(lookup func(string) string, envFile string) (*Env, error) {
-	e := &Env{Secrets: safetext.NewRedactor(), lookup: lookup, vars: map[string]string{}}
+	e := &Env{Secrets: safetext.NewRedactor(), sources: []func(string) string{lookup}}
 	if envFile != "" {
 		if err := e.read(envFile); err != nil {
 			return nil, err
@@ -51,31 +46,19 @@ func LoadEnv(lookup func(string) string, envFile string) (*Env, error) {
 	return e, err
 }
 
-// read adds the variables of a file that no earlier file set.
+// read adds a file's variables, below those that there are.
 func (e *Env) read(path string) error {
 	text, err := ReadFile(path)
 	if err != nil {
 		return err
 	}
-	vars, err := godotenv.Unmarshal(text)
-	if _, nameless := vars[""]; err != nil || nameless {
-		// The parser's own message quotes the file, secrets and all.
-		return fmt.Errorf("%s, line %d: expected NAME=value, with any quote closed", path, firstBadLine(text))
+	vars, err := parseEnvFile(text, e.Get)
+	if err != nil {
+		return fmt.Errorf("%s, %w", path, err)
 	}
-	maps.Copy(vars, e.vars)
-	e.vars, e.files = vars, append(e.files, path)
+	e.sources = append(e.sources, func(name string) string { return vars[strings.ToUpper(name)] })
+	e.files = append(e.files, path)
 	return nil
-}
-
-// firstBadLine returns the line that follows the longest start of text that parses.
-func firstBadLine(text string) int {
-	lines := strings.SplitAfter(text, "\n")
-	for n := len(lines) - 1; n > 0; n-- {
-		if _, err := godotenv.Unmarshal(strings.Join(lines[:n], "")); err == nil {
-			return n + 1
-		}
-	}
-	return 1
 }
 
 func (e *Env) folder(name, xdg, underHome string) (string, error) {
@@ -92,27 +75,44 @@ func (e *Env) folder(name, xdg, underHome string) (string, error) {
 
 // Get returns a variable, or "" if it is not set.
 func (e *Env) Get(name string) string {
-	return cmp.Or(strings.TrimSpace(e.lookup(name)), strings.TrimSpace(e.vars[name]))
+	for _, source := range e.sources {
+		if value := strings.TrimSpace(source(name)); value != "" {
+			return value
+		}
+	}
+	return ""
 }
 
 // Secret returns the first of the named secrets that is set, or "". Each is a
 // variable, or the file that NAME_FILE names, which is read anew on every call.
 func (e *Env) Secret(names ...string) (string, error) {
-	for _, name := range names {
-		secret := e.Get(name)
-		if path := e.Get(name + "_FILE"); path != "" {
-			text, err := ReadFile(path)
-			if err != nil {
-				return "", fmt.Errorf("%s_FILE: %w", name, err)
+	for _, source := range e.sources {
+		for _, name := range names {
+			secret, err := secretFrom(source, name)
+			if secret != "" {
+				e.Secrets.Add(secret)
 			}
-			secret = strings.TrimSpace(text)
-		}
-		if secret != "" {
-			e.Secrets.Add(secret)
-			return secret, nil
+			if secret != "" || err != nil {
+				return secret, err
+			}
 		}
 	}
 	return "", nil
+}
+
+func secretFrom(source func(string) string, name string) (string, error) {
+	path := strings.TrimSpace(source(name + "_FILE"))
+	if path == "" {
+		return strings.TrimSpace(source(name)), nil
+	}
+	text, err := ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("%s_FILE: %w", name, err)
+	}
+	if text = strings.TrimSpace(text); strings.ContainsAny(text, "\r\n") {
+		return "", fmt.Errorf("%s_FILE: %s has several lines; leave only the secret in it", name, path)
+	}
+	return text, nil
 }
 
 func (e *Env) hasSecret(name string) bool { return e.Get(name) != "" || e.Get(name+"_FILE") != "" }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"path"
 	"reflect"
 	"slices"
@@ -36,7 +37,7 @@ type Job struct {
 	MaxWait          time.Duration      `yaml:"maxWait" doc:"How long to wait for a model server that is loading, busy or down."`
 	CommandTimeout   time.Duration      `yaml:"commandTimeout" doc:"For each bash call that names no timeout."`
 	AgentsMd         AgentsMd           `yaml:"agentsMd,omitempty"`
-	SkillsDir        string             `yaml:"skillsDir" doc:"The repository's skills, each in <name>/SKILL.md."`
+	SkillsDir        string             `yaml:"skillsDir" doc:"The repository's skills, each in <name>/SKILL.md; empty for none."`
 	Env              map[string]string  `yaml:"env,omitempty" doc:"For setup, commands and checks."`
 	Setup            []string           `yaml:"setup,omitempty" doc:"Commands run before the agent, and again before the checks."`
 	Validate         Validate           `yaml:"validate"`
@@ -72,6 +73,11 @@ type Validate struct {
 const (
 	TranscriptSummary = "summary"
 	ToolCallsText     = "text"
+)
+
+const (
+	minWindow   = 1024
+	windowSizes = "at least 1024 tokens, or 0"
 )
 
 // Layer is one job config as a person wrote it.
@@ -113,8 +119,7 @@ func (l Layer) over(job *Job) error {
 }
 
 func workersAlone(key string) string {
-	_, ours := fieldsOf(reflect.TypeFor[Worker]())[key]
-	if ours || slices.Contains([]string{"url", "baseurl", "base_url", "endpoint", "apikey", "api_key", "network"}, fold(key)) {
+	if spelling(reflect.TypeFor[Worker](), key) != "" || slices.Contains([]string{"url", "baseurl", "base_url", "endpoint", "apikey", "api_key", "network"}, fold(key)) {
 		return fmt.Sprintf("unknown key %q: only the worker's own config and environment can set that", key)
 	}
 	return ""
@@ -133,12 +138,22 @@ func (j *Job) check() (key, want string) {
 	badName := func(name string) bool { return name == "" || strings.ContainsAny(name, "= \x00") }
 	badPattern := func(pattern string) bool { return !doublestar.ValidatePattern(pattern) }
 	const inside = "a path inside the repository"
+	s := &j.Sampling
+	s.ReasoningEffort = fold(s.ReasoningEffort)
+	// Its chat template fails every request on any other effort, and it loops when sampled greedily.
+	qwen38 := strings.Contains(fold(j.Model), "qwen3.8")
 	return firstBroken(
 		rule{"profile", slices.Contains(ProfileNames(), j.Profile), oneOf(ProfileNames())},
 		rule{"tools", !slices.ContainsFunc(j.Tools, unknownTool), "taken from " + strings.Join(tools.Names(), ", ")},
 		rule{"toolCalls", j.ToolCalls == "native" || j.ToolCalls == ToolCallsText, "native or text"},
 		rule{"transcript", slices.Contains([]string{"", "full", TranscriptSummary}, j.Transcript), "full or summary"},
-		rule{"context.window", j.Context.Window == 0 || j.Context.Window >= 1024, "at least 1024 tokens, or 0"},
+		rule{"sampling.temperature", within(s.Temperature, 0, 2), "from 0 to 2"},
+		rule{"sampling.temperature", !qwen38 || s.Temperature == nil || *s.Temperature > 0, "above 0 for Qwen3.8"},
+		rule{"sampling.top_p", within(s.TopP, 0, 1), "from 0 to 1"},
+		rule{"sampling.top_k", within(s.TopK, -1, math.MaxInt), "a count of tokens, or 0 or -1 for all"},
+		rule{"sampling.max_tokens", within(s.MaxTokens, 1, math.MaxInt), "at least 1"},
+		rule{"sampling.reasoning_effort", !qwen38 || slices.Contains([]string{"", "low", "medium", "high", "xhigh"}, s.ReasoningEffort), "low, medium, high or xhigh for Qwen3.8"},
+		rule{"context.window", j.Context.Window == 0 || j.Context.Window >= minWindow, windowSizes},
 		rule{"context.threshold", j.Context.Threshold >= 0 && j.Context.Threshold <= 100, "a percentage, from 0 to 100"},
 		rule{"maxTurns", j.MaxTurns > 0, "at least 1"},
 		rule{"maxTokens", j.MaxTokens >= 0, "0 or more"},
@@ -148,12 +163,18 @@ func (j *Job) check() (key, want string) {
 		rule{"agentsMd.path", fs.ValidPath(path.Clean(j.AgentsMd.Path)), inside},
 		rule{"skillsDir", fs.ValidPath(path.Clean(j.SkillsDir)), inside},
 		rule{"env", !slices.ContainsFunc(slices.Collect(maps.Keys(j.Env)), badName), "names of variables with their values, such as {APP_MODE: test}"},
+		rule{"setup", !slices.ContainsFunc(j.Setup, blank), "commands, none of them empty"},
 		rule{"validate.checks", !slices.ContainsFunc(j.Validate.Checks, blank), "commands, none of them empty"},
 		rule{"validate.require", !slices.ContainsFunc(j.Validate.Require, blank), "commands, none of them empty"},
 		rule{"validate.timeout", j.Validate.Timeout > 0, "longer than 0s"},
 		rule{"validate.repairs", j.Validate.Repairs >= 0, "0 or more"},
 		rule{"validate.protect", !slices.ContainsFunc(j.Validate.Protect, badPattern), "path patterns, such as docs/**"},
 	)
+}
+
+// within reports whether a value is in a range, or not set.
+func within[T int | float64](value *T, low, high T) bool {
+	return value == nil || low <= *value && *value <= high
 }
 
 // rule is one condition on a config's value.

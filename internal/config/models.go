@@ -60,6 +60,10 @@ func (w Worker) Model(name, suggested string, anyListed bool) (Model, error) {
 	if len(names) == 0 {
 		return Model{}, ErrNoModel
 	}
+	// Another model than the one asked for must not be used in silence.
+	if asked := w.Env.Get("MM_MODEL"); name == "" && w.DefaultModel == "" && asked != "" {
+		return Model{}, fmt.Errorf("MM_MODEL is %q, which the worker does not offer; make it %s, or set OPENAI_BASE_URL", asked, oneOf(names))
+	}
 	fallback := w.DefaultModel
 	if _, offered := w.Models[suggested]; fallback == "" && offered {
 		fallback = suggested

@@ -3,10 +3,13 @@
 package config
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -14,10 +17,14 @@ import (
 // maxFile bounds each file that this package reads, in bytes.
 const maxFile = 64 << 10
 
-// ReadText reads at most limit bytes of text. What names the source in errors.
+// ReadText reads at most limit bytes of UTF-8, or of UTF-16 with a byte order
+// mark. What names the source in errors.
 func ReadText(what string, r io.Reader, limit int) (string, error) {
-	text := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text := transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))
 	data, err := io.ReadAll(io.LimitReader(text, int64(limit)+1))
+	if before, _, hasNUL := bytes.Cut(data, []byte{0}); hasNUL || errors.Is(err, encoding.ErrInvalidUTF8) {
+		return "", fmt.Errorf("%s, line %d: this is not UTF-8 text; save it as UTF-8", what, 1+bytes.Count(before, []byte("\n")))
+	}
 	if err != nil {
 		return "", fmt.Errorf("reading %s: %w", what, err)
 	}

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/mm/lsp"
+	"example.com/mm/tools"
 )
 
 // Worker is what only the owner of a worker can set. An embedded submit works
@@ -124,7 +127,13 @@ func (w *Worker) learnSecrets(file string) error {
 		if slices.Contains(w.Sandbox.PassEnv, name) {
 			return fmt.Errorf("%s: sandbox.passEnv would give the secret %s to the agent; take it out", file, name)
 		}
-		paths = append(paths, w.Env.Get(name+"_FILE"))
+		// A secret that another source overrides is a secret still.
+		for _, source := range w.Env.sources {
+			if overridden, _ := secretFrom(source, name); overridden != "" {
+				w.Env.Secrets.Add(overridden)
+			}
+			paths = append(paths, strings.TrimSpace(source(name+"_FILE")))
+		}
 	}
 	for _, path := range paths {
 		if abs, err := filepath.Abs(path); err == nil && path != "" {
@@ -135,7 +144,7 @@ func (w *Worker) learnSecrets(file string) error {
 }
 
 func jobsAlone(key string) string {
-	if _, theirs := fieldsOf(reflect.TypeFor[Job]())[key]; theirs && key != "model" {
+	if theirs := spelling(reflect.TypeFor[Job](), key); theirs != "" && theirs != "model" {
 		return fmt.Sprintf("unknown key %q: it belongs in a job config, such as the repository's %s", key, RepoFile)
 	}
 	return ""
@@ -153,12 +162,21 @@ func (w *Worker) check() (key, want string) {
 		{"git", (w.Git.Name == "") == (w.Git.Email == ""), "both a name and an email"},
 		{"sandbox.mode", slices.Contains(SandboxModes, w.Sandbox.Mode), oneOf(SandboxModes)},
 		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
+		{"fetchHosts", tools.CheckFetchHosts(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},
 		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},
 		{"limits.changeMB", l.ChangeMB > 0, "at least 1"},
 		{"limits.attempts", l.Attempts > 0, "at least 1"},
 	}
-	for name, model := range w.Models {
-		rules = append(rules, rule{"models." + name, model.URL != "", "a model with its url, such as {url: http://127.0.0.1:8080/v1}"})
+	for _, name := range slices.Sorted(maps.Keys(w.Models)) {
+		model, key := w.Models[name], "models."+name
+		rules = append(rules,
+			rule{key, model.URL != "", "a model with its url, such as {url: http://127.0.0.1:8080/v1}"},
+			rule{key + ".keyEnv", model.KeyEnv == "" || variableName.MatchString(model.KeyEnv), "the name of the variable that holds the key, not the key"},
+			rule{key + ".window", model.Window == 0 || model.Window >= minWindow, windowSizes})
+	}
+	for _, server := range w.LanguageServers {
+		err := server.Check()
+		rules = append(rules, rule{"languageServers", err == nil, fmt.Sprint("servers that can be used: ", err)})
 	}
 	return firstBroken(rules...)
 }

@@ -7,11 +7,12 @@ import (
 	"io"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/hbollon/go-edlib"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -26,8 +27,20 @@ type document struct {
 	name string
 	// misplaced explains a top-level key that belongs to another kind of config.
 	misplaced func(key string) string
-	lines     map[string]int // by dotted key
+
+	source []string       // by line
+	lines  map[string]int // by dotted key
+	walked map[visit]bool
 }
+
+// visit is a node taken as a type. Aliases can lead to one many times, or in a circle.
+type visit struct {
+	node *yaml.Node
+	as   reflect.Type
+}
+
+// lineBreak is what YAML counts lines by.
+var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 
 // decode sets in config the keys that text has, and leaves the others alone.
 // Keys match whatever their letter case. Every error names its line.
@@ -39,7 +52,7 @@ func (d document) decode(text string, config bounded) error {
 	if root == nil {
 		return nil
 	}
-	d.lines = map[string]int{}
+	d.source, d.lines, d.walked = lineBreak.Split(text, -1), map[string]int{}, map[visit]bool{}
 	if err := d.walk(root, reflect.TypeOf(config), ""); err != nil {
 		return err
 	}
@@ -47,7 +60,7 @@ func (d document) decode(text string, config bounded) error {
 		return fmt.Errorf("%s: %s", d.name, strings.Join(strings.Fields(err.Error()), " "))
 	}
 	if key, want := config.check(); key != "" {
-		return d.errorf(d.lines[key], "%s must be %s", key, want)
+		return d.errorf(cmp.Or(d.lines[key], root.Line), "%s must be %s", key, want)
 	}
 	return nil
 }
@@ -84,6 +97,10 @@ func (d document) walk(node *yaml.Node, t reflect.Type, key string) error {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
+	if d.walked[visit{node, t}] {
+		return nil
+	}
+	d.walked[visit{node, t}] = true
 	switch {
 	case node.Kind == yaml.MappingNode && (t.Kind() == reflect.Struct || t.Kind() == reflect.Map):
 		return d.walkMapping(node, t, key)
@@ -94,12 +111,26 @@ func (d document) walk(node *yaml.Node, t reflect.Type, key string) error {
 			}
 		}
 		return nil
-	case strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!"), node.Style&yaml.TaggedStyle != 0:
+	case d.tagged(node):
 		return d.errorf(line, "YAML takes the ! in %s for a tag; put the value in quotes", key)
-	case isNull(node), node.ShortTag() == "!!float" && t.Kind() == reflect.Int, node.Decode(reflect.New(t).Interface()) != nil:
+	case isNull(node) && t.Kind() != reflect.Interface, node.ShortTag() == "!!float" && t.Kind() == reflect.Int, node.Decode(reflect.New(t).Interface()) != nil:
 		return d.errorf(line, "%s must be %s", cmp.Or(key, "the file"), describe(t))
 	}
 	return nil
+}
+
+// tagged reports whether a node was written with a tag. The parser leaves no
+// trace of a lone !, and would read the command "! grep x" as its opposite.
+func (d document) tagged(node *yaml.Node) bool {
+	if node.Style&yaml.TaggedStyle != 0 {
+		return true
+	}
+	if node.Kind != yaml.ScalarNode || node.Line > len(d.source) {
+		return false
+	}
+	line := []rune(d.source[node.Line-1])
+	written := string(line[min(node.Column-1, len(line)):])
+	return strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(written, "&"+node.Anchor)), "!")
 }
 
 func (d document) walkMapping(node *yaml.Node, t reflect.Type, parent string) error {
@@ -141,12 +172,9 @@ func (d document) field(name *yaml.Node, t reflect.Type, parent string) (reflect
 	if t.Kind() == reflect.Map {
 		return t.Elem(), nil
 	}
-	fields := fieldsOf(t)
-	for known, field := range fields {
-		if strings.EqualFold(known, name.Value) {
-			name.Value = known
-			return field.Type, nil
-		}
+	if known := spelling(t, name.Value); known != "" {
+		name.Value = known
+		return fieldsOf(t)[known].Type, nil
 	}
 	if parent == "" {
 		if why := d.misplaced(name.Value); why != "" {
@@ -166,14 +194,24 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	return fields
 }
 
+// spelling returns a key as t spells it, or "" if t has no such key in any letter case.
+func spelling(t reflect.Type, key string) string {
+	for known := range fieldsOf(t) {
+		if strings.EqualFold(known, strings.TrimSpace(key)) {
+			return known
+		}
+	}
+	return ""
+}
+
 // keysOf returns the keys to suggest for an unknown one: the one that it is a
 // level further in, if there is such a key, or else those of t.
 func keysOf(t reflect.Type, unknown string) []string {
 	fields := fieldsOf(t)
 	keys := slices.Sorted(maps.Keys(fields))
 	for _, key := range keys {
-		if inner := fields[key].Type; inner.Kind() == reflect.Struct && fieldsOf(inner)[unknown].Type != nil {
-			return []string{key + "." + unknown}
+		if inner := fields[key].Type; inner.Kind() == reflect.Struct && spelling(inner, unknown) != "" {
+			return []string{key + "." + spelling(inner, unknown)}
 		}
 	}
 	return keys
@@ -199,8 +237,9 @@ func describe(t reflect.Type) string {
 	}
 }
 
-// Nearest returns the one of known that is spelled most like word.
+// Nearest returns the one of known that is spelled most like word. A swap of
+// two neighbouring letters counts as one slip, like a wrong or a missing letter.
 func Nearest(word string, known []string) string {
-	distance := func(s string) int { return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(s)) }
+	distance := func(s string) int { return edlib.OSADamerauLevenshteinDistance(fold(word), fold(s)) }
 	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 }
