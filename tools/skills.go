@@ -13,8 +13,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"example.com/mm/internal/workdir"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -123,9 +124,9 @@ var (
 )
 
 func parseSkill(data []byte) (skill, error) {
-	text, _, ok := workdir.Decode(data)
-	if !ok {
-		return skill{}, errors.New("it is not text; save it as UTF-8")
+	text, _, err := transform.String(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), string(data))
+	if err != nil || strings.Contains(text, "\x00") {
+		return skill{}, errors.New("it is not UTF-8 text; save it as UTF-8")
 	}
 	sk := skill{body: strings.TrimSpace(newView(noise.ReplaceAllString(text, "")).text)}
 	if found := frontMatter.FindStringSubmatch(sk.body); found != nil {

@@ -53,9 +53,13 @@ func TestSkillAsPeopleSaveIt(t *testing.T) {
 		strings.Replace(clean, "---\n", "--- \n", 2), strings.Replace(clean, "description:", "Description :", 1),
 		strings.ReplaceAll(clean, `"`, ""), strings.Replace(clean, "description", "\x1b[32mdescription\x1b[0m", 1), strings.Replace(clean, `"Use when: café"`, ">\n  Use when:\n  café", 1),
 	}
-	for _, encode := range encodings {
+	for name, encode := range encodings {
 		text, _ := encode(clean)
-		saved = append(saved, text)
+		if name != "Latin-1" {
+			saved = append(saved, text)
+		} else if _, err := parseSkill([]byte(text)); err == nil || !strings.Contains(err.Error(), "save it as UTF-8") {
+			t.Errorf("Latin-1 gives %v", err)
+		}
 	}
 	for _, text := range saved {
 		got, err := parseSkill([]byte(text))

@@ -96,17 +96,27 @@ func (j *job) startAgent(ctx context.Context, failed string) error {
 }
 
 func (j *job) openTools(ctx context.Context, workspace fs.FS) (*tools.Set, error) {
-	names := j.config.Tools
-	if j.config.FetchContentTool && !slices.Contains(names, "fetch_url") {
-		names = append(slices.Clone(names), "fetch_url")
+	// read_skill is declared only if there is a skill: one of the repository's,
+	// or a built-in one for a config that asks for the tool.
+	names := append(slices.Clone(j.config.Tools), "read_skill")
+	if j.config.FetchContentTool {
+		names = append(names, "fetch_url")
 	}
-	skills, err := fs.Sub(workspace, path.Clean(j.config.SkillsDir))
-	if err != nil {
-		return nil, err
+	var skills []fs.FS
+	if slices.Contains(j.config.Tools, "read_skill") {
+		skills = append(skills, config.Skills())
+	}
+	dir := path.Clean(j.config.SkillsDir)
+	if info, err := fs.Stat(workspace, dir); err == nil && info.IsDir() && j.config.SkillsDir != "" {
+		own, err := fs.Sub(workspace, dir)
+		if err != nil {
+			return nil, err
+		}
+		skills = append(skills, own)
 	}
 	set, err := tools.New(ctx, names, tools.Env{
 		Root: j.checkout.Spec().Dir, SeenAs: j.box.Dir(), Shell: j.shell, CommandTimeout: j.config.CommandTimeout,
-		Skills: []fs.FS{config.Skills(), skills}, FetchHosts: j.w.settings.FetchHosts,
+		Skills: skills, FetchHosts: j.w.settings.FetchHosts,
 		Spawn: j.box.Spawn, Servers: j.w.settings.LanguageServers, Redact: j.redact,
 	})
 	if err != nil {
