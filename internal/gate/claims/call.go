@@ -2,6 +2,7 @@ package claims
 
 import (
 	"go/ast"
+	"go/constant"
 	"maps"
 	"path"
 	"slices"
@@ -91,7 +92,7 @@ func (w *walker) inline(fn *closure, receiver *value, args []*value) *value {
 	if len(w.calls) > maxDepth || slices.ContainsFunc(w.calls, func(f *frame) bool { return f.body == fn.body }) {
 		return derive(args...)
 	}
-	file, scope, entry, exits := w.file, w.scope, w.path, w.exits
+	file, scope, entry, exits, failed := w.file, w.scope, w.path, w.exits, w.failed
 	w.file, w.scope = fn.file, fn.scope
 	w.push()
 	f := &frame{body: fn.body}
@@ -110,6 +111,7 @@ func (w *walker) inline(fn *closure, receiver *value, args []*value) *value {
 	w.block(fn.body.List)
 	w.calls = w.calls[:len(w.calls)-1]
 	w.file, w.scope, w.path, w.exits = file, scope, entry, exits
+	w.failed = failed || w.failed && len(f.returns) == 0 // a path that returned early has not failed
 	return f.result(entry)
 }
 
@@ -182,6 +184,9 @@ func (f *frame) truth(entry paths) truth {
 
 // escape walks the functions in a value that is handed to code which may call them.
 func (w *walker) escape(v *value) {
+	if w.steps++; w.steps > maxSteps || v.pure && v.fields == nil {
+		return
+	}
 	if v.closure != nil {
 		w.doubtful(func() { w.inline(v.closure, unknown, nil) })
 	}
@@ -251,7 +256,8 @@ func (w *walker) builtin(c invocation) *value {
 	case "len":
 		return length(first)
 	case "append":
-		if (first.list || first.zero) && first.keys == nil && (!c.Ellipsis.IsValid() || len(c.args) != len(c.Args)) {
+		known := (first.list || first.zero) && first.keys == nil && (!c.Ellipsis.IsValid() || len(c.args) != len(c.Args))
+		if known && len(first.elems)+len(c.args) <= maxEntries {
 			return listOf(nil, slices.Concat(first.elems, c.args[1:]))
 		}
 	case "new":
@@ -290,8 +296,8 @@ func length(of *value) *value {
 	v := of.with(lossy, "len")
 	if of.zero || of.list {
 		v = fromInt(len(of.elems))
-	} else if text, err := strconv.Unquote(of.data); of.pure && err == nil {
-		return fromInt(len(text))
+	} else if of.is(constant.String) {
+		return fromInt(len(constant.StringVal(of.constant)))
 	}
 	v.lengthOf = of
 	return v

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // closure is a function that the tests declare.
@@ -225,6 +224,9 @@ func (w *walker) field(of *value, member string) *value {
 	} else {
 		v = of.with(position, member)
 	}
+	if slices.Contains(of.assigned, member) {
+		v = v.with(lossy, "overwritten")
+	}
 	v.foreign, v.tester = of.foreign, of.tester
 	return v
 }
@@ -241,6 +243,9 @@ func (w *walker) withField(of *value, member string, change func(*value) *value)
 	w.escape(set)
 	v := derive(of, set)
 	v.tester, v.foreign, v.fields, v.shared = of.tester, of.foreign, of.fields, true
+	if v.assigned = of.assigned; !set.shared { // a shared one was only handed to a call
+		v.assigned = append(slices.Clip(of.assigned), member)
+	}
 	return v
 }
 
@@ -366,7 +371,7 @@ func (w *walker) row(e *ast.CompositeLit, shape *ast.StructType) *value {
 	}
 	v := derive(given...)
 	v.fields, v.filled, v.pure = fields, true, allPure(given)
-	v.data = "{" + strings.Join(dataOf(given), ",") + "}"
+	v.data = braced(dataOf(given))
 	return v
 }
 
@@ -397,7 +402,7 @@ func (w *walker) record(e *ast.CompositeLit, typ string) *value {
 		slices.Sort(texts)
 	}
 	v := derive(given...)
-	v.filled, v.pure, v.data = true, allPure(given), "{"+strings.Join(texts, ",")+"}"
+	v.filled, v.pure, v.data = true, allPure(given), braced(texts)
 	if w.source.product.signature(typ) != w.other.signature(typ) {
 		v.atoms = v.with(position, reshaped).atoms
 	}

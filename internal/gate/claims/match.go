@@ -172,7 +172,17 @@ func (m matcher) implies(now, old claim) bool {
 		return !part.pure && !whole.pure && !slices.Equal(whole.atoms.of(name), want.atoms.of(name)) == (len(whole.atoms.of(name)) > 0) &&
 			part.atoms.of(literal).within(whole.atoms) && whole.atoms.within(part.atoms)
 	}
-	return slices.ContainsFunc(old.when, func(c condition) bool { return wholeOf(c.a) || wholeOf(c.b) })
+	return slices.ContainsFunc(old.when, func(c condition) bool {
+		// If now still has the condition, the pin only narrows it.
+		kept := slices.ContainsFunc(now.when, func(is condition) bool { return m.among(is, claim{when: []condition{c}}) })
+		return !kept && !contradicts(c, whole, want) && (wholeOf(c.a) || wholeOf(c.b))
+	})
+}
+
+// contradicts reports whether a condition pins the same value down to something other than want.
+func contradicts(c condition, got, want *value) bool {
+	other := func(a, b *value) bool { return a.key() == got.key() && b.pure && want.pure && b.data != want.data }
+	return c.relation == equal && !c.holds && (other(c.a, c.b) || other(c.b, c.a))
 }
 
 // bent reports whether a changed offer checks the same thing as old, against another value.

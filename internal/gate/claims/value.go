@@ -2,6 +2,8 @@ package claims
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"go/ast"
 	"go/constant"
 	"go/token"
@@ -72,6 +74,8 @@ type value struct {
 	// other code may have changed them.
 	fields map[string]*value
 	shared bool
+	// assigned are the fields of any other struct that the test has just set.
+	assigned []string
 
 	closure  *closure
 	typ      ast.Expr // the value is a type
@@ -93,6 +97,20 @@ var (
 	zero    = &value{pure: true, zero: true, data: "0"}
 )
 
+// A few lines can double a value again and again, and the walk runs in the worker itself.
+const (
+	maxData    = 4096   // bytes of a value's text
+	maxEntries = 20_000 // of a list that append builds
+)
+
+// brief returns a text, or for a long one its start and its hash.
+func brief(text string) string {
+	if len(text) <= maxData {
+		return text
+	}
+	return fmt.Sprintf("%.80s…%x", text, sha256.Sum256([]byte(text)))
+}
+
 func fromConstant(c constant.Value) *value {
 	var text string
 	switch c.Kind() {
@@ -112,6 +130,7 @@ func fromConstant(c constant.Value) *value {
 	if text == "0" || text == `""` || text == "false" {
 		return &value{pure: true, zero: true, data: zero.data, constant: c}
 	}
+	text = brief(text)
 	return &value{atoms: atoms{{literal, text}}, pure: true, filled: true, data: text, constant: c}
 }
 
@@ -181,14 +200,16 @@ func listOf(keys, elems []*value) *value {
 		if keys != nil {
 			slices.Sort(texts)
 		}
-		v.data = "{" + strings.Join(texts, ",") + "}"
+		v.data = braced(texts)
 		if keys == nil && len(elems) > 1 {
-			v.atoms = v.with(sequence, strings.Join(texts, ",")).atoms
+			v.atoms = v.with(sequence, brief(strings.Join(texts, ","))).atoms
 		}
 	}
 	v.list, v.keys, v.elems, v.filled = true, keys, elems, true
 	return v
 }
+
+func braced(texts []string) string { return brief("{" + strings.Join(texts, ",") + "}") }
 
 func allPure(values []*value) bool {
 	return !slices.ContainsFunc(values, func(v *value) bool { return !v.pure })
@@ -205,12 +226,13 @@ func dataOf(values []*value) []string {
 // arithmetic applies a binary operator that is neither logical nor a comparison.
 func arithmetic(op token.Token, a, b *value) *value {
 	numbers := a.number() && b.number() && (op == token.ADD || op == token.SUB || op == token.MUL)
-	if numbers || op == token.ADD && a.is(constant.String) && b.is(constant.String) {
+	texts := op == token.ADD && a.is(constant.String) && b.is(constant.String)
+	if (numbers || texts) && len(a.constant.ExactString())+len(b.constant.ExactString()) <= maxData {
 		return fromConstant(constant.BinaryOp(a.constant, op, b.constant))
 	}
 	v := derive(a, b)
 	if a.pure && b.pure {
-		v.pure, v.data = true, "("+a.data+op.String()+b.data+")"
+		v.pure, v.data = true, brief("("+a.data+op.String()+b.data+")")
 		return v
 	}
 	if op == token.ADD && (a.is(constant.String) || b.is(constant.String)) {
