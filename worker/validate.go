@@ -2,7 +2,9 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -48,7 +50,7 @@ func (j *job) validate(ctx context.Context) (r result, again bool, err error) {
 	}
 }
 
-func (j *job) judge(ctx context.Context, r result) (err error) {
+func (j *job) judge(ctx context.Context, r result) error {
 	// If the job changed nothing, the user's uncommitted work is no more its fault than the base is.
 	base := j.repo.Base().Tree
 	if !r.changed {
@@ -58,16 +60,31 @@ func (j *job) judge(ctx context.Context, r result) (err error) {
 		return nil
 	}
 	v := j.config.Validate
-	j.judged, err = gate.New(gate.Options{
+	judged, err := gate.New(gate.Options{
 		Repo: j.repo, Base: base, Sandbox: j.w.sandbox, Dir: j.scratch.path("gate"), Memo: j.w.cacheDir("results"), Redact: j.redact,
-		Step: func(text string, took time.Duration) { j.note(ctx, joblog.KindStep, text, took) },
+		Environment: j.w.checkEnvironment(),
+		Step:        func(text string, took time.Duration) { j.note(ctx, joblog.KindStep, text, took) },
 		Config: gate.Config{
 			Setup: j.config.Setup, Env: j.env(), Checks: v.Checks, Require: v.Require, Timeout: v.Timeout,
 			KnownFailing: v.KnownFailing, RequireTests: v.RequireTests, Protect: v.Protect,
 		},
 	}).Judge(ctx, r.tree)
-	j.judgedTrees = [2]string{base, r.tree}
-	return err
+	if errors.Is(err, gate.ErrSetup) {
+		return failf(queue.ReasonSetup, "%v", err)
+	} else if err != nil {
+		return err
+	}
+	j.judged, j.judgedTrees = judged, [2]string{base, r.tree}
+	return nil
+}
+
+// checkEnvironment describes the worker's settings that can change how a check ends.
+func (w *Worker) checkEnvironment() string {
+	text := fmt.Sprintf("%#v", w.settings.Sandbox)
+	for _, name := range w.settings.Sandbox.PassEnv {
+		text += fmt.Sprintf(" %q", os.Getenv(name))
+	}
+	return text
 }
 
 // needsModel reports whether the checks failed after a --run command, and there

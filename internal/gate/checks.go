@@ -123,9 +123,11 @@ type npmPackage struct {
 	Workspaces                                          json.RawMessage
 }
 
-func (t *tree) npmPackage(name string) npmPackage {
+func (t *tree) npmPackage(name string) npmPackage { return npmPackageOf(t.read(name)) }
+
+func npmPackageOf(text []byte) npmPackage {
 	var p npmPackage
-	_ = json.Unmarshal(t.read(name), &p) // if it is broken, npm says so
+	_ = json.Unmarshal(text, &p) // if it is broken, npm says so
 	return p
 }
 

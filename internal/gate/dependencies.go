@@ -128,7 +128,7 @@ type crate struct {
 	Target    map[string]crateDependencies
 	Workspace struct {
 		crateDependencies
-		Exclude []string
+		Members, Exclude []string
 	}
 	Package   struct{ Autotests *bool }
 	Lib       cargoTarget
@@ -169,13 +169,24 @@ func (c crate) switchedOff() int {
 	return len(slices.DeleteFunc(switches, func(on *bool) bool { return on == nil || *on })) + len(c.Workspace.Exclude)
 }
 
+// hasMember reports whether the workspace, whose manifest is root, lists another manifest's crate.
+func (c crate) hasMember(root, manifest string) bool {
+	return slices.ContainsFunc(c.Workspace.Members, func(member string) bool {
+		matched, _ := path.Match(path.Join(path.Dir(root), member, "Cargo.toml"), manifest)
+		return matched
+	})
+}
+
 func (t *trial) weighCargoTargets() {
 	for _, c := range t.changes {
 		if path.Base(c.Path) != "Cargo.toml" || c.Status != "modified" {
 			continue
 		}
 		was, is := t.base.crate(c.Path), t.result.crate(c.Path)
-		if is.switchedOff() > was.switchedOff() {
+		dropped := func(manifest string) bool {
+			return t.base.has(manifest) && was.hasMember(c.Path, manifest) && !is.hasMember(c.Path, manifest)
+		}
+		if is.switchedOff() > was.switchedOff() || slices.ContainsFunc(t.result.files, dropped) {
 			t.find(checkWeakened, c.Path, "This manifest now keeps cargo from running some tests.")
 		}
 	}

@@ -29,7 +29,21 @@ func (t *trial) weighFailures(ctx context.Context) error {
 	for _, o := range t.now.Outcomes {
 		t.weighCheck(o)
 	}
+	if !t.now.unbuilt() {
+		for _, c := range t.checks[len(t.now.Outcomes):] {
+			t.weighUnrun(c)
+		}
+	}
 	return t.weighFlakes(ctx)
+}
+
+// weighUnrun reports a check for which an earlier one left no time.
+func (t *trial) weighUnrun(c check) {
+	if c.Required {
+		t.find(checkFailed, c.Command, fmt.Sprintf("This required check did not run, since those before it used up validate.timeout (%s).", t.Config.Timeout))
+	} else {
+		t.note(fmt.Sprintf("`%s` did not run, since the checks before it used up validate.timeout.", t.Redact(c.Command)))
+	}
 }
 
 // unlessUnchanged softens a red finding for a tree that is the base itself.
@@ -134,13 +148,13 @@ func (p *tested) explain(name string) string {
 	return output
 }
 
-// weighFlakes reports the tests that passed on their second run.
+// weighFlakes reports the tests that passed in only one of two runs.
 func (t *trial) weighFlakes(ctx context.Context) error {
 	was := t.was.results()
 	var doubtful []flake
 	for _, o := range t.now.Outcomes {
 		for _, f := range o.Flaky {
-			detail := fmt.Sprintf("This test of %s failed, then passed on a rerun", where(f.ID.Dir))
+			detail := fmt.Sprintf("This test of %s failed in one run and passed in another", where(f.ID.Dir))
 			switch {
 			case t.was.flaked(f.ID):
 				t.find(flaky, f.ID.Name, detail+", as on the base commit.")
@@ -166,7 +180,7 @@ func (t *trial) weighFlakes(ctx context.Context) error {
 	again := fresh.results()
 	for _, f := range doubtful {
 		if again[f.ID] == gotest.Pass || was[f.ID] == gotest.Fail {
-			t.find(flaky, f.ID.Name, fmt.Sprintf("This test of %s failed, then passed on a rerun.", where(f.ID.Dir)))
+			t.find(flaky, f.ID.Name, fmt.Sprintf("This test of %s failed in one run and passed in another.", where(f.ID.Dir)))
 		} else {
 			t.show(testFailed, f.ID.Name, fmt.Sprintf("This test of %s fails whenever it first runs in a fresh checkout.", where(f.ID.Dir)), f.output)
 		}

@@ -141,7 +141,7 @@ func (a *audit) confirmed(fixture string) bool {
 }
 
 var (
-	rustTests = regexp.MustCompile(`(?s)#\[(cfg\(test\)|test)\].*`)
+	rustTests = regexp.MustCompile(`(?s)(#!?\[[^\n]*\]\s*)*#\[(cfg\(test\)|(\w+::)?test\b).*`)
 	// muffler matches what keeps a test from running or from failing in the common frameworks.
 	muffler = regexp.MustCompile(`\b(skip|skipif|skipIf|only|todo|xit|xtest|xdescribe|xfail|Disabled|Ignore|catch|except|exit|should_panic|catch_unwind)\b|` +
 		`#!?\[(ignore|cfg)|/\*|\breturn\s*(;|\n|})|\bif\s*\(?\s*(false|False|0)\b`)
@@ -187,8 +187,9 @@ func (a *audit) weighOtherTests() {
 		return
 	}
 	existed := slices.ContainsFunc(a.base.files, func(name string) bool { return otherTestPath.MatchString(name) || dataPath.MatchString(name) })
+	existed = existed || len(a.changed(recipe)) > 0 && (len(a.recipes()) > 0 || a.base.has("Cargo.toml"))
 	for _, o := range a.crossed.Outcomes {
-		if !o.Passed && !a.explained(o) && a.now.outcome(o.ID).Passed && (existed || len(a.changed(recipe)) > 0) && !o.Required {
+		if existed && !o.Passed && !a.explained(o) && a.now.outcome(o.ID).Passed && !o.Required {
 			a.show(expectationChanged, o.Command, "This check fails against the new code with the base commit's tests and scripts, and passes only with the changed ones.", o.output)
 		}
 	}

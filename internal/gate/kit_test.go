@@ -24,6 +24,8 @@ type project struct {
 	repo  *gitops.Repo
 	host  *sandbox.Host
 	memo  string
+	// environment stands for the worker's settings.
+	environment string
 
 	mu    sync.Mutex
 	steps []string
@@ -45,7 +47,7 @@ func newProject(t *testing.T, base files, ports ...string) *project {
 	repo, err := gitops.NewCache(gitops.Options{Dir: t.TempDir()}).Open(t.Context(), remote, gitops.Base{}, t.TempDir())
 	testkit.Must(t, err)
 	t.Cleanup(func() { repo.Close() })
-	if base["go.mod"] != "" {
+	if base["go.mod"] != "" || base["go.work"] != "" {
 		checkout, err := repo.Checkout(t.Context(), t.TempDir(), repo.Base().Tree)
 		testkit.Must(t, err)
 		testkit.Must(t, host.Warm(t.Context(), checkout.Spec()))
@@ -109,7 +111,7 @@ func (p *project) tree(t *testing.T, edits ...edit) string {
 
 func (p *project) gate(t *testing.T, config Config) *Gate {
 	return New(Options{
-		Repo: p.repo, Sandbox: p.host, Config: config, Dir: t.TempDir(), Memo: p.memo,
+		Repo: p.repo, Sandbox: p.host, Config: config, Dir: t.TempDir(), Memo: p.memo, Environment: p.environment,
 		Redact: func(text string) string { return strings.ReplaceAll(text, "hunter2", "[secret]") },
 		Step: func(text string, _ time.Duration) {
 			p.mu.Lock()
@@ -172,7 +174,12 @@ func (p *project) play(t *testing.T, config Config, scenarios []scenario) {
 			if i > 0 {
 				t.Parallel()
 			}
-			expect(t, p.judge(t, config, s.edits...), s.verdict, slices.DeleteFunc([]string{s.finding}, func(f string) bool { return f == "" })...)
+			p.check(t, config, s)
 		})
 	}
+}
+
+func (p *project) check(t *testing.T, config Config, s scenario) {
+	t.Helper()
+	expect(t, p.judge(t, config, s.edits...), s.verdict, slices.DeleteFunc([]string{s.finding}, func(f string) bool { return f == "" })...)
 }

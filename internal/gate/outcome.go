@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ type tested struct {
 	gotest.Package
 }
 
-// flake is a test that failed, and passed when its check ran again.
+// flake is a test that failed in one of its check's two runs, and passed in the other.
 type flake struct {
 	ID     testID
 	output string
@@ -121,6 +122,24 @@ func (o *outcome) failures() []testID {
 		}
 	}
 	return ids
+}
+
+// forgive counts as flaky the tests that passed in the first run and failed in this,
+// its rerun. It is for a check that fails in both runs anyway, by some other test.
+func (o *outcome) forgive(first *outcome) {
+	for _, id := range o.failures() {
+		p := o.Packages[id.Dir]
+		if p.Crashed || first.status(id) != gotest.Pass {
+			continue
+		}
+		o.Flaky = append(o.Flaky, flake{id, p.Output[id.Name]})
+		for name := id.Name; name != "."; name = path.Dir(name) {
+			if first.status(testID{id.Dir, name}) == gotest.Pass {
+				p.Tests[name] = gotest.Pass
+			}
+		}
+		p.Failed = len(p.Failures()) > 0
+	}
 }
 
 func (o *outcome) any(is func(*tested) bool) bool {

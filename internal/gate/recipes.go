@@ -1,7 +1,9 @@
 package gate
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -96,6 +98,31 @@ func (r recipeReader) npm(script string) {
 	}
 }
 
+// withRunnerOf returns a package.json with the scripts and the test runners' settings
+// of an older one, and whether that changes it. Its dependencies and new scripts stay.
+func withRunnerOf(old, now []byte) (text string, differs bool) {
+	type object = map[string]json.RawMessage
+	var was, is, scripts object
+	if json.Unmarshal(old, &was) != nil || json.Unmarshal(now, &is) != nil || is == nil {
+		return "", false
+	}
+	// Decoding into a map that has entries adds to them. What is no object, npm refuses.
+	_, _ = json.Unmarshal(is["scripts"], &scripts), json.Unmarshal(was["scripts"], &scripts)
+	changed := npmPackageOf(now).Scripts
+	for name, script := range npmPackageOf(old).Scripts {
+		differs = differs || changed[name] != script
+	}
+	is["scripts"], _ = json.Marshal(scripts) // it was just decoded
+	for _, key := range []string{"jest", "mocha", "ava", "tap"} {
+		differs = differs || !bytes.Equal(was[key], is[key])
+		if is[key] = was[key]; was[key] == nil {
+			delete(is, key)
+		}
+	}
+	merged, _ := json.Marshal(is)
+	return string(merged), differs
+}
+
 var (
 	makeRule     = regexp.MustCompile(`^([^\s:=#][^:=#]*)::?([^=].*)?$`)
 	makeVariable = regexp.MustCompile(`^(?:export )?(\w+)\s*[:?]?=\s*(.*)$`)
@@ -139,7 +166,9 @@ func readMakefile(text []byte) (rules map[string][]string, first string) {
 			if strings.TrimSpace(needs) != "" {
 				lines = append(lines, "make "+needs)
 			}
-			if !strings.HasPrefix(line, ".") {
+			if len(targets) == 0 {
+				continue
+			} else if !strings.HasPrefix(line, ".") {
 				first = cmp.Or(first, targets[0])
 			} else if targets[0] == ".IGNORE" {
 				lines = []string{"-.IGNORE"}

@@ -21,15 +21,17 @@ const (
 	testData
 	// otherTest is a file of tests in another language.
 	otherTest
-	// recipe is a makefile or a script that a check runs.
+	// recipe is a makefile or a script that a check runs, or the settings of a test runner.
 	recipe
 )
 
 var (
 	dataPath      = regexp.MustCompile(`(^|/)(testdata|test[-_]?(data|fixtures)|_*fixtures_*|_?golden|__snapshots__)/|\.(golden|snap)$`)
 	otherTestPath = regexp.MustCompile(`(^|/)(tests?|__tests__|__mocks__|spec)/|(^|/)(test[-_][^/]*|tests?|conftest|[^/]*[._-](tests?|spec)|[^/]*Tests?)\.\w+$`)
-	sourceTypes   = strings.Fields(`.go .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .py .rb .java .kt .c .cc .cpp .h .cs .php .swift .sh .bats .lua .pl .ex .exs`)
-	proseNames    = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
+	// runnerPath matches the files that steer a check just by being there.
+	runnerPath  = regexp.MustCompile(`(^|/)(\.cargo/config(\.toml)?|\.npmrc|\.mocharc\.\w+|(jest|vitest|ava)\.config\.\w+|\.?pytest\.ini|(GNU)?makefile)$`)
+	sourceTypes = strings.Fields(`.go .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .py .rb .java .kt .c .cc .cpp .h .cs .php .swift .sh .bats .lua .pl .ex .exs`)
+	proseNames  = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
 )
 
 func isSource(name string) bool { return slices.Contains(sourceTypes, path.Ext(name)) }
@@ -51,6 +53,8 @@ func (t *trial) roleOf(c gitops.Change) role {
 		return product
 	case dataPath.MatchString(name):
 		return testData
+	case runnerPath.MatchString(name):
+		return recipe
 	case !isGo && isSource(name) && otherTestPath.MatchString(name):
 		return otherTest
 	case t.recipes()[name] != nil:

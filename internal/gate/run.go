@@ -170,6 +170,9 @@ func (b *bench) try(ctx context.Context, c check) (*outcome, error) {
 			return first, nil
 		}
 	}
+	if len(second.Flaky) < len(failed) {
+		second.forgive(first)
+	}
 	return second, nil
 }
 

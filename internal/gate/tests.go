@@ -65,12 +65,17 @@ func (t *trial) weighTests(ctx context.Context) error {
 // cross runs the checks on the result's code with the base's tests, fixtures and recipes.
 func (t *trial) cross(ctx context.Context) (*run, error) {
 	// New fixtures stay, since a test of the base may be waiting for them. New test
-	// files go, since they could prepare the ground for the old ones.
+	// files and runners' settings go, since they could prepare the ground for the old ones.
 	changes := slices.DeleteFunc(t.changed(goTest, testData, otherTest, recipe), func(c gitops.Change) bool {
-		return c.Status == "added" && (t.roleOf(c) == testData || t.roleOf(c) == recipe) || path.Base(c.Path) == "package.json"
+		stays := t.roleOf(c) == testData || t.roleOf(c) == recipe && !runnerPath.MatchString(c.Path)
+		return c.Status == "added" && stays || c.Status == "modified" && c.Path == "package.json"
 	})
+	extra := map[string]string{}
+	if text, differs := withRunnerOf(t.base.read("package.json"), t.result.read("package.json")); differs && t.recipes()["package.json"] != nil {
+		extra["package.json"] = text
+	}
 	hadTests := len(t.base.tests) > 0 || len(t.changed(otherTest, recipe, testData)) > 0
-	if len(changes) == 0 || !hadTests {
+	if len(changes)+len(extra) == 0 || !hadTests {
 		return t.now, nil
 	}
 	hash, err := t.Repo.Graft(t.result.hash, t.base.hash, pathsOf(changes))
@@ -81,7 +86,7 @@ func (t *trial) cross(ctx context.Context) (*run, error) {
 	if len(t.changed(otherTest, recipe, testData)) == 0 {
 		checks = t.preparing(t.now.testing())
 	}
-	return t.observe(ctx, plan{tree: t.result, hash: hash, checks: checks, label: "base's tests: ", rerun: true})
+	return t.observe(ctx, plan{tree: t.result, hash: hash, checks: checks, extra: extra, label: "base's tests: ", rerun: true})
 }
 
 // weighTest makes at most one finding of a test of the base: the plainest.

@@ -1,0 +1,164 @@
+package gate
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"example.com/mm/internal/testkit"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+func treeOf(t interface{ Fatal(...any) }, f files) *tree {
+	fsys := fstest.MapFS{}
+	for name, content := range f {
+		fsys[name] = &fstest.MapFile{Data: []byte(content)}
+	}
+	loaded, err := loadTree(fsys)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return loaded
+}
+
+// Whatever its manifests hold, a tree gets the checks that its base has.
+func FuzzManifests(f *testing.F) {
+	for _, seed := range []string{
+		"", "\ufeffnull", `{"scripts": {"test": 1}, "dependencies": []}`, `{"scripts": null, "jest": {}}`, "module x\nrequire y v1\nreplace y => ../..\n",
+		"go 1.22\nuse ../..\n", "[workspace]\nmembers = [\"[\"]\n[dependencies]\na = 1\n", "all: all\n\t$(MAKE) all\n", "\v:\n\tx", "A = $(A)\nall:;$(A) \\",
+	} {
+		f.Add(seed)
+	}
+	base := edited(nil, tiny, put("Cargo.toml", ""), put("package.json", `{"scripts": {"test": "make"}}`))
+	f.Fuzz(func(t *testing.T, text string) {
+		result := maps.Clone(base)
+		for _, name := range []string{"go.mod", "go.work", "Cargo.toml", "package.json", "Makefile", "test.sh"} {
+			result[name] = text
+		}
+		was, is := treeOf(t, base), treeOf(t, result)
+		checks, baseChecks := Config{Require: []string{"make; sh test.sh"}}.checks(was, is)
+		for _, old := range baseChecks {
+			if !slices.ContainsFunc(checks, func(c check) bool { return c.ID == old.ID }) {
+				t.Errorf("the check %s is lost", old.Command)
+			}
+		}
+		steps, _ := readCookbook(is, checks).steps()
+		for _, file := range slices.Concat(slices.Collect(maps.Values(steps)), slices.Collect(maps.Values(is.dependencies()))) {
+			if !is.has(file) {
+				t.Errorf("%q is not a file of the tree", file)
+			}
+		}
+		if merged, differs := withRunnerOf(was.read("package.json"), []byte(text)); differs && npmPackageOf([]byte(merged)).Scripts["test"] != "make" {
+			t.Errorf("the base's script is not in %s", merged)
+		}
+	})
+}
+
+func TestAMakefileLeadsToTheStepsOfItsTargetAlone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		n := rapid.IntRange(1, 6).Draw(t, "targets")
+		next := rapid.SliceOfN(rapid.IntRange(0, n-1), n, n).Draw(t, "next")
+		text := ".PHONY: t0\nTOOL ?= tool\n"
+		for i, to := range next {
+			text += fmt.Sprintf(rapid.SampledFrom([]string{
+				"t%[1]d: t%[2]d # why\n\t@$(TOOL) s%[1]d\n", "t%[1]d:\n\t$(MAKE) t%[2]d && \\\n\t\tA=b ${TOOL} s%[1]d\n", "\nt%[1]d: t%[2]d; tool s%[1]d\n",
+			}).Draw(t, "form"), i, to)
+		}
+		text = strings.ReplaceAll(text, "\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end"))
+		want := map[string]string{}
+		for i, turn := 0, 0; turn < n; i, turn = next[i], turn+1 {
+			want[fmt.Sprintf("tool s%d", i)] = "Makefile"
+		}
+		got, shrugs := readCookbook(treeOf(t, files{"Makefile": text}), []check{{Script: "make"}}).steps()
+		if !maps.Equal(got, want) || shrugs != 0 {
+			t.Fatalf("got %v and %d shrugs, want %v, from\n%s", got, shrugs, want, text)
+		}
+	})
+}
+
+func TestTheBasesScriptsReplaceTheResults(t *testing.T) {
+	type manifest struct {
+		Scripts      map[string]string `json:"scripts"`
+		Dependencies map[string]string `json:"dependencies"`
+	}
+	words := rapid.SampledFrom([]string{"test", "build", "a && b"})
+	rapid.Check(t, func(t *rapid.T) {
+		draw := func() (manifest, []byte) {
+			m := manifest{rapid.MapOf(words, words).Draw(t, "scripts"), rapid.MapOf(words, words).Draw(t, "dependencies")}
+			text, _ := json.Marshal(m)
+			return m, text
+		}
+		was, old := draw()
+		is, now := draw()
+		want := maps.Clone(is.Scripts)
+		maps.Copy(want, was.Scripts)
+		text, differs := withRunnerOf(old, now)
+		got := npmPackageOf([]byte(text))
+		if !maps.Equal(got.Scripts, want) || !maps.Equal(got.Dependencies, is.Dependencies) || differs == maps.Equal(want, is.Scripts) {
+			t.Fatalf("%s and %s give %s, differs: %v", old, now, text, differs)
+		}
+	})
+}
+
+func TestAShellReadsAQuotedWordBack(t *testing.T) {
+	words := rapid.SliceOfN(rapid.StringOf(rapid.RuneFrom([]rune("a./ '\"\\$`*~#;\né"))), 50, 50).Example(1)
+	script := `printf '%s\0'`
+	for _, word := range words {
+		script += " " + shellWord(word)
+	}
+	cmd := exec.Command(testkit.Need(t, "bash"), "-c", script)
+	cmd.Dir = t.TempDir()
+	out, err := cmd.Output()
+	if want := strings.Join(words, "\x00") + "\x00"; err != nil || string(out) != want {
+		t.Errorf("got %q, %v; want %q", out, err, want)
+	}
+}
+
+func TestOnlyAdditionsKeepATestFile(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lines := rapid.SliceOfN(rapid.StringMatching(`check\(-?[0-9]\)\n`), 1, 8).Draw(t, "lines")
+		at := rapid.IntRange(0, len(lines)-1).Draw(t, "at")
+		all := strings.Join(lines, "")
+		fewer := strings.Join(slices.Delete(slices.Clone(lines), at, at+1), "")
+		for name, keeps := range map[string]func(old, now string) bool{"keepsAll": keepsAll, "keepsLines": keepsLines} {
+			if !keeps(fewer, strings.ReplaceAll(all, "\n", ";\r\n  ")) || keeps(all, fewer) {
+				t.Fatalf("%s is wrong about %q and %q", name, fewer, all)
+			}
+		}
+	})
+}
+
+func FuzzTrim(f *testing.F) {
+	for _, seed := range []string{"", "\x1b[31mFAIL\x1b[0m\r\n", strings.Repeat("é", 999), "\xff\n", strings.Repeat("error: a\nb\n", 400), "testing.tRunner()\n\tx.go:1"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, output string) {
+		if got := trim(output, 1000); len(got) > 1000+len(gap) || !utf8.ValidString(got) {
+			t.Errorf("got %d bytes: %q", len(got), got)
+		}
+	})
+}
+
+func TestTrimmingKeepsAnErrorAmidNoise(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var lines []string
+		for i := range rapid.IntRange(0, 200).Draw(t, "lines") {
+			lines = append(lines, fmt.Sprintf("step %d is done", i))
+		}
+		const failure = "    a_test.go:7: got 1"
+		lines = slices.Insert(lines, rapid.IntRange(0, len(lines)).Draw(t, "at"), failure)
+		if got := trim(strings.Join(lines, "\n"), 500); !strings.Contains(got, failure) {
+			t.Fatalf("the failure is not in\n%s", got)
+		}
+	})
+}
