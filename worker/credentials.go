@@ -1,8 +1,12 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -57,19 +61,65 @@ func (w *Worker) remote(spec queue.Spec) (gitops.Remote, error) {
 }
 
 // privateModule lets the sandbox fetch a private Go module, outside the job's
-// reach, if the worker would take a repository that the module could be in.
-func (w *Worker) privateModule(ctx context.Context, module string) ([]string, error) {
-	parts := strings.Split(module, "/")
-	refusal := fmt.Errorf("%s is not in a repository", module)
-	for n := len(parts); n >= 2; n-- {
-		remote, err := gitops.ParseRemote("https://"+strings.Join(parts[:n], "/"), "")
-		if err == nil {
-			err = w.allow.check(remote)
+// reach, if the worker would take the repository that the module is in.
+func (w *Worker) privateModule(ctx context.Context, module string) (gitEnv []string, err error) {
+	for _, forgeURL := range []string{w.forges.GiteaURL, cmp.Or(w.forges.GitHubServer, "https://github.com")} {
+		site, err := url.Parse(strings.TrimSuffix(strings.TrimRight(forgeURL, "/"), "/api/v1"))
+		if err != nil || site.Host == "" {
+			continue
 		}
-		if err == nil {
-			return w.mirrors.GitEnv(ctx, remote)
+		// A module's path has neither a scheme nor a port.
+		root := strings.ToLower(site.Hostname()) + site.Path + "/"
+		if rest, ok := strings.CutPrefix(module, root); ok {
+			return w.moduleOnForge(ctx, site.String()+"/", root, rest)
 		}
-		refusal = err
 	}
-	return nil, refusal
+	// Elsewhere, only the server knows which part of the path names the repository.
+	parts := strings.Split(module, "/")
+	err = errNoRepository
+	for n := len(parts); n >= 2 && err != nil; n-- {
+		gitEnv, err = w.gitEnv(ctx, "https://"+strings.Join(parts[:n], "/"))
+	}
+	return gitEnv, err
+}
+
+var errNoRepository = errors.New("its path names no repository")
+
+// moduleOnForge takes a module's path in two parts: the forge's root, and the rest.
+func (w *Worker) moduleOnForge(ctx context.Context, forgeURL, root, rest string) ([]string, error) {
+	owner, rest, _ := strings.Cut(rest, "/")
+	name, _, _ := strings.Cut(rest, "/")
+	if name == "" {
+		return nil, errNoRepository
+	}
+	env, err := w.gitEnv(ctx, forgeURL+owner+"/"+name)
+	if err != nil || forgeURL == "https://"+root {
+		return env, err
+	}
+	// The go command would try each scheme's usual port, where the forge is not.
+	for _, scheme := range []string{"https", "http", "git+ssh", "ssh", "git"} {
+		env = withGitConfig(env, "url."+forgeURL+".insteadOf", scheme+"://"+root)
+	}
+	return env, nil
+}
+
+// gitEnv fails for a repository that the worker does not take.
+func (w *Worker) gitEnv(ctx context.Context, address string) ([]string, error) {
+	remote, err := gitops.ParseRemote(address, "")
+	if err != nil {
+		return nil, err
+	}
+	return w.mirrors.GitEnv(ctx, remote)
+}
+
+// withGitConfig adds a setting to an environment in which the last of each variable counts.
+func withGitConfig(env []string, key, value string) []string {
+	var count int
+	for _, entry := range env {
+		if text, ok := strings.CutPrefix(entry, "GIT_CONFIG_COUNT="); ok {
+			count, _ = strconv.Atoi(text) // git takes an empty one for 0 too
+		}
+	}
+	return append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value),
+		fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -62,7 +61,7 @@ func (j *job) judge(ctx context.Context, r result) error {
 	v := j.config.Validate
 	judged, err := gate.New(gate.Options{
 		Repo: j.repo, Base: base, Sandbox: j.w.sandbox, Dir: j.scratch.path("gate"), Memo: j.w.cacheDir("results"), Redact: j.redact,
-		Environment: j.w.checkEnvironment(),
+		Environment: j.w.sandbox.Fingerprint(),
 		Step:        func(text string, took time.Duration) { j.note(ctx, joblog.KindStep, text, took) },
 		Config: gate.Config{
 			Setup: j.config.Setup, Env: j.env(), Checks: v.Checks, Require: v.Require, Timeout: v.Timeout,
@@ -76,15 +75,6 @@ func (j *job) judge(ctx context.Context, r result) error {
 	}
 	j.judged, j.judgedTrees = judged, [2]string{base, r.tree}
 	return nil
-}
-
-// checkEnvironment describes the worker's settings that can change how a check ends.
-func (w *Worker) checkEnvironment() string {
-	text := fmt.Sprintf("%#v", w.settings.Sandbox)
-	for _, name := range w.settings.Sandbox.PassEnv {
-		text += fmt.Sprintf(" %q", os.Getenv(name))
-	}
-	return text
 }
 
 // needsModel reports whether the checks failed after a --run command, and there

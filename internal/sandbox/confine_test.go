@@ -70,7 +70,7 @@ func TestConfinesFiles(t *testing.T) {
 			lacks(t, b.fails("cat "+path), secret)
 			b.fails("ln " + path + " link && cat link")
 		}
-		b.fails("test -n \"$(head -c1 /etc/shadow)\"")
+		equal(t, under("/etc/shadow", h.view.paths), false)
 		for _, path := range []string{
 			home + "/.cargo/bin/one", home + "/data/fixture", home + "/data/state/objects/pack",
 			b.seen.repo + "/new", b.seen.std + "/new",

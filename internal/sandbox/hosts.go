@@ -69,7 +69,15 @@ func (a address) isLoopback() bool {
 // link, where clouds serve credentials.
 func isLocal(ip netip.Addr) bool {
 	ip = ip.Unmap()
-	return !ip.IsGlobalUnicast() || slices.Contains(metadataAddresses, ip)
+	if !ip.IsGlobalUnicast() || slices.Contains(metadataAddresses, ip) {
+		return true
+	}
+	// A server that listens on every interface, as a queue may, answers at these too.
+	own, err := net.InterfaceAddrs()
+	return err != nil || slices.ContainsFunc(own, func(a net.Addr) bool {
+		subnet, ok := a.(*net.IPNet)
+		return ok && subnet.IP.Equal(ip.AsSlice())
+	})
 }
 
 // metadataAddresses are the clouds' credential services that are not link-local.

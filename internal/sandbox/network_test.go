@@ -183,10 +183,16 @@ func TestNetworkOn(t *testing.T) {
 }
 
 func TestLocalAddresses(t *testing.T) {
-	for text, want := range map[string]bool{
+	cases := map[string]bool{
 		"127.8.8.8": true, "::1": true, "0.0.0.0": true, "::": true, "169.254.1.1": true, "fe80::1": true,
 		"::ffff:169.254.1.1": true, "10.1.2.3": false, "192.0.2.1": false, "2001:db8::1": false,
-	} {
+	}
+	own, err := net.InterfaceAddrs()
+	testkit.Must(t, err)
+	for _, a := range own {
+		cases[netip.MustParsePrefix(a.String()).Addr().String()] = true
+	}
+	for text, want := range cases {
 		if isLocal(netip.MustParseAddr(text)) != want {
 			t.Errorf("isLocal(%s) is not %v", text, want)
 		}

@@ -199,6 +199,17 @@ func (h *Host) Mode() string { return h.mode }
 // Warning says what is weaker than under bubblewrap and how to mend it; "" under bubblewrap.
 func (h *Host) Warning() string { return h.warning }
 
+// Fingerprint changes with the settings that can change how a command ends.
+func (h *Host) Fingerprint() string {
+	o := h.opts
+	passed := make([]string, len(o.PassEnv))
+	for i, name := range o.PassEnv {
+		passed[i] = name + "=" + os.Getenv(name)
+	}
+	return digest(fmt.Sprintf("%s %s %d %d %q", h.mode, o.Network, o.MemoryMB, o.Processes,
+		[][]string{o.Hosts, o.Ports, o.ReadOnly, passed, environ(h.tools.env)}))
+}
+
 // Close closes every box that is still open.
 func (h *Host) Close() error {
 	h.mu.Lock()
