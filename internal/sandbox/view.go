@@ -123,6 +123,9 @@ func (v *view) showPrograms(dir string) {
 		if info, err := os.Stat(target); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 			continue
 		}
+		if project, _, ok := strings.Cut(target, "/node_modules/"); ok { // npm's own link and the packages beside it
+			v.showToolchain(filepath.Join(project, "node_modules"))
+		}
 		if v.show(target); filepath.Base(filepath.Dir(target)) == "bin" {
 			v.showInstallation(filepath.Dir(target))
 		}
