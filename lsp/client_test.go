@@ -146,7 +146,7 @@ func TestRenameIsWholeOrNothing(t *testing.T) {
 		"already there":            `{"kind":"rename","oldUri":"file:///seen/a.x","newUri":"file:///seen/b.txt"}`,
 		"no such file":             editOf("file:///seen/gone.x", firstWord),
 		"overlap":                  editOf("file:///seen/b.txt", firstWord+","+strings.Replace(firstWord, "beta", "gamma", 1)),
-		"Latin-1":                  editOf("file:///seen/b.txt", strings.Replace(firstWord, "beta", "β", 1)),
+		"not UTF-8":                editOf("file:///seen/b.txt", strings.Replace(firstWord, "beta", "β", 1)),
 		"unknown operation":        `{"kind":"chmod"}`,
 	} {
 		p := doubled(t, files, func(*jsonrpc2.Conn) (any, error) { return answer(append(slices.Clone(good), last)...) })

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
@@ -27,7 +26,7 @@ func TestEdit(t *testing.T) {
 		{"CR", "a\rb\r", []string{"a\nb", "x\ny"}, "x\ry\r"},
 		{"mixed", "a\r\nb\nc\r\nd\n", []string{"a\nb\nc\nd\n", "A\nb\nc\nD\n"}, "A\r\nb\nc\r\nD\n"},
 		{"mixed, every line changed", "a\r\nb\nc\r\n", []string{"a\nb\nc\n", "A\nB\nC\n"}, "A\r\nB\nC\r\n"},
-		{"stray byte in UTF-8", "é \xff a\n", []string{"a", "ü"}, "é \xff ü\n"},
+		{"stray byte in UTF-8", "é \xff a\n", []string{"a", "b"}, "é \xff b\n"},
 		{"one after the other", "a\n", []string{"a", "b", "b", "c"}, "c\n"},
 		{"swap", "a\nb\n", []string{"a", "b", "b", "a"}, "b\na\n"},
 		{"empty file", "", []string{"", "a\n"}, "a\n"},
@@ -67,7 +66,7 @@ func TestFailedEditChangesNothing(t *testing.T) {
 	b.refuses("edit_file", editArgs("f", "QQQQ", "R"), "read the file again")
 	b.refuses("edit_file", editArgs("f", "", "b"), "old is empty")
 	b.refuses("edit_file", editArgs("f", "max", "max"), "not changed")
-	b.refuses("edit_file", editArgs("f", "max", "😀"), "Latin-1")
+	b.refuses("edit_file", editArgs("f", "max", "é"), "only ASCII can be added")
 	b.refuses("edit_file", editArgs("blob", "a", "b"), "binary")
 	b.refuses("edit_file", editArgs("sub/F", "a", "b"), "no such file", "did you mean f?")
 	b.holds("f", before)
@@ -106,7 +105,6 @@ func TestBrokenGoIsReported(t *testing.T) {
 var encodings = map[string]func(string) (string, error){
 	"UTF-8":    func(text string) (string, error) { return text, nil },
 	"BOM":      unicode.UTF8BOM.NewEncoder().String,
-	"Latin-1":  charmap.ISO8859_1.NewEncoder().String,
 	"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String,
 	"UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String,
 }
@@ -143,7 +141,7 @@ func TestEditChangesNoOtherByte(t *testing.T) {
 				old, replacement = old+written+body+"\n", replacement+written+newBody+"\n"
 			}
 		}
-		encode := encodings[rapid.SampledFrom([]string{"UTF-8", "BOM", "Latin-1", "UTF-16LE", "UTF-16BE"}).Draw(rt, "encoding")]
+		encode := encodings[rapid.SampledFrom([]string{"UTF-8", "BOM", "UTF-16LE", "UTF-16BE"}).Draw(rt, "encoding")]
 		before, _ = encode(before)
 		after, _ = encode(after)
 		testkit.Write(t, b.root, testkit.Files{"f": before})
@@ -151,6 +149,18 @@ func TestEditChangesNoOtherByte(t *testing.T) {
 			rt.Fatalf("old %q, error %v\n got %q\nwant %q", old, err, b.read("f"), after)
 		}
 	})
+}
+
+// Whatever the encoding is, the model sees a replacement character for each foreign byte.
+func TestFileThatIsNotUTF8KeepsItsBytes(t *testing.T) {
+	for name, word := range map[string]string{"Latin-1": "caf\xe9", "KOI8-R": "\xcd\xc9\xd2", "Shift JIS": "\x93\xfa\x96\x7b", "mixed": "é\xe9"} {
+		b := newBench(t, testkit.Files{name: word + " = 1\r\n" + word}, Env{})
+		shown := strings.ToValidUTF8(word, "\uFFFD")
+		b.says("read_file", `{"path":`+quote(name)+`}`, "1|"+shown+" = 1")
+		b.refuses("write_file", `{"path":`+quote(name)+`,"content":`+quote(shown+" = 2\n"+shown)+`}`, "not UTF-8")
+		b.says("edit_file", editArgs(name, "= 1\n", "= 2\nb = 3\n"))
+		b.holds(name, word+" = 2\r\nb = 3\r\n"+word)
+	}
 }
 
 func FuzzEdit(f *testing.F) {

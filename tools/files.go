@@ -190,8 +190,9 @@ func (s *Set) writeFile(_ context.Context, args arguments) (string, error) {
 			content, kept = strings.ReplaceAll(content, "\n", "\r\n"), append(kept, "CRLF line ends")
 		}
 		if stored.Name != "" {
-			content, encoding, kept = strings.TrimPrefix(content, "\uFEFF"), stored, append(kept, stored.Name)
+			content, kept = strings.TrimPrefix(content, "\uFEFF"), append(kept, stored.Name)
 		}
+		encoding = stored
 		if content == before {
 			return name + " already has this content; nothing changed." + syntaxNote(name, content), nil
 		}

@@ -2,82 +2,86 @@ package workdir
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 )
+
+const byteOrderMark = "\uFEFF"
 
 // Encoding is the way in which a file stores its text. The zero value is UTF-8.
 type Encoding struct {
-	// Name is empty for plain UTF-8.
+	// Name is empty unless the file has a byte order mark.
 	Name  string
-	mark  string
 	codec encoding.Encoding
+	// foreign is the text of a file that is not UTF-8 and does not say what it is.
+	// No encoding is guessed: a Go string carries its bytes along as they are.
+	foreign string
 }
 
-var marked = []Encoding{
-	{"UTF-8 with a byte order mark", "\xef\xbb\xbf", nil},
-	{"UTF-16", "\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-	{"UTF-16", "\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
-}
-
-func encodingOf(data []byte) Encoding {
-	for _, e := range marked {
-		if bytes.HasPrefix(data, []byte(e.mark)) {
-			return e
-		}
+// decode returns a file's text, if encode gives the very same bytes back from it.
+func decode(data []byte) (text string, e Encoding, ok bool) {
+	codec, name, _ := charset.DetermineEncoding(data, "text/plain; charset=utf-8")
+	text = string(data)
+	if name != "utf-8" {
+		e.codec = codec
+		text, _ = codec.NewDecoder().String(text) // a failure shows in the comparison below
 	}
-	// UTF-8 with a stray byte stays UTF-8: a Go string carries that byte along.
-	if valid := bytes.ToValidUTF8(data, nil); len(valid) < len(data) && utf8.RuneCount(valid) == len(valid) {
-		return Encoding{Name: "Latin-1", codec: charmap.ISO8859_1}
+	text, marked := strings.CutPrefix(text, byteOrderMark)
+	if marked {
+		e.Name = strings.ToUpper(name) + " with a byte order mark"
+	} else if !utf8.ValidString(text) {
+		e.foreign = text
 	}
-	return Encoding{}
+	again, err := e.encode(text)
+	return text, e, err == nil && bytes.Equal(again, data) && !strings.Contains(text, "\x00")
 }
 
-// Decode returns a file's text, if Encode gives the very same bytes back from it.
-func Decode(data []byte) (text string, e Encoding, ok bool) {
-	e = encodingOf(data)
-	text = string(data[len(e.mark):])
+var errForeign = errors.New("it is not UTF-8, so only ASCII can be added; use edit_file, and keep every other character out of old and new")
+
+func (e Encoding) encode(text string) ([]byte, error) {
+	if e.foreign != "" && wideRunes(text) > wideRunes(e.foreign) {
+		return nil, errForeign
+	}
+	if e.Name != "" {
+		text = byteOrderMark + text
+	}
 	if e.codec != nil {
-		text, _ = e.codec.NewDecoder().String(text)
-		if again, err := e.Encode(text); err != nil || !bytes.Equal(again, data) {
-			return "", e, false
-		}
+		return e.codec.NewEncoder().Bytes([]byte(text))
 	}
-	return text, e, !strings.Contains(text, "\x00")
+	return []byte(text), nil
 }
 
-// Encode returns the bytes that store text.
-func (e Encoding) Encode(text string) ([]byte, error) {
-	if e.codec != nil {
-		var err error
-		if text, err = e.codec.NewEncoder().String(text); err != nil {
-			return nil, fmt.Errorf("the file is in %s, which lacks a character of the new text; do without that character", e.Name)
+// wideRunes counts the well-formed characters that are not ASCII.
+func wideRunes(text string) (n int) {
+	for _, r := range strings.ToValidUTF8(text, "?") {
+		if r >= utf8.RuneSelf {
+			n++
 		}
 	}
-	return []byte(e.mark + text), nil
+	return n
 }
 
-// ReadText is Read, then Decode.
+// ReadText returns a file's text, and how to store it again.
 func (d *Dir) ReadText(name string) (string, Encoding, error) {
 	data, err := d.Read(name)
 	if err != nil {
 		return "", Encoding{}, err
 	}
-	text, e, ok := Decode(data)
+	text, e, ok := decode(data)
 	if !ok {
 		return "", e, fmt.Errorf("%s is a binary file of %d bytes, not text", name, len(data))
 	}
 	return text, e, nil
 }
 
-// WriteText is Encode, then Write.
+// WriteText is Write for text in an encoding that ReadText gave.
 func (d *Dir) WriteText(name, text string, e Encoding) error {
-	data, err := e.Encode(text)
+	data, err := e.encode(text)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
