@@ -134,10 +134,13 @@ func (j *Job) check() (key, want string) {
 		j.Tools[i] = tools.Canonical(fold(name))
 	}
 	unknownTool := func(name string) bool { return !slices.Contains(tools.Names(), name) }
-	blank := func(command string) bool { return strings.TrimSpace(command) == "" }
+	// A shell does not split words at a no-break space, and "! a-missing-program" passes.
+	badCommand := func(command string) bool {
+		return strings.TrimSpace(command) == "" || strings.Contains(command, noBreakSpace)
+	}
 	badName := func(name string) bool { return name == "" || strings.ContainsAny(name, "= \x00") }
 	badPattern := func(pattern string) bool { return !doublestar.ValidatePattern(pattern) }
-	const inside = "a path inside the repository"
+	const inside, commands = "a path inside the repository", "commands, none of them empty or with a no-break space"
 	s := &j.Sampling
 	s.ReasoningEffort = fold(s.ReasoningEffort)
 	// Its chat template fails every request on any other effort, and it loops when sampled greedily.
@@ -163,9 +166,9 @@ func (j *Job) check() (key, want string) {
 		rule{"agentsMd.path", fs.ValidPath(path.Clean(j.AgentsMd.Path)), inside},
 		rule{"skillsDir", fs.ValidPath(path.Clean(j.SkillsDir)), inside},
 		rule{"env", !slices.ContainsFunc(slices.Collect(maps.Keys(j.Env)), badName), "names of variables with their values, such as {APP_MODE: test}"},
-		rule{"setup", !slices.ContainsFunc(j.Setup, blank), "commands, none of them empty"},
-		rule{"validate.checks", !slices.ContainsFunc(j.Validate.Checks, blank), "commands, none of them empty"},
-		rule{"validate.require", !slices.ContainsFunc(j.Validate.Require, blank), "commands, none of them empty"},
+		rule{"setup", !slices.ContainsFunc(j.Setup, badCommand), commands},
+		rule{"validate.checks", !slices.ContainsFunc(j.Validate.Checks, badCommand), commands},
+		rule{"validate.require", !slices.ContainsFunc(j.Validate.Require, badCommand), commands},
 		rule{"validate.timeout", j.Validate.Timeout > 0, "longer than 0s"},
 		rule{"validate.repairs", j.Validate.Repairs >= 0, "0 or more"},
 		rule{"validate.protect", !slices.ContainsFunc(j.Validate.Protect, badPattern), "path patterns, such as docs/**"},

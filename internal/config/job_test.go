@@ -117,6 +117,24 @@ func TestWrongValueNamesItsLineAndTheFix(t *testing.T) {
 	})
 }
 
+func TestPastedConfigNamesWhatIsWrongWithIt(t *testing.T) {
+	refusesJob(t, map[string]string{
+		"```yaml\nmaxTurns: 2\n```":                     "line 1 is a code fence",
+		"yolo: true\nvalidate:\n\trepairs: 1":           "line 3 is indented with a tab",
+		"profile:\u00a0mini\nmaxTurns: 2":               "line 1 has a no-break space",
+		"validate:\n  repairs:\u00a02":                  "line 2: validate must be keys with values, such as {key: value}; the line has a no-break space",
+		"validate:\n\u00a0\u00a0timeout: 5m":            "line 2: there is a no-break space at the key timeout",
+		"validate: {require: ['! git\u00a0grep -q x']}": "with a no-break space",
+		"validate:\n  protect: [docs/**, **/*.lock]":    "line 2 has a value that starts with *",
+		"validate:\n  protect:\n  - docs/*\n  - *.lock": "line 4 has a value that starts with *",
+		"maxTurns: '40'":                                "line 1: maxTurns must be a whole number, without quotes",
+		"env:\n  MODE:":                                 `line 2: env.MODE has no value; write ""`,
+	})
+	if got := resolved(t, "", "systemPrompt: Bonjour\u00a0!").SystemPrompt; got != "Bonjour\u00a0!" {
+		t.Errorf("prose may have a no-break space, but became %q", got)
+	}
+}
+
 // YAML would drop the !, and the check would demand the opposite of what was written.
 func TestNegatedCommandNeedsQuotes(t *testing.T) {
 	const want = "takes the ! in each entry of validate.require for a tag; put the value in quotes"

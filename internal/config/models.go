@@ -47,7 +47,7 @@ func (w *Worker) addEnvModels() error {
 		w.DefaultModel = cmp.Or(w.DefaultModel, name)
 	}
 	if _, offered := w.Models[w.DefaultModel]; w.DefaultModel != "" && !offered {
-		return fmt.Errorf("defaultModel is %q, which is not under models", w.DefaultModel)
+		return fmt.Errorf("defaultModel is %q, which is not under models; the worker offers %q", w.DefaultModel, slices.Sorted(maps.Keys(w.Models)))
 	}
 	return nil
 }

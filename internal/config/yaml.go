@@ -45,14 +45,14 @@ var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 // decode sets in config the keys that text has, and leaves the others alone.
 // Keys match whatever their letter case. Every error names its line.
 func (d document) decode(text string, config bounded) error {
+	d.source, d.lines, d.walked = lineBreak.Split(text, -1), map[string]int{}, map[visit]bool{}
 	root, err := onlyDocument(text)
 	if err != nil {
-		return fmt.Errorf("%s: %s", d.name, strings.TrimPrefix(err.Error(), "yaml: "))
+		return fmt.Errorf("%s: %s%s", d.name, strings.TrimPrefix(err.Error(), "yaml: "), d.likelyCause())
 	}
 	if root == nil {
 		return nil
 	}
-	d.source, d.lines, d.walked = lineBreak.Split(text, -1), map[string]int{}, map[visit]bool{}
 	if err := d.walk(root, reflect.TypeOf(config), ""); err != nil {
 		return err
 	}
@@ -63,6 +63,31 @@ func (d document) decode(text string, config bounded) error {
 		return d.errorf(cmp.Or(d.lines[key], root.Line), "%s must be %s", key, want)
 	}
 	return nil
+}
+
+const noBreakSpace = "\u00a0"
+
+// slips are what commonly breaks YAML, and what the parser's errors do not name.
+var slips = []struct {
+	line *regexp.Regexp
+	mend string
+}{
+	{regexp.MustCompile("^```"), "is a code fence; remove it"},
+	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "is indented with a tab; use spaces"},
+	{regexp.MustCompile(`^[^#]*` + noBreakSpace), "has a no-break space; use a plain one"},
+	{regexp.MustCompile(`^[^#"']*(?:[-:] +|[\[,] *)\*(?:\W|$)`), "has a value that starts with *; put it in quotes"},
+}
+
+// likelyCause is a clause to follow a syntax error, or "".
+func (d document) likelyCause() string {
+	for i, line := range d.source {
+		for _, slip := range slips {
+			if slip.line.MatchString(line) {
+				return fmt.Sprintf("; line %d %s", i+1, slip.mend)
+			}
+		}
+	}
+	return ""
 }
 
 func onlyDocument(text string) (root *yaml.Node, err error) {
@@ -113,10 +138,28 @@ func (d document) walk(node *yaml.Node, t reflect.Type, key string) error {
 		return nil
 	case d.tagged(node):
 		return d.errorf(line, "YAML takes the ! in %s for a tag; put the value in quotes", key)
-	case isNull(node) && t.Kind() != reflect.Interface, node.ShortTag() == "!!float" && t.Kind() == reflect.Int, node.Decode(reflect.New(t).Interface()) != nil:
-		return d.errorf(line, "%s must be %s", cmp.Or(key, "the file"), describe(t))
+	case isNull(node) && t.Kind() == reflect.String:
+		return d.errorf(line, `%s has no value; write "" for an empty one`, key)
+	case isNull(node) && t.Kind() != reflect.Interface, node.ShortTag() == "!!float" && t.Kind() == reflect.Int, !fits(node, t):
+		want := describe(t)
+		if node.Kind == yaml.ScalarNode && node.Style != 0 && node.Value != "" && fits(&yaml.Node{Kind: yaml.ScalarNode, Value: node.Value}, t) {
+			want += ", without quotes"
+		}
+		return d.errorf(line, "%s must be %s%s", cmp.Or(key, "the file"), want, d.spaceNote(line))
 	}
 	return nil
+}
+
+func fits(node *yaml.Node, t reflect.Type) bool {
+	return node.Decode(reflect.New(t).Interface()) == nil
+}
+
+// spaceNote points out a no-break space on a line that looks right to the eye.
+func (d document) spaceNote(line int) string {
+	if line <= len(d.source) && strings.Contains(d.source[line-1], noBreakSpace) {
+		return "; the line has a no-break space"
+	}
+	return ""
 }
 
 // tagged reports whether a node was written with a tag. The parser leaves no
@@ -144,6 +187,10 @@ func (d document) walkMapping(node *yaml.Node, t reflect.Type, parent string) er
 			}
 			kept = append(kept, pair...)
 			continue
+		}
+		// YAML does not take it for indentation, so the key would land a level too high.
+		if strings.Contains(name.Value, noBreakSpace) {
+			return d.errorf(name.Line, "there is a no-break space at the key %s; use plain spaces", strings.TrimSpace(name.Value))
 		}
 		valueType, err := d.field(name, t, parent)
 		if err != nil {
