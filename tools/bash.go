@@ -67,7 +67,11 @@ func (s *Set) bash(ctx context.Context, args arguments) (string, error) {
 	case args.path != "":
 		script = "cd -- '" + strings.ReplaceAll(args.path, "'", `'\''`) + "' || exit\n" + script
 	}
-	timeout, longest := s.env.CommandTimeout, maxTimeoutFactor*s.env.CommandTimeout
+	longest := maxTimeoutFactor * s.env.CommandTimeout
+	if s.env.MaxCommandTimeout > 0 {
+		longest = min(longest, s.env.MaxCommandTimeout)
+	}
+	timeout := min(s.env.CommandTimeout, longest)
 	if args.timeout > 0 {
 		timeout = min(time.Duration(args.timeout)*time.Second, longest)
 	}

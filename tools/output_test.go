@@ -139,4 +139,8 @@ func TestBashTimeouts(t *testing.T) {
 	for given, want := range map[string]string{`null`: "1m0s", `-1`: "1m0s", `"7"`: "7s", `0.5`: "1s", `"2m"`: "2m0s", `120000`: "5m0s", `1e30`: "5m0s"} {
 		b.says("bash", `{"command":"x","timeout":`+given+`}`, "timed out after "+want)
 	}
+	capped := newBench(t, nil, Env{MaxCommandTimeout: 90 * time.Second, Shell: printing("", Exit{TimedOut: true})})
+	for _, args := range []string{`{"command":"x"}`, `{"command":"x","timeout":300}`} {
+		capped.says("bash", args, "timed out after 1m30s", "up to 90 seconds")
+	}
 }

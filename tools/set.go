@@ -27,6 +27,8 @@ type Env struct {
 	// CommandTimeout limits a command; zero means two minutes. The model may
 	// ask for up to five times as much.
 	CommandTimeout time.Duration
+	// MaxCommandTimeout, if set, caps both.
+	MaxCommandTimeout time.Duration
 	// Skills each hold <name>/SKILL.md. For one name, the later wins.
 	Skills []fs.FS
 	// FetchHosts are the hosts that fetch_url may reach: "example.com",

@@ -115,7 +115,8 @@ func (j *job) openTools(ctx context.Context, workspace fs.FS) (*tools.Set, error
 		skills = append(skills, own)
 	}
 	set, err := tools.New(ctx, names, tools.Env{
-		Root: j.checkout.Spec().Dir, SeenAs: j.box.Dir(), Shell: j.shell, CommandTimeout: j.config.CommandTimeout,
+		Root: j.checkout.Spec().Dir, SeenAs: j.box.Dir(), Shell: j.shell,
+		CommandTimeout: j.config.CommandTimeout, MaxCommandTimeout: j.w.settings.Limits.CommandTimeout,
 		Skills: skills, FetchHosts: j.w.settings.FetchHosts,
 		Spawn: j.box.Spawn, Servers: j.w.settings.LanguageServers, Redact: j.redact,
 	})
@@ -130,7 +131,6 @@ func (j *job) openTools(ctx context.Context, workspace fs.FS) (*tools.Set, error
 }
 
 func (j *job) shell(ctx context.Context, script string, timeout time.Duration, output io.Writer) (tools.Exit, error) {
-	timeout = min(timeout, cmp.Or(j.w.settings.Limits.CommandTimeout, timeout))
 	result, err := j.box.Run(ctx, sandbox.Command{Args: sandbox.Shell(script), Stdout: output, Stderr: output, Timeout: timeout})
 	return tools.Exit{Code: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit}, err
 }
