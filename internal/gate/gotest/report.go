@@ -79,7 +79,8 @@ func Known(names []string, pkg, test string) bool {
 			if i < len(test) && test[i] != '/' {
 				continue
 			}
-			if name == test[:i] || strings.HasSuffix("/"+pkg+"."+test[:i], "/"+name) {
+			where, qualified := strings.CutSuffix(name, "."+test[:i])
+			if name == test[:i] || qualified && strings.HasSuffix("/"+pkg, "/"+where) {
 				return true
 			}
 		}

@@ -78,10 +78,12 @@ func (s Session) test(program string, c call) (int, error) {
 	if err = errors.Join(readErr, err, s.save(report)); err != nil {
 		return 1, err
 	}
-	_, _ = io.WriteString(os.Stdout, text.String())
 	if code == 1 && report.excused(s.Known) {
-		return 0, nil
+		code = 0
+	} else if code == 1 && c.packages && !out.json {
+		text.WriteString("FAIL\n") // go's own last line, which -json leaves out
 	}
+	_, _ = io.WriteString(os.Stdout, text.String())
 	return code, nil
 }
 
