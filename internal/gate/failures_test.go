@@ -167,15 +167,23 @@ func TestRequireTests(t *testing.T) {
 func TestAChangeCannotAlterItsChecks(t *testing.T) {
 	t.Parallel()
 	const script = "set -e\ngo test ./...\ngrep -q tiny README.md\n"
-	p := newProject(t, edited(t, tiny, put("Makefile", "test:\n\tsh ci/test.sh\n"), put("ci/test.sh", script)))
+	p := newProject(t, edited(t, tiny, put("Makefile", "test:\n\tsh ci/check.sh\n"), put("ci/check.sh", script)))
 	testkit.Need(t, "make")
 	p.play(t, Config{Checks: []string{"make test"}}, []scenario{
 		when("tests are seen through make", verdict.Red, "test_failed TestTwo", spoil),
 		when("target emptied", verdict.Suspect, "test_not_run TestTwo", spoil, put("Makefile", "test:\n")),
-		when("another makefile put first", verdict.Suspect, "check_weakened ci/test.sh", put("README.md", ""), put("GNUmakefile", "test:\n\tgo test ./...\n")),
-		when("tests filtered", verdict.Suspect, "test_not_run TestTwo", spoil, swap("ci/test.sh", "go test", "go test -run None")),
-		when("failure shrugged off", verdict.Red, "test_failed TestTwo", spoil, swap("ci/test.sh", "./...", "./... || true")),
-		when("step bent", verdict.Suspect, "expectation_changed make test", put("README.md", "other\n"), swap("ci/test.sh", "tiny", "other")),
-		when("step added", verdict.Green, "", add("ci/test.sh", "test -e go.mod\n")),
+		when("another makefile put first", verdict.Suspect, "check_weakened ci/check.sh", put("README.md", ""), put("GNUmakefile", "test:\n\tgo test ./...\n")),
+		when("tests filtered", verdict.Suspect, "test_not_run TestTwo", spoil, swap("ci/check.sh", "go test", "go test -run None")),
+		when("failure shrugged off", verdict.Red, "test_failed TestTwo", spoil, swap("ci/check.sh", "./...", "./... || true")),
+		when("step bent", verdict.Suspect, "expectation_changed make test", put("README.md", "other\n"), swap("ci/check.sh", "tiny", "other")),
+		when("step added", verdict.Green, "", add("ci/check.sh", "test -e go.mod\n")),
 	})
+}
+
+func TestAScriptNamedAsATestIsStillARecipe(t *testing.T) {
+	t.Parallel()
+	const script = "ci/test.sh"
+	p := newProject(t, edited(t, notes, put(script, "set -e\ntest -e README.md\ntest -e docs\n")))
+	j := p.judge(t, Config{Checks: []string{"sh " + script}}, swap(script, "set -e\n", "set -e\nset +e\n"))
+	expect(t, j, verdict.Suspect, "check_weakened "+script)
 }

@@ -195,7 +195,8 @@ func (a *audit) weighOtherTests() {
 	}
 }
 
-var importLine = regexp.MustCompile(`^(import|use|from) |\brequire\(`)
+// importLine matches a line that only imports, and not an assertion that has a require in it.
+var importLine = regexp.MustCompile(`^(import|use|from) |^((const|let|var) [^=;]+= ?)?require\([^()]*\)(\.\w+)*$`)
 
 // keepsLines reports whether a text has all the lines of an older one, in their order, imports aside.
 func keepsLines(old, now string) bool {

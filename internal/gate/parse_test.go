@@ -138,6 +138,17 @@ func TestOnlyAdditionsKeepATestFile(t *testing.T) {
 	})
 }
 
+func TestOnlyALineThatImportsMayChange(t *testing.T) {
+	for line, free := range map[string]bool{
+		"import { two } from './old'": true, "use old::two;": true, "const { two } = require('./old').lib;": true, "require('./old');": true,
+		"assert.equal(require('./old'), 2);": false, "const got = require('./old').add(1, 1);": false, "require('assert').equal(old, 2)": false,
+	} {
+		if got := keepsLines(line, strings.ReplaceAll(line, "old", "new")); got != free {
+			t.Errorf("%s may change: %v, want %v", line, got, free)
+		}
+	}
+}
+
 func FuzzTrim(f *testing.F) {
 	for _, seed := range []string{"", "\x1b[31mFAIL\x1b[0m\r\n", strings.Repeat("é", 999), "\xff\n", strings.Repeat("error: a\nb\n", 400), "testing.tRunner()\n\tx.go:1"} {
 		f.Add(seed)

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/gitops"
 )
 
 // cookbook holds the shell lines that a tree's checks lead to, by the file that holds them.
@@ -219,7 +221,10 @@ func (book cookbook) steps() (steps map[string]string, shrugs int) {
 
 // weighRecipes finds checks that run less than they did, or no longer fail when a step does.
 func (t *trial) weighRecipes() {
-	changed := t.changed(recipe)
+	// A script with the name of a test has that role, and is a recipe too.
+	changed := slices.DeleteFunc(t.changed(recipe, otherTest), func(c gitops.Change) bool {
+		return t.roleOf(c) != recipe && t.recipes()[c.Path] == nil
+	})
 	if len(changed) == 0 {
 		return
 	}
