@@ -27,13 +27,14 @@ func isolation() []string {
 		// The kernel delivers no fatal signal to process 1 from inside its namespace.
 		"--as-pid-1",
 		"--proc", "/proc", "--dev", "/dev",
+		// Bubblewrap leaves the kernel's settings open. Any user may change those of
+		// the box's namespaces, and user 0 core_pattern, which names a program to run outside.
+		"--ro-bind", "/proc/sys", "/proc/sys",
 	}
 	if os.Geteuid() != 0 {
 		return args
 	}
-	// User 0 needs no capability to change the kernel's settings, of which
-	// core_pattern names a program to run outside, and bubblewrap leaves them open.
-	args = append(args, "--ro-bind", "/proc/sys", "/proc/sys")
+	// User 0 needs no capability to write the rest of /proc either.
 	entries, _ := os.ReadDir("/proc") // without it, bubblewrap does not start
 	for _, entry := range entries {
 		if _, err := strconv.Atoi(entry.Name()); err == nil || entry.Name() == "sys" {

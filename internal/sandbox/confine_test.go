@@ -130,7 +130,7 @@ func TestConfinesTheSupervisor(t *testing.T) {
 	})
 }
 
-// The kernel lets user 0 change its settings even without capabilities.
+// Even without capabilities, user 0 may change the kernel's settings, and any user those of its namespaces.
 func TestConfinesKernelSettings(t *testing.T) {
 	b := emptyBox(t, Options{Mode: ModeBubblewrap})
 	equal(t, b.ok(`find /proc /sys \( -path '/proc/[0-9]*' -o -path /proc/pressure \) -prune -o -type f -writable -print 2>/dev/null | head`), "")
