@@ -130,6 +130,8 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 			t.show(testFailed, name, detail+".", output)
 		case t.known(o, id):
 			t.find(knownFailing, name, detail+", as on the base commit; validate.knownFailing excuses it.")
+		case gotest.Known(t.Config.KnownFailing, p.Path, name):
+			t.show(failsOnBase, name, detail+", as on the base commit; validate.knownFailing cannot excuse that, but a check can leave the test out with `go test -skip`.", output)
 		default:
 			t.show(failsOnBase, name, detail+", as on the base commit.", output)
 		}

@@ -57,6 +57,9 @@ func TestAPanicIsNeverExcused(t *testing.T) {
 	if !strings.Contains(j.Feedback, "hides the tests after it") || !strings.Contains(j.Feedback, "panic: 1") {
 		t.Errorf("the feedback does not show the panic:\n%s", j.Feedback)
 	}
+	if detail := j.Findings[0].Detail; !strings.Contains(detail, "knownFailing cannot excuse") {
+		t.Errorf("the finding does not say why the excuse is void: %s", detail)
+	}
 }
 
 // toss fails a test if the coin's server says so.
