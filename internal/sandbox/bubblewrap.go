@@ -77,13 +77,18 @@ func (v *view) bubblewrapArgs() []string {
 		}
 	}
 	for _, path := range v.masks(v.paths) {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if isDir(path) {
 			args = append(args, "--tmpfs", path)
 		} else {
 			args = append(args, "--ro-bind", os.DevNull, path)
 		}
 	}
 	return args
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
@@ -103,6 +108,12 @@ func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
 	}
 	for _, path := range b.spec.Writable {
 		args = append(args, "--bind", path, path)
+	}
+	// The empty folders over hidden ones are in memory, and had to take the mount points above.
+	for _, path := range b.host.view.masks(b.host.view.paths) {
+		if isDir(path) && !under(path, slices.Concat(b.spec.ReadOnly, b.spec.Writable)) {
+			args = append(args, "--remount-ro", path)
+		}
 	}
 	args = append(args,
 		"--bind", b.spec.Dir, b.seen.checkout,

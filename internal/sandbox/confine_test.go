@@ -22,19 +22,24 @@ func fakeHome(t *testing.T) string {
 		".ssh/id_ed25519": secret, ".netrc": secret, "notes.txt": secret,
 		".cargo/credentials.toml": secret, ".local/share/app/token": secret, "project/.env": secret,
 		"data/state/queue": secret, "data/token": secret, "data/fixture": "fixture", "data/state/objects/pack": "pack",
-		".local/lib/greeting": "from lib", "sdk/tool/share/greeting": "from share",
+		"data/state/scratch/old": "",
+		".local/lib/greeting":    "from lib", "sdk/tool/share/greeting": "from share",
+		"web/node_modules/dep/greeting": "from a package", "web/.env": secret,
 	})
 	programs := testkit.Files{
 		".cargo/bin/one":   "#!/bin/sh\necho one",
 		".local/bin/two":   "#!/bin/sh\ncat " + home + "/.local/lib/greeting",
 		"sdk/tool/bin/far": "#!/bin/sh\ncat " + home + "/sdk/tool/share/greeting",
 		"project/bin/four": "#!/bin/sh\necho four",
+
+		"web/node_modules/tool/cli": "#!/bin/sh\ncat " + home + "/web/node_modules/dep/greeting",
 	}
 	testkit.Write(t, home, programs)
 	for name := range programs {
 		testkit.Must(t, os.Chmod(filepath.Join(home, name), 0o755))
 	}
 	testkit.Must(t, os.Symlink(home+"/sdk/tool/bin/far", home+"/.local/bin/three"))
+	testkit.Must(t, os.Symlink(home+"/web/node_modules/tool/cli", home+"/.local/bin/five"))
 	testkit.Must(t, os.Symlink(home+"/notes.txt", home+"/.local/bin/notes"))
 	testkit.Must(t, os.Symlink(home+"/notes.txt", home+"/data/notes"))
 	t.Setenv("HOME", home)
@@ -53,16 +58,16 @@ func TestConfinesFiles(t *testing.T) {
 		other := startBox(t, h, newSpec(t, h, testkit.Files{"theirs": secret}))
 		other.ok("echo " + secret + ` | tee ~/theirs "$TMPDIR/theirs"`)
 		spec := newSpec(t, h, nil)
-		spec.ReadOnly, spec.Writable = []string{home + "/data/state/objects"}, []string{t.TempDir()}
+		spec.ReadOnly, spec.Writable = []string{home + "/data/state/objects"}, []string{home + "/data/state/scratch"}
 		b := startBox(t, h, spec)
 
-		equal(t, b.ok("one; two; echo; three; echo; four"), "one\nfrom lib\nfrom share\nfour")
+		equal(t, b.ok("one; two; echo; three; echo; four; five"), "one\nfrom lib\nfrom share\nfour\nfrom a package")
 		equal(t, b.ok(fmt.Sprintf("cd %s/data; cat fixture state/objects/pack", home)), "fixturepack")
 		b.ok("touch " + spec.Writable[0] + "/file")
 
 		for _, path := range []string{
 			home + "/.ssh/id_ed25519", home + "/.netrc", home + "/notes.txt", home + "/.cargo/credentials.toml",
-			home + "/.local/share/app/token", home + "/.local/bin/notes", home + "/project/.env",
+			home + "/.local/share/app/token", home + "/.local/bin/notes", home + "/project/.env", home + "/web/.env",
 			home + "/data/state/queue", home + "/data/token", home + "/data/notes",
 			other.spec.Dir + "/theirs", other.slot.dir + "/home/theirs", other.slot.tmp() + "/theirs",
 			"~/theirs", "$TMPDIR/theirs",
@@ -72,7 +77,7 @@ func TestConfinesFiles(t *testing.T) {
 		}
 		equal(t, under("/etc/shadow", h.view.paths), false)
 		for _, path := range []string{
-			home + "/.cargo/bin/one", home + "/data/fixture", home + "/data/state/objects/pack",
+			home + "/.cargo/bin/one", home + "/data/fixture", home + "/data/state/objects/pack", home + "/data/state/new",
 			b.seen.repo + "/new", b.seen.std + "/new",
 		} {
 			b.fails("echo x >>" + path)
@@ -116,9 +121,7 @@ func TestConfinesEnvironment(t *testing.T) {
 func TestConfinesTheSupervisor(t *testing.T) {
 	inModes(t, confinedModes, func(t *testing.T, mode string) {
 		b := emptyBox(t, Options{Mode: mode})
-		if mode == ModeLandlock && landlockABI() < abiSignals {
-			t.Skip("this kernel's Landlock does not cover signals")
-		}
+		needLandlock(t, mode, abiSignals)
 		first := b.session
 		b.run(`for signal in KILL STOP TERM INT HUP QUIT ABRT SEGV BUS ILL USR1 PIPE; do kill -$signal $PPID; done`)
 		if mode == ModeBubblewrap {
@@ -139,9 +142,7 @@ func TestConfinesKernelSettings(t *testing.T) {
 func TestConfinesUnixSockets(t *testing.T) {
 	inModes(t, confinedModes, func(t *testing.T, mode string) {
 		b := emptyBox(t, Options{Mode: mode})
-		if mode == ModeLandlock && landlockABI() < abiUnixSockets {
-			t.Skip("this kernel's Landlock does not cover Unix sockets")
-		}
+		needLandlock(t, mode, abiUnixSockets)
 		for _, name := range []string{filepath.Join(t.TempDir(), "s"), fmt.Sprintf("@mm-test-%d", os.Getpid())} {
 			listener, err := net.Listen("unix", name)
 			testkit.Must(t, err)

@@ -121,6 +121,14 @@ func openHost(t testing.TB, opts Options) *Host {
 	return h
 }
 
+// needLandlock is for a promise that Landlock keeps only from some version on.
+func needLandlock(t *testing.T, mode string, version int) {
+	t.Helper()
+	if mode == ModeLandlock && landlockABI() < version {
+		testkit.Missing(t, fmt.Sprintf("this kernel has version %d of Landlock, not %d", landlockABI(), version))
+	}
+}
+
 // newSpec is a repository of its own, whose caches go with the test.
 func newSpec(t testing.TB, h *Host, files testkit.Files) Spec {
 	t.Helper()

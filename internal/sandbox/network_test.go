@@ -123,9 +123,7 @@ func TestPortsWithoutANamespace(t *testing.T) {
 
 func TestLandlockClosesLowPorts(t *testing.T) {
 	b := emptyBox(t, Options{Mode: ModeLandlock})
-	if landlockABI() < abiTCP {
-		t.Skip("this kernel's Landlock does not cover TCP")
-	}
+	needLandlock(t, ModeLandlock, abiTCP)
 	for port := 1023; port > 1000; port-- {
 		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			answer(t, listener, "low")
