@@ -18,16 +18,19 @@ func tagChildren(uint64)       {}
 func leaveKeyring()            {}
 func (s *supervisor) watch()   {}
 
+// commandGroups holds every command's process group, under the lock of this process's one supervisor.
+var commandGroups []int
+
 func (s *supervisor) started(c *child) {
 	// Forget empty groups, whose numbers the system may give to others.
-	s.groups = slices.DeleteFunc(s.groups, func(group int) bool { return syscall.Kill(-group, 0) != nil })
-	s.groups = append(s.groups, c.pid)
+	commandGroups = slices.DeleteFunc(commandGroups, func(group int) bool { return syscall.Kill(-group, 0) != nil })
+	commandGroups = append(commandGroups, c.pid)
 }
 
 func killCommand(c *child) { _ = syscall.Kill(-c.pid, syscall.SIGKILL) }
 
 func (s *supervisor) killAll() {
-	for _, group := range s.groups {
+	for _, group := range commandGroups {
 		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
 }

@@ -34,7 +34,6 @@ type supervisor struct {
 	mu      sync.Mutex
 	running map[int]*child // by process id
 	count   uint64
-	groups  []int  // every command's process group, where descendants cannot be listed
 	news    string // a bound that a background process hit, for the next reply
 }
 
