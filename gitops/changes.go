@@ -19,6 +19,8 @@ type Change struct {
 	Size int64
 	// Mode is the new one, or a deleted file's last. A submodule has fs.ModeDir.
 	Mode fs.FileMode
+	// Hash names the new content, or a deleted file's last.
+	Hash string
 }
 
 // Changes lists the files that differ between two trees.
@@ -47,11 +49,11 @@ func (r *Repo) Changes(from, to string) ([]Change, error) {
 	var changes []Change
 	for _, d := range deltas {
 		c := counts[d.path]
-		c.Path, c.Status, c.Mode = d.path, "modified", d.to.fileMode()
+		c.Path, c.Status, c.Mode, c.Hash = d.path, "modified", d.to.fileMode(), d.to.hash.String()
 		if !d.from.exists() {
 			c.Status = "added"
 		} else if !d.to.exists() {
-			c.Status, c.Mode = "deleted", d.from.fileMode()
+			c.Status, c.Mode, c.Hash = "deleted", d.from.fileMode(), d.from.hash.String()
 		}
 		if c.Size, err = r.objects.size(d.to); err != nil {
 			return nil, err

@@ -26,6 +26,8 @@ type Plan struct {
 	Omit []string
 	// Message is for the commit of all that the agent did not commit.
 	Message string
+	// Title, if set, replaces the subject of the agent's commit that completes the tree.
+	Title string
 	// Clean, if set, rewrites each of the agent's messages.
 	Clean    func(string) string
 	JobID    string
@@ -68,6 +70,10 @@ func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
 		message := commit.Message
 		if plan.Clean != nil {
 			message = plan.Clean(message)
+		}
+		if plan.Title != "" && tree == plan.Tree {
+			_, body, _ := strings.Cut(message, "\n\n")
+			message = plan.Title + "\n\n" + body
 		}
 		if err := add(tree, message); err != nil {
 			return "", err

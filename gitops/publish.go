@@ -148,9 +148,9 @@ func (r *Repo) send(ctx context.Context, g git, options []string, refspecs ...st
 	return classify(g.withConfig("push.pushOption=").run(ctx, args...), r.remote)
 }
 
-// CheckPush finds out, sending nothing, whether the remote takes pushes from us.
+// checkPush finds out, sending nothing, whether the remote takes pushes from us.
 // Its hooks and branch protection show only when a push is made.
-func (r *Repo) CheckPush(ctx context.Context) error {
+func (r *Repo) checkPush(ctx context.Context) error {
 	probe, err := r.CommitFiles(nil, "Probe", ownIdentity, time.Unix(1, 0))
 	if err != nil {
 		return err

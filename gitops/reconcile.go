@@ -15,8 +15,7 @@ func (c *Checkout) plan(ctx context.Context, box *sandbox.Box, root *os.Root, fo
 	if found.forcedKnown {
 		c.state.forced = found.forced
 	}
-	known := func(dir string) bool { return c.repo.objects.has(c.origin, dir) }
-	plan := planStaging(slices.DeleteFunc(found.changed, c.untouched), known, c.state.forced...)
+	plan := planStaging(slices.DeleteFunc(found.changed, c.untouched), c.tracks, c.state.forced...)
 	left, err := c.vetRepositories(ctx, box, &plan)
 	if err != nil {
 		return plan, err
@@ -39,6 +38,15 @@ func (c *Checkout) plan(ctx context.Context, box *sandbox.Box, root *os.Root, fo
 	slices.SortStableFunc(left, func(a, b LeftOut) int { return strings.Compare(a.Path, b.Path) })
 	c.state.leftOut = left
 	return plan, nil
+}
+
+// tracks reports whether the checkout began with a folder, or with one that an earlier snapshot saw moved there.
+func (c *Checkout) tracks(dir string) bool {
+	if c.repo.objects.has(c.origin, dir) {
+		return true
+	}
+	staged, _ := c.repo.objects.diff(c.origin, c.state.last.Tree) // revisit reports a failure
+	return slices.ContainsFunc(staged, func(d delta) bool { return !d.to.exists() && movedTo(dir, d.path) })
 }
 
 // revisit goes over what earlier snapshots staged, so that the tree does not

@@ -144,8 +144,18 @@ func nearest(name string, names []string) string {
 	return strings.Join(quoted, " or ")
 }
 
+// CheckBase fails with ErrNoBranch unless the remote has the base branch. Open
+// does not ask for it when it is given the commit.
+func (r *Repo) CheckBase(ctx context.Context) error {
+	l, err := r.list(ctx)
+	if err == nil && l.refs[heads+r.base.Branch] == "" {
+		return fail(ErrNoBranch, "%s has no branch %q to base a pull request on: push it first", r.remote.Key(), r.base.Branch)
+	}
+	return err
+}
+
 // CheckHead says why the branch could not be created on the remote: its name is
-// not legal, is taken (ErrBranchMoved) or is blocked (ErrBranchBlocked), or CheckPush fails.
+// not legal, is taken (ErrBranchMoved) or is blocked (ErrBranchBlocked), or the remote takes no push.
 func (r *Repo) CheckHead(ctx context.Context, branch string) error {
 	if err := CheckBranchName(branch); err != nil {
 		return err
@@ -157,7 +167,7 @@ func (r *Repo) CheckHead(ctx context.Context, branch string) error {
 	if err := l.expect(r.remote, branch, ""); err != nil {
 		return err
 	}
-	return r.CheckPush(ctx)
+	return r.checkPush(ctx)
 }
 
 // expect checks that the branch is at old or, if that is "", can be created.

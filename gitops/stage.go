@@ -88,6 +88,13 @@ func bulkFolders(paths []string, known func(dir string) bool) []string {
 	return dirs
 }
 
+// movedTo reports whether a deleted file was in a bulk folder named as dir is,
+// which may then be that folder in a new place.
+func movedTo(dir, deleted string) bool {
+	was := bulkFolders([]string{deleted}, func(string) bool { return false })
+	return len(was) > 0 && path.Base(was[0]) == path.Base(dir)
+}
+
 func within(name string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool {
 		return len(name) > len(dir) && name[len(dir)] == '/' && name[:len(dir)] == dir
@@ -106,12 +113,17 @@ type staging struct {
 // too: a folder that was added first and ignored later is no more wanted for that.
 func planStaging(entries []statusEntry, known func(dir string) bool, forced ...string) staging {
 	untracked := slices.Clone(forced)
+	var deleted []string
 	for _, e := range entries {
 		if e.untracked {
 			untracked = append(untracked, e.path)
+		} else if e.deleted {
+			deleted = append(deleted, e.path)
 		}
 	}
-	s := staging{bulk: bulkFolders(untracked, known)}
+	s := staging{bulk: bulkFolders(untracked, func(dir string) bool {
+		return known(dir) || slices.ContainsFunc(deleted, func(name string) bool { return movedTo(dir, name) && known(path.Dir(name)) })
+	})}
 	for _, e := range entries {
 		switch {
 		case e.deleted:

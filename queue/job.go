@@ -96,6 +96,9 @@ type Spec struct {
 	Expect Expect   `json:"expect,omitempty"`
 	// Run is a command that makes the change in place of the model.
 	Run string `json:"run,omitempty"`
+	// Checkout is the local checkout that Repo is the origin of. A submitter that
+	// works its own job commits under the git identity set there.
+	Checkout string `json:"checkout,omitempty"`
 	// Uncommitted holds changes to start from that are in no commit.
 	Uncommitted *Uncommitted `json:"uncommitted,omitempty"`
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"io/fs"
+	"path"
 	"slices"
 
 	"example.com/mm/gitops"
@@ -32,7 +33,11 @@ type result struct {
 
 // collect turns the saved workspace into a result, and stores its patch with the job.
 func (j *job) collect(ctx context.Context) (r result, err error) {
-	for _, left := range j.checkout.LeftOut() {
+	var leftOut []gitops.LeftOut
+	if j.checkout != nil { // see salvage
+		leftOut = j.checkout.LeftOut()
+	}
+	for _, left := range leftOut {
 		kind := findingLeftOut
 		if left.Submodule {
 			kind = findingSubmodule
@@ -65,7 +70,7 @@ func (j *job) collect(ctx context.Context) (r result, err error) {
 	return r, j.claim.SetPatch(ctx, r.patch)
 }
 
-// omitScratch keeps new files that are not work out of the result, and returns
+// omitScratch keeps what is not the job's work out of the result, and returns
 // the paths that the job did change.
 func (j *job) omitScratch(r *result) (edited []string, err error) {
 	changes, before, after, err := j.compare(j.start.Tree, j.saved.Tree)
@@ -76,11 +81,16 @@ func (j *job) omitScratch(r *result) (edited []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	moved := movedIn(changes)
 	for _, change := range changes {
 		what := ""
-		if change.Status == "added" && slices.Contains(bySetup, change.Path) {
+		switch added := change.Status == "added"; {
+		case slices.Contains(bySetup, change.Path) && added:
 			what = "made by setup"
-		} else if change.Status == "added" && change.Mode.IsRegular() {
+		case slices.Contains(bySetup, change.Path):
+			// The gate then sees setup alter a tracked file, which is red.
+			what = change.Status + " by setup"
+		case added && change.Mode.IsRegular() && !moved(change):
 			what = tidy.Scratch(before, after, change.Path, j.Spec.Request+" "+j.Spec.Run)
 		}
 		if what == "" {
@@ -90,6 +100,18 @@ func (j *job) omitScratch(r *result) (edited []string, err error) {
 		r.omit(change.Path, findingLeftOut, "Not in the commit: "+what+".")
 	}
 	return edited, nil
+}
+
+// movedIn returns a test for whether a new file is one that the changes delete
+// elsewhere: it has that file's name, or its content and its extension.
+func movedIn(changes []gitops.Change) func(gitops.Change) bool {
+	names, contents := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if c.Status == "deleted" {
+			names[path.Base(c.Path)], contents[c.Hash+path.Ext(c.Path)] = true, true
+		}
+	}
+	return func(c gitops.Change) bool { return names[path.Base(c.Path)] || contents[c.Hash+path.Ext(c.Path)] }
 }
 
 // leftBySetup lists the files that are as setup left them, and not as it found them.

@@ -33,12 +33,12 @@ func (w *Worker) forgeConfig() forge.Config {
 			}
 			return askGH()
 		},
-		Notify: func(news string) { w.log.Info().Msg(news) },
 	}
 }
 
 // forgeFor returns the forge on which a job opens its pull request, or nil if it opens none.
-func (w *Worker) forgeFor(ctx context.Context, spec queue.Spec) (*forge.Repo, error) {
+// Notify, if set, is told of each wait for that forge.
+func (w *Worker) forgeFor(ctx context.Context, spec queue.Spec, notify func(string)) (*forge.Repo, error) {
 	if spec.Deliver != "" && spec.Deliver != queue.DeliverPR || spec.Expect == queue.ExpectAnswer {
 		return nil, nil
 	}
@@ -48,7 +48,9 @@ func (w *Worker) forgeFor(ctx context.Context, spec queue.Spec) (*forge.Repo, er
 	}
 	var repo *forge.Repo
 	if !remote.Local {
-		repo, err = w.forges.ForURL(ctx, remote.URL)
+		forges := w.forges
+		forges.Notify = notify
+		repo, err = forges.ForURL(ctx, remote.URL)
 	}
 	if repo == nil && err == nil && spec.Deliver == queue.DeliverPR {
 		err = fmt.Errorf("no forge is set up for %s; set GITHUB_TOKEN, or GITEA_URL and GITEA_TOKEN, or use --deliver branch", remote.Key())

@@ -40,6 +40,9 @@ type job struct {
 	// start is the workspace before the job touched it, and saved as last logged.
 	start, saved gitops.Snapshot
 
+	// worked is set once the command or the agent has had its turn at the workspace.
+	worked bool
+
 	// Set once a model is needed.
 	model *agentloop.Client
 	agent *agentloop.Agent
@@ -61,11 +64,12 @@ func (j *job) run(ctx context.Context) (err error) {
 	if j.entries, err = joblog.Read(ctx, j.queue, j.ID); err != nil {
 		return err
 	}
-	if limit := j.w.settings.Limits.Attempts; j.Attempts > limit {
-		return failf(queue.ReasonAttempts, "its worker died or froze %d times; see the workers' logs, then retry it", limit)
-	}
-	if j.claim.IsSealed() {
+	switch limit := j.w.settings.Limits.Attempts; {
+	case j.claim.IsSealed() && j.Attempts <= 2*limit:
+		// Its branch may be out already, so publishing has attempts of its own.
 		return j.resumePublishing(ctx)
+	case j.Attempts > limit:
+		return j.giveUp(ctx, limit)
 	}
 
 	if err := j.prepare(ctx); err != nil {
@@ -130,7 +134,7 @@ func reasonOf(err error) queue.Reason {
 // fail makes cause the job's end, and keeps what work there is as its patch.
 func (j *job) fail(ctx context.Context, cause error) error {
 	j.State, j.Reason, j.Detail = queue.Failed, reasonOf(cause), safetext.Line(j.redact(cause.Error()), 1000)
-	if !slices.Contains([]queue.Reason{queue.ReasonBudget, queue.ReasonLoop, queue.ReasonModel}, j.Reason) || j.agent == nil {
+	if !slices.Contains([]queue.Reason{queue.ReasonBudget, queue.ReasonLoop, queue.ReasonModel, queue.ReasonSetup}, j.Reason) || !j.worked {
 		return nil
 	}
 	// A verdict on an earlier tree says nothing about this patch.
@@ -149,6 +153,30 @@ func (j *job) fail(ctx context.Context, cause error) error {
 		return err
 	}
 	return nil
+}
+
+// giveUp fails a job whose workers keep dying, with the patch that its log holds.
+func (j *job) giveUp(ctx context.Context, limit int) error {
+	// Reading the patch may be what kills them, so that is tried just once.
+	if j.Attempts == limit+1 && j.Base != (queue.Base{}) {
+		if err := j.salvage(ctx); fromQueue(err) {
+			return err
+		}
+	}
+	return failf(queue.ReasonAttempts, "its worker died or froze %d times; see the workers' logs, then retry it", j.Attempts-1)
+}
+
+// salvage collects the logged work without a checkout or a sandbox.
+func (j *job) salvage(ctx context.Context) error {
+	if err := j.fetch(ctx); err != nil {
+		return err
+	}
+	if err := j.replay(ctx); err != nil {
+		return err
+	}
+	j.Verdict, j.Evidence = "", nil
+	_, err := j.collect(ctx)
+	return err
 }
 
 func (j *job) redact(text string) string { return j.w.settings.Env.Secrets.Redact(text) }

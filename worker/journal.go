@@ -34,6 +34,10 @@ func (j *job) stage(ctx context.Context, name string) { j.note(ctx, joblog.KindS
 
 func (j *job) warn(ctx context.Context, text string) { j.note(ctx, joblog.KindWarning, text, 0) }
 
+func (j *job) warner(ctx context.Context) func(string) {
+	return func(text string) { j.warn(ctx, text) }
+}
+
 func (j *job) step(ctx context.Context, text string, began time.Time) {
 	j.note(ctx, joblog.KindStep, text, time.Since(began))
 }

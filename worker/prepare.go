@@ -78,6 +78,8 @@ func (j *job) fetch(ctx context.Context) (err error) {
 		dir := ""
 		if remote.Local {
 			dir = remote.Path
+		} else if j.w.local {
+			dir = j.Spec.Checkout
 		}
 		j.identity = gitops.UserIdentity(ctx, dir)
 	}
@@ -97,7 +99,14 @@ func (j *job) configure() error {
 		defer file.Close()
 		repos, err = config.ReadText(config.RepoFile, file, queue.MaxConfig)
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+		// Going on without it would pass over the checks that it asks for.
+		if name := findName(files, config.RepoFile, ".mm.yml"); name != "" {
+			err = fmt.Errorf("the repository's config is named %s; rename it to %s", name, config.RepoFile)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	cfg, err := config.Resolve(j.Spec.Profile, config.Layer{Name: config.RepoFile, Text: repos}, config.Layer{Name: "the job's config", Text: j.Spec.Config})
@@ -118,7 +127,7 @@ func (j *job) checkDelivery(ctx context.Context) (err error) {
 	if j.Spec.Deliver == queue.DeliverNone || j.Spec.Expect == queue.ExpectAnswer {
 		return nil
 	}
-	if j.forge, err = j.w.forgeFor(ctx, j.Spec); err != nil {
+	if j.forge, err = j.w.forgeFor(ctx, j.Spec, j.warner(ctx)); err != nil {
 		return err
 	}
 	switch empty := j.Base.Commit == ""; {
@@ -131,6 +140,11 @@ func (j *job) checkDelivery(ctx context.Context) (err error) {
 		j.warn(ctx, "the repository is empty, so the result is a branch with no pull request")
 	case j.forge != nil:
 		if err := j.forge.Check(ctx); err != nil {
+			return err
+		}
+	}
+	if j.forge != nil && j.Spec.Uncommitted != nil {
+		if err := j.repo.CheckBase(ctx); err != nil {
 			return err
 		}
 	}
@@ -147,6 +161,9 @@ func (j *job) openWorkspace(ctx context.Context) (err error) {
 		return err
 	}
 	if err := j.replay(ctx); err != nil {
+		return err
+	}
+	if err := j.checkUncommitted(ctx); err != nil {
 		return err
 	}
 	if base := j.repo.Base(); j.saved != (gitops.Snapshot{Tree: base.Tree, Head: base.Commit}) {

@@ -43,6 +43,7 @@ func (j *job) rules(ctx context.Context, workspace fs.FS) string {
 		names = []string{path.Clean(name)}
 	}
 	for _, name := range names {
+		name = cmp.Or(findName(workspace, name), name)
 		text, err := readRules(workspace, name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -53,6 +54,19 @@ func (j *job) rules(ctx context.Context, workspace fs.FS) string {
 				j.warn(ctx, fmt.Sprintf("%s is over %d KiB, so the model gets its start and its end", name, maxRules>>10))
 			}
 			return fmt.Sprintf("The project's own rules, from %s:\n\n%s", name, tools.Clip(text, maxRules))
+		}
+	}
+	return ""
+}
+
+// findName returns the first of the names that the top folder has, as it is spelt there, or "".
+func findName(fsys fs.FS, names ...string) string {
+	entries, _ := fs.ReadDir(fsys, ".") // what could be read is enough
+	for _, name := range names {
+		for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+			if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return same(e.Name(), name) }); i >= 0 {
+				return entries[i].Name()
+			}
 		}
 	}
 	return ""
@@ -69,7 +83,7 @@ func readRules(workspace fs.FS, name string) (string, error) {
 	}
 	defer file.Close()
 	text, err := config.ReadText(name, file, maxRulesFile)
-	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), err
+	return strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)), err
 }
 
 // firstMessage is the request, after what would otherwise cost the model a turn to find out.

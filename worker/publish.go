@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"example.com/mm/gitops"
@@ -70,7 +71,10 @@ func (j *job) message(r result) (subject, body string, err error) {
 func (j *job) commit(ctx context.Context, r result, message string) (string, error) {
 	return j.repo.Commit(ctx, gitops.Plan{
 		Tree: r.tree, Head: j.saved.Head, Omit: r.omitted, Message: message, JobID: j.ID, Identity: j.identity, Time: time.Now(),
-		Clean: func(agents string) string { return safetext.Inert(j.redact(agents)) },
+		Title: safetext.Line(j.Spec.Title, math.MaxInt),
+		Clean: func(agents string) string {
+			return commitmsg.Own(j.redact(agents), fmt.Sprintf("%s <%s>", j.identity.Name, j.identity.Email))
+		},
 	})
 }
 
@@ -99,14 +103,14 @@ func (j *job) resumePublishing(ctx context.Context) error {
 	if err := json.Unmarshal(data, &p); err != nil || p.Format != planFormat {
 		return failf(queue.ReasonPublish, "its result was sealed in a format that this worker cannot read; upgrade mm")
 	}
-	p.Job.Attempts = j.Attempts
+	p.Job.Attempts, p.Job.Delivery = j.Attempts, j.Delivery
 	j.Job = p.Job
 	j.stage(ctx, "publish")
 	if err = j.fetch(ctx); err == nil {
 		err = j.unpack(ctx, p.Pack)
 	}
 	if err == nil && p.Delivery.Kind == queue.DeliverPR {
-		j.forge, err = j.w.forgeFor(ctx, queue.Spec{Repo: j.Spec.Repo, Deliver: queue.DeliverPR})
+		j.forge, err = j.w.forgeFor(ctx, queue.Spec{Repo: j.Spec.Repo, Deliver: queue.DeliverPR}, j.warner(ctx))
 	}
 	if err == nil {
 		err = j.deliver(ctx, p)
@@ -131,6 +135,10 @@ func (j *job) deliver(ctx context.Context, p plan) error {
 	}
 
 	began, j.Delivery.Kind = time.Now(), queue.DeliverBranch // until there is a pull request
+	// The forge may keep the job waiting, and status should show the branch meanwhile.
+	if err := j.claim.Update(ctx, j.Job); err != nil {
+		return err
+	}
 	link := ""
 	if p.Transcript {
 		// It may be an earlier attempt's push that arrived.

@@ -24,6 +24,7 @@ const localOutage = 45 * time.Second
 // work makes the change: by the job's command, or else by the agent, until it answers or asks.
 func (j *job) work(ctx context.Context) error {
 	j.stage(ctx, "work")
+	j.worked = true
 	if j.Spec.Run != "" && j.snapshotAfter(joblog.AfterRun) == nil {
 		if err := j.command(ctx, "run", sandbox.Command{Args: sandbox.Shell(j.Spec.Run), Timeout: j.config.Timeout}); err != nil {
 			return err
@@ -143,7 +144,7 @@ func (j *job) agentConfig(ctx context.Context, set *tools.Set, workspace fs.FS) 
 		MaxTurns: c.MaxTurns, MaxTokens: c.MaxTokens, Timeout: c.Timeout, MaxWait: c.MaxWait,
 		Window: c.Context.Window, Threshold: c.Context.Threshold,
 		Record: func(ctx context.Context, event agentloop.Event) error { return j.record(ctx, set, event) },
-		Notify: func(news string) { j.warn(ctx, news) },
+		Notify: j.warner(ctx),
 		Redact: j.redact,
 	}
 	if j.w.local {

@@ -111,7 +111,7 @@ func (w *Worker) Vet(ctx context.Context, spec queue.Spec) error {
 	if spec.Deliver != queue.DeliverPR {
 		return nil
 	}
-	_, err := w.forgeFor(ctx, spec)
+	_, err := w.forgeFor(ctx, spec, nil)
 	return err
 }
 

@@ -75,6 +75,19 @@ func Write(in Input) (subject, body string) {
 	return subject, body
 }
 
+// Own returns a message that the agent wrote for a commit of its own, made as
+// harmless as one from Write. A sign-off by the commit's author stays.
+func Own(message, author string) string {
+	lines := strings.Split(safetext.Inert(safetext.Terminal(message)), "\n")
+	for i, line := range lines {
+		// The subject may well begin with a scope, such as "go-git:".
+		if i > 0 && line != "Signed-off-by: "+author {
+			lines[i] = trailer.ReplaceAllString(line, "$1 –")
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 func clean(text string) string {
 	text = strings.TrimSpace(safetext.Terminal(text))
 	if len(text) > maxText {

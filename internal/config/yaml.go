@@ -136,7 +136,7 @@ func (d document) walk(node *yaml.Node, t reflect.Type, key string) error {
 			}
 		}
 		return nil
-	case d.tagged(node):
+	case Tagged(d.source, node):
 		return d.errorf(line, "YAML takes the ! in %s for a tag; put the value in quotes", key)
 	case isNull(node) && t.Kind() == reflect.String:
 		return d.errorf(line, `%s has no value; write "" for an empty one`, key)
@@ -162,16 +162,16 @@ func (d document) spaceNote(line int) string {
 	return ""
 }
 
-// tagged reports whether a node was written with a tag. The parser leaves no
-// trace of a lone !, and would read the command "! grep x" as its opposite.
-func (d document) tagged(node *yaml.Node) bool {
+// Tagged reports whether a node was written with a tag in the source's lines. The
+// parser leaves no trace of a lone !, and would read "! grep x" as its opposite.
+func Tagged(source []string, node *yaml.Node) bool {
 	if node.Style&yaml.TaggedStyle != 0 {
 		return true
 	}
-	if node.Kind != yaml.ScalarNode || node.Line > len(d.source) {
+	if node.Kind != yaml.ScalarNode || node.Line > len(source) {
 		return false
 	}
-	line := []rune(d.source[node.Line-1])
+	line := []rune(source[node.Line-1])
 	written := string(line[min(node.Column-1, len(line)):])
 	return strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(written, "&"+node.Anchor)), "!")
 }

@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"example.com/mm/internal/config"
 	"example.com/mm/queue"
 )
 
@@ -166,6 +167,9 @@ func parseManifest(text string) (manifest, error) {
 	if err := decoder.Decode(&more); !errors.Is(err, io.EOF) && (err != nil || more.Content[0].Tag != "!!null") {
 		return m, errors.New("it holds a second YAML document; give each case a folder of its own")
 	}
+	if err := refuseTags(strings.Split(text, "\n"), &doc); err != nil {
+		return m, err
+	}
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(doc.Content[0].Content, 2) {
 		key := strings.ToLower(pair[0].Value)
@@ -181,6 +185,18 @@ func parseManifest(text string) (manifest, error) {
 		return m, errors.New("request is missing; say there what the agent is to do")
 	}
 	return m, nil
+}
+
+func refuseTags(source []string, node *yaml.Node) error {
+	if config.Tagged(source, node) {
+		return fmt.Errorf("line %d: YAML takes the ! for a tag; put the value in quotes", node.Line)
+	}
+	for _, child := range node.Content {
+		if err := refuseTags(source, child); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *manifest) set(key string, value *yaml.Node) (err error) {

@@ -135,6 +135,7 @@ func TestAWrongCaseIsRefusedInOneLine(t *testing.T) {
 		"request is missing":        with("expect: change"),
 		"request must be text":      with("request: [a]"),
 		`"#12" would be dropped`:    with("request: Fix bug #12"),
+		"line 3: YAML takes the !":  with("request: a\nchecks:\n  - ! grep x y"),
 		"look for tabs":             with("request: a\nchecks:\n\t- b"),
 		"line 2: unknown key":       with("request: a\nfile: b"),
 		"line 2: request is given":  with("request: a\nRequest: b"),

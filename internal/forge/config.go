@@ -136,16 +136,8 @@ func (c Config) Credential(ctx context.Context, address string) (user, token str
 	return "", "", nil
 }
 
-// For returns the repository at a remote's normalised host and path, or nil if
-// no forge with a token serves it. It makes no request.
-//
-// A host on another port than the forge's is taken for its ssh port. ForURL
-// can tell that from a second web server on the host, so prefer it.
-func (c Config) For(ctx context.Context, host, repoPath string) (*Repo, error) {
-	return c.find(ctx, &url.URL{Host: host, Path: repoPath})
-}
-
-// ForURL is For with the address that git is given: http, https or ssh.
+// ForURL returns the repository at the address that git is given (http, https
+// or ssh), or nil if no forge with a token serves it. It makes no request.
 func (c Config) ForURL(ctx context.Context, address string) (*Repo, error) {
 	if host, repoPath, ok := strings.Cut(address, ":"); ok && !strings.Contains(address, "://") && !strings.Contains(host, "/") {
 		address = "ssh://" + host + "/" + repoPath

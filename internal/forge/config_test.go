@@ -36,25 +36,12 @@ func TestWhichForgeServesARemote(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", address, got, want)
 		}
 	}
-	for _, c := range [][3]string{
-		{"github.com", "acme/api", hub},
-		{"git.example.com:8443", "forge/acme/api", tea},
-		{"git.example.com:2222", "acme/api", tea},
-		{"git.example.com", "forge/api", strings.Replace(tea, "acme", "forge", 1)},
-		{"example.com", "acme/api", ""},
-		{"", "/acme/api", ""},
-	} {
-		repo, err := twoForges.For(t.Context(), c[0], c[1])
-		if got := fileOf(t, repo, err); got != c[2] {
-			t.Errorf("%v: got %q", c, got)
-		}
-	}
-	if repo, err := (Config{GitHubToken: fixed("")}).For(t.Context(), "github.com", "acme/api"); repo != nil || err != nil {
+	if repo, err := (Config{GitHubToken: fixed("")}).ForURL(t.Context(), "https://github.com/acme/api"); repo != nil || err != nil {
 		t.Errorf("with no token: %v, %v", repo, err)
 	}
 	oneHost := Config{GiteaURL: "http://ci.test:1", GitHubServer: "http://ci.test:2", GiteaToken: fixed("a"), GitHubToken: fixed("b")}
 	for host, want := range map[string]string{"ci.test:1": "Gitea", "ci.test:2": "GitHub"} {
-		if repo, _ := oneHost.For(t.Context(), host, "acme/api"); repo == nil || repo.site.name != want {
+		if repo, _ := oneHost.ForURL(t.Context(), "http://"+host+"/acme/api"); repo == nil || repo.site.name != want {
 			t.Errorf("%s is not served by %s", host, want)
 		}
 	}
@@ -111,12 +98,12 @@ func TestGitHubAPIFollowsTheServer(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	for _, address := range []string{"git.example.com", "https://pat:hunter22@git.example.com", "https://"} {
-		_, err := Config{GiteaURL: address}.For(t.Context(), "github.com", "acme/api")
+		_, err := Config{GiteaURL: address}.ForURL(t.Context(), "https://github.com/acme/api")
 		if wantError(t, err, "GITEA_URL is not"); err != nil && strings.Contains(err.Error(), "hunter22") {
 			t.Errorf("the error shows the password: %v", err)
 		}
 	}
-	_, err := Config{GitHubToken: fixed("two\nlines")}.For(t.Context(), "github.com", "acme/api")
+	_, err := Config{GitHubToken: fixed("two\nlines")}.ForURL(t.Context(), "https://github.com/acme/api")
 	wantError(t, err, "set it to the token alone")
 }
 

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -104,17 +105,21 @@ func choose(lines []string, limit int) []bool {
 		}
 		return true
 	}
-	for i := 0; i < len(lines) && take(i, limit/5); i++ {
+	fill := func(order iter.Seq2[int, string], until int) {
+		for i := range order {
+			if !take(i, until) {
+				return
+			}
+		}
 	}
-	for i := len(lines) - 1; i >= 0 && take(i, 2*limit/5); i-- {
-	}
+	fill(slices.All(lines), limit/5)
+	fill(slices.Backward(lines), 2*limit/5)
 	for i, line := range lines {
 		if alarm.MatchString(line) && (!take(i, limit) || !take(i+1, limit) || !take(i+2, limit)) {
 			break
 		}
 	}
-	for i := 0; i < len(lines) && take(i, limit); i++ {
-	}
+	fill(slices.All(lines), limit)
 	return keep
 }
 

@@ -195,10 +195,11 @@ func (a *audit) weighSubtests(id, successor testID) bool {
 			continue
 		}
 		ranBefore++
-		if is[name] == gotest.Skip {
+		switch is[name] {
+		case gotest.Skip:
 			a.find(testSkipped, id.Name+name, fmt.Sprintf("This subtest of %s runs on the base commit and is now skipped.", where(id.Dir)))
 			return true
-		} else if is[name] == "" {
+		case "":
 			gone = append(gone, name)
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // sample is a project whose TestMedian fails, since Median does not sort.
 var sample = testkit.Files{
 	"go.mod":    "module example.com/stats\n\ngo 1.22\n",
-	"README.md": "# stats\n\nA libary for statistics.\n",
+	"README.md": "# stats\n\nA libary for statistics.\n", //nolint:misspell // journeys fix this typo
 	"stats.go": `package stats
 
 // Median returns the middle value.

@@ -44,6 +44,9 @@ func PullBody(job queue.Job, log []joblog.Entry, transcriptURL string) string {
 func headline(job queue.Job) string {
 	switch job.Verdict {
 	case verdict.Green:
+		if job.State == queue.NeedsReview {
+			return "⚠️ **Draft, because it is incomplete:** the checks pass, but work on a submodule could not be committed."
+		}
 		if job.Evidence != nil && len(job.Evidence.Checks) == 0 {
 			return "✅ **Green**, with nothing run: the configuration asks for no checks."
 		}

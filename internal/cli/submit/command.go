@@ -4,6 +4,7 @@ package submit
 import (
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -72,6 +73,8 @@ func (p *program) addDetach(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&p.detach, "detach", false, "return once the job is safely stored")
 }
 
+var commandLike = regexp.MustCompile(`^[a-z]+$`)
+
 // oneRequest keeps a mistyped subcommand, or a request that lost its quotes, from becoming a job.
 func oneRequest(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
@@ -84,6 +87,9 @@ func oneRequest(cmd *cobra.Command, args []string) error {
 		if like := cmd.SuggestionsFor(word); len(like) > 0 {
 			return fmt.Errorf("there is no command %q; did you mean %q? If it is your request, add --repo and put it in quotes", word, config.Nearest(word, like))
 		}
+	}
+	if len(args) == 1 && commandLike.MatchString(args[0]) && !cmd.Flags().Changed("repo") && !cmd.Flags().Changed("run") {
+		return fmt.Errorf("there is no command %q; see mm-submit --help. If it is your request, add --repo", args[0])
 	}
 	if len(args) > 1 {
 		return fmt.Errorf("the request must be one argument, and there are %d; put it in quotes", len(args))

@@ -103,6 +103,9 @@ func (f *jobFlags) locate(ctx context.Context, spec *queue.Spec, env *config.Env
 		}
 	}
 	if spec.Deliver == queue.DeliverPR {
+		if embedded {
+			spec.Checkout = local.Root
+		}
 		return pack, standForOrigin(spec, local)
 	}
 	if !embedded && !strings.HasPrefix(spec.Repo, "file://") {

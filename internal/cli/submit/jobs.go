@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,7 @@ func (p *program) withClient(cmd *cobra.Command, run func(*client) error) error 
 func (p *program) jobCommand(use, short string, run func(*client, queue.Job) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, ValidArgsFunction: p.completeID,
-		Args: func(cmd *cobra.Command, args []string) error {
+		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != len(strings.Fields(use))-1 {
 				return fmt.Errorf("usage: mm-submit %s; mm-submit list shows the ids", use)
 			}
@@ -123,12 +124,17 @@ func (p *program) diff() *cobra.Command {
 		screen := cli.NewScreen(c.cmd.OutOrStdout())
 		switch {
 		case c.json:
-			return cli.PrintJSON(screen, struct {
+			out := struct {
 				ID    string `json:"id"`
 				Patch string `json:"patch"`
-			}{job.ID, string(patch)}, "  ")
+				Exact []byte `json:"patch_base64,omitempty"`
+			}{ID: job.ID, Patch: string(patch)}
+			if !utf8.Valid(patch) { // a JSON string cannot hold it
+				out.Exact = patch
+			}
+			return cli.PrintJSON(screen, out, "  ")
 		case len(patch) == 0:
-			cli.Say(c.cmd, "job %s has no change; its state is %s", job.ID, job.State)
+			cli.Say(c.cmd, "job %s has no stored change; its state is %s", job.ID, job.State)
 		case screen.Width > 0:
 			printPatch(screen, safetext.Terminal(string(patch)))
 		default:

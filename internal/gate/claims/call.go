@@ -17,7 +17,7 @@ func (w *walker) call(e *ast.CallExpr, statement bool) *value {
 		fun = generic.X
 	}
 	c := invocation{CallExpr: e, name: typeName(fun), statement: statement, receiver: unknown}
-	target := unknown
+	var target *value
 	switch fun := fun.(type) {
 	case *ast.SelectorExpr:
 		if path, ok := w.imported(fun.X); ok {
