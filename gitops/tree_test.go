@@ -56,12 +56,16 @@ func TestChangesAndPatch(t *testing.T) {
 	snap := start(t, repo).step(`printf 'A\nB\n' > a.txt; chmod +x a.txt; mv dir/b.txt $'t\tb'; printf '\0\1' > bin; ln -s a.txt link`)
 	changes, err := repo.Changes(repo.Base().Tree, snap.Tree)
 	must(t, err)
+	hash := func(content string) string {
+		return plumbing.ComputeHash(plumbing.BlobObject, []byte(content)).String()
+	}
+	moved := runGit(t, source, "rev-parse", "HEAD:dir/b.txt")
 	equal(t, changes, []Change{
-		{Path: "a.txt", Status: "modified", Added: 2, Deleted: 1, Size: 4, Mode: 0o755},
-		{Path: "bin", Status: "added", Binary: true, Size: 2, Mode: 0o644},
-		{Path: "dir/b.txt", Status: "deleted", Deleted: 1, Mode: 0o644},
-		{Path: "link", Status: "added", Added: 1, Size: 5, Mode: fs.ModeSymlink | 0o777},
-		{Path: "t\tb", Status: "added", Added: 1, Size: 2, Mode: 0o644},
+		{Path: "a.txt", Status: "modified", Added: 2, Deleted: 1, Size: 4, Mode: 0o755, Hash: hash("A\nB\n")},
+		{Path: "bin", Status: "added", Binary: true, Size: 2, Mode: 0o644, Hash: hash("\x00\x01")},
+		{Path: "dir/b.txt", Status: "deleted", Deleted: 1, Mode: 0o644, Hash: moved},
+		{Path: "link", Status: "added", Added: 1, Size: 5, Mode: fs.ModeSymlink | 0o777, Hash: hash("a.txt")},
+		{Path: "t\tb", Status: "added", Added: 1, Size: 2, Mode: 0o644, Hash: moved},
 	})
 
 	patch, err := repo.Patch(t.Context(), repo.Base().Tree, snap.Tree)
