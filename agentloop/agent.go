@@ -5,8 +5,10 @@
 package agentloop
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,6 +56,8 @@ type Agent struct {
 	window int
 	// warned is set once the user has been told that the request is clipped.
 	warned bool
+	// written holds the arguments of redacted calls as the model wrote them, by the calls' ids.
+	written map[string]json.RawMessage
 }
 
 // New returns an agent that goes on where history ends. Any prefix of the
@@ -63,7 +67,7 @@ func New(cfg Config, history []Event) (*Agent, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	a := &Agent{cfg: cfg, window: cmp.Or(smallest(cfg.Window, cfg.Model.Window()), defaultWindow)}
+	a := &Agent{cfg: cfg, written: map[string]json.RawMessage{}, window: cmp.Or(smallest(cfg.Window, cfg.Model.Window()), defaultWindow)}
 	for i, event := range history {
 		if event.Kept < 0 || event.Kept > i {
 			return nil, fmt.Errorf("event %d of the history is a compaction of events that are missing; pass the history from its start", i+1)
@@ -170,7 +174,11 @@ func (a *Agent) clean(event Event) Event {
 	for i := range event.Calls {
 		call := &event.Calls[i]
 		call.Name, call.Reason, call.Problem = a.redact(call.Name), a.redact(call.Reason), a.redact(call.Problem)
+		written := jsonargs.MapStrings(call.Args, nil)
 		call.Args, call.Extra = jsonargs.MapStrings(call.Args, a.redact), jsonargs.MapStrings(call.Extra, nil)
+		if !bytes.Equal(call.Args, written) {
+			call.Redacted, a.written[call.ID] = true, written
+		}
 	}
 	return event
 }

@@ -175,6 +175,9 @@ func TestSecretsAreNeitherSentNorRecorded(t *testing.T) {
 	if all := string(r.lastRequest().Body) + string(toJSON(r.events)); strings.Contains(all, "made") {
 		t.Errorf("the secret is in %s", all)
 	}
+	if got := r.file("copy"); got != secret {
+		t.Errorf("the call was not run as written: the file holds %q", got)
+	}
 }
 
 func TestMisuseIsNamed(t *testing.T) {

@@ -143,7 +143,7 @@ func (r *retrier) after(ctx context.Context, err error) error {
 	case <-time.After(min(pause, left)):
 	}
 	if pause >= left {
-		return giveUp(ErrModel, "gave up after waiting %v: %s", limit, cause)
+		return giveUp(ErrModel, "gave up after waiting %v: %s; to wait longer, set maxWait in the job's config", limit, cause)
 	}
 	return nil
 }

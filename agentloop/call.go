@@ -20,7 +20,12 @@ func (a *Agent) runTool(ctx context.Context, call Call, last step) (Event, error
 	}
 	result := Event{Kind: KindResult, CallID: call.ID, Tool: call.Name}
 	tool, known := a.tool(call.Name)
+	if call.Redacted { // Run as it is recorded, it would write the mask into a file.
+		call.Args = a.written[call.ID]
+	}
 	switch {
+	case call.Redacted && call.Args == nil:
+		result.Text = "Not run: the work was interrupted. Make the call again."
 	case call.Problem != "":
 		result.Text = "Not run: " + call.Problem
 	case !known:
@@ -70,6 +75,7 @@ func (a *Agent) toolNames() string {
 // target returns the file that a call is about, if any, and whether its tool may change it.
 func (a *Agent) target(call Call) (path string, writes bool) {
 	var args struct {
+		Action   string
 		Path     string
 		File     string
 		FilePath string `json:"file_path"`
@@ -82,5 +88,6 @@ func (a *Agent) target(call Call) (path string, writes bool) {
 	}
 	tool, _ := a.tool(call.Name)
 	path = cmp.Or(paths...)
-	return path, path != "" && tool.Writes
+	asks := tool.Name == "lsp" && !strings.Contains(strings.ToLower(args.Action), "rename")
+	return path, path != "" && tool.Writes && !asks
 }

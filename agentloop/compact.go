@@ -103,6 +103,9 @@ func (a *Agent) summary(removed []Event, room int, withResult bool) string {
 		return ""
 	}
 	d := a.digest(removed)
+	if a.cfg.Changed != nil {
+		d.changed = a.cfg.Changed()
+	}
 	var sizes []int
 	for _, message := range d.messages {
 		sizes = append(sizes, len(message))

@@ -43,6 +43,9 @@ type Config struct {
 
 	// Record gets each event before the agent goes on. An error stops the agent, and is returned wrapped.
 	Record func(context.Context, Event) error
+	// Changed lists the files that the agent has changed so far. If it is nil,
+	// only those that were named to a file tool are known.
+	Changed func() []string
 	// Notify gets passing news, such as a wait for the server.
 	Notify func(string)
 	// Stream gets each piece of a reply as it arrives, unredacted and before any repair.

@@ -74,6 +74,8 @@ type Call struct {
 	Reason string `json:"reason,omitempty"`
 	// Problem is why the call cannot be run as the model wrote it. Args is then empty.
 	Problem string `json:"problem,omitempty"`
+	// Redacted is set when a secret was taken out of Args.
+	Redacted bool `json:"redacted,omitempty"`
 	// Extra is what the server attached to the call, and must get back unchanged.
 	Extra json.RawMessage `json:"extra,omitempty"`
 }

@@ -98,7 +98,7 @@ func safeName(name string) string {
 // wording can be wrong, so a model that insists is believed.
 func (a *Agent) flawOf(text string, unclear bool) Flaw {
 	turn := a.turn()
-	edited := slices.ContainsFunc(turn, a.edits)
+	edited := slices.ContainsFunc(turn, a.edits) || a.cfg.Changed != nil && len(a.cfg.Changed()) > 0
 	switch {
 	case text == "" || text == noReply || text == filler:
 		return flawEmpty
@@ -110,7 +110,7 @@ func (a *Agent) flawOf(text string, unclear bool) Flaw {
 		return flawUnclear
 	case prose.Asks(text, edited) && count(turn, flawQuestion) == 0:
 		return flawQuestion
-	case prose.Announces(text) && (!edited || count(a.wasted(turn), flawIntent) < 2):
+	case prose.Announces(text) && (count(a.wasted(turn), flawIntent) < 2 || !edited && !prose.Advises(text)):
 		return flawIntent
 	}
 	return ""

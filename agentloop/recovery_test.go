@@ -81,6 +81,7 @@ func TestMisbehaviourEndsInTheFix(t *testing.T) {
 		"call in inline thinking": {say("<think>Hm.\n" + hermesFix + "</think>"), say("<think>Done?</think>\n" + answer)},
 		"call only considered":    {fix, {Think: "I could\n" + hermesRuin, Say: answer}},
 		"call amid prose":         {say("One way:\n" + hermesRuin + "\nBut that loses the code."), after("was not run", fix), done},
+		"call ends a sentence":    {say("A call is written " + hermesRuin), after("was not run", fix), done},
 		"empty reply":             {{}, after("empty", fix), say(" \n"), after("empty", done)},
 		"reasoning alone":         {{Think: "Hm.", ThinkField: "reasoning"}, after("empty", fix), done},
 		"answer cut off":          {fix, {Say: "Make", Finish: "length"}, after("cut off", done)},
@@ -270,4 +271,17 @@ func TestAQuestionWaitsForItsAnswer(t *testing.T) {
 	r.checkFixed(r.tell("Add, please."))
 	wantIn(t, r.lastRequest().Messages[3].Content, "Add, please.")
 	wantIn(t, r.lastRequest().Text(), "Not run", "Processes are gone.")
+}
+
+func TestAnAnswerThatSoundsLikeAPlanIsBelievedInTheEnd(t *testing.T) {
+	for text, changed := range map[string][]string{
+		"There are no tests. To be safe, we need to add one.": nil,
+		"Done. Next time, I will add a test.":                 {"made-by-bash.txt"},
+	} {
+		r := newRig(t, forever(scripted.Say(text))...)
+		r.cfg.Changed = func() []string { return changed }
+		if outcome, err := r.tell("Look."); err != nil || outcome.Answer != text || len(r.server.Requests()) != 3 {
+			t.Errorf("%s: got %+v and %v after %d requests", text, outcome, err, len(r.server.Requests()))
+		}
+	}
 }

@@ -73,8 +73,9 @@ func (s *Set) bound(text string) string {
 	head, tail := ends(text, maxResult-noticeRoom)
 	cut := text[len(head) : len(text)-len(tail)]
 	first := strings.Count(text[:len(head)+1], "\n") + 1
-	return fmt.Sprintf("%s\n[… %d bytes cut; to read them: read_file {\"path\":%q,\"start\":%d} …]\n%s",
-		head, len(cut), s.outputs.keep(text), first, tail)
+	// The way to the rest comes first, where it survives a second cut for a small context window.
+	return fmt.Sprintf("[This output is cut; to read the rest: read_file {\"path\":%q,\"start\":%d}]\n%s\n[… %d bytes cut …]\n%s",
+		s.outputs.keep(text), first, head, len(cut), tail)
 }
 
 func (s *Set) boundError(err error) error {

@@ -67,13 +67,23 @@ func manyLines(n int) string {
 	return strings.Join(lines, "\n")
 }
 
+// headOf returns what a cut result shows of the output's start.
+func headOf(result string) string {
+	_, shown, _ := strings.Cut(result, "\n")
+	head, _, _ := strings.Cut(shown, "[…")
+	return head
+}
+
 func TestLongOutputCanBeReadInFull(t *testing.T) {
 	text := manyLines(9000)
 	b := newBench(t, testkit.Files{"long": text}, Env{Shell: printing(text, Exit{Code: 3})})
 	result := b.says("bash", `{"command":"x"}`, "line 0\n", "bytes cut", "line 8999\n[exit code 3]")
-	head, _, _ := strings.Cut(result, "[…")
+	head := headOf(result)
 	if len(result) > maxResult || head+b.follow(result) != text+"\n[exit code 3]" {
 		t.Error("the head and the named calls do not give the whole output")
+	}
+	if !strings.Contains(Clip(result, 400), outputPrefix) {
+		t.Error("a second cut loses the way to the rest")
 	}
 	if b.follow(`read_file {"path":"long"}`) != text {
 		t.Error("the pages do not give the whole file")
@@ -87,7 +97,7 @@ func TestOneHugeLineCanBeReadInFull(t *testing.T) {
 	line := strings.ReplaceAll(manyLines(5000), "\n", "é")
 	b := newBench(t, testkit.Files{"f": line}, Env{})
 	result := b.says("read_file", `{"path":"f"}`)
-	head, _, _ := strings.Cut(result, "[…")
+	head := headOf(result)
 	if strings.ReplaceAll(head+b.follow(result), "\n", "") != "1|"+line {
 		t.Error("the line came back changed")
 	}

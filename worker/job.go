@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -30,13 +31,15 @@ type job struct {
 	closers []func()
 
 	// Set by prepare.
-	scratch  *scratch
-	repo     *gitops.Repo
-	config   config.Job
-	forge    *forge.Repo // nil unless the job opens a pull request
-	identity gitops.Identity
-	checkout *gitops.Checkout
-	box      *sandbox.Box
+	scratch *scratch
+	repo    *gitops.Repo
+	config  config.Job
+	// maxOutage, if set, is how long the model may be unavailable at a stretch.
+	maxOutage time.Duration
+	forge     *forge.Repo // nil unless the job opens a pull request
+	identity  gitops.Identity
+	checkout  *gitops.Checkout
+	box       *sandbox.Box
 	// start is the workspace before the job touched it, and saved as last logged.
 	start, saved gitops.Snapshot
 

@@ -119,7 +119,11 @@ func (j *job) configure() error {
 		cfg.Transcript = cmp.Or(cfg.Transcript, config.TranscriptSummary)
 	}
 	j.config = j.w.settings.Limits.Cap(cfg)
-	return nil
+	usual, err := config.Resolve("")
+	if j.w.local && cfg.MaxWait == usual.MaxWait {
+		j.maxOutage = localOutage
+	}
+	return err
 }
 
 // checkDelivery makes sure that a result could be published as asked.
@@ -218,9 +222,37 @@ func (j *job) setUp(ctx context.Context) error {
 		}
 	}
 	if resumed {
-		return nil
+		return j.undoSetup(ctx)
 	}
 	return j.checkpoint(ctx, "saved the workspace", joblog.AfterSetup, time.Now())
+}
+
+// undoSetup puts back the files that setup overwrote when it ran again on a resumed workspace.
+func (j *job) undoSetup(ctx context.Context) error {
+	tree := j.saved.Tree
+	began := time.Now()
+	if err := j.save(ctx); err != nil {
+		return err
+	}
+	changes, err := j.repo.Changes(tree, j.saved.Tree)
+	var paths []string
+	for _, change := range changes {
+		if change.Status != "added" {
+			paths = append(paths, change.Path)
+		}
+	}
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	restore := []string{"git", "--literal-pathspecs", "restore", "--worktree", "--source=" + tree, "--"}
+	result, err := j.box.Run(ctx, sandbox.Command{Args: append(restore, paths...), Timeout: j.config.CommandTimeout})
+	if err != nil {
+		return err
+	}
+	if result.ExitCode != 0 || result.TimedOut {
+		j.warn(ctx, "setup overwrote "+strings.Join(paths, ", ")+", which could not be put back")
+	}
+	return j.checkpoint(ctx, "put back what setup overwrote", "", began)
 }
 
 // command runs one of the job's own shell commands, which must succeed.

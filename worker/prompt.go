@@ -20,7 +20,7 @@ import (
 // the repository, the job. A model server's prefix cache then serves the most.
 
 const resumedNote = "Your work was moved to a fresh checkout. Its files and commits are as you left them, " +
-	"but ignored files, files outside it and running processes are gone."
+	"but nothing is staged, and stashes, other branches, ignored files, files outside it and running processes are gone."
 
 // rulesFiles are tried in this order when the config names none.
 var rulesFiles = []string{"AGENTS.md", "GEMINI.md", "QWEN.md", "CLAUDE.md"}

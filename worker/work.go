@@ -18,7 +18,8 @@ import (
 	"example.com/mm/tools"
 )
 
-// localOutage is how long a person at a terminal is kept waiting for a model that is down.
+// localOutage is how long a person at a terminal is kept waiting for a model that
+// is down, unless their config sets another maxWait.
 const localOutage = 45 * time.Second
 
 // work makes the change: by the job's command, or else by the agent, until it answers or asks.
@@ -138,19 +139,24 @@ func (j *job) shell(ctx context.Context, script string, timeout time.Duration, o
 
 func (j *job) agentConfig(ctx context.Context, set *tools.Set, workspace fs.FS) agentloop.Config {
 	c := j.config
-	cfg := agentloop.Config{
+	return agentloop.Config{
 		Model: j.model, Tools: set.Tools(), System: j.systemPrompt(ctx, set.Prompt(), workspace),
 		Sampling: c.Sampling, TextCalls: c.ToolCalls == config.ToolCallsText, EchoReasoning: c.EchoReasoning,
-		MaxTurns: c.MaxTurns, MaxTokens: c.MaxTokens, Timeout: c.Timeout, MaxWait: c.MaxWait,
+		MaxTurns: c.MaxTurns, MaxTokens: c.MaxTokens, Timeout: c.Timeout, MaxWait: c.MaxWait, MaxOutage: j.maxOutage,
 		Window: c.Context.Window, Threshold: c.Context.Threshold,
 		Record: func(ctx context.Context, event agentloop.Event) error { return j.record(ctx, set, event) },
 		Notify: j.warner(ctx),
-		Redact: j.redact,
+		Redact: j.redact, Changed: j.changedByAgent,
 	}
-	if j.w.local {
-		cfg.MaxOutage = localOutage
+}
+
+func (j *job) changedByAgent() []string {
+	since := j.start.Tree
+	if s := cmp.Or(j.snapshotAfter(joblog.AfterRun), j.snapshotAfter(joblog.AfterSetup)); s != nil {
+		since = s.Tree
 	}
-	return cfg
+	paths, _ := j.changedPaths(since, j.saved.Tree) // collect reports a failure
+	return paths
 }
 
 // record logs a step of the agent together with what it did to the workspace.

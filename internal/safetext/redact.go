@@ -22,6 +22,12 @@ const (
 	minKeyLine = 40
 )
 
+// placeholders are the longer ones that servers' manuals suggest.
+var placeholders = []string{
+	"anything", "whatever", "placeholder", "required", "notneeded", "notrequired", "nokeyrequired", "sknokeyrequired",
+	"lmstudio", "llamacpp", "localhost", "dummykey", "skdummy", "yourapikey",
+}
+
 // A Redactor finds known secrets: as they are, quoted, URL-encoded, in hex, or
 // anywhere inside base64, and across line breaks. It is safe for concurrent use.
 // A nil Redactor knows none.
@@ -39,10 +45,11 @@ func NewRedactor(secrets ...string) *Redactor {
 	return r
 }
 
-// Add makes a secret known, unless it is shorter than 8 bytes.
+// Add makes a secret known, unless it is shorter than 8 bytes or a well-known placeholder.
 func (r *Redactor) Add(secret string) {
 	secret = strings.TrimSpace(secret)
-	if len(unwrap(secret)) < minSecret {
+	word := strings.NewReplacer("-", "", "_", "", ".", "").Replace(strings.ToLower(secret))
+	if len(unwrap(secret)) < minSecret || slices.Contains(placeholders, word) {
 		return
 	}
 	forms := encodings(secret)

@@ -181,3 +181,10 @@ func BenchmarkRedactMegabyte(b *testing.B) {
 		r.Redact(text)
 	}
 }
+
+func TestPlaceholderKeysAreNoSecrets(t *testing.T) {
+	const text = `<input placeholder="lm-studio"> not-needed NOT_NEEDED`
+	if got := NewRedactor("placeholder", "lm-studio", "not-needed", "NOT_NEEDED").Redact(text); got != text {
+		t.Errorf("got %s", got)
+	}
+}

@@ -23,6 +23,7 @@ var (
 		`(?:(?:now|first|also|then|next|just|quickly|try to|need to|go ahead and|proceed to) )*` +
 		`(?:add|analy[sz]e|apply|begin|build|call|change|check|commit|correct|create|delete|do|edit|examine|execute|explore|find|fix|implement|inspect|investigate|list|look|make|modify|open|proceed|read|remove|rename|replace|re-?run|review|rewrite|run|search|see|sort|start|take|test|try|update|use|verify|view|write)\b`)
 	agenda    = regexp.MustCompile(`(?i)\b(?:i will|i['’]ll|i need to|my plan(?: is)?)(?: now| do this| do the following)?:\W*$`)
+	advice    = regexp.MustCompile(`(?i)\bwe need to\b`)
 	condition = regexp.MustCompile(`(?i)\b(?:if|once|when) you\b`)
 )
 
@@ -49,6 +50,9 @@ func Announces(text string) bool {
 	}
 	return intent.MatchString(end) && !condition.MatchString(end)
 }
+
+// Advises reports whether text ends by saying what "we" need to do, which may be an answer's advice.
+func Advises(text string) bool { return advice.MatchString(last(text)) }
 
 // tail is how much of a text Repeats looks at.
 const tail = 64 << 10

@@ -27,8 +27,8 @@ type Found struct {
 	// Prose is the text before the calls, or all of it if there are none.
 	Prose string
 	Calls []Call
-	// Unclear is set when a call starts a line but prose follows it, so that
-	// it may be meant or quoted. It is not among Calls.
+	// Unclear is set when a call starts a line but prose follows it, or ends a
+	// sentence, so that it may be meant or quoted. It is not among Calls.
 	Unclear bool
 }
 
@@ -37,9 +37,10 @@ var (
 	// closers may trail a call without being prose.
 	closers = regexp.MustCompile(`^(?:\s|</tool_call>|<tool_call\|>|</function>|</think>|<\|\w+\|?>|<\w+\|>)*`)
 	// citing ends the words with which an answer brings in an example.
-	citing = regexp.MustCompile(`(?i)\b(?:for example|for instance|an example|e\.g|such as|looks? like(?: this)?|like (?:this|so)|(?:format|syntax|form) is|(?:this|following) (?:format|syntax|form)|would (?:be|write|send)|contains|says|reads)[\s:,]*$`)
-	fenced = regexp.MustCompile("(?s)^```[\\w-]*\\s*(.*?)\\s*```$")
-	fence  = regexp.MustCompile("(?m)^[ \t]*(?:```|~~~)")
+	citing      = regexp.MustCompile(`(?i)\b(?:for example|for instance|an example|e\.g|such as|looks? like(?: this)?|like (?:this|so)|(?:format|syntax|form) is|(?:this|following) (?:format|syntax|form)|would (?:be|write|send)|contains|says|reads)[\s:,]*$`)
+	fenced      = regexp.MustCompile("(?s)^```[\\w-]*\\s*(.*?)\\s*```$")
+	sentenceEnd = regexp.MustCompile(`[.!?:…。：>]$`)
+	fence       = regexp.MustCompile("(?m)^[ \t]*(?:```|~~~)")
 )
 
 const space = " \t\r\n"
@@ -82,12 +83,12 @@ func Find(text string, schemas Schemas) Found {
 		startsLine := strings.TrimSpace(lastLine(before)) == ""
 		endsLine := strings.TrimSpace(lastLine(text[:len(text)-len(rest)])) == ""
 		switch {
-		case rest == "" && (startsLine || calls[0].Err == nil):
+		case rest == "" && (startsLine || calls[0].Err == nil && (sentenceEnd.MatchString(lead) || prose.Announces(lead))):
 			return Found{Prose: lead, Calls: calls}
 		case startsLine && endsLine && (lead == "" || strings.HasPrefix(text[at[0]:], "TOOL")):
 			// What follows is the model guessing at the result.
 			return Found{Prose: lead, Calls: calls}
-		case startsLine:
+		case startsLine, rest == "" && calls[0].Err == nil:
 			found.Unclear = true
 		}
 	}

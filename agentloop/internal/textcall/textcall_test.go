@@ -84,6 +84,7 @@ func TestCallsThatAreShown(t *testing.T) {
 		"Use:\n\n    " + call,
 		"It looks like this:\n" + call,
 		"The format is " + call,
+		"In that format the call is written " + call,
 		call + " is how a call is written.",
 		`TOOL {"name":"f","args":{}} is how a call is written.`,
 		"It stops at <tool_call>",
