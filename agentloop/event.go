@@ -60,6 +60,7 @@ const (
 	flawUnclear   Flaw = "unclear_call"
 	flawQuestion  Flaw = "question"
 	flawIntent    Flaw = "intent"
+	flawUnmade    Flaw = "change_not_made"
 	flawRambling  Flaw = "repeated_text"
 	flawRepeating Flaw = "repeated_calls"
 )

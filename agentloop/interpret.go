@@ -98,7 +98,7 @@ func safeName(name string) string {
 // wording can be wrong, so a model that insists is believed.
 func (a *Agent) flawOf(text string, unclear bool) Flaw {
 	turn := a.turn()
-	edited := slices.ContainsFunc(turn, a.edits) || a.cfg.Changed != nil && len(a.cfg.Changed()) > 0
+	edited := slices.ContainsFunc(steps(a.events), a.edits) || a.cfg.Changed != nil && len(a.cfg.Changed()) > 0
 	switch {
 	case text == "" || text == noReply || text == filler:
 		return flawEmpty
@@ -112,8 +112,18 @@ func (a *Agent) flawOf(text string, unclear bool) Flaw {
 		return flawQuestion
 	case prose.Announces(text) && (count(a.wasted(turn), flawIntent) < 2 || !edited && !prose.Advises(text)):
 		return flawIntent
+	case !edited && count(turn, flawUnmade) == 0 && (a.gaveUpEditing(turn) || prose.ShowsChange(text)):
+		return flawUnmade
 	}
 	return ""
+}
+
+// gaveUpEditing reports whether the model's last step tried to change a file.
+func (a *Agent) gaveUpEditing(turn []step) bool {
+	return len(turn) > 0 && slices.ContainsFunc(turn[len(turn)-1].reply.Calls, func(call Call) bool {
+		_, writes := a.target(call)
+		return writes
+	})
 }
 
 // edits reports whether a step changed a file through a file tool.

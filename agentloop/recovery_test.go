@@ -82,6 +82,8 @@ func TestMisbehaviourEndsInTheFix(t *testing.T) {
 		"call only considered":    {fix, {Think: "I could\n" + hermesRuin, Say: answer}},
 		"call amid prose":         {say("One way:\n" + hermesRuin + "\nBut that loses the code."), after("was not run", fix), done},
 		"call ends a sentence":    {say("A call is written " + hermesRuin), after("was not run", fix), done},
+		"change only shown":       {say("Here is the change:\n```\n" + lineFix + "\n```"), after("No file has changed", fix), done},
+		"gives up after one edit": {raw("edit_file", `{"path":"sum.go","edits":[{"old":"x?","new":"y"}]}`), say("It is not there."), after("No file has changed", fix), done},
 		"empty reply":             {{}, after("empty", fix), say(" \n"), after("empty", done)},
 		"reasoning alone":         {{Think: "Hm.", ThinkField: "reasoning"}, after("empty", fix), done},
 		"answer cut off":          {fix, {Say: "Make", Finish: "length"}, after("cut off", done)},

@@ -19,6 +19,7 @@ var nudges = map[Flaw]string{
 	flawUnclear:   "The call in your reply was not run, because it stood inside your text. To run it, end your reply with it, on a line of its own. If it was an example, give your answer again in full.",
 	flawQuestion:  "Nobody reads a question in a reply. Make the most reasonable choice yourself and go on. If the work is done, give your answer again in full, without the question.",
 	flawIntent:    "You said what you will do, but called no tool. Make the call now, or give your final answer if the work is done.",
+	flawUnmade:    "No file has changed. If the request needs a change, make it now with a tool call. If it needs none, give your answer again in full.",
 	flawRambling:  "Your reply kept repeating itself. Do not go on with it. Make one call, or give a short final answer.",
 	flawRepeating: "You are repeating calls that tell you nothing new, and will be stopped if you go on. Try something different, or give your final answer and say what is in the way.",
 }

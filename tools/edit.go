@@ -70,7 +70,7 @@ func (s *Set) editFile(ctx context.Context, args arguments) (string, error) {
 		return "", fmt.Errorf("%s was not changed.\n%w", name, err)
 	}
 	if after == before {
-		return "", fmt.Errorf("%s was not changed: the edits put back the text that is there", name)
+		return "", fmt.Errorf("%s was not changed: the edits put back the text that is there. Read it, and make new differ from old", name)
 	}
 	if err := s.dir.WriteText(name, after, encoding); err != nil {
 		return "", err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +32,8 @@ const (
 	maxRules = 16 << 10
 	// maxListing is about how much of the first message lists files, in bytes.
 	maxListing = 600
+	// maxNamed is how much of the first message shows files that the request names, in bytes.
+	maxNamed = 3000
 )
 
 func (j *job) systemPrompt(ctx context.Context, skills string, workspace fs.FS) string {
@@ -44,7 +47,7 @@ func (j *job) rules(ctx context.Context, workspace fs.FS) string {
 	}
 	for _, name := range names {
 		name = cmp.Or(findName(workspace, name), name)
-		text, err := readRules(workspace, name)
+		text, err := readText(workspace, name, maxRulesFile)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
@@ -72,7 +75,7 @@ func findName(fsys fs.FS, names ...string) string {
 	return ""
 }
 
-func readRules(workspace fs.FS, name string) (string, error) {
+func readText(workspace fs.FS, name string, limit int) (string, error) {
 	// Opening a pipe that setup left under this name would never return.
 	if info, err := fs.Stat(workspace, name); err != nil || !info.Mode().IsRegular() {
 		return "", cmp.Or(err, errors.New("it is not a plain file"))
@@ -82,7 +85,7 @@ func readRules(workspace fs.FS, name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := config.ReadText(name, file, maxRulesFile)
+	text, err := config.ReadText(name, file, limit)
 	return strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)), err
 }
 
@@ -90,7 +93,8 @@ func readRules(workspace fs.FS, name string) (string, error) {
 func (j *job) firstMessage(workspace fs.FS, failed string) string {
 	facts := []string{listing(workspace)}
 	if j.Spec.Uncommitted != nil {
-		facts = append(facts, "The checkout has the user's uncommitted changes; git status shows them.")
+		paths, _ := j.changedPaths(j.repo.Base().Tree, j.start.Tree) // collect reports a failure
+		facts = append(facts, "The user's uncommitted changes are in: "+cmp.Or(safetext.Line(strings.Join(paths, ", "), maxListing), "no file"))
 	}
 	switch j.Spec.Expect {
 	case queue.ExpectAnswer:
@@ -109,8 +113,28 @@ func (j *job) firstMessage(workspace fs.FS, failed string) string {
 	if j.Spec.Run != "" {
 		facts = append(facts, "This command has been run to begin the work: "+j.Spec.Run)
 	}
-	return paragraphs(strings.Join(facts, "\n"), "The request:\n"+j.Spec.Request, failed)
+	return paragraphs(strings.Join(facts, "\n"), namedFiles(workspace, j.Spec.Request), "The request:\n"+j.Spec.Request, failed)
 }
+
+// namedFiles shows the small files that a request names. Small models edit such a file unread.
+func namedFiles(workspace fs.FS, request string) string {
+	var shown, names []string
+	room := maxNamed
+	for _, word := range pathLike.FindAllString(request, 200) {
+		name := path.Clean(strings.TrimRight(word, "."))
+		if slices.Contains(names, name) {
+			continue
+		}
+		names = append(names, name)
+		if text, err := readText(workspace, name, room); err == nil && text != "" {
+			shown = append(shown, fmt.Sprintf("<file path=%q>\n%s\n</file>", name, text))
+			room -= len(text)
+		}
+	}
+	return paragraphs(shown...)
+}
+
+var pathLike = regexp.MustCompile(`[\pL\pN_./-]*[./][\pL\pN_./-]+`)
 
 // listing names the files at the top of the workspace.
 func listing(workspace fs.FS) string {

@@ -24,6 +24,7 @@ var (
 		`(?:add|analy[sz]e|apply|begin|build|call|change|check|commit|correct|create|delete|do|edit|examine|execute|explore|find|fix|implement|inspect|investigate|list|look|make|modify|open|proceed|read|remove|rename|replace|re-?run|review|rewrite|run|search|see|sort|start|take|test|try|update|use|verify|view|write)\b`)
 	agenda    = regexp.MustCompile(`(?i)\b(?:i will|i['’]ll|i need to|my plan(?: is)?)(?: now| do this| do the following)?:\W*$`)
 	advice    = regexp.MustCompile(`(?i)\bwe need to\b`)
+	presents  = regexp.MustCompile(`(?i)\bhere(?: is|['’]s| are) (?:the|a|an|my) (?:\w+ )?(?:change|correct|edit|fix|modifi|patch|updat)[^\n]*\s+` + "```")
 	condition = regexp.MustCompile(`(?i)\b(?:if|once|when) you\b`)
 )
 
@@ -53,6 +54,9 @@ func Announces(text string) bool {
 
 // Advises reports whether text ends by saying what "we" need to do, which may be an answer's advice.
 func Advises(text string) bool { return advice.MatchString(last(text)) }
+
+// ShowsChange reports whether text presents a change in a code block, as if that made it.
+func ShowsChange(text string) bool { return presents.MatchString(text) }
 
 // tail is how much of a text Repeats looks at.
 const tail = 64 << 10
