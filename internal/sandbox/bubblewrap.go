@@ -19,6 +19,18 @@ var bubblewrapLayout = layout{
 	repo: "/mm/repo", std: "/mm/std", self: "/mm/supervisor",
 }
 
+// ordinaryID stands for a root worker's user and group inside bubblewrap.
+const ordinaryID = 1000
+
+// boxUser is who commands are inside bubblewrap. That is never root: programs
+// such as tar take user 0 to mean that they can give files away, and fail.
+func boxUser() (uid, gid int) {
+	if os.Geteuid() == 0 {
+		return ordinaryID, ordinaryID
+	}
+	return os.Getuid(), os.Getgid()
+}
+
 // isolation needs nothing newer than bubblewrap 0.6: no overlay, no --size.
 func isolation() []string {
 	args := []string{
@@ -34,7 +46,9 @@ func isolation() []string {
 	if os.Geteuid() != 0 {
 		return args
 	}
-	// User 0 needs no capability to write the rest of /proc either.
+	uid, gid := boxUser()
+	args = append(args, "--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(gid))
+	// To the kernel it is still user 0, who needs no capability to write the rest of /proc either.
 	entries, _ := os.ReadDir("/proc") // without it, bubblewrap does not start
 	for _, entry := range entries {
 		if _, err := strconv.Atoi(entry.Name()); err == nil || entry.Name() == "sys" {
@@ -128,9 +142,10 @@ func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
 
 // writeEtc makes the files that name users and hosts, so the machine's own stay unseen.
 func (b *Box) writeEtc() (args []string, err error) {
+	uid, gid := boxUser()
 	files := map[string]string{
-		"passwd":        fmt.Sprintf("%s:x:%d:%d::%s/home:/bin/bash\n", userName(), os.Getuid(), os.Getgid(), b.seen.private),
-		"group":         fmt.Sprintf("%s:x:%d:\n", userName(), os.Getgid()),
+		"passwd":        fmt.Sprintf("%s:x:%d:%d::%s/home:/bin/bash\n", b.userName(), uid, gid, b.seen.private),
+		"group":         fmt.Sprintf("%s:x:%d:\n", b.userName(), gid),
 		"hosts":         "127.0.0.1 localhost sandbox\n::1 localhost\n",
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 	}
@@ -144,8 +159,8 @@ func (b *Box) writeEtc() (args []string, err error) {
 	return args, nil
 }
 
-func userName() string {
-	if os.Getuid() == 0 {
+func (b *Box) userName() string {
+	if os.Getuid() == 0 && b.host.mode != ModeBubblewrap {
 		return "root"
 	}
 	return "mm"

@@ -28,7 +28,7 @@ func (b *Box) baseEnvironment() map[string]string {
 	env := maps.Clone(b.host.tools.env)
 	maps.Copy(env, map[string]string{
 		"PATH": b.searchPath(), "HOME": own("home"), "TMPDIR": b.seen.tmp,
-		"USER": userName(), "LOGNAME": userName(), "TERM": "dumb",
+		"USER": b.userName(), "LOGNAME": b.userName(), "TERM": "dumb",
 		// The machine's git settings may hold credentials, and git gives up on a file that it may not read.
 		"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0",
 
@@ -43,6 +43,10 @@ func (b *Box) baseEnvironment() map[string]string {
 	// it. One that does not would have it committed.
 	if !ignoresTarget(b.spec.Dir) {
 		env["CARGO_TARGET_DIR"] = own("cargo-target")
+	}
+	// Landlock cannot hide that the user is root, and root's tar restores owners, which takes a capability.
+	if b.host.mode == ModeLandlock && os.Geteuid() == 0 {
+		env["TAR_OPTIONS"] = "--no-same-owner"
 	}
 	for _, name := range b.host.opts.PassEnv {
 		if value, ok := os.LookupEnv(name); ok {
