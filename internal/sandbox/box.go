@@ -63,6 +63,9 @@ func (h *Host) Start(ctx context.Context, spec Spec) (*Box, error) {
 func (h *Host) startIn(ctx context.Context, slot *slot, spec Spec) (*Box, error) {
 	b := &Box{host: h, spec: spec, slot: slot, seen: bubblewrapLayout}
 	if h.mode != ModeBubblewrap {
+		if err := slot.shortenTmp(h.view.paths); err != nil {
+			return nil, errors.Join(fmt.Errorf("start the sandbox: %w", err), slot.release())
+		}
 		b.seen = layout{
 			checkout: spec.Dir, private: slot.dir, tmp: slot.tmp(),
 			repo: slot.shared, std: h.stdDir(), self: h.self,

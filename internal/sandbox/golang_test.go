@@ -126,6 +126,20 @@ func TestWarmGo(t *testing.T) {
 	})
 }
 
+// Modules are lent as links, which some commands do not follow. These are the documented ways round.
+func TestLentModulesCanBeSearchedAndVerified(t *testing.T) {
+	addr, _ := moduleServer(t, "lib")
+	t.Setenv("GOPROXY", "http://worker:"+secret+"@"+addr)
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	spec := tidySpec(t, h)
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	b := startBox(t, h, spec)
+	contains(t, b.ok(`grep -R 'var Name' "$GOMODCACHE"`), "lib.go")
+	contains(t, b.ok(`find -L "$GOMODCACHE" -name '*.go'`), "lib.go")
+	b.fails("go mod verify")
+	contains(t, b.ok("go clean -modcache && go mod download && go mod verify"), "all modules verified")
+}
+
 func TestWarmRunsNothingAndChangesNothing(t *testing.T) {
 	addr, _ := moduleServer(t, "lib")
 	t.Setenv("GOPROXY", "http://worker:"+secret+"@"+addr)

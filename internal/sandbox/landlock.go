@@ -53,6 +53,7 @@ var (
 	landlockReads = []string{
 		"/proc", "/sys/fs/cgroup", "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf",
 	}
+	// /dev/pts and /dev/shm are left out: they hold the user's terminals, and other jobs' memory.
 	landlockDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 )
 

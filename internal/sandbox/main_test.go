@@ -64,6 +64,12 @@ func runHelper(role string, args []string) error {
 		}
 		_, err = io.Copy(os.Stdout, conn)
 		return err
+	case "listen": // PATH
+		listener, err := net.Listen("unix", args[0])
+		if err != nil {
+			return err
+		}
+		return listener.Close()
 	case "hog":
 		memory := make([]byte, 400<<20)
 		for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(10 * time.Millisecond) {

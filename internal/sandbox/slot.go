@@ -42,9 +42,9 @@ type slot struct {
 	outside string // the box cannot write here
 	dir     string // inside outside; the box can
 	shared  string
-}
 
-func (s *slot) tmp() string { return filepath.Join(s.outside, "tmp") }
+	shortTmp string // see shortenTmp
+}
 
 func (h *Host) takeSlot(repo string) (*slot, error) {
 	repoDir := h.repoDir(repo)
@@ -61,7 +61,7 @@ func (h *Host) takeSlot(repo string) (*slot, error) {
 		if !locked {
 			continue
 		}
-		if err := errors.Join(removeAll(s.outside), os.MkdirAll(s.dir, 0o700)); err != nil {
+		if err := errors.Join(s.empty(), os.MkdirAll(s.dir, 0o700)); err != nil {
 			return nil, errors.Join(err, s.lock.Unlock())
 		}
 		return s, nil
@@ -78,8 +78,12 @@ func (h *Host) slotNamed(name string) *slot {
 	}
 }
 
+func (s *slot) empty() error {
+	return errors.Join(s.removeShortTmp(), removeAll(s.outside))
+}
+
 func (s *slot) release() error {
-	return errors.Join(removeAll(s.outside), s.lock.Unlock())
+	return errors.Join(s.empty(), s.lock.Unlock())
 }
 
 // sweep removes the boxes of killed workers, and the caches of repositories
