@@ -73,6 +73,8 @@ type slot struct {
 	server  Server
 	command []string // the one that last started
 	conn    *conn
+	// linked is true once the server is to run withLinkedLibrary.
+	linked bool
 }
 
 // Open finds out which servers the workspace needs, and whether they start.
@@ -153,7 +155,11 @@ func (c *Client) start(ctx context.Context, s *slot) (*conn, error) {
 	var first error
 	for _, command := range commands {
 		ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("it did not answer within %s", startTimeout))
-		started, err := dial(ctx, c.dir, c.spawn, s.server, command)
+		args := command
+		if s.linked {
+			args = withLinkedLibrary(command)
+		}
+		started, err := dial(ctx, c.dir, c.spawn, s.server, args)
 		cancel()
 		if err == nil {
 			s.command = command
@@ -215,7 +221,12 @@ func (c *Client) connect(ctx context.Context, s *slot, files scan) (*conn, error
 			return nil, err
 		}
 	}
-	return s.conn, s.conn.sync(ctx, files)
+	if err := s.conn.sync(ctx, files); err != nil || s.linked || !s.conn.lacksLibrary() {
+		return s.conn, err
+	}
+	s.conn.close()
+	s.conn, s.linked = nil, true
+	return c.connect(ctx, s, files)
 }
 
 // Do carries out a request. Its result and its error are written for a model.

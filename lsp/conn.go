@@ -248,9 +248,8 @@ func (c *conn) Handle(ctx context.Context, rpc *jsonrpc2.Conn, request *jsonrpc2
 	case "experimental/serverStatus":
 		c.update(func() {
 			c.busy[indexing], c.trouble = !params.Quiescent, ""
-			// The standard library works without the metadata of its own dependencies.
-			if params.Health != "ok" && !onlyAboutSysroot(params.Message) {
-				c.trouble = brief(params.Message, 300)
+			if params.Health != "ok" {
+				c.trouble = complaint(params.Message)
 			}
 		})
 	case "textDocument/publishDiagnostics":
@@ -262,10 +261,6 @@ func (c *conn) Handle(ctx context.Context, rpc *jsonrpc2.Conn, request *jsonrpc2
 		// Replying here would stop our reading while the server may be blocked in writing.
 		go rpc.Reply(ctx, request.ID, settings) //nolint:errcheck // the next call meets the same broken pipe
 	}
-}
-
-func onlyAboutSysroot(message string) bool {
-	return strings.Count(message, "Failed to") == 1 && strings.Contains(message, "for sysroot")
 }
 
 // health returns the server's complaint about the workspace, if it has one.

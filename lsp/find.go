@@ -20,6 +20,8 @@ type target struct {
 	at   position
 	// scope has the names that can qualify a declaration: its type, module, package and folders.
 	scope []string
+	// use is where the name was found, if that led here.
+	use *target
 }
 
 func (t target) params() positionParams {
@@ -242,7 +244,7 @@ func (t target) moveTo(ctx context.Context, definition location) (target, error)
 		return t, nil
 	}
 	err := t.conn.show(ctx, name)
-	moved := target{conn: t.conn, name: name, at: definition.Range.Start}
+	moved := target{conn: t.conn, name: name, at: definition.Range.Start, use: &t}
 	if moved.word() == t.word() {
 		return moved, err
 	}

@@ -45,6 +45,7 @@ type project struct {
 	*Client
 	t       *testing.T
 	root    string
+	env     []string // added to the servers' environment
 	mu      sync.Mutex
 	started []*process
 }
@@ -53,6 +54,7 @@ func (p *project) spawnHere(_ context.Context, args []string) (io.ReadWriteClose
 	cmd := exec.Command(args[0], args[1:]...)
 	server := &process{cmd: cmd, wait: sync.OnceValue(cmd.Wait)}
 	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = p.root, &server.stderr, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env = append(cmd.Environ(), p.env...)
 	server.WriteCloser, _ = cmd.StdinPipe()
 	server.stdout, _ = cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
@@ -72,6 +74,11 @@ func newProject(t *testing.T, files testkit.Files, servers ...Server) *project {
 	p := &project{t: t, root: filepath.Join(base, "my prôject+1")}
 	testkit.Must(t, os.Mkdir(p.root, 0o755))
 	testkit.Write(t, p.root, files)
+	// Cargo gets an empty folder for its registry, so no test depends on the network or on earlier downloads.
+	testkit.Write(t, base, testkit.Files{
+		"cargo/config.toml": "source.crates-io.replace-with = 'none'\nsource.none.directory = 'crates'\n", "crates/.keep": "",
+	})
+	p.env = []string{"CARGO_HOME=" + filepath.Join(base, "cargo")}
 	p.Client, err = Open(t.Context(), Options{Root: p.root, Spawn: p.spawnHere, Servers: servers})
 	testkit.Must(t, err)
 	t.Cleanup(func() { p.Close() })

@@ -148,6 +148,9 @@ func (q *query) eachServer(ctx context.Context, choose func(sources []string) []
 		if trouble := c.health(); trouble != "" {
 			q.note("%s warns: %s", s.server.name(), trouble)
 		}
+		if s.linked && !c.lacksLibrary() && (q.Action == "rename" || q.Action == "references") {
+			q.note(linkedLibraryLimit)
+		}
 	}
 	if !answered {
 		return errors.Join(failures...)

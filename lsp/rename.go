@@ -17,7 +17,7 @@ func (q *query) rename(ctx context.Context, t target) (string, error) {
 	if q.word == q.NewName {
 		return "", fmt.Errorf("the symbol is already named %s", q.word)
 	}
-	operations, err := t.renameOperations(ctx, q.NewName)
+	operations, err := q.planRename(ctx, t)
 	if err != nil {
 		return "", fmt.Errorf("nothing was renamed: %w", err)
 	}
@@ -27,9 +27,25 @@ func (q *query) rename(ctx context.Context, t target) (string, error) {
 	}
 	result := fmt.Sprintf("Renamed %s to %s.\n%s", q.word, q.NewName, strings.Join(summary, "\n"))
 	if left := q.mentions(); len(left) > 0 {
-		result += fmt.Sprintf("\nThe word %s is still in these lines (comments, documents or other symbols):\n%s", q.word, strings.Join(left, "\n"))
+		result += fmt.Sprintf("\nThe word %s is still in these lines. Check them: they may be uses that the server missed, "+
+			"or only comments, keys and other symbols.\n%s", q.word, strings.Join(left, "\n"))
 	}
 	return result, nil
+}
+
+func (q *query) planRename(ctx context.Context, t target) ([]operation, error) {
+	// The definition of the variable in `const { total } = x` is x's key, but a request for that line means the variable.
+	if use := t.use; use != nil && use.name == q.file && use.at.Line == q.Line-1 && (use.name != t.name || use.at != t.at) {
+		operations, err := use.renameOperations(ctx, q.NewName)
+		if i, _ := findEdit(operations, q.word+": "+q.NewName); err == nil && i >= 0 {
+			return t.throughExports(ctx, operations, q.NewName)
+		}
+	}
+	operations, err := t.renameOperations(ctx, q.NewName)
+	if err != nil {
+		return nil, err
+	}
+	return t.throughExports(ctx, operations, q.NewName)
 }
 
 // renameOperations asks until the server has the text of every file in its answer from us.

@@ -37,11 +37,11 @@ func Defaults() []Server {
 		Command:    []string{"rust-analyzer"},
 		Extensions: []string{".rs"},
 		Markers:    []string{"Cargo.toml", "rust-project.json"},
-		// A question must not start a build or a download, which are slow and leave files behind.
+		// A question must not start a build, which is slow and leaves files behind.
 		Options: options{
 			"checkOnSave":  false,
 			"cachePriming": options{"enable": false},
-			"cargo":        options{"buildScripts": options{"enable": false}, "extraEnv": options{"CARGO_NET_OFFLINE": "true"}},
+			"cargo":        options{"buildScripts": options{"enable": false}},
 			"procMacro":    options{"enable": false},
 			"diagnostics":  options{"experimental": options{"enable": true}},
 			"workspace":    options{"symbol": options{"search": options{"kind": "all_symbols"}}},
@@ -50,8 +50,8 @@ func Defaults() []Server {
 		Command:    []string{"tsc", "--lsp", "--stdio"},
 		Extensions: []string{".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"},
 		Markers:    []string{"*.ts", "*.tsx", "package.json", "jsconfig.json"},
-		// With aliases, a rename stops at the first re-export.
-		Options: options{"preferences": options{"useAliasesForRenames": false}},
+		// Without aliases, renaming the variable in { total } changes the object's key too.
+		Options: options{"preferences": options{"useAliasesForRenames": true}},
 	}}
 }
 

@@ -56,6 +56,11 @@ impl Sample {
 impl Pair {
     pub fn size(&self) -> u32 { 2 }
 }
+
+pub fn show() -> String { format!("{}", mean(1, 3)) }
+
+#[test]
+fn larger() { assert_eq!(mean(1, 3), 3); }
 `,
 	"src/marked.rs": "\uFEFFpub fn zero() -> u32 { crate::stats::mean(0, 0) }\n",
 }
@@ -110,7 +115,7 @@ func TestGo(t *testing.T) {
 func TestRust(t *testing.T) {
 	p := realProject(t, rustFiles)
 	// The first request meets the indexing.
-	p.says(Request{Action: "rename", Symbol: "mean", NewName: "average"}, "Renamed mean to average")
+	p.says(Request{Action: "rename", Symbol: "mean", NewName: "average"}, "Renamed mean to average", linkedLibraryLimit)
 	holds(t, p.root, replaced(rustFiles, "mean", "average"))
 	p.says(Request{Action: "rename", Symbol: "stats", NewName: "numbers"}, "src/stats.rs: moved to src/numbers.rs")
 	holds(t, p.root, replaced(rustFiles, "mean", "average", "stats", "numbers"))
@@ -139,7 +144,6 @@ func TestTypeScriptLanguageServer(t *testing.T) {
 		Options: map[string]any{
 			"disableAutomaticTypingAcquisition": true,
 			"tsserver":                          map[string]any{"useSyntaxServer": "never"},
-			"preferences":                       map[string]any{"providePrefixAndSuffixTextForRename": false},
 		},
 	}))
 }
@@ -229,10 +233,7 @@ func TestRenameRustModuleWithAFolder(t *testing.T) {
 		"src/stats/mod.rs":  "pub mod mean;\n",
 		"src/stats/mean.rs": "pub fn mean() {}\npub trait Run { fn go(); }\nimpl Run for Job { fn go() {} }\npub struct Job;\n",
 	}
-	// Loading the standard library takes most of the time, and TestRust covers it.
-	server := Defaults()[1]
-	server.Options["cargo"].(map[string]any)["sysroot"] = nil
-	p := realProject(t, files, server)
+	p := realProject(t, files, rustWithoutLibrary())
 	p.says(Request{Action: "rename", Symbol: "stats", NewName: "numbers"}, "src/stats: moved to src/numbers")
 	holds(t, p.root, replaced(files, "stats", "numbers"))
 	p.refuses(Request{Action: "rename", Symbol: "mean", NewName: "average"}, "2 symbols fit")
