@@ -59,6 +59,8 @@ func (t *trial) ending(o *outcome) string {
 	switch {
 	case o.TimedOut:
 		return fmt.Sprintf("did not finish within validate.timeout (%s)", t.Config.Timeout)
+	case o.ExitCode == 0:
+		return "exits with status 0, though Go tests failed in it"
 	case o.ExitCode == 127:
 		return "exits with status 127 (a program is missing)"
 	}

@@ -190,3 +190,13 @@ func TestAScriptNamedAsATestIsStillARecipe(t *testing.T) {
 	j := p.judge(t, Config{Checks: []string{"sh " + script}}, swap(script, "set -e\n", "set -e\nset +e\n"))
 	expect(t, j, verdict.Suspect, "check_weakened "+script)
 }
+
+func TestAPipeHidesNoFailureOfARequiredCheck(t *testing.T) {
+	t.Parallel()
+	const piped = "go test ./... | tail -20"
+	j := newProject(t, tiny).judge(t, Config{Checks: []string{}, Require: []string{piped}}, spoil)
+	expect(t, j, verdict.Red, "check_failed "+piped)
+	if j.Evidence.Checks[0].Passed {
+		t.Error("the evidence says that the check passed")
+	}
+}

@@ -149,7 +149,7 @@ func (b *bench) noteAltered(ctx context.Context, r *run, command string) error {
 // try runs a check, and once more if tests failed, to tell flaky ones apart.
 func (b *bench) try(ctx context.Context, c check) (*outcome, error) {
 	first, err := b.execute(ctx, c, "")
-	if err != nil || !b.rerun || first.slow() || first.Unbuilt || c.Required && first.Passed {
+	if err != nil || !b.rerun || first.slow() || first.Unbuilt {
 		return first, err
 	}
 	failed := first.failures()
@@ -201,6 +201,8 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration, output: output.String()}
 	o.Passed = !result.TimedOut && (result.ExitCode == 0 || c.hadNothingToDo(o.output))
 	o.absorb(reports, b.tree)
+	// A pipe or an `|| true` hides go's status, and nothing excuses a required check.
+	o.Passed = o.Passed && (!c.Required || !o.troubled())
 	b.Step(b.label+c.Command+suffix, result.Duration)
 	return o, nil
 }
