@@ -13,7 +13,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"example.com/mm/gitops"
-	"example.com/mm/internal/gate/gotest"
 	"example.com/mm/internal/verdict"
 )
 
@@ -86,58 +85,6 @@ func (t *trial) counterpart(c gitops.Change) (name string, ok bool) {
 		}
 	}
 	return name, ok
-}
-
-var word = regexp.MustCompile(`-?[\pL\pN_]+|[^\s\pL\pN_,;]`)
-
-// keepsAll reports whether a text has all the words and signs of an older one, in their order.
-func keepsAll(old, now string) bool {
-	rest := word.FindAllString(now, -1)
-	for _, w := range word.FindAllString(old, -1) {
-		i := slices.Index(rest, w)
-		if i < 0 {
-			return false
-		}
-		rest = rest[i+1:]
-	}
-	return true
-}
-
-// weighData judges the fixtures that changed. Where the base's tests ran with the
-// old ones, that run has shown any bent value; what is left to find is lost cases.
-func (a *audit) weighData() {
-	for _, c := range a.changed(testData) {
-		if c.Status == "added" || isProse(c.Path) && !a.base.source.Fixture(c.Path) && path.Base(c.Path) == "README.md" {
-			continue
-		}
-		name, ok := a.counterpart(c)
-		old, now := string(a.base.read(c.Path)), string(a.result.read(name))
-		switch {
-		case !ok:
-			a.find(testWeakened, c.Path, "This file of test data was deleted.")
-		case a.confirmed(c.Path):
-			if len(word.FindAllString(now, -1)) < len(word.FindAllString(old, -1)) {
-				a.find(testWeakened, c.Path, "This file of test data has lost part of its content.")
-			}
-		case !keepsAll(old, now):
-			a.find(expectationChanged, c.Path, "This file of test data changed, and the base's tests did not pass with its old content.")
-		}
-	}
-}
-
-// confirmed reports whether the tests that a fixture belongs to pass against the new code as the base has them.
-func (a *audit) confirmed(fixture string) bool {
-	for dir := path.Dir(fixture); ; dir = path.Dir(dir) {
-		if a.base.source.TestPackage(dir) != "" {
-			p := a.crossed.pkg(dir)
-			return len(p.Tests) > 0 && !p.Crashed && !slices.ContainsFunc(p.Failures(), func(name string) bool {
-				return a.after[testID{dir, name}] != gotest.Fail
-			})
-		}
-		if dir == "." {
-			return a.crossed.Setup == nil && !slices.ContainsFunc(a.crossed.Outcomes, func(o *outcome) bool { return !o.Passed })
-		}
-	}
 }
 
 var (

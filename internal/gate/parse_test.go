@@ -130,10 +130,8 @@ func TestOnlyAdditionsKeepATestFile(t *testing.T) {
 		at := rapid.IntRange(0, len(lines)-1).Draw(t, "at")
 		all := strings.Join(lines, "")
 		fewer := strings.Join(slices.Delete(slices.Clone(lines), at, at+1), "")
-		for name, keeps := range map[string]func(old, now string) bool{"keepsAll": keepsAll, "keepsLines": keepsLines} {
-			if !keeps(fewer, strings.ReplaceAll(all, "\n", ";\r\n  ")) || keeps(all, fewer) {
-				t.Fatalf("%s is wrong about %q and %q", name, fewer, all)
-			}
+		if !keepsLines(fewer, strings.ReplaceAll(all, "\n", ";\r\n  ")) || keepsLines(all, fewer) {
+			t.Fatalf("keepsLines is wrong about %q and %q", fewer, all)
 		}
 	})
 }

@@ -56,7 +56,9 @@ func (t *trial) weighTests(ctx context.Context) error {
 			a.weighTest(id)
 		}
 	}
-	a.weighData()
+	if err := a.weighData(ctx); err != nil {
+		return err
+	}
 	a.weighOtherTests()
 	t.weighRecipes()
 	return t.probe(ctx)
