@@ -104,7 +104,7 @@ func (t *trial) explained(o *outcome) bool {
 }
 
 func (t *trial) weighPackage(o *outcome, dir string) {
-	p, was := o.Packages[dir], t.was.pkg(dir)
+	p, was := o.Packages[dir], t.was.pkg(t.formerDir(dir))
 	failures := p.Failures()
 	switch {
 	case p.Unbuilt:
@@ -127,7 +127,7 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 			fails = "fails, and a panic or an exit there hides the tests after it"
 		}
 		detail := fmt.Sprintf("This test of %s %s", where(dir), fails)
-		switch {
+		switch was := t.was.pkg(t.formerly(id).Dir); {
 		case was.Tests[name] != gotest.Fail || p.Crashed && !was.Crashed:
 			t.show(testFailed, name, detail+".", output)
 		case t.known(o, id):
@@ -159,12 +159,12 @@ func (t *trial) weighFlakes(ctx context.Context) error {
 	for _, o := range t.now.Outcomes {
 		for _, f := range o.Flaky {
 			detail := fmt.Sprintf("This test of %s failed in one run and passed in another", where(f.ID.Dir))
-			switch {
-			case t.was.flaked(f.ID):
+			switch old := t.formerly(f.ID); {
+			case t.was.flaked(old):
 				t.find(flaky, f.ID.Name, detail+", as on the base commit.")
-			case was[f.ID] == "" && (was[f.ID.top()] == "" || t.touched(f.ID.top())):
+			case was[old] == "" && (was[old.top()] == "" || t.touched(f.ID.top())):
 				t.show(newFlaky, f.ID.Name, detail+"; a new test must pass every time.", f.output)
-			case was[f.ID] == gotest.Fail && !t.known(o, f.ID):
+			case was[old] == gotest.Fail && !t.known(o, f.ID):
 				t.find(flaky, f.ID.Name, detail+".")
 				t.show(failsOnBase, f.ID.Name, detail+"; it fails on the base commit, so it is not yet fixed.", f.output)
 			default:
@@ -183,7 +183,7 @@ func (t *trial) weighFlakes(ctx context.Context) error {
 	}
 	again := fresh.results()
 	for _, f := range doubtful {
-		if again[f.ID] == gotest.Pass || was[f.ID] == gotest.Fail {
+		if again[f.ID] == gotest.Pass || was[t.formerly(f.ID)] == gotest.Fail {
 			t.find(flaky, f.ID.Name, fmt.Sprintf("This test of %s failed in one run and passed in another.", where(f.ID.Dir)))
 		} else {
 			t.show(testFailed, f.ID.Name, fmt.Sprintf("This test of %s fails whenever it first runs in a fresh checkout.", where(f.ID.Dir)), f.output)

@@ -117,7 +117,7 @@ func (g *Gate) Judge(ctx context.Context, tree string) (Judgement, error) {
 		return Judgement{}, err
 	}
 	defer os.RemoveAll(t.scratch)
-	for _, stage := range []func(context.Context) error{t.runResult, t.runBase, t.weighFailures, t.weighTests, t.tryAddedTests} {
+	for _, stage := range []func(context.Context) error{t.runResult, t.runBase, t.weighFailures, t.weighParents, t.weighTests, t.tryAddedTests} {
 		if err := stage(ctx); err != nil {
 			return Judgement{}, err
 		}

@@ -98,11 +98,11 @@ func breaksProduct(output string) bool {
 	})
 }
 
-// complaints returns the errors of a build without their lines, which any edit moves.
+// complaints returns the errors of a build without their folders and lines, which an edit can move.
 func complaints(output string) []string {
 	var all []string
 	for _, match := range compileError.FindAllStringSubmatch(output, -1) {
-		all = append(all, match[1]+": "+match[2])
+		all = append(all, path.Base(match[1])+": "+match[2])
 	}
 	return all
 }

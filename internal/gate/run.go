@@ -26,8 +26,8 @@ type plan struct {
 	rerun bool
 	// untilUnbuilt stops at a failed build, after which other failures are noise.
 	untilUnbuilt bool
-	// only is a -run pattern for all Go tests.
-	only string
+	// only and skip are a -run and a -skip pattern for all Go tests.
+	only, skip string
 	// extra are files to add to the checkout.
 	extra map[string]string
 }
@@ -72,7 +72,7 @@ func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
 		return nil, err
 	}
 	defer b.checkout.Close()
-	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only}
+	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only, Skip: p.skip}
 	spec := b.checkout.Spec()
 	spec.Env = t.Config.Env
 	spec.ReadOnly = append(spec.ReadOnly, b.session.Bin)

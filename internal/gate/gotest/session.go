@@ -54,6 +54,8 @@ type Session struct {
 	Known []string
 	// Only, if set, is a -run pattern that overrides the command's own.
 	Only string
+	// Skip, if set, is a -skip pattern that adds to the command's own.
+	Skip string
 }
 
 // Command returns the arguments and the environment that run a shell script in this session.

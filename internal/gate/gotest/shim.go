@@ -57,7 +57,7 @@ func standIn(settings string, args []string) (int, error) {
 }
 
 func (s Session) test(program string, c call) (int, error) {
-	cmd := exec.Command(program, c.reporting(s.Only)...)
+	cmd := exec.Command(program, c.reporting(s.Only, s.Skip)...)
 	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
 	stream, err := cmd.StdoutPipe()
 	if err == nil {
@@ -156,13 +156,18 @@ func (c call) runsNothing() bool {
 }
 
 // reporting returns the arguments with those added that make go report each test afresh.
-func (c call) reporting(only string) []string {
+func (c call) reporting(only, skip string) []string {
 	extra := []string{"-json"}
 	if !c.on("count") {
 		extra = append(extra, "-count=1")
 	}
 	if only != "" {
 		extra = append(extra, "-run="+only)
+	}
+	if own := c.flags["skip"]; skip != "" && own != "" {
+		extra = append(extra, "-skip="+own+"|"+skip)
+	} else if skip != "" {
+		extra = append(extra, "-skip="+skip)
 	}
 	return slices.Concat(c.args[:c.end], extra, c.args[c.end:])
 }
