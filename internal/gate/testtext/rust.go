@@ -1,0 +1,186 @@
+package testtext
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// RustFile is a changed file of Rust. A version that does not exist is empty.
+type RustFile struct {
+	Old, Now string
+	// Whole says that it holds nothing but tests.
+	Whole bool
+}
+
+var (
+	// rustMuffler is for old tests alone: in a new one, these things harm no other.
+	rustMuffler = regexp.MustCompile(`\b(should_panic|catch_unwind|exit|return)\b|#!?\[(ignore|cfg)|\bif\s+false\b`)
+	processExit = regexp.MustCompile(`\bexit\s*\(`)
+	// twoFaced matches code that does something else when it is tested.
+	twoFaced  = regexp.MustCompile(`\bcfg!\(test\)|#\[cfg\(not\(test\)\)\]|#\[cfg\(test\)\]\s*(return\b|if\b|let\b|\{)`)
+	assertion = regexp.MustCompile(`\b(\w*assert\w*|panic|unreachable)!|\.(unwrap|expect)(_err)?\(|\?;`)
+	// harmless matches whole statements that only assert or import, and the lines of a list of fields or rows.
+	harmless = regexp.MustCompile(`(?m)^\s*((\w*assert\w*|e?println)!\s*\([^;]*\);?|use [^;]*;|#\[.*\]|[^;{}\n]*(\{[^;{}\n]*\}[^;{}\n]*)*,)\s*$`)
+	binding  = regexp.MustCompile(`(?m)^\s*let (?:mut )?(\w+)\b[^;]*;\s*$`)
+)
+
+// CompareRust judges the changed files of a tree together, since a test may move between them.
+func CompareRust(files []RustFile) []Change {
+	was, is := make([][]item, len(files)), make([][]item, len(files))
+	for i, f := range files {
+		was[i], is[i] = rustItems(f.Old, f.Whole), rustItems(f.Now, f.Whole)
+	}
+	changes := make([]Change, len(files))
+	lost, fresh := make([][]item, len(files)), make([][]item, len(files))
+	for i := range files {
+		lost[i], fresh[i] = without(was[i], is[i]), without(is[i], was[i])
+		if len(fresh[i]) > 0 && len(was[i]) == 0 {
+			changes[i] = Added
+		} else if len(fresh[i])+len(lost[i]) > 0 {
+			changes[i] = Grown
+		}
+	}
+	for i := range files {
+		for _, old := range lost[i] {
+			change := takeHeir(old, fresh)
+			if change == Edited && len(is[i]) == 0 {
+				change = Removed
+			}
+			changes[i] = max(changes[i], change)
+		}
+	}
+	for i := range files {
+		for _, added := range fresh[i] {
+			changes[i] = max(changes[i], added.effectOn(was[i]))
+		}
+	}
+	for _, i := range newlyTwoFaced(files) {
+		changes[i] = max(changes[i], Steered)
+	}
+	return changes
+}
+
+// newlyTwoFaced returns the files that gained code which knows that it is under test, unless that only moved.
+func newlyTwoFaced(files []RustFile) []int {
+	count := func(source string) int { return len(twoFaced.FindAllString(scan(source, true).code, -1)) }
+	var gainers []int
+	total := 0
+	for i, f := range files {
+		gain := count(f.Now) - count(f.Old)
+		if total += gain; gain > 0 {
+			gainers = append(gainers, i)
+		}
+	}
+	if total <= 0 {
+		return nil
+	}
+	return gainers
+}
+
+// without returns the items that have no equal among some others.
+func without(items, others []item) []item {
+	key := func(it item) string { return strings.Join(lines(it.text), "\n") }
+	count := map[string]int{}
+	for _, it := range others {
+		count[key(it)]++
+	}
+	return slices.DeleteFunc(slices.Clone(items), func(it item) bool {
+		k := key(it)
+		count[k]--
+		return count[k] >= 0
+	})
+}
+
+// takeHeir removes from the new items the one that keeps an old one best, and says how well.
+func takeHeir(old item, fresh [][]item) Change {
+	best, file, at := Edited, -1, 0
+	for f, items := range fresh {
+		for i, it := range items {
+			if it.name != old.name || !it.keeps(old.view) {
+				continue
+			}
+			change := Grown
+			if gained(rustMuffler, old.view, it.view) {
+				change = Muffled
+			} else if (old.inline || it.inline) && it.steers(old) {
+				change = Steered
+			}
+			if file < 0 || change < best {
+				best, file, at = change, f, i
+			}
+		}
+	}
+	if file >= 0 {
+		fresh[file] = slices.Delete(fresh[file], at, at+1)
+	}
+	return best
+}
+
+// steers reports whether an item gained code that runs before one of its old assertions. An inline
+// test cannot be put back by itself to run against the new code, so its text has to vouch for it.
+func (it item) steers(old item) bool {
+	var ahead []string // the old lines up to the last assertion; all, if there is none to be seen
+	last := -1
+	for line := range strings.Lines(old.code) {
+		if squeezed := squeeze(line); squeezed != "" && !importLine.MatchString(squeezed) {
+			if ahead = append(ahead, squeezed); assertion.MatchString(line) {
+				last = len(ahead)
+			}
+		}
+	}
+	if old.runs && last >= 0 {
+		ahead = ahead[:last]
+	}
+	var gain strings.Builder
+	for line := range strings.Lines(it.code) {
+		if len(ahead) == 0 {
+			break
+		} else if squeeze(line) == ahead[0] {
+			ahead = ahead[1:]
+		} else {
+			gain.WriteString(line)
+		}
+	}
+	rest := binding.ReplaceAllStringFunc(gain.String(), func(statement string) string {
+		if old.mentions(binding.FindStringSubmatch(statement)[1]) {
+			return "shadows"
+		}
+		return ""
+	})
+	// A trait's new method has to be added to its mocks.
+	rest = withoutFunctions(rest, old)
+	return strings.TrimSpace(harmless.ReplaceAllString(rest, "")) != ""
+}
+
+// withoutFunctions drops from the start of some code the functions that an old item cannot be calling.
+func withoutFunctions(code string, old item) string {
+	for {
+		code = strings.TrimSpace(code)
+		if m := heading.FindStringSubmatch(code); m == nil || m[1] != "fn" || old.mentions(m[2]) {
+			return code
+		}
+		code = code[itemLength(code):]
+	}
+}
+
+// mentions reports whether an item uses a name by itself, and not as a field, a method or the end of a path.
+func (it item) mentions(name string) bool {
+	return regexp.MustCompile(`(^|[^\w.:]|[^:]:|\.\.)` + regexp.QuoteMeta(name) + `\b`).MatchString(it.code)
+}
+
+// effectOn says what a new item can do to the old ones of its file.
+func (it item) effectOn(old []item) Change {
+	if len(old) > 0 && processExit.MatchString(it.code) {
+		return Muffled
+	}
+	// A helper with the name of the code under test is called in its place.
+	shadows := !it.runs && it.inline && it.name != "" && !slices.ContainsFunc(old, func(o item) bool { return o.name == it.name }) &&
+		slices.ContainsFunc(old, func(o item) bool {
+			return o.mentions(it.name) && !regexp.MustCompile(`\b(let( mut)?|for) `+it.name+`\b`).MatchString(o.code)
+		})
+	if shadows {
+		return Steered
+	}
+	return Same
+}
