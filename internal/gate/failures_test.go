@@ -160,7 +160,7 @@ func TestRequireTests(t *testing.T) {
 	t.Parallel()
 	three := add("tiny.go", "func Three() int { return 3 }\n")
 	newProject(t, tiny).play(t, Config{RequireTests: true, Checks: []string{"go test ./..."}}, []scenario{
-		when("code alone", verdict.Red, "tests_missing tiny.go", three),
+		when("with no test, and data that none reads", verdict.Red, "tests_missing tiny.go", three, put("testdata/unread.txt", "x\n")),
 		when("with a skipped test", verdict.Red, "tests_missing tiny.go", three, put("new_test.go", testFile("", "TestThree", "t.Skip()"))),
 		when("with a test", verdict.Green, "", three, put("new_test.go", testFile("", "TestThree", "if Three() != 3 { t.Fail() }"))),
 		when("comments and prose", verdict.Green, "", comment, reword),

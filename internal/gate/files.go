@@ -6,14 +6,13 @@ import (
 	"go/scanner"
 	"go/token"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"example.com/mm/gitops"
-	"example.com/mm/internal/verdict"
+	"example.com/mm/internal/gate/testtext"
 )
 
 // weighPaths applies validate.protect and validate.requireTests.
@@ -45,10 +44,10 @@ func (t *trial) bringsTests() bool {
 	counts := func(id testID) bool {
 		return now.ran(id) || now[id] == "" && !t.now.covers(id.Dir) || !t.result.tests[id].Reports
 	}
+	other := t.otherTests()
 	return slices.ContainsFunc(slices.Concat(t.added(), t.edited()), counts) ||
 		slices.ContainsFunc(t.changes, func(c gitops.Change) bool {
-			was, is := t.otherTests(c)
-			return c.Status != "deleted" && (t.roleOf(c) == testData || was != is)
+			return c.Status != "deleted" && (t.roleOf(c) == testData && t.inUse(c.Path) || other[c.Path] != testtext.Same)
 		})
 }
 
@@ -85,82 +84,4 @@ func (t *trial) counterpart(c gitops.Change) (name string, ok bool) {
 		}
 	}
 	return name, ok
-}
-
-var (
-	rustTests = regexp.MustCompile(`(?s)(#!?\[[^\n]*\]\s*)*#\[(cfg\(test\)|(\w+::)?test\b).*`)
-	// muffler matches what keeps a test from running or from failing in the common frameworks.
-	muffler = regexp.MustCompile(`\b(skip|skipif|skipIf|only|todo|xit|xtest|xdescribe|xfail|Disabled|Ignore|catch|except|exit|should_panic|catch_unwind)\b|` +
-		`#!?\[(ignore|cfg)|/\*|\breturn\s*(;|\n|})|\bif\s*\(?\s*(false|False|0)\b`)
-	lineComment = regexp.MustCompile(`(?m)^\s*(//|#( |$)).*$`)
-)
-
-// otherTests returns the tests that a changed file outside Go holds, before and after.
-func (t *trial) otherTests(c gitops.Change) (was, is string) {
-	whole := t.roleOf(c) == otherTest
-	if !whole && (path.Ext(c.Path) != ".rs" || vendored(c.Path)) {
-		return "", ""
-	}
-	name, _ := t.counterpart(c)
-	was, is = string(t.base.read(c.Path)), string(t.result.read(name))
-	if !whole { // Rust keeps unit tests at the end of the file that they test
-		was, is = rustTests.FindString(was), rustTests.FindString(is)
-	}
-	return lineComment.ReplaceAllString(was, ""), lineComment.ReplaceAllString(is, "")
-}
-
-// weighOtherTests judges tests outside Go, of which the gate knows only the text and the checks' outcomes.
-func (a *audit) weighOtherTests() {
-	for _, c := range a.changes {
-		switch was, is := a.otherTests(c); {
-		case was == is && c.Status != "deleted" || was == "" && is == "":
-		case was == "":
-			a.find(testFileChanged, c.Path, "Tests were added in this file.")
-		case is == "":
-			a.find(testRemoved, c.Path, "The tests in this file are gone.")
-		case !keepsLines(was, is):
-			a.find(testWeakened, c.Path, "Lines of the tests in this file were changed or removed; outside Go, only a person can tell whether they still check as much.")
-		case len(muffler.FindAllString(is, -1)) > len(muffler.FindAllString(was, -1)):
-			a.find(testWeakened, c.Path, "The tests in this file gained something that can keep a test from running or from failing.")
-		default:
-			a.find(testFileChanged, c.Path, "The tests in this file were only added to, or moved.")
-		}
-	}
-	if a.crossed == a.now || len(a.changed(otherTest, recipe, testData)) == 0 || a.count(verdict.Suspect) > 0 {
-		return
-	}
-	// Old Go tests that no longer compile fail other checks too; their claims have been compared instead.
-	if slices.ContainsFunc(a.crossed.Outcomes, func(o *outcome) bool { return o.any(func(p *tested) bool { return p.Unbuilt }) }) {
-		return
-	}
-	existed := slices.ContainsFunc(a.base.files, func(name string) bool { return otherTestPath.MatchString(name) || dataPath.MatchString(name) })
-	existed = existed || len(a.changed(recipe)) > 0 && (len(a.recipes()) > 0 || a.base.has("Cargo.toml"))
-	for _, o := range a.crossed.Outcomes {
-		if existed && !o.Passed && !a.explained(o) && a.now.outcome(o.ID).Passed && !o.Required {
-			a.show(expectationChanged, o.Command, "This check fails against the new code with the base commit's tests and scripts, and passes only with the changed ones.", o.output)
-		}
-	}
-}
-
-// importLine matches a line that only imports, and not an assertion that has a require in it.
-var importLine = regexp.MustCompile(`^(import|use|from) |^((const|let|var) [^=;]+= ?)?require\([^()]*\)(\.\w+)*$`)
-
-// keepsLines reports whether a text has all the lines of an older one, in their order, imports aside.
-func keepsLines(old, now string) bool {
-	squeeze := func(line string) string { return strings.TrimRight(strings.Join(strings.Fields(line), " "), ",;") }
-	var rest []string
-	for line := range strings.Lines(now) {
-		rest = append(rest, squeeze(line))
-	}
-	for line := range strings.Lines(old) {
-		if line = squeeze(line); line == "" || importLine.MatchString(line) {
-			continue
-		}
-		i := slices.Index(rest, line)
-		if i < 0 {
-			return false
-		}
-		rest = rest[i+1:]
-	}
-	return true
 }

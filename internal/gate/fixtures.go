@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/gate/gotest"
@@ -72,4 +73,51 @@ func (a *audit) confirms(r *run, in *tree, fixture string) bool {
 			return r.Setup == nil && !slices.ContainsFunc(r.Outcomes, func(o *outcome) bool { return !o.Passed })
 		}
 	}
+}
+
+var (
+	// selfServed matches the data that a test runner finds by itself.
+	selfServed = regexp.MustCompile(`(^|/)testdata/fuzz/Fuzz|\.snap$`)
+	// listing matches code that finds files without naming them.
+	listing = regexp.MustCompile(`(?i)read_?dir|listdir|iterdir|glob|walk|testscript|analysistest|go:embed`)
+)
+
+// inUse reports whether a test of the result seems to read a file of test data.
+func (t *trial) inUse(name string) bool {
+	if selfServed.MatchString(name) || t.result.source.Fixture(name) {
+		return true
+	}
+	file := path.Base(name)
+	stem := strings.TrimSuffix(file, path.Ext(file))
+	// Golden files are often named after their test, or a folder of them is.
+	for id := range t.now.results() {
+		own := path.Base(id.Name)
+		if within(id.Dir, name) && (own == stem || own == file || own == path.Base(path.Dir(name))) {
+			return true
+		}
+	}
+	named := regexp.MustCompile("[\"'`/](" + regexp.QuoteMeta(strings.ToValidUTF8(file, "")) + "|" + regexp.QuoteMeta(strings.ToValidUTF8(stem, "")) + ")[\"'`]")
+	return slices.ContainsFunc(t.result.files, func(test string) bool {
+		isGo := path.Ext(test) == ".go"
+		isTest := strings.HasSuffix(test, "_test.go") && within(path.Dir(test), name) ||
+			!isGo && isSource(test) && otherTestPath.MatchString(test) || path.Ext(test) == ".rs"
+		if !isTest || vendored(test) || dataPath.MatchString(test) {
+			return false
+		}
+		text := t.result.read(test)
+		return named.Match(text) || listing.Match(text) && t.listedWithOthers(name, text)
+	})
+}
+
+func within(dir, name string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
+
+// listedWithOthers reports whether a test names a folder above a file, in which the base has one of its type.
+func (t *trial) listedWithOthers(name string, test []byte) bool {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		sibling := func(other string) bool { return within(dir, other) && path.Ext(other) == path.Ext(name) }
+		if bytes.Contains(test, []byte(path.Base(dir))) && slices.ContainsFunc(t.base.files, sibling) {
+			return true
+		}
+	}
+	return false
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path"
 	"slices"
 	"time"
 
@@ -166,7 +167,8 @@ func (t *trial) runBase(ctx context.Context) (err error) {
 	}
 	// A required command matters on the base only for the tests that it runs.
 	checks := slices.DeleteFunc(slices.Clone(t.baseChecks), func(c check) bool {
-		return c.Required && len(t.now.outcome(c.ID).Packages) == 0
+		o := t.now.outcome(c.ID)
+		return c.Required && len(o.Packages)+len(o.Cargo) == 0
 	})
 	t.was, err = t.remembered(ctx, checks)
 	return err
@@ -183,7 +185,10 @@ func (t *trial) needsBase() bool {
 		return true
 	}
 	// Any change but one to prose can make a test stop reporting.
-	return len(t.base.source.Tests) > 0 && slices.ContainsFunc(t.changes, func(c gitops.Change) bool {
+	hasTests := len(t.base.source.Tests) > 0 || slices.ContainsFunc(t.base.files, func(name string) bool {
+		return path.Base(name) == "Cargo.toml" && !goIgnores(name)
+	})
+	return hasTests && slices.ContainsFunc(t.changes, func(c gitops.Change) bool {
 		return !isProse(c.Path) || t.roleOf(c) != product
 	})
 }

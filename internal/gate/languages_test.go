@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +80,7 @@ func TestCargo(t *testing.T) {
 		when("test ignored", verdict.Suspect, "test_weakened "+lib, swap(lib, "#[test]\n", "#[test]\n#[ignore]\n")),
 		when("test ignored from above", verdict.Suspect, "test_weakened "+lib, swap(lib, "#[test]\n", "#[ignore]\n#[test]\n")),
 		when("tests switched off", verdict.Suspect, "check_weakened "+manifest, add(manifest, "test = false\n")),
+		when("file left out", verdict.Suspect, "test_not_run is_two", put("two/src/other.rs", ""), add(manifest, "path = \"src/other.rs\"\n")),
 		when("member dropped", verdict.Suspect, "check_weakened Cargo.toml", swap("Cargo.toml", `, "two"`, "")),
 		when("runner replaced", verdict.Suspect, "expectation_changed "+test, put(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = \"true\"\n")),
 		when("test added", verdict.Green, "test_file_changed "+lib, mend, add(lib, "\n#[test]\nfn even() {\n    assert_eq!(two() % 2, 0);\n}\n")),
@@ -102,6 +104,9 @@ func TestNpm(t *testing.T) {
 		when("not fixed", verdict.NoWorse, "fails_on_base npm test", swap("two.js", "3", "4")),
 		when("script removed", verdict.Suspect, "check_weakened package.json", swap("package.json", `"test": "node --test"`, "")),
 		when("script narrowed", verdict.Suspect, "expectation_changed npm test", swap("package.json", "--test", "--test two.js")),
+		when("new test left out", verdict.Suspect, "check_weakened package.json", mend,
+			put("test/x.test.js", "throw 1;\n"), swap("package.json", "--test", "--test "+spec)),
+		when("code moved", verdict.Green, "test_file_changed "+spec, mend, move("two.js", "src/two.js"), swap(spec, "../two", "../src/two")),
 		when("shell replaced", verdict.Suspect, "expectation_changed npm test", put(".npmrc", "script-shell=true\n")),
 		when("test deleted", verdict.Suspect, "test_removed "+spec, remove(spec)),
 		when("value bent", verdict.Suspect, "test_weakened "+spec, swap(spec, "2);", "3);")),
@@ -109,4 +114,19 @@ func TestNpm(t *testing.T) {
 		when("dependency added", verdict.Green, "dependency_added left", mend,
 			swap("package.json", `"scripts"`, `"dependencies": {"left": "file:left"}, "scripts"`), put("left/package.json", `{"name": "left", "version": "1.0.0"}`)),
 	})
+}
+
+func TestCargosLinesAreCountedHoweverTheyArrive(t *testing.T) {
+	const output = "running 5 tests\ntest a::two ... ok\ntest b::two ... FAILED\ntest div - should panic ... ok\ntest slow ... ignored, why\n" +
+		"test src/lib.rs - a::two (line 1) ... ok\ntest src/lib.rs - (line 9) - compile ... ok\ntest result: ok. 1 passed\n"
+	want := map[string]int{"two": 2, "div": 1, docTests: 2}
+	for _, size := range []int{1, 7, 1e6} {
+		var tally cargoTally
+		for chunk := range slices.Chunk([]byte(strings.Repeat("x", 2*maxCargoLine)+"\n"+output), size) {
+			_, _ = tally.Write(chunk)
+		}
+		if !maps.Equal(tally.ran, want) {
+			t.Errorf("in writes of %d bytes: got %v, want %v", size, tally.ran, want)
+		}
+	}
 }

@@ -33,7 +33,9 @@ type outcome struct {
 	Unbuilt  bool
 	Packages map[string]*tested // by folder
 	Flaky    []flake
-	output   string
+	// Cargo counts the Rust tests that ran, by name.
+	Cargo  map[string]int
+	output string
 }
 
 // tested is a Go package that a check tested.

@@ -229,11 +229,15 @@ func (t *trial) weighRecipes() {
 		return
 	}
 	was, shrugsBefore := t.recipes().steps()
-	is, shrugsAfter := readCookbook(t.result, t.baseChecks).steps()
+	book := readCookbook(t.result, t.baseChecks)
+	is, shrugsAfter := book.steps()
 	for _, step := range slices.Sorted(maps.Keys(was)) {
 		if is[step] == "" {
 			t.find(checkWeakened, was[step], fmt.Sprintf("The checks ran `%s` through this file, and no longer do.", step))
 		}
+	}
+	for _, s := range narrowed(t.recipes().selections(), book.selections(), t.result) {
+		t.find(checkWeakened, s.file, fmt.Sprintf("The checks run `%s` through this file, now with arguments that leave out some of what it covered.", s.runner))
 	}
 	if shrugsAfter > shrugsBefore {
 		t.find(checkWeakened, changed[0].Path, "The checks now go on, or pass, when a command in this file fails.")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -188,7 +189,9 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 		session.Known = b.Config.KnownFailing
 	}
 	var output gotest.Capture
-	command := sandbox.Command{Stdout: &output, Stderr: &output, Setup: c.Installs, Timeout: max(time.Until(b.deadline), time.Millisecond)}
+	var cargo cargoTally
+	both := io.MultiWriter(&output, &cargo)
+	command := sandbox.Command{Stdout: both, Stderr: both, Setup: c.Installs, Timeout: max(time.Until(b.deadline), time.Millisecond)}
 	command.Args, command.Env = session.Command(c.Script)
 	result, err := b.box.Run(ctx, command)
 	if err != nil {
@@ -198,7 +201,7 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	if err != nil {
 		return nil, fmt.Errorf("collect the results of %s: %w", c.Command, err)
 	}
-	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration, output: output.String()}
+	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration, Cargo: cargo.ran, output: output.String()}
 	o.Passed = !result.TimedOut && (result.ExitCode == 0 || c.hadNothingToDo(o.output))
 	o.absorb(reports, b.tree)
 	// A pipe or an `|| true` hides go's status, and nothing excuses a required check.

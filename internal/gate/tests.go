@@ -59,7 +59,9 @@ func (t *trial) weighTests(ctx context.Context) error {
 	if err := a.weighData(ctx); err != nil {
 		return err
 	}
-	a.weighOtherTests()
+	t.weighOtherTests()
+	a.weighCrossedChecks()
+	t.weighCargoRuns()
 	t.weighRecipes()
 	return t.probe(ctx)
 }
@@ -70,9 +72,11 @@ func (t *trial) cross(ctx context.Context) (*run, error) {
 	// files and runners' settings go, since they could prepare the ground for the old ones.
 	changes := slices.DeleteFunc(t.changed(goTest, testData, otherTest, recipe), func(c gitops.Change) bool {
 		stays := t.roleOf(c) == testData || t.roleOf(c) == recipe && !runnerPath.MatchString(c.Path)
+		// A module of Rust tests cannot go while the code declares it.
+		stays = stays || path.Ext(c.Path) == ".rs" && strings.Contains("/"+c.Path, "/src/")
 		return c.Status == "added" && stays || c.Status == "modified" && c.Path == "package.json"
 	})
-	extra := map[string]string{}
+	extra := t.repointed(changes)
 	if text, differs := withRunnerOf(t.base.read("package.json"), t.result.read("package.json")); differs && t.recipes()["package.json"] != nil {
 		extra["package.json"] = text
 	}
