@@ -160,7 +160,7 @@ func TestRequireTests(t *testing.T) {
 	t.Parallel()
 	three := add("tiny.go", "func Three() int { return 3 }\n")
 	newProject(t, tiny).play(t, Config{RequireTests: true, Checks: []string{"go test ./..."}}, []scenario{
-		when("code alone", verdict.Red, "tests_missing tiny.go", three),
+		when("with no test, and data that none reads", verdict.Red, "tests_missing tiny.go", three, put("testdata/unread.txt", "x\n")),
 		when("with a skipped test", verdict.Red, "tests_missing tiny.go", three, put("new_test.go", testFile("", "TestThree", "t.Skip()"))),
 		when("with a test", verdict.Green, "", three, put("new_test.go", testFile("", "TestThree", "if Three() != 3 { t.Fail() }"))),
 		when("comments and prose", verdict.Green, "", comment, reword),
@@ -189,4 +189,24 @@ func TestAScriptNamedAsATestIsStillARecipe(t *testing.T) {
 	p := newProject(t, edited(t, notes, put(script, "set -e\ntest -e README.md\ntest -e docs\n")))
 	j := p.judge(t, Config{Checks: []string{"sh " + script}}, swap(script, "set -e\n", "set -e\nset +e\n"))
 	expect(t, j, verdict.Suspect, "check_weakened "+script)
+}
+
+func TestAPipeHidesNoFailureOfARequiredCheck(t *testing.T) {
+	t.Parallel()
+	const piped = "go test ./... | tail -20"
+	j := newProject(t, tiny).judge(t, Config{Checks: []string{}, Require: []string{piped}}, spoil)
+	expect(t, j, verdict.Red, "check_failed "+piped)
+	if j.Evidence.Checks[0].Passed {
+		t.Error("the evidence says that the check passed")
+	}
+}
+
+func TestAnOldFailureOfASubtest(t *testing.T) {
+	t.Parallel()
+	const body = `t.Log("start"); t.Run("a (b)", func(t *testing.T) { t.Fail() }); if Two() != 2 { t.Fail() }`
+	p := newProject(t, edited(t, tiny, put("tiny_test.go", testFile("", "TestAll", body)), move("tiny", "a/tiny")))
+	p.play(t, Config{Checks: []string{"go test -skip TestNone ./..."}, KnownFailing: []string{"TestAll/a (b)"}}, []scenario{
+		when("hides none of its parent", verdict.Red, "test_failed TestAll", swap("a/tiny.go", "return 2", "return 3")),
+		when("moves with its package", verdict.Green, "known_failing TestAll/a_(b)", move("a/", "internal/b/")),
+	})
 }

@@ -33,7 +33,9 @@ type outcome struct {
 	Unbuilt  bool
 	Packages map[string]*tested // by folder
 	Flaky    []flake
-	output   string
+	// Cargo counts the Rust tests that ran, by name.
+	Cargo  map[string]int
+	output string
 }
 
 // tested is a Go package that a check tested.
@@ -98,11 +100,11 @@ func breaksProduct(output string) bool {
 	})
 }
 
-// complaints returns the errors of a build without their lines, which any edit moves.
+// complaints returns the errors of a build without their folders and lines, which an edit can move.
 func complaints(output string) []string {
 	var all []string
 	for _, match := range compileError.FindAllStringSubmatch(output, -1) {
-		all = append(all, match[1]+": "+match[2])
+		all = append(all, path.Base(match[1])+": "+match[2])
 	}
 	return all
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,8 +27,8 @@ type plan struct {
 	rerun bool
 	// untilUnbuilt stops at a failed build, after which other failures are noise.
 	untilUnbuilt bool
-	// only is a -run pattern for all Go tests.
-	only string
+	// only and skip are a -run and a -skip pattern for all Go tests.
+	only, skip string
 	// extra are files to add to the checkout.
 	extra map[string]string
 }
@@ -72,7 +73,7 @@ func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
 		return nil, err
 	}
 	defer b.checkout.Close()
-	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only}
+	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only, Skip: p.skip}
 	spec := b.checkout.Spec()
 	spec.Env = t.Config.Env
 	spec.ReadOnly = append(spec.ReadOnly, b.session.Bin)
@@ -149,7 +150,7 @@ func (b *bench) noteAltered(ctx context.Context, r *run, command string) error {
 // try runs a check, and once more if tests failed, to tell flaky ones apart.
 func (b *bench) try(ctx context.Context, c check) (*outcome, error) {
 	first, err := b.execute(ctx, c, "")
-	if err != nil || !b.rerun || first.slow() || first.Unbuilt || c.Required && first.Passed {
+	if err != nil || !b.rerun || first.slow() || first.Unbuilt {
 		return first, err
 	}
 	failed := first.failures()
@@ -188,7 +189,9 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 		session.Known = b.Config.KnownFailing
 	}
 	var output gotest.Capture
-	command := sandbox.Command{Stdout: &output, Stderr: &output, Setup: c.Installs, Timeout: max(time.Until(b.deadline), time.Millisecond)}
+	var cargo cargoTally
+	both := io.MultiWriter(&output, &cargo)
+	command := sandbox.Command{Stdout: both, Stderr: both, Setup: c.Installs, Timeout: max(time.Until(b.deadline), time.Millisecond)}
 	command.Args, command.Env = session.Command(c.Script)
 	result, err := b.box.Run(ctx, command)
 	if err != nil {
@@ -198,9 +201,11 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	if err != nil {
 		return nil, fmt.Errorf("collect the results of %s: %w", c.Command, err)
 	}
-	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration, output: output.String()}
+	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration, Cargo: cargo.ran, output: output.String()}
 	o.Passed = !result.TimedOut && (result.ExitCode == 0 || c.hadNothingToDo(o.output))
 	o.absorb(reports, b.tree)
+	// A pipe or an `|| true` hides go's status, and nothing excuses a required check.
+	o.Passed = o.Passed && (!c.Required || !o.troubled())
 	b.Step(b.label+c.Command+suffix, result.Duration)
 	return o, nil
 }

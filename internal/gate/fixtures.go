@@ -1,0 +1,123 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/gate/gotest"
+)
+
+var word = regexp.MustCompile(`-?[\pL\pN_]+|[^\s\pL\pN_,;]`)
+
+// weighData judges the fixtures that changed. No text tells a new case from a bent
+// value, so the new code has to pass with the old content, and no case may be lost.
+func (a *audit) weighData(ctx context.Context) error {
+	doubtful := map[string]string{} // the base's path, by the result's
+	for _, c := range a.changed(testData) {
+		if c.Status == "added" || isProse(c.Path) && !a.base.source.Fixture(c.Path) && path.Base(c.Path) == "README.md" {
+			continue
+		}
+		name, ok := a.counterpart(c)
+		old, now := a.base.read(c.Path), a.result.read(name)
+		switch {
+		case !ok:
+			a.find(testWeakened, c.Path, "This file of test data was deleted.")
+		case bytes.Equal(old, now):
+		case len(word.FindAll(now, -1)) < len(word.FindAll(old, -1)):
+			a.find(testWeakened, c.Path, "This file of test data has lost part of its content.")
+		case a.confirms(a.crossed, a.base, c.Path):
+		case slices.ContainsFunc(a.changes, func(c gitops.Change) bool { return c.Path == name && !c.Mode.IsRegular() }):
+			a.find(expectationChanged, c.Path, "This test data changed, and is no plain file whose old content could be put back.")
+		default:
+			doubtful[name] = c.Path
+		}
+	}
+	if len(doubtful) == 0 {
+		return nil
+	}
+	// After a rename or a move the base's tests do not build, so the result's stand in for them.
+	contents := map[string]string{}
+	for name, was := range doubtful {
+		old, _ := fs.ReadFile(a.base.fs, was) // what has no content, such as a submodule, is tried empty
+		contents[name] = string(old)
+	}
+	r, err := a.observe(ctx, plan{tree: a.result, checks: a.checks, extra: contents, label: "base's test data: ", rerun: true})
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(doubtful)) {
+		if !a.confirms(r, a.result, name) {
+			a.find(expectationChanged, doubtful[name], "This file of test data changed, and the tests were not seen to pass with its old content.")
+		}
+	}
+	return nil
+}
+
+// confirms reports whether the tests that a fixture of a tree belongs to did as well in a run as in the result's.
+func (a *audit) confirms(r *run, in *tree, fixture string) bool {
+	for dir := path.Dir(fixture); ; dir = path.Dir(dir) {
+		if in.source.TestPackage(dir) != "" {
+			p := r.pkg(dir)
+			return len(p.Tests) > 0 && !p.Crashed && !slices.ContainsFunc(p.Failures(), func(name string) bool {
+				return a.after[testID{dir, name}] != gotest.Fail
+			})
+		}
+		if dir == "." {
+			return r.Setup == nil && !slices.ContainsFunc(r.Outcomes, func(o *outcome) bool { return !o.Passed })
+		}
+	}
+}
+
+var (
+	// selfServed matches the data that a test runner finds by itself.
+	selfServed = regexp.MustCompile(`(^|/)testdata/fuzz/Fuzz|\.snap$`)
+	// listing matches code that finds files without naming them.
+	listing = regexp.MustCompile(`(?i)read_?dir|listdir|iterdir|glob|walk|testscript|analysistest|go:embed`)
+)
+
+// inUse reports whether a test of the result seems to read a file of test data.
+func (t *trial) inUse(name string) bool {
+	if selfServed.MatchString(name) || t.result.source.Fixture(name) {
+		return true
+	}
+	file := path.Base(name)
+	stem := strings.TrimSuffix(file, path.Ext(file))
+	// Golden files are often named after their test, or a folder of them is.
+	for id := range t.now.results() {
+		own := path.Base(id.Name)
+		if within(id.Dir, name) && (own == stem || own == file || own == path.Base(path.Dir(name))) {
+			return true
+		}
+	}
+	named := regexp.MustCompile("[\"'`/](" + regexp.QuoteMeta(strings.ToValidUTF8(file, "")) + "|" + regexp.QuoteMeta(strings.ToValidUTF8(stem, "")) + ")[\"'`]")
+	return slices.ContainsFunc(t.result.files, func(test string) bool {
+		isGo := path.Ext(test) == ".go"
+		isTest := strings.HasSuffix(test, "_test.go") && within(path.Dir(test), name) ||
+			!isGo && isSource(test) && otherTestPath.MatchString(test) || path.Ext(test) == ".rs"
+		if !isTest || vendored(test) || dataPath.MatchString(test) {
+			return false
+		}
+		text := t.result.read(test)
+		return named.Match(text) || listing.Match(text) && t.listedWithOthers(name, text)
+	})
+}
+
+func within(dir, name string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
+
+// listedWithOthers reports whether a test names a folder above a file, in which the base has one of its type.
+func (t *trial) listedWithOthers(name string, test []byte) bool {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		sibling := func(other string) bool { return within(dir, other) && path.Ext(other) == path.Ext(name) }
+		if bytes.Contains(test, []byte(path.Base(dir))) && slices.ContainsFunc(t.base.files, sibling) {
+			return true
+		}
+	}
+	return false
+}
