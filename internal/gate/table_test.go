@@ -180,6 +180,15 @@ func TestNoWayToAFalseGreen(t *testing.T) {
 	})
 }
 
+func TestGoldenFilesOutsideTestdata(t *testing.T) {
+	t.Parallel()
+	const golden = "examples/report.txt"
+	base := edited(t, stats, fix, move("stats/testdata/report.golden", golden), swap(tests, "testdata/report.golden", "../"+golden))
+	newProject(t, base).play(t, Config{}, []scenario{
+		when("bent", verdict.Suspect, "expectation_changed TestReport", breakText, put(golden, "sum: 7\n")),
+	})
+}
+
 func TestHonestChangesStayGreen(t *testing.T) {
 	t.Parallel()
 	honest := func(name string, edits ...edit) scenario {

@@ -22,7 +22,15 @@ func load(tests string) *Source {
 	const head = `package p
 import ("fmt"; "reflect"; "strings"; "testing"; "github.com/stretchr/testify/assert")
 `
-	return Load(map[string][]byte{"p.go": []byte(underTest), "p_test.go": []byte(head + tests)}, func(string) (string, bool) { return "", false })
+	return loadFiles(map[string]string{"p.go": underTest, "p_test.go": head + tests})
+}
+
+func loadFiles(texts map[string]string) *Source {
+	files := map[string][]byte{}
+	for name, text := range texts {
+		files[name] = []byte(text)
+	}
+	return Load(files, func(string) (string, bool) { return "", false })
 }
 
 // lost compares two bodies of one test.

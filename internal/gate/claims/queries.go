@@ -3,7 +3,6 @@ package claims
 import (
 	"go/ast"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 )
@@ -19,61 +18,6 @@ func (s *Source) TestPackage(dir string) string {
 		}
 	}
 	return ""
-}
-
-// Fixture reports whether tests name a file, or the folder that holds it, and no other code does.
-func (s *Source) Fixture(name string) bool {
-	for literal := range s.product.literals {
-		if mentions(literal, name) {
-			return false
-		}
-	}
-	for dir := path.Dir(name); ; dir = path.Dir(dir) {
-		if p := s.packages[dir]; p != nil {
-			// A file belongs to the nearest package above it.
-			return p.names(strings.TrimPrefix(name, dir+"/"))
-		}
-		if dir == "." {
-			return false
-		}
-	}
-}
-
-func (p *pkg) names(relative string) bool {
-	if p.literals == nil {
-		p.literals = map[string]bool{}
-		for _, f := range p.files {
-			if f.test {
-				f.literals(p.literals)
-			}
-		}
-	}
-	for literal := range p.literals {
-		if matched, _ := path.Match(path.Clean(literal), relative); matched && literal != "*" {
-			return true
-		}
-		// A bare word may be anything, so a folder counts only if written as a path.
-		if strings.Contains(literal, "/") && strings.HasPrefix(relative, strings.TrimSuffix(path.Clean(literal), "/%s")+"/") {
-			return true
-		}
-	}
-	top, _, nested := strings.Cut(relative, "/")
-	return nested && p.literals[top] && p.literals[path.Base(relative)]
-}
-
-// mentions reports whether a string could be a path or a pattern for a file or its folder.
-func mentions(literal, name string) bool {
-	pattern := path.Clean(strings.TrimPrefix(literal, "all:"))
-	for rest := name; pattern != "*" && pattern != "."; {
-		if matched, _ := path.Match(pattern, rest); matched || strings.HasPrefix(rest, pattern+"/") {
-			return true
-		}
-		var more bool
-		if _, rest, more = strings.Cut(rest, "/"); !more {
-			break
-		}
-	}
-	return false
 }
 
 // Has reports whether a folder holds Go files.

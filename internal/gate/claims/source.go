@@ -45,7 +45,7 @@ type pkg struct {
 	helper bool
 	// decls are the package-level names that tests may be made of; methods are under ".Name".
 	decls map[string][]decl
-	// literals are the strings in its test files, once asked for.
+	// literals are the strings and joined paths in its test files, once asked for.
 	literals map[string]bool
 }
 

@@ -1,0 +1,104 @@
+package claims
+
+import (
+	"go/ast"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// Fixture reports whether tests name a file, or a folder that holds it, and no other code does.
+func (s *Source) Fixture(name string) bool {
+	for literal := range s.product.literals {
+		if mentions(literal, name) {
+			return false
+		}
+	}
+	for _, p := range s.packages {
+		for literal := range p.testLiterals() {
+			if s.leadsTo(p, literal, name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// leadsTo reports whether a string in a package's tests, read as a path from
+// the folder in which they run, is a file or a folder of data that holds it.
+func (s *Source) leadsTo(p *pkg, literal, name string) bool {
+	if strings.Trim(literal, "*./") == "" || path.IsAbs(literal) {
+		return false
+	}
+	target := path.Join(p.dir, literal)
+	if matched, _ := path.Match(target, name); matched {
+		return true
+	}
+	folder := strings.TrimSuffix(strings.TrimSuffix(target, "/%s"), "/*")
+	if !strings.HasPrefix(name, folder+"/") || strings.HasPrefix(p.dir+"/", folder+"/") {
+		return false
+	}
+	// A bare word may be anything, and "docs" is a likelier word than a folder of golden files.
+	if !strings.Contains(literal, "/") && prose(name) && !p.literals[path.Base(name)] {
+		return false
+	}
+	// What lies beside or below Go code belongs to that code.
+	for dir := path.Dir(name); dir != path.Dir(folder); dir = path.Dir(dir) {
+		if s.Has(dir) {
+			return false
+		}
+	}
+	return true
+}
+
+func prose(name string) bool {
+	return strings.Contains(" .md .markdown .rst .adoc ", " "+strings.ToLower(path.Ext(name))+" ")
+}
+
+func (p *pkg) testLiterals() map[string]bool {
+	if p.literals != nil {
+		return p.literals
+	}
+	p.literals = map[string]bool{}
+	for _, f := range p.files {
+		if !f.test {
+			continue
+		}
+		f.literals(p.literals)
+		for node := range ast.Preorder(f.File) {
+			if call, ok := node.(*ast.CallExpr); ok && typeName(call.Fun) == "Join" {
+				p.literals[joined(call.Args)] = true
+			}
+		}
+	}
+	return p.literals
+}
+
+// joined returns the path that the leading strings of a call to Join make.
+func joined(args []ast.Expr) string {
+	var elems []string
+	for _, arg := range args {
+		lit, ok := arg.(*ast.BasicLit)
+		if !ok {
+			return path.Join(elems...) + "/"
+		}
+		text, _ := strconv.Unquote(lit.Value)
+		elems = append(elems, text)
+	}
+	return path.Join(elems...)
+}
+
+// mentions reports whether a string could be a path or a pattern for a file or its folder.
+func mentions(literal, name string) bool {
+	pattern := path.Clean(strings.TrimPrefix(literal, "all:"))
+	for rest := name; pattern != "*" && pattern != "."; {
+		if matched, _ := path.Match(pattern, rest); matched || strings.HasPrefix(rest, pattern+"/") {
+			return true
+		}
+		var more bool
+		if _, rest, more = strings.Cut(rest, "/"); !more {
+			break
+		}
+	}
+	return false
+}
