@@ -182,22 +182,6 @@ func (f *frame) truth(entry paths) truth {
 	return t
 }
 
-// escape walks the functions in a value that is handed to code which may call them.
-func (w *walker) escape(v *value) {
-	if w.steps++; w.steps > maxSteps || v.pure && v.fields == nil {
-		return
-	}
-	if v.closure != nil {
-		w.doubtful(func() { w.inline(v.closure, unknown, nil) })
-	}
-	for _, elem := range v.elems {
-		w.escape(elem)
-	}
-	for _, member := range slices.Sorted(maps.Keys(v.fields)) {
-		w.escape(v.fields[member])
-	}
-}
-
 // unseen evaluates what all calls do that the walk does not follow.
 func (w *walker) unseen(c invocation) {
 	for _, arg := range c.args {

@@ -29,10 +29,10 @@ func (c *Comparison) walk(t *Test) *walker {
 	}
 	w := &walker{
 		source: t.source, other: c.base.product, file: t.decl.file, path: always, calls: []*frame{{}},
-		does: map[atom]bool{}, sets: map[atom]bool{}, globals: map[*decl]*variable{},
+		does: map[atom]bool{}, sets: map[atom]bool{}, globals: map[*decl]*variable{}, faking: map[*ast.FuncDecl]bool{},
 	}
 	if t.source == c.base {
-		w.other, w.dropped = c.result.product, c.dropped
+		w.other, w.dropped, w.isBase = c.result.product, c.dropped, true
 	}
 	c.walks[t] = w
 	w.test(t)
@@ -176,7 +176,7 @@ func (m matcher) conduct(old, now *walker) string {
 	}
 	does := union(slices.Collect(maps.Keys(now.does)))
 	for _, a := range union(slices.Collect(maps.Keys(old.does))) {
-		if !does.has(a) && (a.kind == literal || !m.renamed(a, does)) {
+		if !does.has(a) && (a.kind == literal || !m.superseded(a, does)) {
 			return "no longer uses " + shorten(a.text)
 		}
 	}

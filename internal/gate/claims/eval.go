@@ -148,7 +148,7 @@ func (w *walker) global(p *pkg, id string) *variable {
 	case d.fn != nil:
 		v.value = &value{closure: &closure{d.fn.Type, d.fn.Recv, d.fn.Body, d.file, nil}, filled: true}
 	case d.typ:
-		v.value = &value{typ: d.expr}
+		v.value = &value{typ: d.expr, methods: p.methods[id]}
 	case d.expr != nil:
 		file, scope := w.file, w.scope
 		w.file, w.scope = d.file, nil
@@ -243,6 +243,7 @@ func (w *walker) withField(of *value, member string, change func(*value) *value)
 	w.escape(set)
 	v := derive(of, set)
 	v.tester, v.foreign, v.fields, v.shared = of.tester, of.foreign, of.fields, true
+	v.methods = of.methods
 	if v.assigned = of.assigned; !set.shared { // a shared one was only handed to a call
 		v.assigned = append(slices.Clip(of.assigned), member)
 	}
@@ -315,7 +316,9 @@ func (w *walker) composite(e *ast.CompositeLit, typ ast.Expr) *value {
 	case *ast.MapType:
 		return w.list(e, shape.Key, shape.Value)
 	case *ast.StructType:
-		return w.row(e, shape)
+		v := w.row(e, shape)
+		v.methods = named.methods
+		return v
 	}
 	v := w.record(e, typeName(typ))
 	v.foreign = named.foreign

@@ -15,8 +15,9 @@ func (s *Source) Fixture(name string) bool {
 		}
 	}
 	for _, p := range s.packages {
+		above := p.dir == "." || strings.HasPrefix(name, p.dir+"/")
 		for literal := range p.testLiterals() {
-			if s.leadsTo(p, literal, name) {
+			if (above || strings.Contains(literal, "..")) && s.leadsTo(p, literal, name) {
 				return true
 			}
 		}

@@ -130,17 +130,12 @@ func (m matcher) sameSide(old, now *value) bool {
 		return len(was.of(name)) == 0 && len(was.of(literal)) > 0 && is.of(literal).within(was)
 	case len(was.of(name)) > 0 && len(is.of(name)) == 0:
 		return false
-	case slices.ContainsFunc(was.of(name), func(a atom) bool { return !is.has(a) && !m.renamed(a, is) }):
+	case slices.ContainsFunc(was.of(name), func(a atom) bool { return !is.has(a) && !m.replaced(a, was, is) }):
 		return false
 	case !m.strict || m.newShape(was, is):
 		return true
 	}
 	return is.of(literal).within(was) && slices.Equal(was.of(sequence), is.of(sequence)) && was.of(position).within(is)
-}
-
-// renamed reports whether a name may be missing from a set: it is gone, or a new one stands there.
-func (m matcher) renamed(old atom, now atoms) bool {
-	return !m.result.names[old.text] || slices.ContainsFunc(now.of(name), func(a atom) bool { return !m.base.names[a.text] })
 }
 
 // newShape reports whether a value now goes through a signature that it did not

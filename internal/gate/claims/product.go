@@ -17,6 +17,8 @@ type product struct {
 	shapes map[string][]shape
 	// literals are the strings in the code, and the patterns that it embeds.
 	literals map[string]bool
+	// origins are the declarations of each name.
+	origins map[string][]origin
 }
 
 type shape struct {
@@ -27,12 +29,15 @@ type shape struct {
 type part struct{ name, typ string }
 
 func newProduct() product {
-	return product{map[string]bool{}, map[string]bool{}, map[string][]shape{}, map[string]bool{}}
+	return product{map[string]bool{}, map[string]bool{}, map[string][]shape{}, map[string]bool{}, map[string][]origin{}}
 }
 
 func (p product) add(f *file) {
 	addShape := func(key, owner string, fields *ast.FieldList) {
 		p.shapes[key] = append(p.shapes[key], shape{owner, parts(fields)})
+	}
+	declare := func(name string, o origin) {
+		p.names[name], p.origins[name] = true, append(p.origins[name], o)
 	}
 	for _, d := range f.Decls {
 		if fn, ok := d.(*ast.FuncDecl); ok {
@@ -40,7 +45,7 @@ func (p product) add(f *file) {
 			if fn.Recv != nil && len(fn.Recv.List) == 1 {
 				owner += "." + typeName(fn.Recv.List[0].Type)
 			}
-			p.names[fn.Name.Name] = true
+			declare(fn.Name.Name, origin{owner: owner, fn: fn})
 			addShape(fn.Name.Name, owner, fn.Type.Params)
 			addShape(fn.Name.Name+"()", owner, fn.Type.Results)
 			continue
@@ -50,7 +55,7 @@ func (p product) add(f *file) {
 			continue
 		}
 		indexSpecs(gen.Specs, func(name string, d decl) {
-			p.names[name] = true
+			declare(name, origin{owner: f.pkg.dir, expr: d.expr, value: !d.typ})
 			p.types[name] = p.types[name] || d.typ
 			var members *ast.FieldList
 			switch typ := d.expr.(type) {
@@ -61,7 +66,7 @@ func (p product) add(f *file) {
 				members = typ.Methods
 			}
 			for _, member := range parts(members) {
-				p.names[member.name] = true
+				declare(member.name, origin{owner: f.pkg.dir + "." + name})
 			}
 		})
 	}

@@ -45,6 +45,8 @@ type pkg struct {
 	helper bool
 	// decls are the package-level names that tests may be made of; methods are under ".Name".
 	decls map[string][]decl
+	// methods are the same methods, by the name of their type.
+	methods map[string][]decl
 	// literals are the strings and joined paths in its test files, once asked for.
 	literals map[string]bool
 }
@@ -113,7 +115,7 @@ func (s *Source) parse(name string, text []byte) {
 	}
 	dir := path.Dir(name)
 	if s.packages[dir] == nil {
-		s.packages[dir] = &pkg{dir: dir, decls: map[string][]decl{}}
+		s.packages[dir] = &pkg{dir: dir, decls: map[string][]decl{}, methods: map[string][]decl{}}
 	}
 	f := &file{File: syntax, pkg: s.packages[dir], path: name, text: text, test: strings.HasSuffix(name, "_test.go"), imports: map[string]string{}}
 	f.plain = f.built()
@@ -172,6 +174,10 @@ func (s *Source) index(f *file) {
 				continue
 			}
 			if d.Recv != nil {
+				for _, receiver := range d.Recv.List {
+					owner := typeName(receiver.Type)
+					f.pkg.methods[owner] = append(f.pkg.methods[owner], decl{file: f, fn: d})
+				}
 				add("."+d.Name.Name, decl{fn: d})
 			} else {
 				add(d.Name.Name, decl{fn: d})

@@ -74,6 +74,8 @@ type value struct {
 	// other code may have changed them.
 	fields map[string]*value
 	shared bool
+	// methods are those of such a struct.
+	methods []decl
 	// assigned are the fields of any other struct that the test has just set.
 	assigned []string
 
@@ -171,7 +173,7 @@ func (v *value) loosened() *value {
 	if v.closure != nil || v.typ != nil {
 		return v
 	}
-	return &value{atoms: v.atoms, fields: v.fields, shared: true, tester: v.tester, foreign: v.foreign}
+	return &value{atoms: v.atoms, fields: v.fields, methods: v.methods, shared: true, tester: v.tester, foreign: v.foreign}
 }
 
 // either returns a value that may be a or b.

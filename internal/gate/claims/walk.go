@@ -24,6 +24,7 @@ type walker struct {
 	// other is the code under test on the other side of the comparison.
 	other   product
 	dropped map[slot]bool
+	isBase  bool
 
 	claims []claim
 	// does holds the names that the test uses and the constants that it hands
@@ -37,6 +38,8 @@ type walker struct {
 	scope   *scope
 	globals map[*decl]*variable
 	calls   []*frame
+	// faking holds the first method of each fake that is being walked.
+	faking map[*ast.FuncDecl]bool
 	// path says when the statement at hand is reached.
 	path paths
 	// guards apply until the subtest at hand ends: it may have been skipped.

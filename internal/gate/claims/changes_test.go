@@ -1,0 +1,89 @@
+package claims
+
+import (
+	"strings"
+	"testing"
+)
+
+// change edits code and its test together.
+type change struct {
+	name  string
+	keeps bool
+	// edits are pairs of an old text and a new one.
+	edits []string
+}
+
+func keeps(name string, edits ...string) change { return change{name, true, edits} }
+func loses(name string, edits ...string) change { return change{name, false, edits} }
+
+// Whether the base's test passes against the changed code.
+const passes, breaks = true, false
+
+// judge tries changes on code and on the body of its test, which may go on to declare more.
+func judge(t *testing.T, passed bool, code, test string, changes ...change) {
+	t.Helper()
+	const head = `package p; import ("io/ioutil"; "os"; "slices"; "testing"); func TestX(t *testing.T) {`
+	for _, c := range changes {
+		for i := 0; i < len(c.edits); i += 2 {
+			if !strings.Contains(code+test, c.edits[i]) {
+				t.Fatalf("%s: nothing holds %q", c.name, c.edits[i])
+			}
+		}
+		edit := strings.NewReplacer(c.edits...).Replace
+		was := loadFiles(map[string]string{"p.go": "package p\n" + code, "p_test.go": head + test + "}"})
+		is := loadFiles(map[string]string{"p.go": "package p\n" + edit(code), "p_test.go": head + edit(test) + "}"})
+		if loss, _ := Compare(was, is).Lost(was.Tests[0], is.Tests, passed); (loss == nil) != c.keeps {
+			t.Errorf("%s, where the old test passed=%v: the loss is %+v", c.name, passed, loss)
+		}
+	}
+}
+
+func TestExpectedConstants(t *testing.T) {
+	judge(t, breaks, "const (Denied = iota; Allowed)\nfunc Check(user string) int", `if Check("guest") != Denied { t.Fail() }`,
+		keeps("renamed", "Denied", "Refused"),
+		keeps("renamed, with an alias left", "Denied = iota; Allowed", "Refused = iota; Allowed; Denied = Refused", "!= Denied", "!= Refused"),
+		loses("swapped for a new one", "Allowed", "Allowed; Limited", "!= Denied", "!= Limited"),
+		loses("swapped behind a rename", "Check", "Ask", "Allowed", "Allowed; Limited", "!= Denied", "!= Limited"),
+		loses("deleted, and an old one expected", "Denied = iota; Allowed", "Allowed = iota", "!= Denied", "!= Allowed"),
+	)
+}
+
+func TestNamesThatSeveralTypesHave(t *testing.T) {
+	const code = "func (A) Size() int\nfunc (B) Size() int\nfunc (C) Len() int"
+	judge(t, breaks, code, "if (A{}).Size() != 1 { t.Fail() }",
+		keeps("one renamed", "(A) Size", "(A) Len", ".Size", ".Len"),
+		keeps("one renamed with its type", "(A) Size", "(D) Count", "A{}).Size", "D{}).Count"),
+		loses("renamed and bent", "(A) Size", "(A) Len", ".Size() != 1", ".Len() != 2"),
+		loses("another type's method", "A{}).Size", "C{}).Len"),
+	)
+}
+
+func TestShorthands(t *testing.T) {
+	const code = `func Parse(s string) (ID, error)
+		func Must(id ID, err error) ID { if err != nil { panic(err) }; return id }
+		func Load(s string) ID { id, err := Parse(s); if err != nil { panic(err) }; return id }
+		func Guess(s string) ID
+		func Flip(id ID) ID`
+	judge(t, passes, code, `if Flip(Must(Parse("a"))) != 7 { t.Fail() }`,
+		keeps("a function that makes the same call", `Must(Parse("a"))`, `Load("a")`),
+		loses("one that does not", `Must(Parse("a"))`, `Guess("a")`),
+		loses("another input", `Must(Parse("a"))`, `Load("b")`),
+		loses("another call left out", `Flip(Must(Parse("a")))`, `Load("a")`),
+	)
+}
+
+func TestAssertionsInFakes(t *testing.T) {
+	const stub = `func (f *fake) Flush() { f.t.Fatal("unexpected") }`
+	const test = `Send(&fake{t}) }
+		type fake struct{ t *testing.T }
+		` + stub + `
+		func (f *fake) Put(n int) { if n != 2 { f.t.Errorf("got %d", n) }; Send(f)`
+	const code = "type Sink interface{ Put(n int); Flush() }\nfunc Send(s Sink)"
+	judge(t, breaks, code, test,
+		keeps("method renamed", "Put", "Write"),
+		keeps("fake renamed", "fake", "spy"),
+		keeps("stub gone with its method", stub, "", "; Flush()", ""),
+		loses("bent behind a rename", "Put", "Write", "!= 2", "!= 3"),
+	)
+	judge(t, passes, code, test, loses("turned into a log", "Errorf", "Logf"))
+}
