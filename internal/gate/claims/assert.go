@@ -19,12 +19,10 @@ func (w *walker) testerCall(c invocation) *value {
 		if !w.failed {
 			w.guard("not skipped")
 		}
-	case verb == "Run" || verb == "Fuzz" || verb == "Cleanup":
-		for _, arg := range c.args {
-			if arg.closure != nil {
-				w.subtest(func() { w.inline(arg.closure, unknown, nil) })
-			}
-		}
+	case verb == "Run" || verb == "Fuzz":
+		w.run(c.args)
+	case verb == "Cleanup":
+		w.deferred(func() { w.run(c.args) })
 	case verb == "Add" && bare: // a seed is an input that must not fail
 		w.fail(c.Pos(), relate("seed", listOf(nil, c.args), zero).yes)
 	case verb == "T":
@@ -35,6 +33,15 @@ func (w *walker) testerCall(c invocation) *value {
 		return w.assertion(c)
 	}
 	return unknown
+}
+
+// run walks the functions that a tester is handed.
+func (w *walker) run(args []*value) {
+	for _, arg := range args {
+		if arg.closure != nil {
+			w.subtest(func() { w.inline(arg.closure, unknown, nil) })
+		}
+	}
 }
 
 // assertion evaluates a call to a library of assertions.

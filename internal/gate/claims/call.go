@@ -203,6 +203,9 @@ func (w *walker) unseen(c invocation) {
 
 func (w *walker) productCall(c invocation, target *value) *value {
 	w.unseen(c)
+	if target.atoms.has(atom{name, c.name}) {
+		w.noteCall(c)
+	}
 	inputs := []*value{target}
 	var order []string
 	for i, arg := range c.args {
@@ -210,7 +213,10 @@ func (w *walker) productCall(c invocation, target *value) *value {
 			continue
 		}
 		// What is done to an input does not blur the result.
-		inputs = append(inputs, &value{atoms: slices.DeleteFunc(slices.Clone(arg.atoms), func(a atom) bool { return a.kind == lossy })})
+		input := derive(arg)
+		input.atoms = slices.DeleteFunc(input.atoms, func(a atom) bool { return a.kind == lossy })
+		input.inputs = union(input.inputs, w.source.product.inputs(c, i))
+		inputs = append(inputs, input)
 		if arg.constant != nil {
 			order = append(order, arg.data)
 		}
@@ -314,6 +320,9 @@ func (w *walker) libraryCall(c invocation) *value {
 		return equality(c.args[0], c.args[1]).value()
 	}
 	w.unseen(c)
+	if c.statement {
+		w.made[c.name]++
+	}
 	v := derive(c.args...)
 	if slices.Contains(lossyCalls, c.name) && !allPure(c.args) {
 		v = v.with(lossy, c.name)

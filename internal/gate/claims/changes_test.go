@@ -87,3 +87,44 @@ func TestAssertionsInFakes(t *testing.T) {
 	)
 	judge(t, passes, code, test, loses("turned into a log", "Errorf", "Logf"))
 }
+
+func TestZeroInputs(t *testing.T) {
+	const code = "func Valid(s string) bool"
+	judge(t, breaks, code, `if Valid("") { t.Fail() }`,
+		keeps("parameter added", "s string", "s string, strict bool", `""`, `"", true`),
+		keeps("one of the same type put first", "s string", "lang, s string", `""`, `"en", ""`),
+		keeps("and the old one renamed", "s string", "lang, text string", `""`, `"en", ""`),
+		loses("filled in", "s string", "s string, strict bool", `""`, `"?", false`),
+		loses("filled in and renamed", "s string", "text string, strict bool", `""`, `"?", false`),
+		loses("moved to the new parameter", "s string", "s, lang string", `""`, `"?", ""`),
+	)
+	judge(t, breaks, code, `for _, c := range []struct{ in string; bad bool }{{"", true}, {"?", true}} { if Valid(c.in) == c.bad { t.Fail() } }`,
+		keeps("parameter added", "s string", "s string, n int", "c.in", "c.in, 3"),
+		loses("row filled in", "s string", "s string, n int", "c.in", "c.in, 0", `""`, `"!"`),
+	)
+}
+
+func TestSteps(t *testing.T) {
+	const code = `type Set struct{ Keys []string }; func New() *Set; func (*Set) Add(k string); func (*Set) Remove(k string) error
+		func (*Set) Fill(keys ...string); func (*Set) Len() int; func (*Set) Close()`
+	const twice = `s.Add("a"); s.Add("a");`
+	const test = `s := New(); defer s.Close(); ` + twice + ` s.Fill("b"); s.Fill("c"); s.Remove("a"); if s.Len() != 2 { t.Fail() }; s.Close()`
+	for _, passed := range []bool{passes, breaks} {
+		judge(t, passed, code, test,
+			keeps("renamed", "Add", "Put"),
+			keeps("in a loop", twice, `for range 2 { s.Add("a") };`),
+			keeps("in a helper", twice, `add := func(to *Set) { to.Add("a") }; add(s); add(s);`),
+			keeps("joined", `s.Fill("b"); s.Fill("c")`, `s.Fill("b", "c")`),
+			keeps("error checked", `s.Remove("a")`, `if err := s.Remove("a"); err != nil { t.Fatal(err) }`),
+			keeps("gone with its method", `s.Remove("a");`, "", "func (*Set) Remove(k string) error", ""),
+			loses("left out", `s.Remove("a");`, ""),
+			loses("repeated no more", twice, `s.Add("a");`),
+			loses("the same behind a rename", twice, `s.Add("a");`, "Len", "Size"),
+			loses("the same with the step renamed", twice, `s.Put("a");`, "Add", "Put"),
+		)
+	}
+	judge(t, passes, code, test,
+		keeps("no tidying up", "defer s.Close();", "", "; s.Close()", ""),
+		keeps("state set directly", twice, `s.Keys = []string{"a"};`),
+	)
+}

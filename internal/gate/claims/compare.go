@@ -30,6 +30,7 @@ func (c *Comparison) walk(t *Test) *walker {
 	w := &walker{
 		source: t.source, other: c.base.product, file: t.decl.file, path: always, calls: []*frame{{}},
 		does: map[atom]bool{}, sets: map[atom]bool{}, globals: map[*decl]*variable{}, faking: map[*ast.FuncDecl]bool{},
+		made: map[string]int{},
 	}
 	if t.source == c.base {
 		w.other, w.dropped, w.isBase = c.result.product, c.dropped, true
@@ -150,11 +151,14 @@ func (c *Comparison) Lost(old *Test, heirs []*Test, passed bool) (*Loss, []*Test
 		}
 		used = append(used, heirs[:min(1, len(heirs))]...)
 	}
-	together := &walker{does: map[atom]bool{}, sets: map[atom]bool{}}
+	together := &walker{does: map[atom]bool{}, sets: map[atom]bool{}, made: map[string]int{}}
 	for _, heir := range used {
 		w := c.walk(heir)
 		maps.Copy(together.does, w.does)
 		maps.Copy(together.sets, w.sets)
+		for id, times := range w.made {
+			together.made[id] += times
+		}
 		together.recovers = together.recovers || w.recovers
 	}
 	if what := m.conduct(was, together); what != "" || len(used) == 0 {
@@ -170,6 +174,9 @@ func (m matcher) conduct(old, now *walker) string {
 	}
 	if old.steps > maxSteps && m.strict {
 		return "is too large to compare"
+	}
+	if id := m.lostStep(old, now); id != "" {
+		return "leaves out a call of " + id + " that led up to its checks"
 	}
 	if !m.strict && len(old.claims) > 0 {
 		return ""

@@ -212,6 +212,8 @@ func (w *walker) unrolled(walk func()) {
 
 // repeat walks, once, a body that runs while t holds.
 func (w *walker) repeat(t truth, body *ast.BlockStmt) {
+	w.looping++
+	defer func() { w.looping-- }()
 	w.doubtful(func() {
 		w.branch(t, func() { w.unrolled(func() { w.block(body.List) }) }, func() {})
 	})

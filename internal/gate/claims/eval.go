@@ -245,6 +245,7 @@ func (w *walker) withField(of *value, member string, change func(*value) *value)
 	v.tester, v.foreign, v.fields, v.shared = of.tester, of.foreign, of.fields, true
 	v.methods = of.methods
 	if v.assigned = of.assigned; !set.shared { // a shared one was only handed to a call
+		w.made[member]++
 		v.assigned = append(slices.Clip(of.assigned), member)
 	}
 	return v
@@ -395,6 +396,7 @@ func (w *walker) record(e *ast.CompositeLit, typ string) *value {
 				label = key + ":" // unless it was renamed
 			}
 		}
+		w.made[key]++
 		v := w.entry(entry, nil)
 		w.escape(v)
 		if !w.dropped[slot{typ, key}] && (!keyed || !v.zero) {

@@ -132,8 +132,10 @@ func (m matcher) sameSide(old, now *value) bool {
 		return false
 	case slices.ContainsFunc(was.of(name), func(a atom) bool { return !is.has(a) && !m.replaced(a, was, is) }):
 		return false
-	case !m.strict || m.newShape(was, is):
+	case !m.strict:
 		return true
+	case m.newShape(was, is):
+		return is.of(literal).within(was) || !filledIn(old.inputs, now.inputs)
 	}
 	return is.of(literal).within(was) && slices.Equal(was.of(sequence), is.of(sequence)) && was.of(position).within(is)
 }

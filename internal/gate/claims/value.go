@@ -26,6 +26,8 @@ const (
 	lossy    atomKind = '~' // a step that can make different values equal, such as len
 	position atomKind = '#' // which result, element or foreign field was picked
 	sequence atomKind = ',' // constants in the order in which they were given
+	blank    atomKind = '0' // a parameter that was given a zero value
+	nonblank atomKind = '1' // a parameter that was given other constants
 )
 
 // atoms is a sorted set that is never changed in place.
@@ -59,6 +61,10 @@ func (s atoms) within(other atoms) bool {
 // value is what the walk knows of an expression. It is never changed once made.
 type value struct {
 	atoms atoms
+	// inputs and steps say how the code under test was brought to yield it. They
+	// stay apart from the atoms because a test may restyle them more freely.
+	inputs atoms
+	steps  []step
 	// pure says that the value is written out in full; data is then its text.
 	pure bool
 	data string
@@ -157,15 +163,20 @@ func (v *value) number() bool { return v.is(constant.Int) || v.is(constant.Float
 // derive returns a value of which only its origins are known.
 func derive(from ...*value) *value {
 	sets := make([]atoms, len(from))
+	var inputs []atoms
+	var steps []step
 	for i, v := range from {
-		sets[i] = v.atoms
+		sets[i], steps = v.atoms, mergeSteps(steps, v.steps)
+		if len(v.inputs) > 0 {
+			inputs = append(inputs, v.inputs)
+		}
 	}
-	return &value{atoms: union(sets...)}
+	return &value{atoms: union(sets...), inputs: union(inputs...), steps: steps}
 }
 
 // with returns a value derived from v and one more atom.
 func (v *value) with(kind atomKind, text string) *value {
-	return &value{atoms: union(v.atoms, atoms{{kind, text}})}
+	return &value{atoms: union(v.atoms, atoms{{kind, text}}), inputs: v.inputs, steps: v.steps}
 }
 
 // loosened returns v after code that the walk does not follow may have changed it.
@@ -173,7 +184,7 @@ func (v *value) loosened() *value {
 	if v.closure != nil || v.typ != nil {
 		return v
 	}
-	return &value{atoms: v.atoms, fields: v.fields, methods: v.methods, shared: true, tester: v.tester, foreign: v.foreign}
+	return &value{atoms: v.atoms, inputs: v.inputs, steps: v.steps, fields: v.fields, methods: v.methods, shared: true, tester: v.tester, foreign: v.foreign}
 }
 
 // either returns a value that may be a or b.

@@ -30,9 +30,11 @@ type walker struct {
 	// does holds the names that the test uses and the constants that it hands
 	// them; sets, the variables of the code under test that it assigns.
 	does, sets map[atom]bool
-	recovers   bool
-	visited    []decl
-	steps      int
+	// made counts its calls, and the fields that it sets, by name.
+	made     map[string]int
+	recovers bool
+	visited  []decl
+	steps    int
 
 	file    *file
 	scope   *scope
@@ -48,6 +50,8 @@ type walker struct {
 	failed bool
 	// exits counts the early exits so far; doubt, the enclosing blocks that may not run.
 	exits, doubt int
+	// looping counts the enclosing loops that are not unrolled; deferring, the deferred calls.
+	looping, deferring int
 }
 
 type scope struct {
@@ -124,7 +128,7 @@ func (w *walker) statement(s ast.Stmt) {
 	case *ast.LabeledStmt:
 		w.statement(s.Stmt)
 	case *ast.DeferStmt:
-		w.aside(func() { w.call(s.Call, true) })
+		w.aside(func() { w.deferred(func() { w.call(s.Call, true) }) })
 	case *ast.GoStmt:
 		w.subtest(func() {
 			w.guard("in a goroutine")
