@@ -295,8 +295,8 @@ func length(of *value) *value {
 
 var (
 	// setupCalls fail for reasons that say nothing of the code under test.
-	setupCalls = strings.Fields(`TempDir TempFile MkdirTemp CreateTemp Create Setenv Unsetenv Chdir Getwd Chmod
-		Remove RemoveAll WriteFile Mkdir MkdirAll Pipe`)
+	setupCalls = strings.Fields(`Create Setenv Unsetenv Chdir Getwd Chmod Remove RemoveAll WriteFile Mkdir MkdirAll Pipe`)
+	tempCalls  = strings.Fields(`TempDir TempFile MkdirTemp CreateTemp`)
 	equalCalls = strings.Fields(`Equal DeepEqual Is ObjectsAreEqual`)
 	lossyCalls = strings.Fields(`ToLower ToUpper Trim TrimSpace TrimLeft TrimRight TrimPrefix TrimSuffix Replace ReplaceAll
 		Fields Split Round Floor Ceil Trunc Abs Min Max Sorted Compact TypeOf`)
@@ -318,6 +318,11 @@ func (w *walker) libraryCall(c invocation) *value {
 		return unknown
 	case len(c.args) == 2 && slices.Contains(equalCalls, c.name):
 		return equality(c.args[0], c.args[1]).value()
+	case library == "slices" && c.name == "ContainsFunc" && len(c.args) == 2 && c.args[1].closure != nil:
+		return w.containsFunc(c.args[0], c.args[1].closure)
+	case (library == "os" || library == "ioutil") && slices.Contains(tempCalls, c.name):
+		// Where a scratch file lies and what it is called is no input of the test.
+		return &value{foreign: true, results: []*value{{foreign: true}, {foreign: true, idle: true}}}
 	}
 	w.unseen(c)
 	if c.statement {

@@ -128,3 +128,43 @@ func TestSteps(t *testing.T) {
 		keeps("state set directly", twice, `s.Keys = []string{"a"};`),
 	)
 }
+
+func TestSearchLoops(t *testing.T) {
+	const code = "func Names() []string"
+	const loop, call = `for _, x := range Names() { if x == "a" { found = true; break } }`, `found = slices.Contains(Names(), "a")`
+	const byLength = `found = slices.ContainsFunc(Names(), func(x string) bool { return len(x) > 2 })`
+	for _, passed := range []bool{passes, breaks} {
+		for _, check := range []string{"; if !found { t.Fail() }", "; if found { t.Fail() }"} {
+			judge(t, passed, code, "found := false; "+loop+check,
+				keeps("Contains", loop, call),
+				keeps("by index", loop, `all := Names(); for i := range all { if "a" == all[i] { found = true } }`),
+				keeps("by continue", loop, `for _, x := range Names() { if x != "a" { continue }; found = true }`),
+				keeps("in a helper", loop, `found = func() bool { for _, x := range Names() { if x == "a" { return true } }; return false }()`),
+				loses("another element", `"a"`, `"b"`),
+				loses("Contains of another", loop, `found = slices.Contains(Names(), "b")`),
+				loses("Contains turned round", loop, `found = !slices.Contains(Names(), "a")`),
+			)
+			judge(t, passed, code, "var found bool; "+call+check, keeps("back to a loop", call, loop))
+			judge(t, passed, code, "found := false; for _, x := range Names() { if len(x) > 2 { found = true } }"+check,
+				keeps("ContainsFunc", "for _, x := range Names() { if len(x) > 2 { found = true } }", byLength),
+				loses("another bound", "> 2", "> 1"),
+			)
+		}
+		judge(t, passed, code, "found := false; "+loop+"; if !found { t.Fail() }", loses("any element", `x == "a"`, "true"))
+		const none = `for _, x := range Names() { if x == "a" { t.Fail(); break } }`
+		judge(t, passed, code, none, keeps("failing in the loop", none, `if slices.Contains(Names(), "a") { t.Fail() }`))
+		const each = `for _, x := range Names() { if len(x) <= 2 { t.Fail() } }`
+		judge(t, passed, code, each, loses("one in place of all", each, "var found bool; "+byLength+"; if !found { t.Fail() }"))
+	}
+}
+
+func TestScratchFolders(t *testing.T) {
+	const byHand = `dir, err := ioutil.TempDir("", "count"); if err != nil { t.Fatal(err) }; defer os.RemoveAll(dir)`
+	for _, passed := range []bool{passes, breaks} {
+		judge(t, passed, "func Count(dir string) int", byHand+"; if Count(dir) != 0 { t.Fail() }",
+			keeps("the tester's", byHand, "dir := t.TempDir()"),
+			keeps("another name", `ioutil.TempDir("", "count")`, `os.MkdirTemp("", "mm")`),
+			loses("and another count", byHand, "dir := t.TempDir()", "!= 0", "!= 1"),
+		)
+	}
+}

@@ -187,7 +187,6 @@ func (w *walker) loop(over *value, key, elem ast.Expr, body *ast.BlockStmt) {
 		}
 		return
 	}
-	w.loosenAssigned(body)
 	t := known(true)
 	if over.lengthOf != nil {
 		over = over.lengthOf
@@ -197,9 +196,9 @@ func (w *walker) loop(over *value, key, elem ast.Expr, body *ast.BlockStmt) {
 	} else {
 		t = equality(derive(over), zero).not()
 	}
-	bind(key, over.with(lossy, "element"))
-	bind(elem, over.with(lossy, "element"))
-	w.repeat(t, body)
+	bind(key, elementOf(over))
+	bind(elem, elementOf(over))
+	w.searchLoop(over, t, body)
 }
 
 func (w *walker) unrolled(walk func()) {

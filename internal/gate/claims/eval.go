@@ -122,12 +122,19 @@ func (w *walker) use(from *value, id string) *value {
 
 // lookup finds a variable of the tests: a local one, or one of the package at hand.
 func (w *walker) lookup(id string) *variable {
+	if v := w.local(id); v != nil {
+		return v
+	}
+	return w.global(w.file.pkg, id)
+}
+
+func (w *walker) local(id string) *variable {
 	for s := w.scope; s != nil; s = s.outer {
 		if v := s.vars[id]; v != nil {
 			return v
 		}
 	}
-	return w.global(w.file.pkg, id)
+	return nil
 }
 
 func (w *walker) global(p *pkg, id string) *variable {

@@ -108,7 +108,7 @@ func (m matcher) keeps(old, now claim) bool {
 func (m matcher) among(now condition, old claim) bool {
 	return slices.ContainsFunc(old.when, func(was condition) bool {
 		if was.relation != now.relation || was.holds != now.holds {
-			return false
+			return m.findsElement(was, now)
 		}
 		return m.sameSide(was.a, now.a) && m.sameSide(was.b, now.b) ||
 			was.relation == equal && m.sameSide(was.a, now.b) && m.sameSide(was.b, now.a)

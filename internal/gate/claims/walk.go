@@ -42,6 +42,8 @@ type walker struct {
 	calls   []*frame
 	// faking holds the first method of each fake that is being walked.
 	faking map[*ast.FuncDecl]bool
+	// search is the innermost loop over unknown elements.
+	search *search
 	// path says when the statement at hand is reached.
 	path paths
 	// guards apply until the subtest at hand ends: it may have been skipped.
@@ -263,7 +265,9 @@ func (w *walker) update(target ast.Expr, change func(old *value) *value) {
 		if v := w.lookup(target.Name); v == nil {
 			w.set(target.Name, change(unknown))
 		} else if v.doubt < w.doubt {
-			v.value = either(v.value, change(v.value))
+			changed := change(v.value)
+			w.search.assigned(v, changed, w.path)
+			v.value = either(v.value, changed)
 		} else {
 			v.value = change(v.value)
 		}
