@@ -182,22 +182,6 @@ func (f *frame) truth(entry paths) truth {
 	return t
 }
 
-// escape walks the functions in a value that is handed to code which may call them.
-func (w *walker) escape(v *value) {
-	if w.steps++; w.steps > maxSteps || v.pure && v.fields == nil {
-		return
-	}
-	if v.closure != nil {
-		w.doubtful(func() { w.inline(v.closure, unknown, nil) })
-	}
-	for _, elem := range v.elems {
-		w.escape(elem)
-	}
-	for _, member := range slices.Sorted(maps.Keys(v.fields)) {
-		w.escape(v.fields[member])
-	}
-}
-
 // unseen evaluates what all calls do that the walk does not follow.
 func (w *walker) unseen(c invocation) {
 	for _, arg := range c.args {
@@ -219,6 +203,9 @@ func (w *walker) unseen(c invocation) {
 
 func (w *walker) productCall(c invocation, target *value) *value {
 	w.unseen(c)
+	if target.atoms.has(atom{name, c.name}) {
+		w.noteCall(c)
+	}
 	inputs := []*value{target}
 	var order []string
 	for i, arg := range c.args {
@@ -226,7 +213,10 @@ func (w *walker) productCall(c invocation, target *value) *value {
 			continue
 		}
 		// What is done to an input does not blur the result.
-		inputs = append(inputs, &value{atoms: slices.DeleteFunc(slices.Clone(arg.atoms), func(a atom) bool { return a.kind == lossy })})
+		input := derive(arg)
+		input.atoms = slices.DeleteFunc(input.atoms, func(a atom) bool { return a.kind == lossy })
+		input.inputs = union(input.inputs, w.source.product.inputs(c, i))
+		inputs = append(inputs, input)
 		if arg.constant != nil {
 			order = append(order, arg.data)
 		}
@@ -305,8 +295,8 @@ func length(of *value) *value {
 
 var (
 	// setupCalls fail for reasons that say nothing of the code under test.
-	setupCalls = strings.Fields(`TempDir TempFile MkdirTemp CreateTemp Create Setenv Unsetenv Chdir Getwd Chmod
-		Remove RemoveAll WriteFile Mkdir MkdirAll Pipe`)
+	setupCalls = strings.Fields(`Create Setenv Unsetenv Chdir Getwd Chmod Remove RemoveAll WriteFile Mkdir MkdirAll Pipe`)
+	tempCalls  = strings.Fields(`TempDir TempFile MkdirTemp CreateTemp`)
 	equalCalls = strings.Fields(`Equal DeepEqual Is ObjectsAreEqual`)
 	lossyCalls = strings.Fields(`ToLower ToUpper Trim TrimSpace TrimLeft TrimRight TrimPrefix TrimSuffix Replace ReplaceAll
 		Fields Split Round Floor Ceil Trunc Abs Min Max Sorted Compact TypeOf`)
@@ -328,8 +318,16 @@ func (w *walker) libraryCall(c invocation) *value {
 		return unknown
 	case len(c.args) == 2 && slices.Contains(equalCalls, c.name):
 		return equality(c.args[0], c.args[1]).value()
+	case library == "slices" && c.name == "ContainsFunc" && len(c.args) == 2 && c.args[1].closure != nil:
+		return w.containsFunc(c.args[0], c.args[1].closure)
+	case (library == "os" || library == "ioutil") && slices.Contains(tempCalls, c.name):
+		// Where a scratch file lies and what it is called is no input of the test.
+		return &value{foreign: true, results: []*value{{foreign: true}, {foreign: true, idle: true}}}
 	}
 	w.unseen(c)
+	if c.statement {
+		w.made[c.name]++
+	}
 	v := derive(c.args...)
 	if slices.Contains(lossyCalls, c.name) && !allPure(c.args) {
 		v = v.with(lossy, c.name)

@@ -122,12 +122,19 @@ func (w *walker) use(from *value, id string) *value {
 
 // lookup finds a variable of the tests: a local one, or one of the package at hand.
 func (w *walker) lookup(id string) *variable {
+	if v := w.local(id); v != nil {
+		return v
+	}
+	return w.global(w.file.pkg, id)
+}
+
+func (w *walker) local(id string) *variable {
 	for s := w.scope; s != nil; s = s.outer {
 		if v := s.vars[id]; v != nil {
 			return v
 		}
 	}
-	return w.global(w.file.pkg, id)
+	return nil
 }
 
 func (w *walker) global(p *pkg, id string) *variable {
@@ -148,7 +155,7 @@ func (w *walker) global(p *pkg, id string) *variable {
 	case d.fn != nil:
 		v.value = &value{closure: &closure{d.fn.Type, d.fn.Recv, d.fn.Body, d.file, nil}, filled: true}
 	case d.typ:
-		v.value = &value{typ: d.expr}
+		v.value = &value{typ: d.expr, methods: p.methods[id]}
 	case d.expr != nil:
 		file, scope := w.file, w.scope
 		w.file, w.scope = d.file, nil
@@ -243,7 +250,9 @@ func (w *walker) withField(of *value, member string, change func(*value) *value)
 	w.escape(set)
 	v := derive(of, set)
 	v.tester, v.foreign, v.fields, v.shared = of.tester, of.foreign, of.fields, true
+	v.methods = of.methods
 	if v.assigned = of.assigned; !set.shared { // a shared one was only handed to a call
+		w.made[member]++
 		v.assigned = append(slices.Clip(of.assigned), member)
 	}
 	return v
@@ -315,7 +324,9 @@ func (w *walker) composite(e *ast.CompositeLit, typ ast.Expr) *value {
 	case *ast.MapType:
 		return w.list(e, shape.Key, shape.Value)
 	case *ast.StructType:
-		return w.row(e, shape)
+		v := w.row(e, shape)
+		v.methods = named.methods
+		return v
 	}
 	v := w.record(e, typeName(typ))
 	v.foreign = named.foreign
@@ -392,6 +403,7 @@ func (w *walker) record(e *ast.CompositeLit, typ string) *value {
 				label = key + ":" // unless it was renamed
 			}
 		}
+		w.made[key]++
 		v := w.entry(entry, nil)
 		w.escape(v)
 		if !w.dropped[slot{typ, key}] && (!keyed || !v.zero) {

@@ -108,7 +108,7 @@ func (m matcher) keeps(old, now claim) bool {
 func (m matcher) among(now condition, old claim) bool {
 	return slices.ContainsFunc(old.when, func(was condition) bool {
 		if was.relation != now.relation || was.holds != now.holds {
-			return false
+			return m.findsElement(was, now)
 		}
 		return m.sameSide(was.a, now.a) && m.sameSide(was.b, now.b) ||
 			was.relation == equal && m.sameSide(was.a, now.b) && m.sameSide(was.b, now.a)
@@ -130,17 +130,14 @@ func (m matcher) sameSide(old, now *value) bool {
 		return len(was.of(name)) == 0 && len(was.of(literal)) > 0 && is.of(literal).within(was)
 	case len(was.of(name)) > 0 && len(is.of(name)) == 0:
 		return false
-	case slices.ContainsFunc(was.of(name), func(a atom) bool { return !is.has(a) && !m.renamed(a, is) }):
+	case slices.ContainsFunc(was.of(name), func(a atom) bool { return !is.has(a) && !m.replaced(a, was, is) }):
 		return false
-	case !m.strict || m.newShape(was, is):
+	case !m.strict:
 		return true
+	case m.newShape(was, is):
+		return is.of(literal).within(was) || !filledIn(old.inputs, now.inputs)
 	}
 	return is.of(literal).within(was) && slices.Equal(was.of(sequence), is.of(sequence)) && was.of(position).within(is)
-}
-
-// renamed reports whether a name may be missing from a set: it is gone, or a new one stands there.
-func (m matcher) renamed(old atom, now atoms) bool {
-	return !m.result.names[old.text] || slices.ContainsFunc(now.of(name), func(a atom) bool { return !m.base.names[a.text] })
 }
 
 // newShape reports whether a value now goes through a signature that it did not

@@ -24,19 +24,26 @@ type walker struct {
 	// other is the code under test on the other side of the comparison.
 	other   product
 	dropped map[slot]bool
+	isBase  bool
 
 	claims []claim
 	// does holds the names that the test uses and the constants that it hands
 	// them; sets, the variables of the code under test that it assigns.
 	does, sets map[atom]bool
-	recovers   bool
-	visited    []decl
-	steps      int
+	// made counts its calls, and the fields that it sets, by name.
+	made     map[string]int
+	recovers bool
+	visited  []decl
+	steps    int
 
 	file    *file
 	scope   *scope
 	globals map[*decl]*variable
 	calls   []*frame
+	// faking holds the first method of each fake that is being walked.
+	faking map[*ast.FuncDecl]bool
+	// search is the innermost loop over unknown elements.
+	search *search
 	// path says when the statement at hand is reached.
 	path paths
 	// guards apply until the subtest at hand ends: it may have been skipped.
@@ -45,6 +52,8 @@ type walker struct {
 	failed bool
 	// exits counts the early exits so far; doubt, the enclosing blocks that may not run.
 	exits, doubt int
+	// looping counts the enclosing loops that are not unrolled; deferring, the deferred calls.
+	looping, deferring int
 }
 
 type scope struct {
@@ -121,7 +130,7 @@ func (w *walker) statement(s ast.Stmt) {
 	case *ast.LabeledStmt:
 		w.statement(s.Stmt)
 	case *ast.DeferStmt:
-		w.aside(func() { w.call(s.Call, true) })
+		w.aside(func() { w.deferred(func() { w.call(s.Call, true) }) })
 	case *ast.GoStmt:
 		w.subtest(func() {
 			w.guard("in a goroutine")
@@ -256,7 +265,9 @@ func (w *walker) update(target ast.Expr, change func(old *value) *value) {
 		if v := w.lookup(target.Name); v == nil {
 			w.set(target.Name, change(unknown))
 		} else if v.doubt < w.doubt {
-			v.value = either(v.value, change(v.value))
+			changed := change(v.value)
+			w.search.assigned(v, changed, w.path)
+			v.value = either(v.value, changed)
 		} else {
 			v.value = change(v.value)
 		}
