@@ -267,3 +267,14 @@ func TestFailuresThatWillNotPassEndQuickly(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyLlamaCppIsAskedForOneCallAReply(t *testing.T) {
+	for props, want := range map[string]bool{`{"default_generation_settings":{"n_ctx":32768}}`: true, `{}`: false} {
+		r := newRig(t, fix, done)
+		r.serve("/props", props)
+		r.mustFix()
+		if got := strings.Contains(string(r.lastRequest().Body), `"parallel_tool_calls":false`); got != want {
+			t.Errorf("with the props %s: %v", props, got)
+		}
+	}
+}

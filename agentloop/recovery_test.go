@@ -84,6 +84,8 @@ func TestMisbehaviourEndsInTheFix(t *testing.T) {
 		"call ends a sentence":    {say("A call is written " + hermesRuin), after("was not run", fix), done},
 		"change only shown":       {say("Here is the change:\n```\n" + lineFix + "\n```"), after("No file has changed", fix), done},
 		"gives up after one edit": {raw("edit_file", `{"path":"sum.go","edits":[{"old":"x?","new":"y"}]}`), say("It is not there."), after("No file has changed", fix), done},
+		"steps only listed":       {say("Here is the plan to mend it:\n\n1. Edit sum.go.\n\nThat will do."), after("No file has changed", fix), done},
+		"bare json amid prose":    {say("The calls:\n```\n" + `{"name":"write_file","arguments":` + ruinArgs + "}\n```\nThat will do."), after("was not run", fix), done},
 		"empty reply":             {{}, after("empty", fix), say(" \n"), after("empty", done)},
 		"reasoning alone":         {{Think: "Hm.", ThinkField: "reasoning"}, after("empty", fix), done},
 		"answer cut off":          {fix, {Say: "Make", Finish: "length"}, after("cut off", done)},

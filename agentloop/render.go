@@ -43,6 +43,10 @@ func render(r Request, server chat.Server) chat.Request {
 		d.messages = slices.Insert(d.messages, 0, chat.Message{Role: "system", Content: system})
 	}
 	s := r.Sampling
+	if server.LlamaCpp && s.ParallelToolCalls == nil && len(r.Tools) > 0 && !d.textCalls {
+		// Left free, a small model edits files in the same breath as it asks to read them.
+		s.ParallelToolCalls = new(false)
+	}
 	request := chat.Request{
 		Messages: d.messages, Temperature: s.Temperature, TopP: s.TopP, TopK: s.TopK, MaxTokens: s.MaxTokens,
 		ParallelToolCalls: s.ParallelToolCalls, ReasoningEffort: s.ReasoningEffort,

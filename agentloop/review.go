@@ -16,7 +16,7 @@ var nudges = map[Flaw]string{
 	flawEmpty:     "Your reply was empty. Call a tool to go on, or give your final answer if the work is done.",
 	flawCutOff:    "Your reply was cut off at the output limit. Think less, then make one call or give a shorter answer.",
 	flawUnparsed:  "Your tool call could not be parsed. Make it again in the exact format, with valid arguments.",
-	flawUnclear:   "The call in your reply was not run, because it stood inside your text. To run it, end your reply with it, on a line of its own. If it was an example, give your answer again in full.",
+	flawUnclear:   "The call in your reply was not run, because it stood inside your text. To run it, send it alone, as your whole reply. If it was an example, give your answer again in full.",
 	flawQuestion:  "Nobody reads a question in a reply. Make the most reasonable choice yourself and go on. If the work is done, give your answer again in full, without the question.",
 	flawIntent:    "You said what you will do, but called no tool. Make the call now, or give your final answer if the work is done.",
 	flawUnmade:    "No file has changed. If the request needs a change, make it now with a tool call. If it needs none, give your answer again in full.",

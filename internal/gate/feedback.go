@@ -28,7 +28,7 @@ var advice = map[verdict.Verdict][2]string{
 	},
 	verdict.NoWorse: {
 		"The checks were run in a clean checkout. These fail, and they fail on the base commit too.",
-		"Fix those that the request covers, and only those. If it covers none, change nothing more and say so.",
+		"Fix those that the request covers, and only those. If it covers none, change nothing more. End with your whole answer to the request: it replaces your last.",
 	},
 }
 

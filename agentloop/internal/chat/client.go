@@ -38,6 +38,8 @@ type Server struct {
 	NoTools, NoSystem bool
 	// Ollama is set for a server that silently drops old messages which do not fit.
 	Ollama bool
+	// LlamaCpp is set for llama.cpp, which can hold a model to one call a reply.
+	LlamaCpp bool
 
 	discovered    bool
 	finishes      bool // it has sent a finish reason, so a reply without one is broken

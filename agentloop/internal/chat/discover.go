@@ -156,7 +156,7 @@ func (c *Client) askLlamaCpp(ctx context.Context) bool {
 	if props.Caps.Tools != nil {
 		noTools = !*props.Caps.Tools
 	}
-	c.learn(func(s *Server) { s.Window, s.NoTools = props.Settings.Window, noTools })
+	c.learn(func(s *Server) { s.Window, s.NoTools, s.LlamaCpp = props.Settings.Window, noTools, true })
 	return true
 }
 

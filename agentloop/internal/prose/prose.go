@@ -25,6 +25,7 @@ var (
 	agenda    = regexp.MustCompile(`(?i)\b(?:i will|i['’]ll|i need to|my plan(?: is)?)(?: now| do this| do the following)?:\W*$`)
 	advice    = regexp.MustCompile(`(?i)\bwe need to\b`)
 	presents  = regexp.MustCompile(`(?i)\bhere(?: is|['’]s| are) (?:the|a|an|my) (?:\w+ )?(?:change|correct|edit|fix|modifi|patch|updat)[^\n]*\s+` + "```")
+	plans     = regexp.MustCompile(`(?i)\bhere(?: is|['’]s| are) (?:the|a|my) (?:plan|steps)\b[^\n]*:\s*\n`)
 	condition = regexp.MustCompile(`(?i)\b(?:if|once|when) you\b`)
 )
 
@@ -55,8 +56,8 @@ func Announces(text string) bool {
 // Advises reports whether text ends by saying what "we" need to do, which may be an answer's advice.
 func Advises(text string) bool { return advice.MatchString(last(text)) }
 
-// ShowsChange reports whether text presents a change in a code block, as if that made it.
-func ShowsChange(text string) bool { return presents.MatchString(text) }
+// ShowsChange reports whether text presents a change, or the steps to one, as if that made it.
+func ShowsChange(text string) bool { return presents.MatchString(text) || plans.MatchString(text) }
 
 // tail is how much of a text Repeats looks at.
 const tail = 64 << 10

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"example.com/mm/agentloop/internal/jsonargs"
 	"example.com/mm/agentloop/internal/prose"
 )
 
@@ -39,6 +40,8 @@ var (
 	// citing ends the words with which an answer brings in an example.
 	citing      = regexp.MustCompile(`(?i)\b(?:for example|for instance|an example|e\.g|such as|looks? like(?: this)?|like (?:this|so)|(?:format|syntax|form) is|(?:this|following) (?:format|syntax|form)|would (?:be|write|send)|contains|says|reads)[\s:,]*$`)
 	fenced      = regexp.MustCompile("(?s)^```[\\w-]*\\s*(.*?)\\s*```$")
+	objectLine  = regexp.MustCompile(`(?m)^\[?\{`)
+	fenceLine   = regexp.MustCompile("(?m)^```.*")
 	sentenceEnd = regexp.MustCompile(`[.!?:…。：>]$`)
 	fence       = regexp.MustCompile("(?m)^[ \t]*(?:```|~~~)")
 )
@@ -92,7 +95,20 @@ func Find(text string, schemas Schemas) Found {
 			found.Unclear = true
 		}
 	}
+	found.Unclear = found.Unclear || holdsBareCall(text, schemas)
 	return found
+}
+
+// holdsBareCall reports whether a line of prose starts a call in plain JSON that is not brought in as an example.
+func holdsBareCall(text string, schemas Schemas) bool {
+	for _, at := range objectLine.FindAllStringIndex(text, maxQuoted) {
+		object, _, err := jsonargs.Cut(text[at[1]-1:])
+		lead := strings.TrimRight(fenceLine.ReplaceAllString(text[max(0, at[0]-300):at[0]], ""), space)
+		if err == nil && bareJSON(string(object), schemas) != nil && !citing.MatchString(lead) {
+			return true
+		}
+	}
+	return false
 }
 
 // Opened reports whether text has the start of a call or an open code block,
