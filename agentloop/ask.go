@@ -61,6 +61,9 @@ func (a *Agent) attempt(ctx context.Context, request Request, stall time.Duratio
 	silence := time.AfterFunc(stall, func() { cancel(errStalled) })
 	defer silence.Stop()
 	watch := watcher{timeLeft: a.timeLeft()}
+	if len(a.cfg.Tools) > 0 {
+		watch.schemas = a.schema
+	}
 	request.Watch = func(delta Delta) bool {
 		if a.cfg.Stream != nil {
 			a.cfg.Stream(delta)

@@ -32,21 +32,25 @@ func (a *Agent) interpret(reply Event) Event {
 
 // findCalls moves calls that were written as text into Calls.
 func (a *Agent) findCalls(reply Event) (_ Event, unclear bool) {
-	schemas := func(name string) (json.RawMessage, bool) {
-		tool, known := a.tool(name)
-		return tool.Schema, known
-	}
-	found := textcall.Find(reply.Text, schemas)
+	found := textcall.Find(reply.Text, a.schema)
 	reply.Text = found.Prose
+	if len(found.Guess) >= maxGuess {
+		reply.Flaw = "" // The calls were whole before the reply was stopped.
+	}
 	// Beside a real answer, a call in the reasoning was only considered.
 	if found.Calls == nil && (reply.Text == "" || prose.Announces(reply.Text)) {
-		thought := textcall.Find(reply.Reasoning, schemas)
+		thought := textcall.Find(reply.Reasoning, a.schema)
 		reply.Reasoning, found.Calls = thought.Prose, thought.Calls
 	}
 	for _, call := range found.Calls {
 		reply.Calls = append(reply.Calls, Call{Name: call.Name, Args: call.Args, Reason: call.Reason, Problem: problem(call.Err)})
 	}
 	return reply, found.Unclear
+}
+
+func (a *Agent) schema(name string) (json.RawMessage, bool) {
+	tool, known := a.tool(name)
+	return tool.Schema, known
 }
 
 func problem(err error) string {

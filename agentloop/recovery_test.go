@@ -19,6 +19,7 @@ type (
 
 const (
 	hermesFix = `<tool_call>{"name":"edit_file","arguments":` + fixArgs + `}</tool_call>`
+	bareFix   = `{"name":"edit_file","arguments":` + fixArgs + `}`
 	lineFix   = `TOOL {"name":"edit_file","args":` + fixArgs + `}-{"Reason":"the sign is wrong"}`
 	qwenFix   = "<tool_call>\n<function=edit_file>\n<parameter=path>\nsum.go\n</parameter>\n<parameter=edits>\n" +
 		`[{"old":"a - b","new":"a + b"}]` + "\n</parameter>\n</function>\n</tool_call>"
@@ -75,7 +76,7 @@ func TestMisbehaviourEndsInTheFix(t *testing.T) {
 		"hermes json":             {say(hermesFix), done},
 		"gemma":                   {say("<|channel>thought\nthe sign<channel|>" + gemmaFix), done},
 		"tool line":               {say(lineFix), done},
-		"bare json":               {say(`{"name":"edit_file","arguments":` + fixArgs + `}`), done},
+		"bare json":               {say(bareFix), done},
 		"fenced json":             {say("```json\n" + `{"name":"edit_file","parameters":` + fixArgs + "}\n```"), done},
 		"call in the reasoning":   {{Think: "The sign is wrong.\n" + qwenFix}, done},
 		"call in inline thinking": {say("<think>Hm.\n" + hermesFix + "</think>"), say("<think>Done?</think>\n" + answer)},
@@ -86,6 +87,10 @@ func TestMisbehaviourEndsInTheFix(t *testing.T) {
 		"gives up after one edit": {raw("edit_file", `{"path":"sum.go","edits":[{"old":"x?","new":"y"}]}`), say("It is not there."), after("No file has changed", fix), done},
 		"steps only listed":       {say("Here is the plan to mend it:\n\n1. Edit sum.go.\n\nThat will do."), after("No file has changed", fix), done},
 		"bare json amid prose":    {say("The calls:\n```\n" + `{"name":"write_file","arguments":` + ruinArgs + "}\n```\nThat will do."), after("was not run", fix), done},
+		"bare json after prose":   {say("The sign is wrong.\n\n" + bareFix), done},
+		"bare json, broken":       {say(`{"name":"edit_file","arguments":{"path":"sum.go","edits":[{"old":"a","new":"b"}}}`), after("Not run", fix), done},
+		"call, then its result":   {say(bareFix + "\n\nThe tests pass."), done},
+		"call, then a long guess": {{Say: bareFix + "\n\n" + numbered("case %d: no fault\n", 60), Finish: "length"}, done},
 		"empty reply":             {{}, after("empty", fix), say(" \n"), after("empty", done)},
 		"reasoning alone":         {{Think: "Hm.", ThinkField: "reasoning"}, after("empty", fix), done},
 		"answer cut off":          {fix, {Say: "Make", Finish: "length"}, after("cut off", done)},
@@ -287,5 +292,15 @@ func TestAnAnswerThatSoundsLikeAPlanIsBelievedInTheEnd(t *testing.T) {
 		if outcome, err := r.tell("Look."); err != nil || outcome.Answer != text || len(r.server.Requests()) != 3 {
 			t.Errorf("%s: got %+v and %v after %d requests", text, outcome, err, len(r.server.Requests()))
 		}
+	}
+}
+
+func TestAMadeUpResultIsNotWaitedFor(t *testing.T) {
+	r := newRig(t, scripted.Say(bareFix+"\n\n"+numbered("case %d: no fault\n", 200)+"The end."), done)
+	var streamed strings.Builder
+	r.cfg.Stream = func(delta agentloop.Delta) { streamed.WriteString(delta.Text) }
+	r.mustFix()
+	if strings.Contains(streamed.String(), "The end.") {
+		t.Error("the reply was read to its end")
 	}
 }

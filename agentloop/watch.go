@@ -14,6 +14,8 @@ const (
 	// filePatience is how long a reply may go on with what looks like a file of
 	// like rows. That may be meant, and until then it costs little to see.
 	filePatience = 30 * time.Second
+	// maxGuess is how much text after a written call shows that the model is making up its result.
+	maxGuess = 100
 )
 
 // watcher decides whether a reply that is still arriving is worth waiting for.
@@ -22,7 +24,9 @@ type watcher struct {
 	began                 time.Time
 	text, reasoning, args strings.Builder
 	checked               int
-	rambling              bool
+	rambling, guessing    bool
+	// schemas, if set, knows the tools that the reply may call.
+	schemas textcall.Schemas
 }
 
 func (w *watcher) add(delta Delta) (more bool) {
@@ -36,8 +40,11 @@ func (w *watcher) add(delta Delta) (more bool) {
 	if size-w.checked > max(256, size/8) {
 		w.checked = size
 		w.rambling = w.rambles(w.text.String()) || w.rambles(w.reasoning.String()) || w.ramblesAsFile(w.args.String())
+		// While a reply is still thinking, a call in it is only considered.
+		_, text := textcall.SplitReasoning(w.text.String())
+		w.guessing = w.schemas != nil && len(textcall.Find(text, w.schemas).Guess) >= maxGuess
 	}
-	return !w.rambling && size < maxReply && time.Since(w.began) < w.timeLeft
+	return !w.rambling && !w.guessing && size < maxReply && time.Since(w.began) < w.timeLeft
 }
 
 func (w *watcher) rambles(text string) bool {

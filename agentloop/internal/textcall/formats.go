@@ -19,6 +19,7 @@ var (
 	gemmaStart  = regexp.MustCompile(`^<\|tool_call>\s*(?:call:)?\s*([\w.:-]*)\s*`)
 	lineStart   = regexp.MustCompile(`^(TOOL:?[ \t]*)\{`)
 	lineReason  = regexp.MustCompile(`^[ \t]*-[ \t]*(\{.*)`)
+	bareStart   = regexp.MustCompile(`^\{\s*"name"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|args|parameters|input)"`)
 	nameField   = regexp.MustCompile(`["']name["']\s*:\s*["']([\w.-]+)`)
 )
 
@@ -35,6 +36,8 @@ func one(text string, schemas Schemas) (call Call, rest string, ok bool) {
 		call.Args, rest, call.Err = jsonargs.Cut(text[len(m[0]):])
 	} else if m := lineStart.FindStringSubmatch(text); m != nil {
 		call, rest = toolLine(text[len(m[1]):])
+	} else if m := bareStart.FindStringSubmatch(text); m != nil && schemas.has(m[1]) {
+		call, rest = jsonCall(text, "</tool_call>")
 	} else {
 		return Call{}, text, false
 	}

@@ -23,6 +23,11 @@ type Call struct {
 // Schemas returns the JSON Schema of a tool's arguments, and whether there is such a tool.
 type Schemas func(name string) (json.RawMessage, bool)
 
+func (s Schemas) has(name string) bool {
+	_, known := s(name)
+	return known
+}
+
 // Found is what a text holds.
 type Found struct {
 	// Prose is the text before the calls, or all of it if there are none.
@@ -31,10 +36,12 @@ type Found struct {
 	// Unclear is set when a call starts a line but prose follows it, or ends a
 	// sentence, so that it may be meant or quoted. It is not among Calls.
 	Unclear bool
+	// Guess is what follows the calls: the model imagining their results.
+	Guess string
 }
 
 var (
-	opener = regexp.MustCompile(`<tool_call>\s*(?:\{|<function=|$)|<function=|<\|tool_call>|\bTOOL:?[ \t]*\{`)
+	opener = regexp.MustCompile(`<tool_call>\s*(?:\{|<function=|$)|<function=|<\|tool_call>|\bTOOL:?[ \t]*\{|(?m:^)\{\s*"name"`)
 	// closers may trail a call without being prose.
 	closers = regexp.MustCompile(`^(?:\s|</tool_call>|<tool_call\|>|</function>|</think>|<\|\w+\|?>|<\w+\|>)*`)
 	// citing ends the words with which an answer brings in an example.
@@ -89,8 +96,7 @@ func Find(text string, schemas Schemas) Found {
 		case rest == "" && (startsLine || calls[0].Err == nil && (sentenceEnd.MatchString(lead) || prose.Announces(lead))):
 			return Found{Prose: lead, Calls: calls}
 		case startsLine && endsLine && (lead == "" || strings.HasPrefix(text[at[0]:], "TOOL")):
-			// What follows is the model guessing at the result.
-			return Found{Prose: lead, Calls: calls}
+			return Found{Prose: lead, Calls: calls, Guess: rest}
 		case startsLine, rest == "" && calls[0].Err == nil:
 			found.Unclear = true
 		}
