@@ -34,8 +34,9 @@ func (a *Agent) interpret(reply Event) Event {
 func (a *Agent) findCalls(reply Event) (_ Event, unclear bool) {
 	found := textcall.Find(reply.Text, a.schema)
 	reply.Text = found.Prose
-	if len(found.Guess) >= maxGuess {
-		reply.Flaw = "" // The calls were whole before the reply was stopped.
+	if runsAhead(found) {
+		// These calls were whole before the reply was stopped.
+		reply.Flaw, found.Calls = "", found.Calls[:min(len(found.Calls), maxWritten)]
 	}
 	// Beside a real answer, a call in the reasoning was only considered.
 	if found.Calls == nil && (reply.Text == "" || prose.Announces(reply.Text)) {

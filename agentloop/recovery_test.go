@@ -91,6 +91,7 @@ func TestMisbehaviourEndsInTheFix(t *testing.T) {
 		"bare json, broken":       {say(`{"name":"edit_file","arguments":{"path":"sum.go","edits":[{"old":"a","new":"b"}}}`), after("Not run", fix), done},
 		"call, then its result":   {say(bareFix + "\n\nThe tests pass."), done},
 		"call, then a long guess": {{Say: bareFix + "\n\n" + numbered("case %d: no fault\n", 60), Finish: "length"}, done},
+		"calls without end":       {{Say: bareFix + numbered("\n"+`{"name":"bash","arguments":{"command":"echo %d"}}`, 40), Finish: "length"}, done},
 		"empty reply":             {{}, after("empty", fix), say(" \n"), after("empty", done)},
 		"reasoning alone":         {{Think: "Hm.", ThinkField: "reasoning"}, after("empty", fix), done},
 		"answer cut off":          {fix, {Say: "Make", Finish: "length"}, after("cut off", done)},

@@ -16,6 +16,8 @@ const (
 	filePatience = 30 * time.Second
 	// maxGuess is how much text after a written call shows that the model is making up its result.
 	maxGuess = 100
+	// maxWritten is how many written calls a reply may make with no result seen.
+	maxWritten = 8
 )
 
 // watcher decides whether a reply that is still arriving is worth waiting for.
@@ -42,9 +44,14 @@ func (w *watcher) add(delta Delta) (more bool) {
 		w.rambling = w.rambles(w.text.String()) || w.rambles(w.reasoning.String()) || w.ramblesAsFile(w.args.String())
 		// While a reply is still thinking, a call in it is only considered.
 		_, text := textcall.SplitReasoning(w.text.String())
-		w.guessing = w.schemas != nil && len(textcall.Find(text, w.schemas).Guess) >= maxGuess
+		w.guessing = w.schemas != nil && runsAhead(textcall.Find(text, w.schemas))
 	}
 	return !w.rambling && !w.guessing && size < maxReply && time.Since(w.began) < w.timeLeft
+}
+
+// runsAhead reports whether a reply has gone on past its calls, as if it had their results.
+func runsAhead(found textcall.Found) bool {
+	return len(found.Guess) >= maxGuess || len(found.Calls) > maxWritten
 }
 
 func (w *watcher) rambles(text string) bool {

@@ -55,6 +55,8 @@ var bashTool = definition{
 	run: (*Set).bash,
 }
 
+var loneCd = regexp.MustCompile(`^\s*cd [^;&|\n]*$`)
+
 func (s *Set) bash(ctx context.Context, args arguments) (string, error) {
 	script := args.command
 	switch {
@@ -92,6 +94,8 @@ func (s *Set) bash(ctx context.Context, args arguments) (string, error) {
 		lines = append(lines, fmt.Sprintf("[timed out after %s and was killed; timeout can be up to %.0f seconds, and a server must be started with &]", timeout, longest.Seconds()))
 	case exit.Code != 0:
 		lines = append(lines, fmt.Sprintf("[exit code %d]", exit.Code))
+	case len(lines) == 0 && loneCd.MatchString(args.command):
+		return "[cd alone does nothing: each command starts in the workspace root, so write cd DIR && COMMAND]", nil
 	case len(lines) == 0:
 		return "[exit code 0, no output]", nil
 	}

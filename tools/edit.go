@@ -34,7 +34,8 @@ var editParams = []param{
 	replaceAllParam,
 }
 
-var replaceAllParam = param{name: "replace_all", aliases: []string{"all"},
+// replaceAllParam is declared, since a server that holds the model to the schema would not let it be written otherwise.
+var replaceAllParam = param{name: "replace_all", aliases: []string{"all"}, schema: `{"type":"boolean"}`,
 	set: into(asBool, func(a *arguments) *bool { return &a.edit.all })}
 
 var editTool = definition{

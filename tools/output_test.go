@@ -154,3 +154,9 @@ func TestBashTimeouts(t *testing.T) {
 		capped.says("bash", args, "timed out after 1m30s", "up to 90 seconds")
 	}
 }
+
+func TestALoneCdIsSaidToDoNothing(t *testing.T) {
+	b := newBench(t, nil, Env{Shell: printing("", Exit{})})
+	b.says("bash", `{"command":"cd cmd"}`, "cd alone does nothing")
+	b.says("bash", `{"command":"cd cmd && true"}`, "no output")
+}
