@@ -84,7 +84,7 @@ var (
 
 // inUse reports whether a test of the result seems to read a file of test data.
 func (t *trial) inUse(name string) bool {
-	if selfServed.MatchString(name) || t.result.source.Fixture(name) {
+	if selfServed.MatchString(name) || t.result.source.NamedFixture(name) {
 		return true
 	}
 	file := path.Base(name)

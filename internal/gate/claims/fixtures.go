@@ -8,7 +8,12 @@ import (
 )
 
 // Fixture reports whether tests name a file, or a folder that holds it, and no other code does.
-func (s *Source) Fixture(name string) bool {
+func (s *Source) Fixture(name string) bool { return s.onlyTestsName(name, s.leadsTo) }
+
+// NamedFixture is Fixture for a file that tests name itself, not by its folder.
+func (s *Source) NamedFixture(name string) bool { return s.onlyTestsName(name, isPathOf) }
+
+func (s *Source) onlyTestsName(name string, names func(p *pkg, literal, name string) bool) bool {
 	for literal := range s.product.literals {
 		if mentions(literal, name) {
 			return false
@@ -17,7 +22,7 @@ func (s *Source) Fixture(name string) bool {
 	for _, p := range s.packages {
 		above := p.dir == "." || strings.HasPrefix(name, p.dir+"/")
 		for literal := range p.testLiterals() {
-			if (above || strings.Contains(literal, "..")) && s.leadsTo(p, literal, name) {
+			if (above || strings.Contains(literal, "..")) && names(p, literal, name) {
 				return true
 			}
 		}
@@ -28,14 +33,13 @@ func (s *Source) Fixture(name string) bool {
 // leadsTo reports whether a string in a package's tests, read as a path from
 // the folder in which they run, is a file or a folder of data that holds it.
 func (s *Source) leadsTo(p *pkg, literal, name string) bool {
-	if strings.Trim(literal, "*./") == "" || path.IsAbs(literal) {
+	if !relativePath(literal) {
 		return false
 	}
-	target := path.Join(p.dir, literal)
-	if matched, _ := path.Match(target, name); matched {
+	if isPathOf(p, literal, name) {
 		return true
 	}
-	folder := strings.TrimSuffix(strings.TrimSuffix(target, "/%s"), "/*")
+	folder := strings.TrimSuffix(strings.TrimSuffix(path.Join(p.dir, literal), "/%s"), "/*")
 	if !strings.HasPrefix(name, folder+"/") || strings.HasPrefix(p.dir+"/", folder+"/") {
 		return false
 	}
@@ -50,6 +54,15 @@ func (s *Source) leadsTo(p *pkg, literal, name string) bool {
 		}
 	}
 	return true
+}
+
+func relativePath(literal string) bool {
+	return strings.Trim(literal, "*./") != "" && !path.IsAbs(literal)
+}
+
+func isPathOf(p *pkg, literal, name string) bool {
+	matched, _ := path.Match(path.Join(p.dir, literal), name) // a string that is no pattern matches nothing
+	return matched && relativePath(literal)
 }
 
 func prose(name string) bool {
