@@ -11,6 +11,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/gofrs/flock"
+
+	"example.com/mm/internal/disk/space"
 )
 
 // bases holds a ref for each commit that a job started from. The ref proves
@@ -22,22 +24,28 @@ const (
 	lockPoll = 20 * time.Millisecond
 	// maxPacks is how many packs, one from each fetch, a mirror gathers before they are merged.
 	maxPacks = 50
+
+	useSuffix    = ".use"
+	stagedSuffix = ".new"
 )
 
 // mirror is a job's hold on a remote's shared bare repository. Two lock files
 // stand beside that: every job shares ".use", and one fetch at a time has ".fetch".
 type mirror struct {
 	dir string
-	use *flock.Flock
+	use *space.Hold
 }
 
 func holdMirror(ctx context.Context, dir string) (*mirror, error) {
-	m := &mirror{dir: dir, use: flock.New(dir + ".use")}
-	if err := m.compact(ctx); err != nil {
+	m := &mirror{dir: dir}
+	err := m.compact(ctx)
+	if err != nil {
 		return nil, err
 	}
-	_, err := m.use.TryRLockContext(ctx, lockPoll)
-	return m, err
+	if m.use, err = space.Take(ctx, dir+useSuffix); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // compact merges the packs if there are many and no job is reading them.
@@ -52,12 +60,14 @@ func (m *mirror) compact(ctx context.Context) error {
 	if packs <= maxPacks {
 		return nil
 	}
-	if idle, err := m.use.TryLock(); err != nil || !idle {
+	alone := flock.New(m.dir + useSuffix)
+	if idle, err := alone.TryLock(); err != nil || !idle {
 		return err
 	}
 	// If this fails, the mirror is as usable as before.
 	_ = inRepo(git{}, m.dir).withConfig("repack.writeBitmaps=false").run(ctx, "gc", "--quiet")
-	return m.use.Unlock()
+	dropHalfPacks(m.dir)
+	return alone.Unlock()
 }
 
 func (m *mirror) has(commit string) bool {
@@ -82,7 +92,7 @@ func (m *mirror) fetch(ctx context.Context, wire git, remote Remote, branch, com
 		return fetchInto(ctx, wire, m.dir, remote, branch, commit)
 	}
 
-	staged := m.dir + ".new"
+	staged := m.dir + stagedSuffix
 	defer os.RemoveAll(staged)
 	if err := errors.Join(os.RemoveAll(staged), initBare(staged)); err != nil {
 		return err
@@ -98,6 +108,7 @@ func fetchInto(ctx context.Context, wire git, dir string, remote Remote, branch,
 	for _, name := range []string{"shallow", "packed-refs", "refs/fetched", bases + commit} {
 		os.Remove(filepath.Join(dir, name+".lock"))
 	}
+	defer dropHalfPacks(dir)
 	g := inRepo(wire, dir).withConfig("fetch.unpackLimit=1", "fetch.writeCommitGraph=false")
 	fetch := func(refspec string) error {
 		err := g.run(ctx, "fetch", "--progress", "--update-shallow", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--", remote.URL, refspec)

@@ -6,11 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
+
+	"example.com/mm/internal/disk/space"
 )
 
 // memoLife bounds how long a base's results are trusted, since no key can
@@ -29,6 +33,10 @@ func (t *trial) remembered(ctx context.Context, checks []check) (*run, error) {
 		if r, err = t.observe(ctx, plan{tree: t.base, checks: checks, label: "base: ", rerun: true}); err != nil {
 			return nil, err
 		}
+		if t.ranOutOfRoom(r) {
+			// Failures that are the disk's doing would excuse the change's own.
+			return nil, fmt.Errorf("run the checks on the base commit: %w", syscall.ENOSPC)
+		}
 		if !r.repeatable() {
 			return r, nil
 		}
@@ -40,7 +48,43 @@ func (t *trial) remembered(ctx context.Context, checks []check) (*run, error) {
 
 // repeatable reports whether the run ended for reasons that lie in the tree.
 func (r *run) repeatable() bool {
-	return r.Setup == nil && !slices.ContainsFunc(r.Outcomes, func(o *outcome) bool { return o.slow() || o.Installs && !o.Passed })
+	return r.Setup == nil && !slices.ContainsFunc(r.Outcomes, func(o *outcome) bool { return o.slow() || o.saysFull() || o.Installs && !o.Passed })
+}
+
+// ranOutOfRoom goes by what the sandbox saw, or else by a check's own words if
+// little room is left: a test may well print such words on a disk that is empty.
+func (t *trial) ranOutOfRoom(r *run) bool {
+	const little = 1 << 30
+	free, err := space.Free(t.scratch)
+	return slices.ContainsFunc(append([]*outcome{r.Setup}, r.Outcomes...), func(o *outcome) bool {
+		return o != nil && o.failedAtAll() && (space.SaysFull(o.Limit) || err == nil && free < little && o.saysFull())
+	})
+}
+
+func (o *outcome) failedAtAll() bool { return !o.Passed || o.troubled() }
+
+// saysFull reports whether the check failed and told of a full disk.
+func (o *outcome) saysFull() bool {
+	texts := []string{o.output}
+	for _, p := range o.Packages {
+		texts = slices.AppendSeq(append(texts, p.BuildOutput), maps.Values(p.Output))
+	}
+	for _, f := range o.Flaky {
+		texts = append(texts, f.output)
+	}
+	return o.failedAtAll() && slices.ContainsFunc(texts, space.SaysFull)
+}
+
+// Remembered lists what the memo in dir holds, for the worker that keeps it under a cap.
+// An entry needs no lock: it is one file, which is read whole or not found.
+func Remembered(dir string) []space.Entry {
+	var entries []space.Entry
+	for _, name := range space.Names(dir) {
+		e := space.Entry{Path: filepath.Join(dir, name)}
+		e.Leftover = time.Since(e.Used()) > memoLife
+		entries = append(entries, e)
+	}
+	return entries
 }
 
 // memoKey covers all that the gate knows to bear on a base's results.

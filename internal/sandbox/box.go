@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+
+	"example.com/mm/internal/disk/space"
 )
 
 // Spec describes one checkout to a Host.
@@ -52,10 +54,11 @@ func (h *Host) Start(ctx context.Context, spec Spec) (*Box, error) {
 		return nil, fmt.Errorf("start the sandbox: the checkout %q is not a folder", spec.Dir)
 	}
 	spec.Dir = realPath(spec.Dir)
-	slot, err := h.takeSlot(spec.Repo)
+	slot, err := h.takeSlot(ctx, spec.Repo)
 	if err != nil {
 		return nil, fmt.Errorf("start the sandbox: %w", err)
 	}
+	h.stopAwaiting(spec.Dir)
 	return h.startIn(ctx, slot, spec)
 }
 
@@ -121,7 +124,7 @@ func (b *Box) running(ctx context.Context) (s *session, restarted bool, err erro
 func (b *Box) launch(ctx context.Context) (*session, error) {
 	// Bubblewrap makes mount points under /tmp, and must not meet links that
 	// commands of an earlier session left there.
-	if err := removeAll(b.slot.tmp()); err != nil {
+	if err := space.RemoveAll(b.slot.tmp()); err != nil {
 		return nil, err
 	}
 	if err := os.Mkdir(b.slot.tmp(), 0o700); err != nil {

@@ -289,15 +289,15 @@ func TestOldCachesGo(t *testing.T) {
 	h := openHost(t, Options{Mode: ModeNone, CacheDir: cache})
 	old := time.Now().Add(-40 * 24 * time.Hour)
 	for _, repo := range []string{"idle", "busy"} {
-		testkit.Write(t, h.repoDir(repo), testkit.Files{"builds/old-a": "", "builds/new-a": ""})
-		testkit.Must(t, os.Chtimes(h.repoDir(repo)+"/builds/old-a", old, old))
-		testkit.Must(t, os.Chtimes(h.repoDir(repo), old, old))
+		testkit.Write(t, h.sharedDir(repo), testkit.Files{"builds/old-a": "", "builds/new-a": ""})
+		testkit.Must(t, os.Chtimes(h.sharedDir(repo)+"/builds/old-a", old, old))
+		testkit.Must(t, os.Chtimes(h.sharedDir(repo), old, old))
 	}
 	startBox(t, h, Spec{Repo: "busy", Dir: t.TempDir()})
-	trimBuilds(h.repoDir("busy") + "/builds")
+	trimBuilds(h.sharedDir("busy") + "/builds")
 	openHost(t, Options{Mode: ModeNone, CacheDir: cache})
-	left, _ := filepath.Glob(cache + "/repos/*/builds/*")
-	equal(t, strings.Join(left, " "), h.repoDir("busy")+"/builds/new-a")
+	left, _ := filepath.Glob(cache + "/repos/*/shared/builds/*")
+	equal(t, strings.Join(left, " "), h.sharedDir("busy")+"/builds/new-a")
 }
 
 func TestWarmHeedsOnlyBuildSettings(t *testing.T) {

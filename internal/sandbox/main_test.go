@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/testkit"
 )
 
@@ -140,7 +141,7 @@ func newSpec(t testing.TB, h *Host, files testkit.Files) Spec {
 	t.Helper()
 	dir := t.TempDir()
 	testkit.Write(t, dir, files)
-	t.Cleanup(func() { testkit.Must(t, removeAll(h.repoDir(dir))) })
+	t.Cleanup(func() { testkit.Must(t, space.RemoveAll(h.repoDir(dir))) })
 	return Spec{Repo: dir, Dir: dir}
 }
 

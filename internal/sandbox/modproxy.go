@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"golang.org/x/mod/module"
+
+	"example.com/mm/internal/disk/space"
 )
 
 // moduleProxy answers a box's go command. Fetching outside keeps credentials out
@@ -46,7 +48,7 @@ func newModuleProxy(h *Host) *moduleProxy {
 	env := h.tools.goEnv
 	m := &moduleProxy{
 		private: env["GOPRIVATE"] + "," + env["GONOPROXY"], allow: h.opts.PrivateModule,
-		transport: h.network.open.transport, cacheDir: filepath.Join(h.opts.CacheDir, "private-modules"),
+		transport: h.network.open.transport, cacheDir: filepath.Join(h.opts.CacheDir, privateModulesDir),
 		turns: make(chan struct{}, 4),
 	}
 	m.upstreams, m.direct = parseGoProxy(env["GOPROXY"])
@@ -188,6 +190,12 @@ type moduleInfo struct {
 }
 
 func (m *moduleProxy) serveThroughGo(w http.ResponseWriter, r *http.Request, req moduleRequest, env ...string) {
+	hold, err := space.Take(r.Context(), m.cacheDir+useSuffix)
+	if err != nil {
+		notFound(w, err)
+		return
+	}
+	defer hold.Close()
 	info, err := m.askGo(r.Context(), req, env)
 	switch {
 	case err != nil:

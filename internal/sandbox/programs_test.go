@@ -38,12 +38,12 @@ func TestCloseOfAKilledWorkersTemporaryFolder(t *testing.T) {
 	for name, tidy := range map[string]func(){
 		"sweep": h.sweep,
 		"the next box": func() {
-			next, err := h.takeSlot("repo")
+			next, err := h.takeSlot(t.Context(), "repo")
 			testkit.Must(t, err)
 			testkit.Must(t, next.release())
 		},
 	} {
-		s, err := h.takeSlot("repo")
+		s, err := h.takeSlot(t.Context(), "repo")
 		testkit.Must(t, err)
 		testkit.Must(t, s.shortenTmp(nil))
 		equal(t, isDir(s.tmp()), true)

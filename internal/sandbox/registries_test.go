@@ -54,7 +54,7 @@ func TestNpm(t *testing.T) {
 
 	h = openHost(t, Options{Mode: ModeBubblewrap, CacheDir: h.opts.CacheDir, Network: NetworkOff})
 	testkit.Must(t, h.Warm(t.Context(), spec))
-	stamps, _ := filepath.Glob(h.repoDir(spec.Repo) + "/warm/*")
+	stamps, _ := filepath.Glob(h.sharedDir(spec.Repo) + "/warm/*")
 	equal(t, len(stamps), 1) // the failing script did not run
 	contains(t, startBox(t, h, spec).ok(`npm ci --offline --ignore-scripts && node -p 'require("lib")'`), "from lib")
 }

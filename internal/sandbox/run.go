@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -45,7 +46,9 @@ type Result struct {
 	// Limit is a sentence for the model if a bound other than time was hit, a
 	// connection was refused, or the box had to start again. It may tell of a
 	// background process, so only ExitCode says whether this command failed.
-	Limit    string
+	Limit string
+	// DiskFull says that the disk was seen to be full while the command ran. Limit then says so too.
+	DiskFull bool
 	Duration time.Duration
 }
 
@@ -75,16 +78,27 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Result, error) {
 	if cmd.Timeout > 0 {
 		timeout = time.After(cmd.Timeout)
 	}
-	select {
-	case <-p.done:
-	case <-timeout:
-		result.TimedOut = true
-	case <-streams.failed:
-	case <-ctx.Done():
+	poll := time.NewTicker(diskPoll)
+	defer poll.Stop()
+	for running := true; running; {
+		running = false
+		select {
+		case <-poll.C:
+			running = true
+		case <-p.done:
+		case <-timeout:
+			result.TimedOut = true
+		case <-streams.failed:
+		case <-ctx.Done():
+		}
+		result.DiskFull = result.DiskFull || b.diskFull()
 	}
 	p.kill()
 	err = streams.finish()
 	result.ExitCode, result.Limit, result.Duration = p.reply.ExitCode, p.reply.Limit, time.Since(began)
+	if result.DiskFull {
+		result.Limit = strings.TrimSpace(result.Limit + " " + diskFullNews)
+	}
 	if p.restarted {
 		result.Limit = cmp.Or(result.Limit, restartedNews)
 	}

@@ -107,6 +107,9 @@ type Host struct {
 	view    view
 	network *network
 
+	// awaited has, by checkout, the function that ends the hold that Warm took for its box.
+	awaited sync.Map
+
 	mu    sync.Mutex
 	boxes map[*Box]struct{} // nil once closed
 }
@@ -219,6 +222,9 @@ func (h *Host) Close() error {
 	var errs []error
 	for b := range boxes {
 		errs = append(errs, b.Close())
+	}
+	for checkout := range h.awaited.Range {
+		h.stopAwaiting(checkout)
 	}
 	h.network.close()
 	return errors.Join(errs...)

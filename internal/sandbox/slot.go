@@ -1,17 +1,18 @@
 package sandbox
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/gofrs/flock"
+
+	"example.com/mm/internal/disk/space"
 )
 
 // The cache folder holds:
@@ -20,15 +21,17 @@ import (
 //	repos/KEY/shared/    a repository's caches: Warm adds to them, boxes read them
 //	repos/KEY/N.lock     held while box N of that repository lives
 //	boxes/KEY-N/         that box's own files
-
-// unusedFor is how long a repository's caches outlast its last job.
-const unusedFor = 14 * 24 * time.Hour
+//	private-modules/     what the worker fetched for the module proxy
+//
+// Beside std, shared and private-modules stands a .use file, which their users hold: see evict.go.
 
 func (h *Host) stdDir() string { return filepath.Join(h.opts.CacheDir, "std") }
 
 func (h *Host) repoDir(repo string) string {
 	return filepath.Join(h.opts.CacheDir, "repos", digest(repo))
 }
+
+func (h *Host) sharedDir(repo string) string { return filepath.Join(h.repoDir(repo), "shared") }
 
 func digest(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
@@ -42,36 +45,37 @@ type slot struct {
 	outside string // the box cannot write here
 	dir     string // inside outside; the box can
 	shared  string
+	caches  *cacheHold
 
 	shortTmp string // see shortenTmp
 }
 
-func (h *Host) takeSlot(repo string) (*slot, error) {
-	repoDir := h.repoDir(repo)
-	now := time.Now()
-	if err := errors.Join(os.MkdirAll(repoDir, 0o700), os.Chtimes(repoDir, now, now)); err != nil {
+func (h *Host) takeSlot(ctx context.Context, repo string) (*slot, error) {
+	caches, err := h.holdCaches(ctx, repo)
+	if err != nil {
 		return nil, err
 	}
 	for n := 0; ; n++ {
-		s := h.slotNamed(fmt.Sprintf("%s-%d", filepath.Base(repoDir), n))
+		s := slotNamed(h.opts.CacheDir, fmt.Sprintf("%s-%d", digest(repo), n))
 		locked, err := s.lock.TryLock()
 		if err != nil {
-			return nil, err
+			return nil, errors.Join(err, caches.release())
 		}
 		if !locked {
 			continue
 		}
 		if err := errors.Join(s.empty(), os.MkdirAll(s.dir, 0o700)); err != nil {
-			return nil, errors.Join(err, s.lock.Unlock())
+			return nil, errors.Join(err, s.lock.Unlock(), caches.release())
 		}
+		s.caches = caches
 		return s, nil
 	}
 }
 
-func (h *Host) slotNamed(name string) *slot {
+func slotNamed(cacheDir, name string) *slot {
 	key, number, _ := strings.Cut(name, "-")
-	repoDir := filepath.Join(h.opts.CacheDir, "repos", key)
-	outside := filepath.Join(h.opts.CacheDir, "boxes", name)
+	repoDir := filepath.Join(cacheDir, "repos", key)
+	outside := filepath.Join(cacheDir, "boxes", name)
 	return &slot{
 		lock:    flock.New(filepath.Join(repoDir, number+".lock")),
 		outside: outside, dir: filepath.Join(outside, "box"), shared: filepath.Join(repoDir, "shared"),
@@ -79,41 +83,9 @@ func (h *Host) slotNamed(name string) *slot {
 }
 
 func (s *slot) empty() error {
-	return errors.Join(s.removeShortTmp(), removeAll(s.outside))
+	return errors.Join(s.removeShortTmp(), space.RemoveAll(s.outside))
 }
 
 func (s *slot) release() error {
-	return errors.Join(s.empty(), s.lock.Unlock())
-}
-
-// sweep removes the boxes of killed workers, and the caches of repositories
-// long unused. It is housekeeping: what fails now is tried at the next start.
-func (h *Host) sweep() {
-	boxes, _ := os.ReadDir(filepath.Join(h.opts.CacheDir, "boxes"))
-	for _, box := range boxes {
-		s := h.slotNamed(box.Name())
-		if locked, _ := s.lock.TryLock(); locked {
-			_ = s.release()
-		}
-	}
-	repos, _ := os.ReadDir(filepath.Join(h.opts.CacheDir, "repos"))
-	for _, repo := range repos {
-		if info, err := repo.Info(); err == nil && time.Since(info.ModTime()) > unusedFor {
-			_ = removeAll(filepath.Join(h.opts.CacheDir, "repos", repo.Name()))
-		}
-	}
-}
-
-// removeAll also removes folders without write permission, as Go's module cache has.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // the second removal reports what is left
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
+	return errors.Join(s.empty(), s.lock.Unlock(), s.caches.release())
 }

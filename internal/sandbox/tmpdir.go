@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"example.com/mm/internal/disk/space"
 )
 
 // shortTmpParents starts with the one that is on disk: files in memory would escape the bound on memory.
@@ -48,7 +50,7 @@ func (s *slot) removeShortTmp() error {
 	if !strings.HasPrefix(filepath.Base(dir), shortTmpPrefix) || !isOwnDir(dir) {
 		return nil // there was none, or the system cleared it and the name is free for anyone
 	}
-	return removeAll(dir)
+	return space.RemoveAll(dir)
 }
 
 func isOwnDir(path string) bool {

@@ -52,7 +52,11 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	if err != nil || len(found.files) == 0 {
 		return err
 	}
-	stampPath := filepath.Join(h.repoDir(spec.Repo), "warm", digest(found.digest, h.mode, h.goIdentity(env)))
+	if err := h.holdForBox(ctx, spec); err != nil {
+		return err
+	}
+	// The stamp lies in the caches, so that it is evicted with them.
+	stampPath := filepath.Join(h.sharedDir(spec.Repo), "warm", digest(found.digest, h.mode, h.goIdentity(env)))
 	if fresh(stampPath, staysWarm) {
 		return nil
 	}
@@ -64,7 +68,7 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	if fresh(stampPath, staysWarm) {
 		return nil
 	}
-	trimBuilds(filepath.Join(h.repoDir(spec.Repo), "shared", goBuildDir))
+	trimBuilds(filepath.Join(h.sharedDir(spec.Repo), goBuildDir))
 	w := &warmer{host: h, deadline: time.Now().Add(warmTimeout)}
 	defer w.close()
 	w.pass(ctx, spec, func() {
@@ -134,7 +138,7 @@ func (w *warmer) close() {
 }
 
 func (h *Host) startOnCopy(ctx context.Context, spec Spec) (*Box, error) {
-	slot, err := h.takeSlot(spec.Repo)
+	slot, err := h.takeSlot(ctx, spec.Repo)
 	if err != nil {
 		return nil, err
 	}
@@ -162,8 +166,17 @@ func (w *warmer) run(ctx context.Context, cmd Command) (ok bool) {
 		return false
 	}
 	cmd.Setup = true
+	var watch fullWatch
+	cmd.Stderr = &watch
+	if cmd.Stdout == nil {
+		cmd.Stdout = &watch
+	}
 	var result Result
 	result, w.err = w.box.Run(ctx, cmd)
+	// A tool may leave half a download under its final name, so nothing of this pass is kept.
+	if w.err == nil && (result.DiskFull || watch.full) {
+		w.err = errDiskFull
+	}
 	return w.err == nil && result.ExitCode == 0
 }
 

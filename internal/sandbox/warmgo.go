@@ -90,13 +90,18 @@ func (h *Host) buildStd(ctx context.Context, packages []string, jobEnv map[strin
 		// Asking what is stale compiles nothing, but copies all that the seed has.
 		steps = append([][]string{{"go", "list", "-f", "{{.Stale}}", "std"}}, steps...)
 	}
+	var watch fullWatch
 	for _, args := range steps {
 		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 		cmd.Dir, cmd.Env = dir, h.stdEnvironment(dir, jobEnv)
+		cmd.Stdout, cmd.Stderr = &watch, &watch
 		_ = cmd.Run() // the linker's stop counts as a failure; and a box compiles what is missing
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if watch.full {
+		return errDiskFull
 	}
 	for _, name := range packages {
 		if err := writeAtomically(filepath.Join(built, digest(name)), nil); err != nil {

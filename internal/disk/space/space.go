@@ -1,0 +1,41 @@
+// Package space is what the owners of caches share with package disk: how to
+// tell that a disk is full, and how a cache's entry is held and evicted.
+package space
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"syscall"
+)
+
+// Free returns the bytes that an ordinary user can still write where dir is, or
+// would be once made. It is 0 also when no inodes are left.
+func Free(dir string) (int64, error) {
+	var stat syscall.Statfs_t
+	err := syscall.Statfs(dir, &stat)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		return Free(parent)
+	}
+	if err != nil {
+		return 0, &fs.PathError{Op: "measure the free space of", Path: dir, Err: err}
+	}
+	// A file system that makes inodes as it goes, such as Btrfs, counts none at all.
+	if stat.Files > 0 && stat.Ffree == 0 {
+		return 0, nil
+	}
+	return int64(stat.Bavail * uint64(stat.Bsize)), nil
+}
+
+// fullWords are those of Go, the C libraries of Linux and macOS, and Node.
+var fullWords = regexp.MustCompile(`(?i:no space left on device|dis[ck] quota exceeded|: quota exceeded \(os error)|\b(ENOSPC|EDQUOT): `)
+
+// Full reports whether err is that of a full disk or a spent quota, be it our
+// own or in the words of a child process.
+func Full(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || err != nil && SaysFull(err.Error())
+}
+
+// SaysFull reports whether a program's output tells of a full disk.
+func SaysFull(output string) bool { return fullWords.MatchString(output) }
