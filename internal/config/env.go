@@ -24,7 +24,9 @@ type Env struct {
 }
 
 // secretNames are the variables that hold secrets, apart from the keys of named models.
-var secretNames = []string{"OPENAI_API_KEY", "GEMINI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", "GITEA_TOKEN", "MM_WEBHOOK_SECRET"}
+var secretNames = []string{
+	"OPENAI_API_KEY", "GEMINI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", appKey, "GITEA_TOKEN", "MM_WEBHOOK_SECRET", "NATS_PASSWORD",
+}
 
 // LoadEnv reads the environment. An empty envFile means none. A .env in the
 // current folder is never read: it may be a stranger's.
@@ -102,12 +104,18 @@ func (e *Env) Secret(names ...string) (string, error) {
 
 func secretFrom(source func(string) string, name string) (string, error) {
 	path := strings.TrimSpace(source(name + "_FILE"))
+	if path == "" && name == appKey {
+		return tidyPEM(source(name)), nil
+	}
 	if path == "" {
 		return strings.TrimSpace(source(name)), nil
 	}
 	text, err := ReadFile(path)
 	if err != nil {
 		return "", fmt.Errorf("%s_FILE: %w", name, err)
+	}
+	if name == appKey {
+		return tidyPEM(text), nil
 	}
 	if text = strings.TrimSpace(text); strings.ContainsAny(text, "\r\n") {
 		return "", fmt.Errorf("%s_FILE: %s has several lines; leave only the secret in it", name, path)

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 )
@@ -24,8 +25,17 @@ type Config struct {
 	GiteaURL string
 	// GitHubToken and GiteaToken may be nil, or return "", when no token is set.
 	GitHubToken, GiteaToken func(context.Context) (string, error)
-	// Notify, if set, is told of each wait for a forge.
+	// GitHubApp, if set, wins over GitHubToken wherever it is installed.
+	GitHubApp *App
+	// Notify, if set, is told of each wait for a forge, and of each label or reviewer that it did not take.
 	Notify func(string)
+	// Pacer, if set, is asked before each write.
+	Pacer Pacer
+	// Patience is the most that one call spends on failed tries and the waits between
+	// them. A wait that would pass it gives an *UnavailableError at once. 0 means a minute.
+	Patience time.Duration
+	// Accounts, if set, is where Probe keeps whose each token is, since asking GitHub costs a request.
+	Accounts *sync.Map
 
 	sleep func(context.Context, time.Duration) error // tests replace the clock
 }
@@ -38,7 +48,10 @@ type site struct {
 	urlVar, tokenVar string
 	tokenFunc        func(context.Context) (string, error)
 	dialect          dialect
+	app              *App // or nil
 }
+
+func (s site) id() Site { return Site{Kind: strings.ToLower(s.name), Host: s.web.Host} }
 
 // sites lists Gitea first: in Gitea Actions, GITHUB_SERVER_URL names the Gitea too.
 func (c Config) sites() ([]site, error) {
@@ -48,7 +61,7 @@ func (c Config) sites() ([]site, error) {
 		if err != nil {
 			return nil, err
 		}
-		sites = append(sites, site{"Gitea", web, web, "GITEA_URL", "GITEA_TOKEN", c.GiteaToken, giteaDialect{}})
+		sites = append(sites, site{"Gitea", web, web, "GITEA_URL", "GITEA_TOKEN", c.GiteaToken, giteaDialect{}, nil})
 	}
 	web, err := parseAddress("GITHUB_SERVER_URL", cmp.Or(strings.TrimSpace(c.GitHubServer), "https://github.com"))
 	if err != nil {
@@ -62,7 +75,7 @@ func (c Config) sites() ([]site, error) {
 		// Only an Enterprise API was named: its token is not for github.com.
 		web = &url.URL{Scheme: api.Scheme, Host: api.Host}
 	}
-	return append(sites, site{"GitHub", web, api, "GITHUB_API_URL", "GITHUB_TOKEN", c.GitHubToken, githubDialect{}}), nil
+	return append(sites, site{"GitHub", web, api, "GITHUB_API_URL", "GITHUB_TOKEN", c.GitHubToken, githubDialect{}, c.GitHubApp}), nil
 }
 
 func parseAddress(setting, address string) (*url.URL, error) {
@@ -90,6 +103,25 @@ func (s site) token(ctx context.Context) (string, error) {
 	return token, nil
 }
 
+// tokenFor returns the token that serves a repository or an owner, or "".
+func (s site) tokenFor(ctx context.Context, on slug) (string, error) {
+	if s.app != nil && (on.owner != "" || s.app.installation != "") {
+		if token, err := s.app.token(ctx, s, on); token != "" || err != nil {
+			return token, err
+		}
+	}
+	return s.token(ctx)
+}
+
+// hasCredentials makes no request.
+func (s site) hasCredentials(ctx context.Context) (bool, error) {
+	if s.app != nil {
+		return true, nil
+	}
+	token, err := s.token(ctx)
+	return token != "", err
+}
+
 // hostPort spells out the default port, so that addresses can be compared.
 func hostPort(u *url.URL) string {
 	port := "443"
@@ -113,7 +145,8 @@ func (s site) under(p string) (rest string, ok bool) {
 }
 
 // Credential returns what git should log in with at an http or https address.
-// The token is "" unless the address is on a configured forge.
+// The token is "" unless the address is on a configured forge. It is also ""
+// where a GitHub App is not installed and no token is set, which suits a public repository.
 func (c Config) Credential(ctx context.Context, address string) (user, token string, err error) {
 	sites, err := c.sites()
 	if err != nil {
@@ -127,17 +160,42 @@ func (c Config) Credential(ctx context.Context, address string) (user, token str
 		if _, ok := s.under(u.Path); !ok || !sameOrigin(u, s.web) {
 			continue
 		}
-		if token, err = s.token(ctx); err != nil {
+		on := s.slugAt(u)
+		err = c.caller(s).retry(ctx, on, func(*link) error {
+			token, err = s.tokenFor(ctx, on)
+			return err
+		})
+		if err != nil {
 			return "", "", err
-		} else if token != "" {
+		}
+		if token != "" {
 			return "x-access-token", token, nil
 		}
 	}
 	return "", "", nil
 }
 
+// Refresh forgets the cached token of the repository at an address, after git was refused with it.
+func (c Config) Refresh(address string) {
+	sites, _ := c.sites() // with bad settings nothing was cached
+	u, err := url.Parse(address)
+	for _, s := range sites {
+		if err == nil && s.app != nil && sameOrigin(u, s.web) {
+			s.app.forget(s.app.held(s.slugAt(u)))
+		}
+	}
+}
+
+// slugAt is empty if the address is not a repository's.
+func (s site) slugAt(u *url.URL) slug {
+	if owner, name, ok := s.serves(u); ok {
+		return slug{owner, name}
+	}
+	return slug{}
+}
+
 // ForURL returns the repository at the address that git is given (http, https
-// or ssh), or nil if no forge with a token serves it. It makes no request.
+// or ssh), or nil if no forge with credentials serves it. It makes no request.
 func (c Config) ForURL(ctx context.Context, address string) (*Repo, error) {
 	if host, repoPath, ok := strings.Cut(address, ":"); ok && !strings.Contains(address, "://") && !strings.Contains(host, "/") {
 		address = "ssh://" + host + "/" + repoPath
@@ -163,10 +221,10 @@ func (c Config) find(ctx context.Context, remote *url.URL) (*Repo, error) {
 		if !ok {
 			continue
 		}
-		if token, err := s.token(ctx); err != nil {
+		if has, err := s.hasCredentials(ctx); err != nil {
 			return nil, err
-		} else if token != "" {
-			return &Repo{site: s, slug: slug{owner, name}, notify: c.Notify, sleep: c.sleep}, nil
+		} else if has {
+			return &Repo{caller: c.caller(s), slug: slug{owner, name}}, nil
 		}
 	}
 	return nil, nil

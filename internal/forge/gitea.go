@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"code.gitea.io/sdk/gitea"
 )
@@ -18,12 +19,21 @@ func (giteaDialect) fileURL(repoURL *url.URL, commit, path string) string {
 	return repoURL.JoinPath("src", "commit", commit, path).String()
 }
 
-func (giteaDialect) open(ctx context.Context, s site, token string, name slug) (remote, error) {
+// gitea returns a client for Gitea's API.
+func (l *link) gitea(ctx context.Context) (*gitea.Client, error) {
 	// The version is not asked for: Forgejo numbers its own differently.
-	client, err := gitea.NewClient(s.api.String(),
-		gitea.SetContext(ctx), gitea.SetHTTPClient(httpClient), gitea.SetToken(token), gitea.SetGiteaVersion(""))
+	client, err := gitea.NewClient(l.site.api.String(),
+		gitea.SetContext(ctx), gitea.SetHTTPClient(l.client()), gitea.SetToken(l.token), gitea.SetGiteaVersion(""))
 	if err != nil {
 		return nil, fmt.Errorf("make a Gitea client: %w", err)
+	}
+	return client, nil
+}
+
+func (giteaDialect) open(ctx context.Context, l *link, name slug) (remote, error) {
+	client, err := l.gitea(ctx)
+	if err != nil {
+		return nil, err
 	}
 	repo, reply, err := client.GetRepo(name.owner, name.name)
 	if err != nil {
@@ -32,17 +42,18 @@ func (giteaDialect) open(ctx context.Context, s site, token string, name slug) (
 	if repo.Owner != nil {
 		name = slug{repo.Owner.UserName, repo.Name}
 	}
-	return &giteaRemote{slug: name, client: client, repo: repo}, nil
+	return &giteaRemote{slug: name, link: l, client: client, repo: repo}, nil
 }
 
 // giteaRemote's client already holds the context of the operation.
 type giteaRemote struct {
 	slug
+	link   *link
 	client *gitea.Client
 	repo   *gitea.Repository
 }
 
-func (g *giteaRemote) check(context.Context) error {
+func (g *giteaRemote) check(ctx context.Context) error {
 	switch {
 	case g.repo.Archived:
 		return fmt.Errorf("%s is archived: unarchive it, or use --deliver none", g.slug)
@@ -55,52 +66,30 @@ func (g *giteaRemote) check(context.Context) error {
 	}
 	// No reply lists a token's scopes, but Gitea checks them before it reads a
 	// request, so an empty one, which can create nothing, finds a read-only token.
-	_, reply, err := g.client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{})
+	client, err := g.link.unpaced().gitea(ctx)
+	if err != nil {
+		return err
+	}
+	_, reply, err := client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{})
 	if err != nil && reply != nil && reply.StatusCode == http.StatusForbidden {
 		return giteaFailure(reply, err)
 	}
 	return nil
 }
 
-// pulls asks twice, since Gitea cannot list by head. Asking by base and head
-// finds a pull request of any age, but only one, and not if a person has changed
-// its base; the latest page of the list finds those.
-func (g *giteaRemote) pulls(_ context.Context, p Pull) ([]existing, error) {
-	list, reply, err := g.client.ListRepoPullRequests(g.owner, g.name, gitea.ListPullRequestsOptions{
-		State: gitea.StateAll, Sort: "recentupdate", ListOptions: gitea.ListOptions{Page: 1, PageSize: giteaPage},
-	})
-	if err != nil {
-		return nil, giteaFailure(reply, err)
-	}
-	if reply.NextPage != 0 {
-		pull, reply, err := g.client.GetPullRequestByBaseHead(g.owner, g.name, p.Base, p.Head)
-		if err == nil {
-			list = append(list, pull)
-		} else if reply == nil || reply.StatusCode != http.StatusNotFound {
+// giteaAll reads every page of a list. It goes by the count, since some lists have no Link header.
+func giteaAll[T any](list func(gitea.ListOptions) ([]T, *gitea.Response, error)) (all []T, err error) {
+	for page := 1; ; page++ {
+		items, reply, err := list(gitea.ListOptions{Page: page, PageSize: giteaPage})
+		if err != nil {
 			return nil, giteaFailure(reply, err)
 		}
-	}
-	var found []existing
-	for _, pull := range list {
-		// Name outlives the branch; Ref does not.
-		if pull != nil && pull.Head != nil && pull.Head.Name == p.Head && pull.Head.RepoID == g.repo.ID {
-			found = append(found, existing{pull.HTMLURL, pull.Body, pull.State == gitea.StateOpen})
+		all = append(all, items...)
+		total, _ := strconv.Atoi(reply.Header.Get("X-Total-Count"))
+		if len(items) == 0 || reply.NextPage == 0 && len(all) >= total {
+			return all, nil
 		}
 	}
-	return found, nil
-}
-
-func (g *giteaRemote) create(_ context.Context, p Pull) (string, error) {
-	if p.Draft {
-		p.Title = workInProgress(p.Title)
-	}
-	pull, reply, err := g.client.CreatePullRequest(g.owner, g.name, gitea.CreatePullRequestOption{
-		Base: p.Base, Head: p.Head, Title: p.Title, Body: p.Body,
-	})
-	if err != nil {
-		return "", giteaFailure(reply, err)
-	}
-	return pull.HTMLURL, nil
 }
 
 func giteaFailure(reply *gitea.Response, err error) *failure {

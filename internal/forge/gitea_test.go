@@ -52,7 +52,7 @@ func TestGiteaUnderSubPath(t *testing.T) {
 		t.Errorf("draft %t, title %q", got.Draft, got.Title)
 	}
 
-	at, err := repo.site.dialect.open(t.Context(), repo.site, server.Token, repo.slug)
+	at, err := repo.site.dialect.open(t.Context(), &link{site: repo.site, token: server.Token}, repo.slug)
 	testkit.Must(t, err)
 	_, err = at.create(t.Context(), draft)
 	if failed, ok := errors.AsType[*failure](err); !ok || !failed.exists() {

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"github.com/google/go-github/v66/github"
-
-	"example.com/mm/internal/safetext"
 )
 
 // githubAPI returns where a GitHub server has its API.
@@ -29,17 +27,24 @@ func (githubDialect) fileURL(repoURL *url.URL, commit, path string) string {
 	return repoURL.JoinPath("blob", commit, path).String()
 }
 
-func (githubDialect) open(ctx context.Context, s site, token string, name slug) (remote, error) {
-	// WithAuthToken copies the client, redirect policy and all, before it changes it.
-	base := *httpClient
-	client := github.NewClient(&base).WithAuthToken(token)
-	client.BaseURL = s.api.JoinPath("/")
+// github returns a client for GitHub's API.
+func (l *link) github() *github.Client {
+	client := github.NewClient(l.client()).WithAuthToken(l.token)
+	client.BaseURL = l.site.api.JoinPath("/")
+	return client
+}
+
+// isInstallationToken tells the token of an App or of Actions from a person's.
+func isInstallationToken(token string) bool { return strings.HasPrefix(token, "ghs_") }
+
+func (githubDialect) open(ctx context.Context, l *link, name slug) (remote, error) {
+	client := l.github()
 	repo, reply, err := client.Repositories.Get(ctx, name.owner, name.name)
 	if err != nil {
 		return nil, githubFailure(reply, err)
 	}
 	return &githubRemote{
-		client: client, repo: repo, header: reply.Header, isApp: strings.HasPrefix(token, "ghs_"),
+		client: client, repo: repo, header: reply.Header, isApp: isInstallationToken(l.token),
 		slug: slug{cmp.Or(repo.GetOwner().GetLogin(), name.owner), cmp.Or(repo.GetName(), name.name)},
 	}, nil
 }
@@ -67,45 +72,6 @@ func (g *githubRemote) check(context.Context) error {
 		return fmt.Errorf("GITHUB_TOKEN may not write to %s: give it the repo scope", g.slug)
 	}
 	return nil
-}
-
-func (g *githubRemote) pulls(ctx context.Context, p Pull) ([]existing, error) {
-	// The list starts with the newest, so one page has all that can matter.
-	list, reply, err := g.client.PullRequests.List(ctx, g.owner, g.name, &github.PullRequestListOptions{
-		State: "all", Head: g.owner + ":" + p.Head, ListOptions: github.ListOptions{PerPage: 100},
-	})
-	if err != nil {
-		return nil, githubFailure(reply, err)
-	}
-	var found []existing
-	for _, pull := range list {
-		// GitHub ignores a filter that it does not understand.
-		if head := pull.GetHead(); head.GetRef() == p.Head && head.GetRepo().GetID() == g.repo.GetID() {
-			found = append(found, existing{pull.GetHTMLURL(), pull.GetBody(), pull.GetState() == "open"})
-		}
-	}
-	return found, nil
-}
-
-func (g *githubRemote) create(ctx context.Context, p Pull) (string, error) {
-	pull, reply, err := g.client.PullRequests.Create(ctx, g.owner, g.name, &github.NewPullRequest{
-		Base: &p.Base, Head: &p.Head, Title: &p.Title, Body: &p.Body, Draft: &p.Draft,
-	})
-	if err == nil {
-		return pull.GetHTMLURL(), nil
-	}
-	failed := githubFailure(reply, err)
-	if p.Draft && failed.says("draft pull requests are not supported") {
-		p.Draft, p.Title = false, workInProgress(p.Title)
-		return g.create(ctx, p)
-	}
-	return "", failed
-}
-
-// workInProgress marks a title as a draft's: Gitea then blocks merging, and a
-// GitHub plan without drafts at least shows it.
-func workInProgress(title string) string {
-	return safetext.Line("WIP: "+strings.TrimPrefix(title, "WIP: "), maxTitle)
 }
 
 func githubFailure(reply *github.Response, err error) *failure {

@@ -36,7 +36,7 @@ func startGitHub(t *testing.T) *onGitHub {
 	g.hosted = g.server.Repo(t, "acme/api", nil)
 	g.hosted.Branch(t, somePull.Head)
 	var mu sync.Mutex
-	config := Config{GitHubServer: g.server.URL, GitHubToken: fixed(g.server.Token), sleep: func(_ context.Context, wait time.Duration) error {
+	config := Config{GitHubServer: g.server.URL, GitHubToken: fixed(g.server.Token), Patience: time.Hour, sleep: func(_ context.Context, wait time.Duration) error {
 		mu.Lock()
 		defer mu.Unlock()
 		g.waits = append(g.waits, wait)
@@ -183,6 +183,7 @@ func TestGitHubRefusals(t *testing.T) {
 
 func TestWaitingIsBounded(t *testing.T) {
 	g := startGitHub(t)
+	g.patience = Config{}.caller(g.site).patience
 	g.server.Fail(slices.Repeat([]githubtest.Fault{{Status: 503}}, 6)...)
 	_, err := g.EnsurePull(t.Context(), somePull)
 	if _, ok := errors.AsType[*UnavailableError](err); !ok || len(g.waits) != 5 {
@@ -190,6 +191,13 @@ func TestWaitingIsBounded(t *testing.T) {
 	}
 
 	halfHour := githubtest.Fault{Status: 429, Header: http.Header{"Retry-After": {"1800"}}}
+	g.server.Fail(halfHour)
+	_, err = g.EnsurePull(t.Context(), somePull)
+	if later, ok := errors.AsType[*UnavailableError](err); !ok || later.Wait != 30*time.Minute || len(g.waits) != 5 {
+		t.Errorf("a wait past the patience gave %v after %v", err, g.waits)
+	}
+
+	g.patience = time.Hour
 	g.server.Fail(halfHour)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()

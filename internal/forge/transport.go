@@ -1,0 +1,77 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Site names a forge.
+type Site struct {
+	// Kind is "github" or "gitea".
+	Kind, Host string
+}
+
+// A Pacer spaces out the writes of many workers to one forge.
+type Pacer interface {
+	// BeforeWrite is called just before each request that creates or changes
+	// something, on every try. Its error ends the call and is returned wrapped.
+	// The time that it takes counts against neither Patience nor the request.
+	BeforeWrite(ctx context.Context, site Site) error
+	// Limited is told that the forge asked to be left alone.
+	Limited(ctx context.Context, site Site, wait time.Duration)
+}
+
+var errRedirect = errors.New("it redirects to another address")
+
+// direct sends a request at once. It follows a redirect only within the forge,
+// because the token goes with it.
+var direct = http.Client{
+	Timeout: time.Minute,
+	CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if len(via) > 5 || !sameOrigin(next.URL, via[0].URL) || next.Method != via[0].Method {
+			return fmt.Errorf("%w, %s://%s", errRedirect, next.URL.Scheme, next.URL.Host)
+		}
+		return nil
+	},
+}
+
+// link is one try's way to a forge. Every API client sends through it, so no
+// write escapes the Pacer. It is not safe for concurrent use.
+type link struct {
+	site  site
+	token string
+	pacer Pacer
+
+	paced   time.Duration // spent in the Pacer
+	stopped error         // the Pacer's, kept here because the API libraries reword errors
+}
+
+// unpaced is for a request that has a write's method and changes nothing.
+func (l *link) unpaced() *link { return &link{site: l.site, token: l.token} }
+
+func (l *link) client() *http.Client { return &http.Client{Transport: l} }
+
+// RoundTrip hands on to a second client, so that the request's timeout starts after the pacing.
+func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
+	if l.pacer != nil && request.Method != http.MethodGet && request.Method != http.MethodHead {
+		if began := time.Now(); l.stopped == nil {
+			l.stopped = l.pacer.BeforeWrite(request.Context(), l.site.id())
+			l.paced += time.Since(began)
+		}
+		if l.stopped != nil {
+			if request.Body != nil {
+				request.Body.Close()
+			}
+			return nil, l.stopped
+		}
+	}
+	reply, err := direct.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return nil, wrapped.Err // the first client wraps it again
+	}
+	return reply, err
+}
