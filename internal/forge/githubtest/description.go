@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -81,6 +82,11 @@ func allowNull(node any) {
 	case map[string]any:
 		for _, child := range node {
 			allowNull(child)
+		}
+		if node["nullable"] == true && (node["allOf"] != nil || node["anyOf"] != nil || node["oneOf"] != nil) {
+			inner := maps.Clone(node)
+			clear(node)
+			node["anyOf"] = []any{inner, map[string]any{"type": "null"}}
 		}
 		if kind, ok := node["type"].(string); ok && node["nullable"] == true {
 			node["type"] = []any{kind, "null"}
@@ -177,7 +183,7 @@ func (d *description) completeReply(pattern string, status int, body []byte) ([]
 		return nil, err
 	}
 	schema := response.Content["application/json"].Schema
-	if !listed {
+	if !listed || schema == nil {
 		if status < 400 {
 			return nil, fmt.Errorf("status %d is not described", status)
 		}
@@ -210,6 +216,9 @@ func (d *description) checkJSON(rawSchema json.RawMessage, body []byte, complete
 // would let through. With complete, it fills in those that it requires.
 func walk(schema *jsonschema.Schema, value any, complete bool) error {
 	schema = cmp.Or(schema.Ref, schema)
+	if forms := slices.Concat(schema.OneOf, schema.AnyOf, schema.AllOf); len(forms) > 0 && len(schema.Properties) == 0 {
+		return walkOne(forms, value, complete)
+	}
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
@@ -220,25 +229,46 @@ func walk(schema *jsonschema.Schema, value any, complete bool) error {
 			}
 		}
 	case map[string]any:
-		for _, name := range schema.Required {
-			if _, has := value[name]; !has && complete {
-				value[name] = blank(schema.Properties[name])
-			}
+		return walkFields(schema, value, complete)
+	}
+	return nil
+}
+
+func walkFields(schema *jsonschema.Schema, value map[string]any, complete bool) error {
+	for _, name := range schema.Required {
+		if _, has := value[name]; !has && complete {
+			value[name] = blank(schema.Properties[name])
 		}
-		for name, field := range value {
-			if schema.Properties[name] == nil {
-				return fmt.Errorf("field %q is not described", name)
-			}
-			if err := walk(schema.Properties[name], field, complete); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
+	}
+	for name, field := range value {
+		if schema.Properties[name] == nil && slices.Contains(schema.Required, name) {
+			continue // the description requires a few fields that it does not describe
+		}
+		if schema.Properties[name] == nil {
+			return fmt.Errorf("field %q is not described", name)
+		}
+		if err := walk(schema.Properties[name], field, complete); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
 }
 
+// walkOne walks the first of several forms that names every field of the value.
+func walkOne(forms []*jsonschema.Schema, value any, complete bool) (err error) {
+	for _, form := range forms {
+		if err = walk(form, value, false); err == nil {
+			return walk(form, value, complete)
+		}
+	}
+	return err
+}
+
 // blank returns the emptiest value that a schema takes.
 func blank(schema *jsonschema.Schema) any {
+	if schema == nil {
+		return nil
+	}
 	schema = cmp.Or(schema.Ref, schema)
 	if schema.Enum != nil {
 		return schema.Enum.Values[0]

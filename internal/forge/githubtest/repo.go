@@ -16,22 +16,34 @@ import (
 	"example.com/mm/internal/testkit"
 )
 
-// Repo is a private repository on the Server.
+func init() {
+	route("GET /repos/{owner}/{repo}", (*Server).getRepo)
+	route("GET /repos/{owner}/{repo}/pulls", (*Server).listPulls)
+	route("POST /repos/{owner}/{repo}/pulls", (*Server).createPull)
+}
+
+// Repo is a repository on the Server, private until it is published.
 type Repo struct {
 	// URL is the address to clone, and Dir the bare repository behind it.
 	URL, Dir string
 
-	server      *Server
-	id          int
-	owner, name string
-	pulls       []Pull
+	server        *Server
+	id            int
+	owner, name   string
+	pulls         []Pull
+	public        bool
+	collaborators []string
 }
 
 // Pull is a pull request on the Server.
 type Pull struct {
 	Number                       int
 	URL, Base, Head, Title, Body string
-	Draft, Closed                bool
+	Draft, Closed, Merged        bool
+	// Labels and Reviewers are sorted. Reviewers are those still awaited, teams as org/team.
+	Labels, Reviewers []string
+
+	reviewed []string
 }
 
 // Repo creates "owner/name", whose branch main has the files.
@@ -44,7 +56,17 @@ func (s *Server) Repo(t testing.TB, fullName string, files testkit.Files) *Repo 
 	defer s.mu.Unlock()
 	r.id = len(s.repos) + 1
 	s.repos[strings.ToLower(fullName)] = r
+	if owner := strings.ToLower(r.owner); !slices.Contains(s.owners, owner) {
+		s.owners = append(s.owners, owner)
+	}
 	return r
+}
+
+// Publish lets anyone fetch the repository.
+func (r *Repo) Publish() {
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	r.public = true
 }
 
 // Branch makes a branch that is one commit ahead of main.
@@ -81,7 +103,7 @@ func (r *Repo) tip(branch string) string {
 func (r *Repo) json() object {
 	return object{
 		"id": r.id, "name": r.name, "full_name": r.owner + "/" + r.name, "owner": object{"login": r.owner},
-		"private": true, "archived": r.server.options.Archived, "default_branch": "main",
+		"private": !r.public, "archived": r.server.options.Archived, "default_branch": "main",
 		"html_url": strings.TrimSuffix(r.URL, ".git"), "clone_url": r.URL,
 	}
 }
@@ -97,7 +119,13 @@ func (r *Repo) pullJSON(p Pull) object {
 	end := func(branch string) object {
 		return object{"ref": branch, "label": r.owner + ":" + branch, "sha": r.tip(branch), "repo": r.json()}
 	}
+	users, teams := p.reviewersJSON()
+	var mergedAt any
+	if p.Merged {
+		mergedAt = "2020-01-01T00:00:00Z"
+	}
 	return object{
+		"labels": p.labelsJSON(), "requested_reviewers": users, "requested_teams": teams, "merged_at": mergedAt,
 		"id": r.id<<16 + p.Number, "number": p.Number, "html_url": p.URL, "state": p.state(),
 		"title": p.Title, "body": p.Body, "draft": p.Draft, "base": end(p.Base), "head": end(p.Head),
 	}

@@ -26,6 +26,9 @@ import (
 	"example.com/mm/internal/testkit"
 )
 
+// Login is the user who owns the Server's token.
+const Login = "pat"
+
 // Server is a running test server, laid out as GitHub Enterprise is.
 type Server struct {
 	// URL, API and Token are the values for GITHUB_SERVER_URL, GITHUB_API_URL and GITHUB_TOKEN.
@@ -40,6 +43,12 @@ type Server struct {
 	repos    map[string]*Repo
 	faults   []Fault
 	requests []string
+	owners   []string // in lower case, in the order of their first repositories
+	app      *App
+
+	limits             Limits
+	primary, secondary window
+	refused            int
 }
 
 // Options change how the server behaves from then on.
@@ -56,6 +65,8 @@ type Options struct {
 	// NoDrafts refuses draft pull requests, as some plans do.
 	NoDrafts bool
 	Archived bool
+	// NoRateLimit takes away the route for the rate limit, as on an Enterprise server by default.
+	NoRateLimit bool
 }
 
 // Fault spoils one API request.
@@ -85,9 +96,9 @@ func Start(t testing.TB) *Server {
 		t:     t, description: description, git: testkit.Need(t, "git"), root: t.TempDir(), repos: map[string]*Repo{},
 	}
 	mux := http.NewServeMux()
-	s.route(mux, "GET /repos/{owner}/{repo}", s.getRepo)
-	s.route(mux, "GET /repos/{owner}/{repo}/pulls", s.listPulls)
-	s.route(mux, "POST /repos/{owner}/{repo}/pulls", s.createPull)
+	for pattern, e := range routes {
+		s.route(mux, pattern, e)
+	}
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("githubtest does not serve %s %s", r.Method, r.URL)
 		http.NotFound(w, r)
@@ -130,9 +141,6 @@ func (s *Server) Requests() []string {
 // object is a JSON reply. The description, not a Go type, says what it may hold.
 type object = map[string]any
 
-// handler runs with the server locked.
-type handler func(repo *Repo, r *http.Request, body []byte, header http.Header) (status int, reply any)
-
 func problem(status int, message string, details ...object) (int, any) {
 	reply := object{"message": message, "documentation_url": "https://docs.github.com/rest"}
 	if len(details) > 0 {
@@ -141,7 +149,7 @@ func problem(status int, message string, details ...object) (int, any) {
 	return status, reply
 }
 
-func (s *Server) route(mux *http.ServeMux, pattern string, handle handler) {
+func (s *Server) route(mux *http.ServeMux, pattern string, e endpoint) {
 	mux.HandleFunc(strings.Replace(pattern, " ", " /api/v3", 1), func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -158,7 +166,7 @@ func (s *Server) route(mux *http.ServeMux, pattern string, handle handler) {
 			faulty = false
 		}
 		if !faulty || fault.After {
-			status, reply = s.serve(handle, r, body, w.Header())
+			status, reply = s.serve(e, r, body, w.Header())
 		}
 		if faulty {
 			if fault.Status == 0 {
@@ -166,6 +174,10 @@ func (s *Server) route(mux *http.ServeMux, pattern string, handle handler) {
 			}
 			maps.Copy(w.Header(), fault.Header)
 			status, reply = problem(fault.Status, cmp.Or(fault.Message, http.StatusText(fault.Status)))
+		}
+		if status == http.StatusNoContent {
+			w.WriteHeader(status)
+			return
 		}
 		data, err := json.Marshal(reply)
 		if err == nil {
@@ -191,36 +203,55 @@ func (s *Server) nextFault(r *http.Request) (fault Fault, ok bool) {
 	return fault, true
 }
 
-func (s *Server) serve(handle handler, r *http.Request, body []byte, header http.Header) (int, any) {
+func bearer(r *http.Request) string {
+	_, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return token
+}
+
+func (s *Server) serve(e endpoint, r *http.Request, body []byte, header http.Header) (int, any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); token != cmp.Or(s.options.Token, s.Token) {
+	repo := s.repos[strings.ToLower(r.PathValue("owner")+"/"+r.PathValue("repo"))]
+	good, reaches := s.access(bearer(r), repo)
+	if e.byKey {
+		good, reaches = s.app.signed(bearer(r)), repo != nil
+	}
+	if !good {
 		return problem(http.StatusUnauthorized, "Bad credentials")
+	}
+	if !e.free {
+		if refusal := s.spend(r, header); refusal != "" {
+			s.refused++
+			return problem(http.StatusForbidden, refusal)
+		}
 	}
 	if s.options.Scopes != "" {
 		header.Set("X-Oauth-Scopes", s.options.Scopes)
 	}
-	repo := s.repos[strings.ToLower(r.PathValue("owner")+"/"+r.PathValue("repo"))]
-	if repo == nil {
+	if r.PathValue("repo") != "" && !reaches && (repo == nil || !repo.public || r.Method != http.MethodGet) {
 		return problem(http.StatusNotFound, "Not Found")
 	}
-	return handle(repo, r, body, header)
+	return e.handle(s, repo, r, body, header)
 }
 
-// serveRepo serves git, and files at /owner/name/blob/commit/path. Every repository is private.
+// serveRepo serves git, and files at /owner/name/blob/commit/path.
 func (s *Server) serveRepo(w http.ResponseWriter, r *http.Request) {
 	owner, rest, _ := strings.Cut(r.URL.Path[1:], "/")
 	name, rest, _ := strings.Cut(rest, "/")
 	s.mu.Lock()
 	repo, options := s.repos[strings.ToLower(owner+"/"+strings.TrimSuffix(name, ".git"))], s.options
+	_, token, _ := r.BasicAuth()
+	good, reaches := s.access(token, repo)
+	public := repo != nil && repo.public
 	s.mu.Unlock()
 
 	isPush := rest == "git-receive-pack" || r.URL.Query().Get("service") == "git-receive-pack"
-	switch _, token, _ := r.BasicAuth(); {
-	case token != cmp.Or(options.Token, s.Token):
+	open := public && !isPush
+	switch {
+	case !good && (token != "" || !open):
 		w.Header().Set("WWW-Authenticate", `Basic realm="GitHub"`)
 		http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
-	case repo == nil:
+	case !reaches && !open:
 		http.Error(w, "Repository not found.", http.StatusNotFound)
 	case isPush && (options.ReadOnly || options.Archived):
 		http.Error(w, "Write access to repository not granted.", http.StatusForbidden)

@@ -1,0 +1,128 @@
+package githubtest
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+func init() {
+	const pull = " /repos/{owner}/{repo}/pulls/{pull_number}"
+	route("GET"+pull, onPull(func(repo *Repo, p *Pull, _ change) (int, any) { return http.StatusOK, repo.pullJSON(*p) }))
+	route("PATCH"+pull, onPull(editPull))
+	route("GET"+pull+"/reviews", onPull(listReviews))
+	route("POST"+pull+"/requested_reviewers", onPull(requestReviewers))
+	route("POST /repos/{owner}/{repo}/issues/{issue_number}/labels", onPull(addLabels))
+}
+
+// change is the body of any request about one pull request.
+type change struct {
+	Title, Body, State *string
+	Labels, Reviewers  []string
+	Teams              []string `json:"team_reviewers"`
+}
+
+func onPull(handle func(*Repo, *Pull, change) (int, any)) handler {
+	return func(_ *Server, repo *Repo, r *http.Request, body []byte, _ http.Header) (int, any) {
+		number, _ := strconv.Atoi(r.PathValue("pull_number") + r.PathValue("issue_number"))
+		at := slices.IndexFunc(repo.pulls, func(p Pull) bool { return p.Number == number })
+		if at < 0 {
+			return problem(http.StatusNotFound, "Not Found")
+		}
+		var c change
+		if len(body) > 0 && json.Unmarshal(body, &c) != nil {
+			return problem(http.StatusBadRequest, "Problems parsing JSON")
+		}
+		return handle(repo, &repo.pulls[at], c)
+	}
+}
+
+// Collaborators adds those who can be asked for a review: users, and teams as org/team.
+func (r *Repo) Collaborators(names ...string) {
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	r.collaborators = append(r.collaborators, names...)
+}
+
+// Merge marks a pull request as merged. It moves no branch.
+func (r *Repo) Merge(number int) {
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	r.pulls[number-1].Closed, r.pulls[number-1].Merged = true, true
+}
+
+// Review has a user approve a pull request, which ends the request to that user.
+func (r *Repo) Review(number int, user string) {
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	p := &r.pulls[number-1]
+	p.Reviewers = slices.DeleteFunc(slices.Clone(p.Reviewers), func(name string) bool { return name == user })
+	p.reviewed = append(p.reviewed, user)
+}
+
+func editPull(repo *Repo, p *Pull, c change) (int, any) {
+	if c.Title != nil {
+		p.Title = *c.Title
+	}
+	if c.Body != nil {
+		p.Body = *c.Body
+	}
+	if c.State != nil && !p.Merged {
+		p.Closed = *c.State == "closed"
+	}
+	return http.StatusOK, repo.pullJSON(*p)
+}
+
+func listReviews(_ *Repo, p *Pull, _ change) (int, any) {
+	reviews := []object{}
+	for _, user := range p.reviewed {
+		reviews = append(reviews, object{"user": object{"login": user}, "state": "APPROVED"})
+	}
+	return http.StatusOK, reviews
+}
+
+func requestReviewers(repo *Repo, p *Pull, c change) (int, any) {
+	for _, team := range c.Teams {
+		c.Reviewers = append(c.Reviewers, repo.owner+"/"+team)
+	}
+	if slices.ContainsFunc(c.Reviewers, func(name string) bool { return !slices.Contains(repo.collaborators, name) }) {
+		return problem(http.StatusUnprocessableEntity, "Reviews may only be requested from collaborators.")
+	}
+	p.Reviewers = union(p.Reviewers, c.Reviewers)
+	return http.StatusCreated, repo.pullJSON(*p)
+}
+
+// addLabels makes the labels that the repository lacks, as GitHub does.
+func addLabels(_ *Repo, p *Pull, c change) (int, any) {
+	if slices.ContainsFunc(c.Labels, func(name string) bool { return len([]rune(name)) > 50 }) {
+		return problem(http.StatusUnprocessableEntity, "Validation Failed", object{"resource": "Label", "code": "invalid", "field": "name"})
+	}
+	p.Labels = union(p.Labels, c.Labels)
+	return http.StatusOK, p.labelsJSON()
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func (p Pull) labelsJSON() []object {
+	labels := []object{}
+	for _, name := range p.Labels {
+		labels = append(labels, object{"name": name})
+	}
+	return labels
+}
+
+func (p Pull) reviewersJSON() (users, teams []object) {
+	users, teams = []object{}, []object{}
+	for _, name := range p.Reviewers {
+		if _, team, ok := strings.Cut(name, "/"); ok {
+			teams = append(teams, object{"slug": team})
+		} else {
+			users = append(users, object{"login": name})
+		}
+	}
+	return users, teams
+}
