@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/agentloop/internal/chat"
 	"example.com/mm/agentloop/internal/jsonargs"
 )
 
@@ -38,6 +39,21 @@ func (e ending) Unwrap() error { return e.reason }
 
 func giveUp(reason error, format string, args ...any) error {
 	return ending{reason, fmt.Sprintf(format, args...)}
+}
+
+// UnavailableError is the cause of an ErrModel that lies with the server and
+// not with the conversation: it is down or busy, or refuses the key. The agent
+// can go on from its record once that is mended.
+type UnavailableError struct{ cause string }
+
+func (e *UnavailableError) Error() string { return e.cause }
+
+// modelError is an ErrModel for a request's failure, whose words are cause.
+func modelError(err error, cause, message string) error {
+	if e, ok := errors.AsType[*chat.Error](err); ok && (e.BadKey || e.Kind == chat.Unreachable || e.Kind == chat.Busy) {
+		err = &UnavailableError{cause}
+	}
+	return ending{errors.Join(ErrModel, err), message}
 }
 
 // Outcome is how a run ended. Exactly one of its fields is set.

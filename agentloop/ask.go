@@ -29,7 +29,12 @@ func (a *Agent) ask(ctx context.Context, last step) (Event, error) {
 	}
 	retry := retrier{agent: a, start: time.Now(), stall: cmp.Or(a.cfg.Stall, defaultStall)}
 	for {
+		release, err := a.admit(ctx, retry.left())
+		if err != nil {
+			return Event{}, err
+		}
 		event, err := a.attempt(ctx, request, min(retry.stall, retry.left()))
+		release()
 		failure, _ := errors.AsType[*chat.Error](err)
 		switch {
 		case ctx.Err() != nil:
@@ -52,6 +57,20 @@ func (a *Agent) ask(ctx context.Context, last step) (Event, error) {
 		event.Waited = seconds(time.Since(retry.start) - duration(event.Seconds))
 		return event, nil
 	}
+}
+
+// admit waits for the caller's leave to make a request.
+func (a *Agent) admit(ctx context.Context, left time.Duration) (release func(), err error) {
+	if a.cfg.Admit == nil {
+		return func() {}, nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, left,
+		giveUp(ErrModel, "gave up after waiting %v for a turn at the model; to wait longer, set maxWait in the job's config", a.maxWait().Round(time.Second)))
+	defer cancel()
+	if release, err = a.cfg.Admit(ctx); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return release, nil
 }
 
 // attempt sends the request once, and leaves a server that is silent for as long as stall.
@@ -117,7 +136,7 @@ func (r *retrier) after(ctx context.Context, err error) error {
 	case errors.Is(err, errStalled):
 		r.stall, r.outage = min(2*r.stall, limit), time.Time{}
 	case !known || failure.Kind == chat.Refused:
-		return ending{errors.Join(ErrModel, err), cause}
+		return modelError(err, cause, cause)
 	case failure.Kind == chat.Adapted:
 		r.agent.notify(cause)
 		r.pause = 0
@@ -146,7 +165,7 @@ func (r *retrier) after(ctx context.Context, err error) error {
 	case <-time.After(min(pause, left)):
 	}
 	if pause >= left {
-		return giveUp(ErrModel, "gave up after waiting %v: %s; to wait longer, set maxWait in the job's config", limit, cause)
+		return modelError(err, cause, fmt.Sprintf("gave up after waiting %v: %s; to wait longer, set maxWait in the job's config", limit.Round(time.Millisecond), cause))
 	}
 	return nil
 }

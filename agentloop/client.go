@@ -62,9 +62,21 @@ func Connect(ctx context.Context, endpoint Endpoint) (*Client, error) {
 	case err != nil && !failed:
 		return nil, err
 	case failed && failure.Kind != chat.Busy && failure.Kind != chat.Faulty:
-		return nil, giveUp(ErrModel, "%v", err)
+		return nil, modelError(err, err.Error(), err.Error())
 	}
 	return &Client{client}, nil
+}
+
+// Probe makes Connect's checks, and fails for a server that is not ready too.
+func Probe(ctx context.Context, endpoint Endpoint) error {
+	client, err := chat.New(endpoint.BaseURL, endpoint.Model, endpoint.Prefer, endpoint.Key)
+	if err == nil {
+		err = client.Discover(ctx)
+	}
+	if err != nil {
+		return modelError(err, err.Error(), err.Error())
+	}
+	return nil
 }
 
 // Name returns the model's name. If none was given, it is empty until the server is ready.

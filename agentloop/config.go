@@ -41,6 +41,8 @@ type Config struct {
 	// Threshold is the percentage of Window at which history is compacted; 0 chooses from the window.
 	Threshold int
 
+	// Admit, if set, is called before each request, and its release after it. The wait counts against MaxWait alone.
+	Admit func(context.Context) (release func(), err error)
 	// Record gets each event before the agent goes on. An error stops the agent, and is returned wrapped.
 	Record func(context.Context, Event) error
 	// Changed lists the files that the agent has changed so far. If it is nil,

@@ -26,6 +26,8 @@ var (
 	// ErrBranchMoved means that the branch is not where the caller expects it:
 	// it moved, was deleted, or was to be new and exists.
 	ErrBranchMoved = errors.New("the branch moved")
+	// ErrConflict is a change that does not merge with what its branch has become.
+	ErrConflict = errors.New("the change conflicts")
 	// ErrBranchBlocked is a name that another branch uses as a folder, or the reverse.
 	ErrBranchBlocked = errors.New("the branch name is blocked")
 	// ErrRefused is a push that branch protection or a hook turned down.

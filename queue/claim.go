@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/mm/internal/jet"
 )
 
 // ErrLost means that a claim is over: its job was cancelled, or its lease ran
@@ -43,7 +45,7 @@ func (c *Claim) Context() context.Context { return c.held }
 func (c *Claim) Reply() (text string, count int) { return c.taken.Reply, c.taken.Replies }
 
 func (c *Claim) start(ctx context.Context) error {
-	news, stop, err := c.q.listen(recordNews + c.id)
+	news, stop, err := c.q.conn.Listen(recordNews + c.id)
 	if err != nil {
 		return err
 	}
@@ -65,13 +67,12 @@ func (c *Claim) beat(news <-chan struct{}) {
 		case <-c.held.Done():
 			return
 		case <-tick.C:
-			if c.write(c.held, func(*record) {}) == nil && c.msg != nil {
+			if c.Confirm(c.held) == nil && c.msg != nil {
 				_ = c.msg.InProgress() // if lost, whoever gets the message finds the lease alive
 			}
 		case <-news:
-			// A read may be stale, so only a refused write ends the claim.
 			if r, _, err := c.q.read(c.held, c.id); err == nil && !c.holds(&r) {
-				_ = c.write(c.held, func(*record) {})
+				c.lose(ErrLost)
 			}
 		}
 	}
@@ -93,6 +94,10 @@ func (c *Claim) write(ctx context.Context, edit func(*record)) error {
 	return err
 }
 
+// Confirm makes sure that the claim holds the job, and will for a lease from now.
+// It comes just before an act that the queue cannot fence.
+func (c *Claim) Confirm(ctx context.Context) error { return c.write(ctx, func(*record) {}) }
+
 // Append adds an entry, which must not be empty, to the job's log.
 func (c *Claim) Append(ctx context.Context, entry []byte) error {
 	c.logMu.Lock()
@@ -102,7 +107,7 @@ func (c *Claim) Append(ctx context.Context, entry []byte) error {
 			return ErrLost
 		}
 		end, err := c.q.appendLog(ctx, c.id, c.logEnd, entry)
-		if !outrun(err) {
+		if !jet.Outrun(err) {
 			if err == nil {
 				c.logEnd = end
 			}
@@ -112,7 +117,7 @@ func (c *Claim) Append(ctx context.Context, entry []byte) error {
 		if end, err = c.q.logEnd(ctx, c.id); err != nil {
 			return err
 		}
-		if err := c.write(ctx, func(*record) {}); err != nil {
+		if err := c.Confirm(ctx); err != nil {
 			return err
 		}
 		c.logEnd = end
@@ -141,7 +146,7 @@ func (c *Claim) SetPatch(ctx context.Context, patch []byte) (err error) {
 }
 
 // Seal fixes what the job will publish. From then on it cannot be cancelled,
-// and a worker that takes it over finds the same plan in Sealed.
+// and a worker that takes it over finds the same plan in Queue.Sealed.
 func (c *Claim) Seal(ctx context.Context, plan []byte) error {
 	name, err := c.Put(ctx, plan)
 	if err != nil {
@@ -152,11 +157,6 @@ func (c *Claim) Seal(ctx context.Context, plan []byte) error {
 
 // IsSealed reports whether an earlier claim sealed the job.
 func (c *Claim) IsSealed() bool { return c.taken.Seal != "" }
-
-// Sealed returns the plan with which an earlier claim sealed the job.
-func (c *Claim) Sealed(ctx context.Context) ([]byte, error) {
-	return c.q.Blob(ctx, c.id, c.taken.Seal)
-}
 
 // Finish stores the job with its last state, which is an end or Waiting, and ends the claim.
 func (c *Claim) Finish(ctx context.Context, job Job) error {
@@ -174,7 +174,7 @@ func (c *Claim) Finish(ctx context.Context, job Job) error {
 	case c.msg != nil:
 		_ = c.msg.Ack()
 	case job.State.Ended():
-		c.q.dropMessages(ctx, c.id)
+		c.q.dropMessages(ctx, c.taken.Job)
 	}
 	return err
 }
@@ -188,6 +188,34 @@ func (c *Claim) Release(ctx context.Context) error {
 	}
 	return err
 }
+
+// Delay is a wait, for something outside, that a job spends in the queue.
+type Delay struct {
+	// Since is when the wait began; if it is zero, the wait does not count in Waited.
+	Since time.Time `json:"since,omitzero"`
+	// Until is when a worker may take the job again.
+	Until time.Time `json:"until"`
+	// If the job's pool has no ready worker at GiveUp, Sweep fails it with Reason.
+	GiveUp time.Time `json:"give_up"`
+	Reason Reason    `json:"reason"`
+}
+
+// PutOff is a Release after which the job rests. It stores the job's progress,
+// whose Detail should say what it waits for.
+func (c *Claim) PutOff(ctx context.Context, job Job, delay Delay) error {
+	c.stop()
+	err := c.write(ctx, func(r *record) {
+		r.set(job, Queued)
+		r.Paused, r.Delay = true, &delay
+	})
+	if err == nil && c.msg != nil {
+		_ = c.msg.NakWithDelay(time.Until(delay.Until)) // if lost, the message comes back after the lease
+	}
+	return err
+}
+
+// Waited returns the time that the job has spent put off.
+func (c *Claim) Waited() time.Duration { return c.taken.Waited }
 
 func (c *Claim) stop() {
 	c.lose(context.Canceled)

@@ -15,7 +15,11 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"example.com/mm/internal/jet"
 )
+
+const redial = 50 * time.Millisecond
 
 // embedded reaches the NATS server of one folder. Whichever process holds the
 // folder's lock runs that server; the server's own store takes no lock. Every
@@ -49,8 +53,8 @@ func newEmbedded(dir string) (*embedded, error) {
 
 func (e *embedded) connect(ctx context.Context, opts []nats.Option) (*nats.Conn, error) {
 	opts = append(opts, nats.SetCustomDialer(e), nats.SkipHostLookup(), nats.TokenHandler(e.lastToken),
-		nats.IgnoreAuthErrorAbort(), nats.ReconnectWait(tryPause), nats.ReconnectJitter(tryPause, tryPause))
-	deadline := time.Now().Add(patience)
+		nats.ReconnectWait(redial), nats.ReconnectJitter(redial, redial))
+	deadline := time.Now().Add(jet.Patience)
 	for {
 		// The lock's holder may be starting or stopping just now.
 		conn, err := nats.Connect("nats://embedded", opts...)
@@ -63,7 +67,7 @@ func (e *embedded) connect(ctx context.Context, opts []nats.Option) (*nats.Conn,
 		if time.Now().After(deadline) {
 			return nil, fmt.Errorf("%w: the process that holds %s does not answer (%w); resume or end it", ErrUnreachable, e.lock.Path(), err)
 		}
-		if err := pause(ctx, tryPause); err != nil {
+		if err := jet.Pause(ctx, redial); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +94,7 @@ func (e *embedded) Dial(_, _ string) (net.Conn, error) {
 		return nil, err
 	}
 	e.token = at.Token
-	return net.DialTimeout("tcp", at.Addr, tryLimit)
+	return net.DialTimeout("tcp", at.Addr, 5*time.Second)
 }
 
 func (e *embedded) serveIfFree() error {
@@ -114,7 +118,7 @@ func (e *embedded) serve() (err error) {
 		return err
 	}
 	e.server.Start()
-	if !e.server.JetStreamEnabled() || !e.server.ReadyForConnections(patience) {
+	if !e.server.JetStreamEnabled() || !e.server.ReadyForConnections(jet.Patience) {
 		return errors.New("JetStream did not start; check that the folder is writable and its disk is not full")
 	}
 	data, err := json.Marshal(address{Addr: e.server.Addr().String(), Token: token})

@@ -62,6 +62,18 @@ const (
 	ExpectAnswer Expect = "answer"
 )
 
+// Priority says which jobs a worker takes first.
+type Priority string
+
+// The priorities. A low job is taken only while no normal one is waiting in the worker's pools.
+const (
+	PriorityNormal Priority = "normal"
+	PriorityLow    Priority = "low"
+)
+
+// DefaultPool is the pool of a job, or of a worker, that names none.
+const DefaultPool = "default"
+
 type (
 	// Verdict is the gate's judgement: green, unchecked, no_worse, suspect or red.
 	Verdict = verdict.Verdict
@@ -91,6 +103,10 @@ type Spec struct {
 	// Profile names a built-in profile, and Model one of the worker's models.
 	Profile string `json:"profile,omitempty"`
 	Model   string `json:"model,omitempty"`
+	// Pool names the workers that may take the job; empty means DefaultPool.
+	Pool string `json:"pool,omitempty"`
+	// Priority, when empty, is normal.
+	Priority Priority `json:"priority,omitempty"`
 	// Checks are commands that must pass, whatever they do on the base commit.
 	Checks []string `json:"checks,omitempty"`
 	Expect Expect   `json:"expect,omitempty"`
@@ -118,6 +134,7 @@ type Job struct {
 	ID    string `json:"id"`
 	State State  `json:"state"`
 	// Reason is set on a failed job, and Detail then names the cause and the mend.
+	// On a job that was put off, Detail says what it is waiting for.
 	Reason Reason `json:"reason"`
 	Detail string `json:"detail"`
 	// Verdict is empty when no gate ran.

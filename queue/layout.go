@@ -2,80 +2,92 @@ package queue
 
 import (
 	"context"
-	"errors"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/mm/internal/jet"
+	"example.com/mm/internal/shared"
 )
 
-// The names under which everything is kept in JetStream.
+// The prefixes of the subjects and keys under which everything is kept.
 const (
-	workStream    = "MM_WORK"
-	logStream     = "MM_LOG"
-	recordBucket  = "mm_jobs"
-	workerBucket  = "mm_workers"
-	blobBucket    = "mm_blobs"
-	workConsumer  = "workers"
-	workSubject   = "mm.work."
-	logSubject    = "mm.log."
-	recordPrefix  = "job."
-	keyPrefix     = "key."
-	recordSubject = "$KV." + recordBucket + "." + recordPrefix
-	// The server announces here each change to a record or a log, once it is stored.
-	recordNews = "mm.news.job."
+	workSubject  = "mm.queue." // pool, priority, job
+	logSubject   = "mm.log."   // job
+	blobSubject  = "mm.blob."  // job, digest, part
+	recordPrefix = "job."
+	keyPrefix    = "key."
+	// The server announces here each message, once it is stored.
+	workNews   = "mm.news.queue."
 	logNews    = "mm.news.log."
+	bucketNews = "mm.news."
+	recordNews = bucketNews + recordPrefix
 )
 
-// provision finds each stream and bucket, or creates it. What exists is left
-// as it is, so an operator's replicas and limits stand.
-func (q *Queue) provision(ctx context.Context) (err error) {
-	if q.work, err = q.stream(ctx, jetstream.StreamConfig{
-		Name: workStream, Subjects: []string{workSubject + "*"}, Retention: jetstream.WorkQueuePolicy,
-	}); err != nil {
+// provision finds each stream and bucket, or creates it.
+func (q *Queue) provision(ctx context.Context, replicas int) error {
+	if replicas == 0 && q.conn.NATS.ConnectedClusterName() != "" {
+		replicas = 3
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	stream := func(into **jet.Stream, cfg jetstream.StreamConfig) {
+		cfg.Replicas = replicas
+		group.Go(func() (err error) {
+			*into, err = q.conn.Stream(ctx, cfg)
+			return err
+		})
+	}
+	bucket := func(into **jet.Bucket, cfg jet.BucketConfig) {
+		cfg.Replicas = replicas
+		group.Go(func() (err error) {
+			*into, err = q.conn.Bucket(ctx, cfg)
+			return err
+		})
+	}
+	stream(&q.work, jetstream.StreamConfig{
+		Name: "MM_QUEUE", Subjects: []string{workSubject + ">"}, Retention: jetstream.WorkQueuePolicy, RePublish: jet.Announce(workSubject, workNews),
+	})
+	stream(&q.log, jetstream.StreamConfig{Name: "MM_LOG", Subjects: []string{logSubject + ">"}, RePublish: jet.Announce(logSubject, logNews)})
+	stream(&q.blobs, jetstream.StreamConfig{Name: "MM_BLOB", Subjects: []string{blobSubject + ">"}, MaxMsgsPerSubject: 1})
+	bucket(&q.records, jet.BucketConfig{Name: "mm_jobs", News: bucketNews})
+	bucket(&q.workers, jet.BucketConfig{Name: "mm_workers", TTL: time.Hour})
+	group.Go(func() (err error) {
+		q.shared, err = shared.Open(ctx, q.conn, replicas)
 		return err
-	}
-	if q.log, err = q.stream(ctx, jetstream.StreamConfig{
-		Name: logStream, Subjects: []string{logSubject + "*"}, RePublish: announce(logSubject, logNews),
-	}); err != nil {
-		return err
-	}
-	if q.records, err = q.bucket(ctx, jetstream.KeyValueConfig{Bucket: recordBucket, RePublish: announce(recordSubject, recordNews)}); err != nil {
-		return err
-	}
-	if q.workers, err = q.bucket(ctx, jetstream.KeyValueConfig{Bucket: workerBucket, TTL: 24 * time.Hour}); err != nil {
-		return err
-	}
-	if q.blobs, err = q.js.ObjectStore(ctx, blobBucket); errors.Is(err, jetstream.ErrBucketNotFound) {
-		q.blobs, err = q.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket})
-	}
-	return err
+	})
+	return group.Wait()
 }
 
-func announce(from, to string) *jetstream.RePublish {
-	return &jetstream.RePublish{Source: from + "*", Destination: to + "{{wildcard(1)}}", HeadersOnly: true}
+// Health describes the NATS that holds the queue.
+type Health struct {
+	// Server is the version of the server that this process is connected to.
+	Server    string
+	Clustered bool
+	// Replicas is the fewest copies that any part of the queue is kept in.
+	Replicas int
+	// Lagging names the servers whose copies are offline or behind.
+	Lagging []string
 }
 
-func (q *Queue) stream(ctx context.Context, cfg jetstream.StreamConfig) (jetstream.Stream, error) {
-	stream, err := q.js.Stream(ctx, cfg.Name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return q.js.CreateStream(ctx, cfg)
+// Health asks NATS how it is keeping the queue.
+func (q *Queue) Health(ctx context.Context) (Health, error) {
+	h := Health{Server: q.conn.NATS.ConnectedServerVersion(), Clustered: q.conn.NATS.ConnectedClusterName() != "", Replicas: math.MaxInt}
+	for _, stream := range []*jet.Stream{q.work, q.log, q.blobs, q.records.Stream} {
+		info, err := stream.Info(ctx)
+		if err != nil {
+			return Health{}, err
+		}
+		if h.Replicas = min(h.Replicas, info.Config.Replicas); info.Cluster == nil {
+			continue
+		}
+		for _, peer := range info.Cluster.Replicas {
+			if (peer.Offline || !peer.Current) && !slices.Contains(h.Lagging, peer.Name) {
+				h.Lagging = append(h.Lagging, peer.Name)
+			}
+		}
 	}
-	return stream, err
-}
-
-func (q *Queue) bucket(ctx context.Context, cfg jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
-	bucket, err := q.js.KeyValue(ctx, cfg.Bucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return q.js.CreateKeyValue(ctx, cfg)
-	}
-	return bucket, err
-}
-
-// outrun reports whether a write failed because it named a sequence that is
-// no longer the last. A replicated stream has a code of its own for that.
-func outrun(err error) bool {
-	const wrongLastSequenceReplicated = 10164
-	var api *jetstream.APIError
-	return errors.Is(err, jetstream.ErrKeyRevisionMismatch) || errors.Is(err, jetstream.ErrKeyExists) ||
-		errors.As(err, &api) && (api.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || api.ErrorCode == wrongLastSequenceReplicated)
+	return h, nil
 }

@@ -1,13 +1,15 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/mm/internal/jet"
 )
 
 // blobHeader names the blob that holds a log entry too large for a message.
@@ -34,7 +36,7 @@ func (q *Queue) Follow(ctx context.Context, id string, see func(entry []byte) er
 	if err != nil {
 		return job, err
 	}
-	news, stop, err := q.listen(recordNews+id, logNews+id)
+	news, stop, err := q.conn.Listen(recordNews+id, logNews+id)
 	if err != nil {
 		return job, err
 	}
@@ -52,83 +54,34 @@ func (q *Queue) Follow(ctx context.Context, id string, see func(entry []byte) er
 		if job.State.Ended() || job.State == Waiting {
 			return job, nil
 		}
-		select {
-		case <-news:
-		case <-time.After(time.Second): // news sent during a reconnect is lost
-		case <-ctx.Done():
-			return job, context.Cause(ctx)
+		if err := jet.Await(ctx, news, time.Second); err != nil {
+			return job, err
 		}
 	}
-}
-
-// listen returns a channel that is ready after any message on the subjects.
-func (q *Queue) listen(subjects ...string) (<-chan struct{}, func(), error) {
-	news := make(chan struct{}, 1)
-	var subs []*nats.Subscription
-	stop := func() {
-		for _, sub := range subs {
-			_ = sub.Unsubscribe() // fails only once the connection, and with it the subscription, is gone
-		}
-	}
-	for _, subject := range subjects {
-		sub, err := q.conn.Subscribe(subject, func(*nats.Msg) {
-			select {
-			case news <- struct{}{}:
-			default:
-			}
-		})
-		if err != nil {
-			stop()
-			return nil, nil, err
-		}
-		subs = append(subs, sub)
-	}
-	return news, stop, nil
 }
 
 // readLog passes on the entries after a sequence, and returns the last sequence read.
-// It asks message by message, since a consumer would not outlive its server.
 func (q *Queue) readLog(ctx context.Context, id string, after uint64, see func([]byte) error) (uint64, error) {
-	for {
-		var msg *jetstream.RawStreamMsg
-		err := try(ctx, func(ctx context.Context) (err error) {
-			msg, err = q.log.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(logSubject+id))
-			return err
-		})
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return after, nil
-		}
-		if err != nil {
-			return after, err
-		}
+	err := q.log.Each(ctx, logSubject+id, after, func(msg *jetstream.RawStreamMsg) (err error) {
 		entry := msg.Data
 		if name := msg.Header.Get(blobHeader); name != "" {
-			if entry, err = q.Blob(ctx, id, name); err != nil {
-				return after, err
-			}
+			entry, err = q.Blob(ctx, id, name)
 		}
-		if len(entry) > 0 { // an empty message is a claim's fence
-			if err := see(entry); err != nil {
-				return after, err
-			}
+		if after = msg.Sequence; err != nil || len(entry) == 0 { // an empty message is a claim's fence
+			return err
 		}
-		after = msg.Sequence
-	}
+		return see(entry)
+	})
+	return after, err
 }
 
 // logEnd returns the sequence of the last message in a job's log, or 0.
-func (q *Queue) logEnd(ctx context.Context, id string) (end uint64, err error) {
-	err = try(ctx, func(ctx context.Context) error {
-		msg, err := q.log.GetLastMsgForSubject(ctx, logSubject+id)
-		if err == nil {
-			end = msg.Sequence
-		}
-		return err
-	})
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return 0, nil
+func (q *Queue) logEnd(ctx context.Context, id string) (uint64, error) {
+	msg, err := q.log.Last(ctx, logSubject+id)
+	if msg == nil {
+		return 0, err
 	}
-	return end, err
+	return msg.Sequence, nil
 }
 
 // appendLog adds an entry if the log still ends at the sequence after, and returns its new end.
@@ -143,14 +96,15 @@ func (q *Queue) appendLog(ctx context.Context, id string, after uint64, entry []
 		}
 		msg.Header.Set(blobHeader, name)
 	}
-	// With an id, a repeat after a lost reply gets the first one's sequence.
-	once := jetstream.WithMsgID(rand.Text())
-	err = try(ctx, func(ctx context.Context) error {
-		ack, err := q.js.PublishMsg(ctx, msg, once, jetstream.WithExpectLastSequencePerSubject(after))
-		if err == nil {
-			end = ack.Sequence
-		}
-		return err
-	})
-	return end, err
+	once := rand.Text()
+	end, err = q.log.Publish(ctx, msg, jetstream.WithMsgID(once), jetstream.WithExpectLastSequencePerSubject(after))
+	if !jet.Outrun(err) {
+		return end, err
+	}
+	// It may be our own first try, whose reply was lost, that came between.
+	next, readErr := q.log.Next(ctx, msg.Subject, after)
+	if next != nil && next.Header.Get(jetstream.MsgIDHeader) == once {
+		return next.Sequence, nil
+	}
+	return 0, cmp.Or(readErr, err)
 }

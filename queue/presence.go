@@ -1,30 +1,58 @@
 package queue
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
+
+	"example.com/mm/internal/jet"
 )
+
+// Worker is what a standing worker says of itself.
+type Worker struct {
+	// ID is new each time that a worker starts.
+	ID      string    `json:"id"`
+	Host    string    `json:"host"`
+	Version string    `json:"version"`
+	Started time.Time `json:"started"`
+	Pools   []string  `json:"pools"`
+	Models  []string  `json:"models"`
+	// Concurrency is how many jobs it can run at once, and Jobs are the ids of those that it is running.
+	Concurrency int      `json:"concurrency"`
+	Jobs        []string `json:"jobs"`
+	// Ready is set while it takes jobs. Problem says why it does not.
+	Ready   bool   `json:"ready"`
+	Problem string `json:"problem"`
+}
+
+// Serves reports whether the worker is in a job's pool.
+func (w Worker) Serves(spec Spec) bool { return slices.Contains(w.Pools, spec.lane().pool) }
 
 // presence is a standing worker's word that it is alive.
 type presence struct {
 	Format int       `json:"format"`
 	Until  time.Time `json:"until"`
+	Worker Worker    `json:"worker"`
 }
 
-// Attend makes HasWorkers true until leave is called, or until a lease after
-// this process dies.
-func (q *Queue) Attend(ctx context.Context, lease time.Duration) (leave func(), err error) {
-	key := rand.Text()
+// Attend lists a worker in Workers until leave is called, or until a lease
+// after this process dies. It calls describe three times a lease, and whenever
+// changed is ready, and fills in the ID itself.
+func (q *Queue) Attend(ctx context.Context, lease time.Duration, describe func() Worker, changed <-chan struct{}) (leave func(), err error) {
+	id := newID()
 	renew := func(ctx context.Context) error {
-		data, err := json.Marshal(presence{Format: format, Until: time.Now().Add(lease)})
-		if err == nil {
-			_, err = q.workers.Put(ctx, key, data)
+		p := presence{Format: format, Until: time.Now().Add(lease), Worker: describe()}
+		p.Worker.ID = id
+		data, err := json.Marshal(p)
+		if err != nil {
+			return err
 		}
-		return err
+		return q.workers.Put(ctx, id, data)
 	}
-	if err := try(ctx, renew); err != nil {
+	if err := renew(ctx); err != nil {
 		return nil, err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -33,10 +61,12 @@ func (q *Queue) Attend(ctx context.Context, lease time.Duration) (leave func(), 
 	go func() {
 		defer close(gone)
 		// A failed write is made good by the next, and a failed delete by the lease.
-		for pause(attending, lease/3) == nil {
-			_ = try(attending, renew)
+		for jet.Await(attending, changed, lease/3) == nil {
+			_ = renew(attending)
 		}
-		_ = q.workers.Delete(ctx, key)
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		_ = q.workers.Delete(ctx, id)
 	}()
 	return func() {
 		stop()
@@ -44,14 +74,39 @@ func (q *Queue) Attend(ctx context.Context, lease time.Duration) (leave func(), 
 	}, nil
 }
 
-// HasWorkers reports whether any standing worker is alive.
-func (q *Queue) HasWorkers(ctx context.Context) (bool, error) {
-	entries, err := scan(ctx, q.workers, "*")
-	for _, entry := range entries {
-		var p presence
-		if json.Unmarshal(entry.Value(), &p) == nil && time.Now().Before(p.Until) {
-			return true, nil
+// Workers returns the standing workers that are alive, the oldest first.
+func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
+	byID := map[string]Worker{}
+	err := q.eachWorker(ctx, func(w Worker) error {
+		byID[w.ID] = w
+		return nil
+	})
+	workers := slices.AppendSeq([]Worker{}, maps.Values(byID))
+	slices.SortFunc(workers, func(a, b Worker) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) })
+	return workers, err
+}
+
+// WorkerFor returns a standing worker in a job's pool, a ready one if there is
+// any; nil if the pool has none.
+func (q *Queue) WorkerFor(ctx context.Context, spec Spec) (found *Worker, err error) {
+	err = q.eachWorker(ctx, func(w Worker) error {
+		if !w.Serves(spec) {
+			return nil
 		}
-	}
-	return false, err
+		if found = &w; w.Ready {
+			return jet.ErrEnough
+		}
+		return nil
+	})
+	return found, err
+}
+
+func (q *Queue) eachWorker(ctx context.Context, see func(Worker) error) error {
+	return q.workers.Scan(ctx, "*", 0, func(entry jet.Entry) error {
+		var p presence
+		if json.Unmarshal(entry.Value, &p) != nil || time.Now().After(p.Until) {
+			return nil
+		}
+		return see(p.Worker)
+	})
 }

@@ -10,16 +10,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"sync"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/mm/internal/jet"
+	"example.com/mm/internal/shared"
 )
 
 // Errors that callers tell apart with errors.Is.
 var (
-	// ErrUnreachable means that NATS did not answer.
-	ErrUnreachable = errors.New("the queue is out of reach")
+	// ErrUnreachable means that NATS did not answer, is full, or does not let this user do that.
+	ErrUnreachable = jet.ErrUnreachable
 	// ErrNotFound means that no job, or no stored value, has the name given.
 	ErrNotFound = errors.New("not found")
 	// ErrRefused means that the call was wrong, or does not fit the job's state. Nothing was changed.
@@ -41,32 +43,34 @@ type Options struct {
 	URL string
 	// Creds is the path of a NATS credentials file for URL.
 	Creds string
+	// NATS are further options for the connection to URL, such as its TLS.
+	NATS []nats.Option
+	// Replicas is how many copies to keep, if the queue has yet to be created.
+	// 0 means 3 on a cluster, and else 1.
+	Replicas int
 	// Dir holds the embedded queue. Any number of processes may open it at once.
 	Dir string
 }
 
 // Queue is a connection to the store of jobs. It is safe for concurrent use.
 type Queue struct {
-	conn     *nats.Conn
-	js       jetstream.JetStream
+	conn     *jet.Conn
 	embedded *embedded
 
-	work    jetstream.Stream
-	log     jetstream.Stream
-	records jetstream.KeyValue
-	workers jetstream.KeyValue
-	blobs   jetstream.ObjectStore
+	work, log, blobs *jet.Stream
+	records, workers *jet.Bucket
+	shared           *shared.Store
+
+	mu    sync.Mutex
+	lanes map[lane]consumer
+	turn  int // which pool is asked first
 }
 
 // Open connects to the queue, and creates its streams if they are missing.
-func Open(ctx context.Context, opts Options) (*Queue, error) {
-	q := new(Queue)
-	err := q.connect(ctx, opts)
-	if err == nil {
-		q.js, err = jetstream.New(q.conn)
-	}
-	if err == nil {
-		err = try(ctx, q.provision)
+func Open(ctx context.Context, opts Options) (_ *Queue, err error) {
+	q := &Queue{lanes: map[lane]consumer{}}
+	if q.conn, err = jet.Connect(func(common ...nats.Option) (*nats.Conn, error) { return q.dial(ctx, opts, common) }); err == nil {
+		err = q.provision(ctx, opts.Replicas)
 	}
 	if err != nil {
 		q.Close()
@@ -75,94 +79,40 @@ func Open(ctx context.Context, opts Options) (*Queue, error) {
 	return q, nil
 }
 
-func (q *Queue) connect(ctx context.Context, opts Options) (err error) {
-	// A request buffered while disconnected would be sent long after its caller gave up.
-	common := []nats.Option{nats.Name("mm"), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})}
+func (q *Queue) dial(ctx context.Context, opts Options, common []nats.Option) (_ *nats.Conn, err error) {
 	if opts.URL == "" {
 		if q.embedded, err = newEmbedded(opts.Dir); err != nil {
-			return err
+			return nil, err
 		}
-		q.conn, err = q.embedded.connect(ctx, common)
-		return err
+		return q.embedded.connect(ctx, common)
 	}
 	if opts.Creds != "" {
 		common = append(common, nats.UserCredentials(opts.Creds))
 	}
-	if q.conn, err = nats.Connect(opts.URL, common...); err != nil {
+	conn, err := nats.Connect(opts.URL, append(common, opts.NATS...)...)
+	if err != nil {
 		// The URL is left out: it may hold a password.
-		return fmt.Errorf("%w: %w; check the NATS address and credentials", ErrUnreachable, err)
+		return nil, fmt.Errorf("%w: %w; check the NATS address and credentials", ErrUnreachable, err)
 	}
-	return nil
+	return conn, nil
 }
+
+// Ping returns an error unless the queue answers.
+func (q *Queue) Ping(ctx context.Context) error {
+	_, err := q.records.Get(ctx, "ping")
+	return err
+}
+
+// Shared is for mm's own packages, which keep the fleet's other state beside the jobs.
+func (q *Queue) Shared() *shared.Store { return q.shared }
 
 // Close disconnects. If this process was serving the embedded queue, another
 // that has it open takes over.
 func (q *Queue) Close() {
 	if q.conn != nil {
-		q.conn.Close()
+		q.conn.NATS.Close()
 	}
 	if q.embedded != nil {
 		q.embedded.close()
-	}
-}
-
-const (
-	// patience is how long a call outlasts an outage: enough for an election,
-	// or for another process to take over the embedded server.
-	patience = 30 * time.Second
-	tryLimit = 5 * time.Second
-	tryPause = 50 * time.Millisecond
-)
-
-// try runs op until NATS answers it. A lost reply makes op run twice, so op
-// must be safe to repeat.
-func try(ctx context.Context, op func(context.Context) error) error {
-	return tryWithin(ctx, tryLimit, op)
-}
-
-func tryWithin(ctx context.Context, limit time.Duration, op func(context.Context) error) error {
-	deadline := time.Now().Add(patience)
-	for {
-		once, cancel := context.WithTimeout(ctx, limit)
-		err := op(once)
-		cancel()
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
-			return fmt.Errorf("%w: %w; start nats-server with --jetstream", ErrUnreachable, err)
-		case !passing(err):
-			return err
-		case time.Now().After(deadline):
-			return fmt.Errorf("%w: %w", ErrUnreachable, err)
-		}
-		if err := pause(ctx, tryPause); err != nil {
-			return err
-		}
-	}
-}
-
-// passing reports whether err comes from an outage and not from the call.
-func passing(err error) bool {
-	for _, outage := range []error{
-		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
-		nats.ErrDisconnected, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse, jetstream.ErrServerShutdown,
-	} {
-		if errors.Is(err, outage) {
-			return true
-		}
-	}
-	var api *jetstream.APIError
-	return errors.As(err, &api) && api.Code == 503
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

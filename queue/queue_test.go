@@ -155,7 +155,7 @@ func TestTheHeartbeatMovesTheLeaseOn(t *testing.T) {
 	c, err := q.Claim(ctx, job.ID, 100*time.Millisecond)
 	testkit.Must(t, err)
 	defer c.stop()
-	news, stop, err := q.listen(recordNews + job.ID)
+	news, stop, err := q.conn.Listen(recordNews + job.ID)
 	testkit.Must(t, err)
 	defer stop()
 	select {
@@ -185,7 +185,7 @@ func TestCancelEndsTheClaimUnlessPublishingBegan(t *testing.T) {
 	_, err := q.Cancel(ctx, c.id)
 	wantErr(t, "cancelling a sealed job", err, ErrRefused)
 	testkit.Must(t, c.Release(ctx))
-	if plan, err := claim(t, q, c.id).Sealed(ctx); err != nil || string(plan) != "plan" {
+	if plan, err := q.Sealed(ctx, c.id); err != nil || !claim(t, q, c.id).IsSealed() || string(plan) != "plan" {
 		t.Errorf("the next claim finds the plan %q, %v", plan, err)
 	}
 }
@@ -301,8 +301,7 @@ func TestWrongSpecsAreRefused(t *testing.T) {
 func TestARecordFromALaterFormatIsNotMisread(t *testing.T) {
 	t.Parallel()
 	q, id := open(t, t.TempDir()), newID()
-	_, err := q.records.Put(t.Context(), recordPrefix+id, []byte(`{"format":2,"job":{"state":"queued"}}`))
-	testkit.Must(t, err)
+	testkit.Must(t, q.records.Put(t.Context(), recordPrefix+id, []byte(`{"format":2,"job":{"state":"queued"}}`)))
 	if _, err := q.Get(t.Context(), id); err == nil || !strings.Contains(err.Error(), "upgrade mm") {
 		t.Errorf("got %v", err)
 	}
@@ -339,21 +338,4 @@ func TestTheEmbeddedServerNeedsItsPrivateToken(t *testing.T) {
 	}
 	_, err := nats.Connect(q.embedded.server.ClientURL())
 	wantErr(t, "connecting with no token", err, nats.ErrAuthorization)
-}
-
-func TestHasWorkersFollowsAttend(t *testing.T) {
-	t.Parallel()
-	q := open(t, t.TempDir())
-	want := func(want bool) {
-		t.Helper()
-		if got, err := q.HasWorkers(t.Context()); err != nil || got != want {
-			t.Errorf("got %v, %v; want %v", got, err, want)
-		}
-	}
-	want(false)
-	leave, err := q.Attend(t.Context(), time.Minute)
-	testkit.Must(t, err)
-	want(true)
-	leave()
-	want(false)
 }

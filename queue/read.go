@@ -3,10 +3,11 @@ package queue
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"example.com/mm/internal/jet"
 )
 
 // Get returns the job with this id.
@@ -21,13 +22,13 @@ func (q *Queue) Find(ctx context.Context, prefix string) (Job, error) {
 	if validID(prefix) || prefix == "" {
 		return q.Get(ctx, prefix)
 	}
-	entries, err := scan(ctx, q.records, recordPrefix+"*", jetstream.MetaOnly())
+	keys, err := q.records.Keys(ctx, recordPrefix+"*")
 	if err != nil {
 		return Job{}, err
 	}
 	var ids []string
-	for _, entry := range entries {
-		if id := strings.TrimPrefix(entry.Key(), recordPrefix); strings.HasPrefix(id, prefix) {
+	for _, key := range keys {
+		if id := strings.TrimPrefix(key, recordPrefix); strings.HasPrefix(id, prefix) {
 			ids = append(ids, id)
 		}
 	}
@@ -42,20 +43,25 @@ func (q *Queue) Find(ctx context.Context, prefix string) (Job, error) {
 
 // List returns every job, the newest first.
 func (q *Queue) List(ctx context.Context) ([]Job, error) {
-	entries, err := scan(ctx, q.records, recordPrefix+"*")
+	byID := map[string]Job{}
+	err := q.scan(ctx, 0, func(entry jet.Entry, id string) error {
+		r, err := q.decode(ctx, id, entry.Value)
+		byID[id] = r.Job
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	jobs := make([]Job, 0, len(entries))
-	for _, entry := range entries {
-		r, err := q.decode(ctx, strings.TrimPrefix(entry.Key(), recordPrefix), entry.Value())
-		if err != nil {
-			return nil, err
-		}
-		jobs = append(jobs, r.Job)
-	}
+	jobs := slices.AppendSeq([]Job{}, maps.Values(byID))
 	slices.SortFunc(jobs, func(a, b Job) int { return b.Created.Compare(a.Created) })
 	return jobs, nil
+}
+
+// scan passes on the records written after a revision, the oldest first.
+func (q *Queue) scan(ctx context.Context, after uint64, see func(entry jet.Entry, id string) error) error {
+	return q.records.Scan(ctx, recordPrefix+"*", after, func(entry jet.Entry) error {
+		return see(entry, strings.TrimPrefix(entry.Key, recordPrefix))
+	})
 }
 
 // Patch returns a job's change as a patch for git apply; nil if it has none.
@@ -67,28 +73,11 @@ func (q *Queue) Patch(ctx context.Context, id string) ([]byte, error) {
 	return q.Blob(ctx, id, r.Patch)
 }
 
-// scan returns the latest entry of each key that matches a pattern.
-func scan(ctx context.Context, bucket jetstream.KeyValue, pattern string, opts ...jetstream.WatchOpt) (entries []jetstream.KeyValueEntry, err error) {
-	err = tryWithin(ctx, patience, func(ctx context.Context) error {
-		watcher, err := bucket.Watch(ctx, pattern, append(opts, jetstream.IgnoreDeletes())...)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = watcher.Stop() }() // the server drops an idle watcher by itself
-		entries = nil
-		at := map[string]int{} // a key written during the scan comes twice
-		for entry := range watcher.Updates() {
-			if entry == nil {
-				return nil
-			}
-			if i, seen := at[entry.Key()]; seen {
-				entries[i] = entry
-				continue
-			}
-			at[entry.Key()] = len(entries)
-			entries = append(entries, entry)
-		}
-		return context.DeadlineExceeded
-	})
-	return entries, err
+// Sealed returns the plan with which a job was last sealed; nil if it never was.
+func (q *Queue) Sealed(ctx context.Context, id string) ([]byte, error) {
+	r, _, err := q.read(ctx, id)
+	if err != nil || r.Seal == "" {
+		return nil, err
+	}
+	return q.Blob(ctx, id, r.Seal)
 }

@@ -4,11 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"example.com/mm/internal/jet"
 )
 
 // format is the version that every stored value of this package carries.
@@ -25,6 +24,11 @@ type record struct {
 	Until  time.Time `json:"until,omitzero"`
 	// Paused is set when the last claim ended in good order, so the next spends no attempt.
 	Paused bool `json:"paused,omitempty"`
+	// Delay is set while the job is put off, and Waited is all the time that it has been.
+	Delay  *Delay        `json:"delay,omitempty"`
+	Waited time.Duration `json:"waited,omitempty"`
+	// Key is the key of the job's binding, if it was submitted with one.
+	Key string `json:"key,omitempty"`
 	// Reply answers the job's question number Replies.
 	Reply   string `json:"reply,omitempty"`
 	Replies int    `json:"replies,omitempty"`
@@ -69,23 +73,19 @@ func (q *Queue) encode(ctx context.Context, r record) ([]byte, error) {
 	return json.Marshal(record{Format: format, Blob: name})
 }
 
-func (q *Queue) read(ctx context.Context, id string) (record, uint64, error) {
+func (q *Queue) read(ctx context.Context, id string) (record, jet.Entry, error) {
 	if !validID(id) {
-		return record{}, 0, fmt.Errorf("job %q: %w", id, ErrNotFound)
+		return record{}, jet.Entry{}, fmt.Errorf("job %q: %w", id, ErrNotFound)
 	}
-	var entry jetstream.KeyValueEntry
-	err := try(ctx, func(ctx context.Context) (err error) {
-		entry, err = q.records.Get(ctx, recordPrefix+id)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return record{}, 0, fmt.Errorf("job %q: %w", id, ErrNotFound)
-	}
+	entry, err := q.records.Get(ctx, recordPrefix+id)
 	if err != nil {
-		return record{}, 0, err
+		return record{}, entry, err
 	}
-	r, err := q.decode(ctx, id, entry.Value())
-	return r, entry.Revision(), err
+	if len(entry.Value) == 0 {
+		return record{}, entry, fmt.Errorf("job %q: %w", id, ErrNotFound)
+	}
+	r, err := q.decode(ctx, id, entry.Value)
+	return r, entry, err
 }
 
 // change applies edit to a job's record by compare-and-swap, starting again
@@ -94,7 +94,7 @@ func (q *Queue) read(ctx context.Context, id string) (record, uint64, error) {
 func (q *Queue) change(ctx context.Context, id string, edit func(*record) error) (record, error) {
 	write := rand.Text()
 	for {
-		r, revision, err := q.read(ctx, id)
+		r, entry, err := q.read(ctx, id)
 		if err != nil || r.Write == write {
 			return r, err
 		}
@@ -109,28 +109,8 @@ func (q *Queue) change(ctx context.Context, id string, edit func(*record) error)
 		if err != nil {
 			return r, err
 		}
-		err = try(ctx, func(ctx context.Context) error {
-			_, err := q.records.Update(ctx, recordPrefix+id, data, revision)
-			return err
-		})
-		if !outrun(err) {
+		if err := q.records.Swap(ctx, entry, data); !jet.Outrun(err) {
 			return r, err
 		}
 	}
-}
-
-// create stores a value under a key that has none, and returns the value that the key then has.
-func (q *Queue) create(ctx context.Context, key string, value []byte) ([]byte, error) {
-	err := try(ctx, func(ctx context.Context) error {
-		_, err := q.records.Create(ctx, key, value)
-		if !outrun(err) {
-			return err
-		}
-		entry, err := q.records.Get(ctx, key)
-		if err == nil {
-			value = entry.Value()
-		}
-		return err
-	})
-	return value, err
 }

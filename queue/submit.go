@@ -43,6 +43,10 @@ func (s Spec) Validate() error {
 		return refuse("the job's commands and names are together over the limit of %d KiB; put long commands in a script", MaxConfig>>10)
 	case s.Deliver != "" && s.Deliver != DeliverPR && s.Deliver != DeliverBranch && s.Deliver != DeliverPush && s.Deliver != DeliverNone:
 		return refuse("cannot deliver by %q; choose pr, branch, push or none", s.Deliver)
+	case s.Priority != "" && s.Priority != PriorityNormal && s.Priority != PriorityLow:
+		return refuse("there is no priority %q; choose normal or low", s.Priority)
+	case s.Pool != "" && CheckPool(s.Pool) != nil:
+		return CheckPool(s.Pool)
 	case s.Expect != "" && s.Expect != ExpectChange && s.Expect != ExpectAnswer:
 		return refuse("cannot expect %q; choose change or answer", s.Expect)
 	case s.Expect == ExpectAnswer && (s.Run != "" || len(s.Checks) > 0):
@@ -63,7 +67,8 @@ func (q *Queue) Submit(ctx context.Context, spec Spec, opts SubmitOptions) (Job,
 	return q.submit(ctx, Job{Spec: spec}, opts)
 }
 
-// Retry submits the Spec of a job that has ended, as a new job.
+// Retry submits the Spec of a job that has ended, as a new job. If that one
+// failed to publish, a worker publishes its result, and does not make another.
 func (q *Queue) Retry(ctx context.Context, id string) (Job, error) {
 	old, err := q.Get(ctx, id)
 	if err != nil {
@@ -86,7 +91,9 @@ func (q *Queue) submit(ctx context.Context, job Job, opts SubmitOptions) (_ Job,
 		return Job{}, err
 	}
 	job.ID, job.State, job.Created = newID(), Queued, time.Now().UTC()
+	key := ""
 	if opts.Key != "" {
+		key = bindingKey(opts.Key)
 		if job.ID, err = q.bindKey(ctx, opts.Key, job); err != nil {
 			return Job{}, err
 		}
@@ -98,18 +105,18 @@ func (q *Queue) submit(ctx context.Context, job Job, opts SubmitOptions) (_ Job,
 		}
 		job.Spec.Uncommitted = &start
 	}
-	data, err := q.encode(ctx, record{Job: job})
+	data, err := q.encode(ctx, record{Job: job, Key: key})
 	if err != nil {
 		return Job{}, err
 	}
-	if data, err = q.create(ctx, recordPrefix+job.ID, data); err != nil {
+	if data, err = q.records.Create(ctx, recordPrefix+job.ID, data); err != nil {
 		return Job{}, err
 	}
 	stored, err := q.decode(ctx, job.ID, data)
 	if err != nil || stored.Job.State != Queued {
 		return stored.Job, err
 	}
-	return stored.Job, q.wake(ctx, job.ID)
+	return stored.Job, q.wakeOrLeave(ctx, stored.Job)
 }
 
 // binding ties an idempotency key to the job that first used it.
@@ -118,6 +125,8 @@ type binding struct {
 	ID     string `json:"id"`
 	Spec   string `json:"spec"` // a digest
 }
+
+func bindingKey(key string) string { return keyPrefix + digest([]byte(key)) }
 
 // bindKey returns the id that belongs to key: job's own, if the key is new.
 func (q *Queue) bindKey(ctx context.Context, key string, job Job) (string, error) {
@@ -129,7 +138,7 @@ func (q *Queue) bindKey(ctx context.Context, key string, job Job) (string, error
 	if err != nil {
 		return "", err
 	}
-	if data, err = q.create(ctx, keyPrefix+digest([]byte(key)), data); err != nil {
+	if data, err = q.records.Create(ctx, bindingKey(key), data); err != nil {
 		return "", err
 	}
 	var first binding
@@ -142,12 +151,23 @@ func (q *Queue) bindKey(ctx context.Context, key string, job Job) (string, error
 	return first.ID, nil
 }
 
-// wake tells the workers to look at a job. A second message for one job is harmless.
-func (q *Queue) wake(ctx context.Context, id string) error {
-	return try(ctx, func(ctx context.Context) error {
-		_, err := q.js.Publish(ctx, workSubject+id, nil)
+// unbind frees a key, unless it has been used for another job since.
+func (q *Queue) unbind(ctx context.Context, key, id string) error {
+	entry, err := q.records.Get(ctx, key)
+	var bound binding
+	if err != nil || json.Unmarshal(entry.Value, &bound) != nil || bound.ID != id {
 		return err
-	})
+	}
+	return q.records.Delete(ctx, key)
+}
+
+// wakeOrLeave wakes a worker for a job that is stored. If NATS fails just then,
+// the sweep will, so the caller must not be told that nothing was queued.
+func (q *Queue) wakeOrLeave(ctx context.Context, job Job) error {
+	if err := q.wake(ctx, job); !errors.Is(err, ErrUnreachable) {
+		return err
+	}
+	return nil
 }
 
 // Answer gives a waiting job the answer to its question, and queues it again.
@@ -166,7 +186,7 @@ func (q *Queue) Answer(ctx context.Context, id, text string) (Job, error) {
 	if err != nil {
 		return r.Job, err
 	}
-	return r.Job, q.wake(ctx, id)
+	return r.Job, q.wakeOrLeave(ctx, r.Job)
 }
 
 // Cancel ends a job, unless it has ended or has begun to publish. Its worker,
@@ -179,12 +199,9 @@ func (q *Queue) Cancel(ctx context.Context, id string) (Job, error) {
 		case r.Seal != "":
 			return refuse("job %s has begun to publish, and can no longer be cancelled", id)
 		}
-		r.Job.State, r.Job.Question = Cancelled, ""
+		r.Job.State, r.Job.Question, r.Job.Detail, r.Delay = Cancelled, "", "", nil
 		return nil
 	})
-	if err == nil {
-		q.dropMessages(ctx, id)
-	}
 	if r.Job.State == Cancelled && errors.Is(err, ErrRefused) {
 		return r.Job, nil
 	}

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/mm/internal/jet"
 )
 
-// ErrNotFree means that a job cannot be claimed: it has ended, is waiting, or has a live worker.
+// ErrNotFree means that a job cannot be claimed: it has ended, is waiting, is put off, or has a live worker.
 var ErrNotFree = errors.New("the job is not free to take")
 
 // Claim takes one job by its id. The claim is renewed in the background; if
@@ -20,59 +22,67 @@ func (q *Queue) Claim(ctx context.Context, id string, lease time.Duration) (*Cla
 	return claim, err
 }
 
-// Next waits for a job and claims it. Call it only with room to run the job:
-// nothing is fetched ahead.
-func (q *Queue) Next(ctx context.Context, lease time.Duration) (*Claim, error) {
-	var consumer jetstream.Consumer
-	if err := try(ctx, func(ctx context.Context) (err error) {
-		// Attempts are counted in the record, so deliveries stay unlimited.
-		consumer, err = q.work.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-			Durable: workConsumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: lease, MaxAckPending: -1,
-		})
-		return err
-	}); err != nil {
-		return nil, err
+// Next waits for a job of these pools, or else of DefaultPool, and claims it.
+// Call it only with room to run the job: nothing is fetched ahead.
+func (q *Queue) Next(ctx context.Context, lease time.Duration, pools ...string) (*Claim, error) {
+	if len(pools) == 0 {
+		pools = []string{DefaultPool}
 	}
-	for {
-		msg, err := pull(ctx, consumer)
-		if err != nil {
+	var subjects []string
+	for _, pool := range pools {
+		if err := CheckPool(pool); err != nil {
 			return nil, err
 		}
-		claim, r, err := q.take(ctx, strings.TrimPrefix(msg.Subject(), workSubject), lease, msg)
-		// A lost ack or nak only brings the message back later.
-		switch {
-		case err == nil:
-			return claim, nil
-		case errors.Is(err, ErrNotFree) && r.Job.State == Running:
-			_ = msg.NakWithDelay(time.Until(r.Until))
-		case errors.Is(err, ErrNotFree):
-			_ = msg.Ack()
-		case errors.Is(err, ErrNotFound):
-			// The record is written before its message, so a lagging replica answered.
-			_ = msg.NakWithDelay(lease)
-		default:
-			return nil, err
+		subjects = append(subjects, workNews+pool+".>")
+	}
+	news, stop, err := q.conn.Listen(subjects...)
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
+	// News can come just before its message can be pulled, so the first look after it is soon repeated.
+	const soon = 5 * time.Millisecond
+	for wait := soon; ; {
+		for _, l := range q.lanesOf(pools) {
+			if claim, err := q.first(ctx, l, lease); claim != nil || err != nil {
+				return claim, err
+			}
+		}
+		select {
+		case <-news:
+			wait = soon
+		case <-time.After(wait): // a message that comes back makes no news
+			wait = min(4*wait, lease/4, time.Second)
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-// pull waits for one message, through any outage.
-func pull(ctx context.Context, consumer jetstream.Consumer) (jetstream.Msg, error) {
-	for {
-		// Short pulls, since one that a dead server forgot is only noticed at its end.
-		once, cancel := context.WithTimeout(ctx, tryLimit)
-		msg, err := consumer.Next(jetstream.FetchContext(once))
-		cancel()
-		if err == nil {
-			return msg, nil
-		}
-		if ctx.Err() == nil && !passing(err) {
+// first claims the first job of a lane that is free; nil if there is none.
+func (q *Queue) first(ctx context.Context, l lane, lease time.Duration) (*Claim, error) {
+	for ctx.Err() == nil {
+		msg, err := q.pull(ctx, l, lease)
+		if msg == nil {
 			return nil, err
 		}
-		if err := pause(ctx, tryPause); err != nil {
+		// A claim given up half way would cost the job a lease and an attempt.
+		claim, r, err := q.take(context.WithoutCancel(ctx), strings.TrimPrefix(msg.Subject(), l.subject("")), lease, msg)
+		// A lost ack or nak only brings the message back later.
+		switch notFree := errors.Is(err, ErrNotFree); {
+		case err == nil:
+			return claim, nil
+		case notFree && r.Job.State == Running:
+			_ = msg.NakWithDelay(time.Until(r.Until))
+		case notFree && r.Job.State == Queued:
+			_ = msg.NakWithDelay(time.Until(r.Delay.Until))
+		case notFree, errors.Is(err, ErrNotFound):
+			_ = msg.Ack()
+		default:
 			return nil, err
 		}
 	}
+	return nil, context.Cause(ctx)
 }
 
 // take wins a job's record and then fences its log, by appending an empty
@@ -93,7 +103,7 @@ func (q *Queue) take(ctx context.Context, id string, lease time.Duration, msg je
 		if err != nil {
 			return nil, r, err
 		}
-		if end, err = q.appendLog(ctx, id, end, nil); outrun(err) {
+		if end, err = q.appendLog(ctx, id, end, nil); jet.Outrun(err) {
 			continue
 		}
 		if err != nil {
@@ -108,20 +118,18 @@ func (r *record) take(holder string, lease time.Duration) error {
 	now := time.Now()
 	switch {
 	case r.Job.State == Running && r.Holder == holder:
+	case r.Job.State == Queued && r.Delay != nil && now.Before(r.Delay.Until):
+		return ErrNotFree
 	case r.Job.State == Queued && r.Paused:
 	case r.Job.State == Queued, r.Job.State == Running && now.After(r.Until):
 		r.Job.Attempts++
 	default:
 		return ErrNotFree
 	}
-	r.Job.State, r.Holder, r.Until, r.Paused = Running, holder, now.Add(lease), false
+	if r.Delay != nil && !r.Delay.Since.IsZero() {
+		r.Waited += now.Sub(r.Delay.Since)
+	}
+	r.Job.State, r.Job.Detail, r.Delay = Running, "", nil
+	r.Holder, r.Until, r.Paused = holder, now.Add(lease), false
 	return nil
-}
-
-// dropMessages clears the work queue of a job that has ended. If that fails,
-// the next worker to get such a message drops it.
-func (q *Queue) dropMessages(ctx context.Context, id string) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	_ = q.work.Purge(ctx, jetstream.WithPurgeSubject(workSubject+id))
 }

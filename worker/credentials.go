@@ -8,37 +8,30 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/pacer"
 	"example.com/mm/queue"
 )
 
-func (w *Worker) forgeConfig() forge.Config {
-	env := w.settings.Env
-	server := env.Get("GITHUB_SERVER_URL")
-	// gh is asked once, and only when a repository turns out to be on GitHub.
-	askGH := sync.OnceValues(func() (string, error) {
-		token, err := forge.GHToken(context.Background(), server)
-		env.Secrets.Add(token)
-		return token, err
-	})
-	return forge.Config{
-		GitHubServer: server, GitHubAPI: env.Get("GITHUB_API_URL"), GiteaURL: env.Get("GITEA_URL"),
-		GiteaToken: func(context.Context) (string, error) { return env.Secret("GITEA_TOKEN") },
-		GitHubToken: func(context.Context) (string, error) {
-			if token, err := env.Secret("GITHUB_TOKEN", "GH_TOKEN"); token != "" || err != nil || !w.local {
-				return token, err
-			}
-			return askGH()
-		},
+// forges returns the worker's forges as one job uses them: paced with the
+// fleet, and written to only while the job is still this worker's.
+func (j *job) forges(ctx context.Context) forge.Config {
+	forges := j.w.forges
+	forges.Notify, forges.Pacer, forges.Patience = j.warner(ctx), j.pacer(), j.patience()
+	return forges
+}
+
+func (j *job) pacer() pacer.Pacer {
+	return pacer.Pacer{
+		Store: j.queue.Shared(), Paces: j.w.settings.Pace, Low: j.Spec.Priority == queue.PriorityLow,
+		Patience: j.patience(), Confirm: j.claim.Confirm,
 	}
 }
 
 // forgeFor returns the forge on which a job opens its pull request, or nil if it opens none.
-// Notify, if set, is told of each wait for that forge.
-func (w *Worker) forgeFor(ctx context.Context, spec queue.Spec, notify func(string)) (*forge.Repo, error) {
+func (w *Worker) forgeFor(ctx context.Context, spec queue.Spec, forges forge.Config) (*forge.Repo, error) {
 	if spec.Deliver != "" && spec.Deliver != queue.DeliverPR || spec.Expect == queue.ExpectAnswer {
 		return nil, nil
 	}
@@ -48,8 +41,6 @@ func (w *Worker) forgeFor(ctx context.Context, spec queue.Spec, notify func(stri
 	}
 	var repo *forge.Repo
 	if !remote.Local {
-		forges := w.forges
-		forges.Notify = notify
 		repo, err = forges.ForURL(ctx, remote.URL)
 	}
 	if repo == nil && err == nil && spec.Deliver == queue.DeliverPR {

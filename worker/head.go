@@ -10,16 +10,17 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"example.com/mm/internal/safetext"
+	"example.com/mm/queue"
 )
 
 var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
 
-// head is the branch that the job publishes on, unless it pushes onto its base.
-func (j *job) head() string {
-	if j.Spec.Head != "" {
-		return j.Spec.Head
+// headOf is the branch that a job publishes on, unless it pushes onto its base.
+func headOf(job queue.Job) string {
+	if job.Spec.Head != "" {
+		return job.Spec.Head
 	}
-	return "mm/" + slug(cmp.Or(j.Spec.Title, j.Spec.Request, j.redact(j.Spec.Run))) + "-" + j.ID
+	return "mm/" + slug(cmp.Or(job.Spec.Title, job.Spec.Request, job.Spec.Run)) + "-" + job.ID
 }
 
 // slug returns the first words of text, in letters that any ref name may hold.

@@ -28,18 +28,22 @@ type job struct {
 	claim   *queue.Claim
 	log     zerolog.Logger
 	entries []joblog.Entry // the job's whole log, earlier attempts included
+	logSize int            // in bytes, as stored
 	closers []func()
+	// sealed is set once the job has begun to publish.
+	sealed bool
+	// progressed is when the job last got anywhere, and so when any wait began.
+	progressed time.Time
+	endStage   func()
 
 	// Set by prepare.
-	scratch *scratch
-	repo    *gitops.Repo
-	config  config.Job
-	// maxOutage, if set, is how long the model may be unavailable at a stretch.
-	maxOutage time.Duration
-	forge     *forge.Repo // nil unless the job opens a pull request
-	identity  gitops.Identity
-	checkout  *gitops.Checkout
-	box       *sandbox.Box
+	scratch  *scratch
+	repo     *gitops.Repo
+	config   config.Job
+	forge    *forge.Repo // nil unless the job opens a pull request
+	identity gitops.Identity
+	checkout *gitops.Checkout
+	box      *sandbox.Box
 	// start is the workspace before the job touched it, and saved as last logged.
 	start, saved gitops.Snapshot
 
@@ -47,8 +51,9 @@ type job struct {
 	worked bool
 
 	// Set once a model is needed.
-	model *agentloop.Client
-	agent *agentloop.Agent
+	modelName string // the worker's name for it
+	model     *agentloop.Client
+	agent     *agentloop.Agent
 
 	// The last judgement, which stands as long as its base and tree do.
 	judged      gate.Judgement
@@ -57,22 +62,45 @@ type job struct {
 
 func newJob(w *Worker, q *queue.Queue, claim *queue.Claim) *job {
 	j := &job{Job: claim.Job(), w: w, queue: q, claim: claim, log: w.log.With().Str("job", claim.Job().ID).Logger()}
+	j.sealed, j.progressed, j.endStage = claim.IsSealed(), time.Now(), func() {}
+	j.onClose(func() { j.endStage() })
 	// The request goes to the model, into commits and onto the forge.
 	j.Spec.Request, j.Spec.Title = j.redact(j.Spec.Request), j.redact(j.Spec.Title)
 	return j
 }
 
+// attempt runs the job as far as it goes. With no error, either j.State is
+// final, or the job is to be put off.
+func (j *job) attempt(ctx context.Context) (*queue.Delay, error) {
+	// A job that kills its worker takes its neighbours with it, and they all start
+	// again together. Their last attempts are kept apart, so that only it ends.
+	if j.Attempts > 1 && j.Attempts == j.w.settings.Limits.Attempts && !j.sealed {
+		if !j.w.lastChance.TryLock() {
+			j.Detail = "waiting: this is its last attempt, and the worker is running another job's"
+			return &queue.Delay{Until: time.Now().Add(j.w.settings.Lease / 3), GiveUp: time.Now().Add(j.maxWait()), Reason: queue.ReasonAttempts}, nil
+		}
+		defer j.w.lastChance.Unlock()
+	}
+	err := j.run(ctx)
+	if err == nil || ctx.Err() != nil || fromQueue(err) {
+		return nil, err
+	}
+	return j.settle(ctx, err)
+}
+
 // run takes the job through its stages. It returns nil once j.State is final.
-func (j *job) run(ctx context.Context) (err error) {
-	if j.entries, err = joblog.Read(ctx, j.queue, j.ID); err != nil {
+func (j *job) run(ctx context.Context) error {
+	if err := j.readLog(ctx); err != nil {
 		return err
 	}
-	switch limit := j.w.settings.Limits.Attempts; {
-	case j.claim.IsSealed() && j.Attempts <= 2*limit:
-		// Its branch may be out already, so publishing has attempts of its own.
-		return j.resumePublishing(ctx)
-	case j.Attempts > limit:
+	// A sealed job's branch may be out already, so publishing has attempts of its own.
+	if limit := j.w.settings.Limits.Attempts; j.Attempts > 2*limit || j.Attempts > limit && !j.sealed {
 		return j.giveUp(ctx, limit)
+	}
+	if p, err := j.sealedPlan(ctx); err != nil {
+		return err
+	} else if p != nil {
+		return j.resumePublishing(ctx, p)
 	}
 
 	if err := j.prepare(ctx); err != nil {
@@ -137,7 +165,15 @@ func reasonOf(err error) queue.Reason {
 // fail makes cause the job's end, and keeps what work there is as its patch.
 func (j *job) fail(ctx context.Context, cause error) error {
 	j.State, j.Reason, j.Detail = queue.Failed, reasonOf(cause), safetext.Line(j.redact(cause.Error()), 1000)
-	if !slices.Contains([]queue.Reason{queue.ReasonBudget, queue.ReasonLoop, queue.ReasonModel, queue.ReasonSetup}, j.Reason) || !j.worked {
+	if !slices.Contains([]queue.Reason{queue.ReasonBudget, queue.ReasonLoop, queue.ReasonModel, queue.ReasonSetup}, j.Reason) || j.sealed {
+		return nil
+	}
+	return j.keepWork(ctx)
+}
+
+// keepWork stores the patch of work that was cut short.
+func (j *job) keepWork(ctx context.Context) error {
+	if !j.worked {
 		return nil
 	}
 	// A verdict on an earlier tree says nothing about this patch.
@@ -161,7 +197,7 @@ func (j *job) fail(ctx context.Context, cause error) error {
 // giveUp fails a job whose workers keep dying, with the patch that its log holds.
 func (j *job) giveUp(ctx context.Context, limit int) error {
 	// Reading the patch may be what kills them, so that is tried just once.
-	if j.Attempts == limit+1 && j.Base != (queue.Base{}) {
+	if j.Attempts == limit+1 && !j.sealed && j.Base != (queue.Base{}) {
 		if err := j.salvage(ctx); fromQueue(err) {
 			return err
 		}
@@ -174,7 +210,7 @@ func (j *job) salvage(ctx context.Context) error {
 	if err := j.fetch(ctx); err != nil {
 		return err
 	}
-	if err := j.replay(ctx); err != nil {
+	if err := j.loadSnapshots(ctx); err != nil {
 		return err
 	}
 	j.Verdict, j.Evidence = "", nil

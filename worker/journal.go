@@ -7,7 +7,21 @@ import (
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/joblog"
+	"example.com/mm/queue"
 )
+
+// readLog loads what earlier attempts logged.
+func (j *job) readLog(ctx context.Context) error {
+	stored, err := j.queue.Log(ctx, j.ID)
+	for _, data := range stored {
+		entry, err := joblog.Decode(data)
+		if err != nil {
+			return err
+		}
+		j.entries, j.logSize = append(j.entries, entry), j.logSize+len(data)
+	}
+	return err
+}
 
 // write adds an entry to the job's log.
 func (j *job) write(ctx context.Context, entry joblog.Entry) error {
@@ -16,10 +30,17 @@ func (j *job) write(ctx context.Context, entry joblog.Entry) error {
 	if err != nil {
 		return err
 	}
+	// Only the conversation is refused, so that the job can still say how it ended.
+	if limit := j.w.settings.Limits.TranscriptMB; entry.Agent != nil && j.logSize+len(data) > limit<<20 {
+		return failf(queue.ReasonBudget, "the transcript would pass the limit of %d MB; narrow the request, or raise the worker's limits.transcriptMB", limit)
+	}
 	if err := j.claim.Append(ctx, data); err != nil {
 		return err
 	}
-	j.entries = append(j.entries, entry)
+	j.entries, j.logSize = append(j.entries, entry), j.logSize+len(data)
+	if entry.Kind != joblog.KindWarning {
+		j.progressed = time.Now()
+	}
 	return nil
 }
 
@@ -30,7 +51,12 @@ func (j *job) note(ctx context.Context, kind joblog.Kind, text string, took time
 	_ = j.write(ctx, joblog.Entry{Kind: kind, Text: text, Seconds: took.Seconds()})
 }
 
-func (j *job) stage(ctx context.Context, name string) { j.note(ctx, joblog.KindStage, name, 0) }
+func (j *job) stage(ctx context.Context, name string) {
+	j.endStage()
+	began := time.Now()
+	j.endStage = func() { j.w.metrics.Stage(name, time.Since(began)) }
+	j.note(ctx, joblog.KindStage, name, 0)
+}
 
 func (j *job) warn(ctx context.Context, text string) { j.note(ctx, joblog.KindWarning, text, 0) }
 
@@ -88,9 +114,9 @@ func (j *job) snapshotAfter(step string) *joblog.Snapshot {
 	return nil
 }
 
-// replay loads the objects of the submitter's uncommitted changes and of every
+// loadSnapshots loads the objects of the submitter's uncommitted changes and of every
 // logged snapshot, and sets start and saved.
-func (j *job) replay(ctx context.Context) error {
+func (j *job) loadSnapshots(ctx context.Context) error {
 	base := j.repo.Base()
 	j.start = gitops.Snapshot{Tree: base.Tree, Head: base.Commit}
 	var packs []string

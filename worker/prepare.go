@@ -67,12 +67,9 @@ func (j *job) fetch(ctx context.Context) (err error) {
 	if j.Base.Branch != "" && j.Base.Commit == "" {
 		want.Tree = gitops.EmptyTree // an earlier attempt began on an empty repository
 	}
-	if j.repo, err = j.w.mirrors.Open(ctx, remote, want, j.scratch.dir); err != nil {
+	if err := j.open(ctx, want); err != nil {
 		return failAs(queue.ReasonRepo, err)
 	}
-	j.onClose(func() { j.repo.Close() })
-	base := j.repo.Base()
-	j.Base = queue.Base{Branch: base.Branch, Commit: base.Commit}
 
 	if j.identity = gitops.Identity(j.w.settings.Git); j.identity.Name == "" {
 		dir := ""
@@ -83,8 +80,24 @@ func (j *job) fetch(ctx context.Context) (err error) {
 		}
 		j.identity = gitops.UserIdentity(ctx, dir)
 	}
-	j.step(ctx, fmt.Sprintf("fetched %s at %.12s", cmp.Or(base.Branch, "HEAD"), cmp.Or(base.Commit, "no commit")), began)
+	j.step(ctx, fmt.Sprintf("fetched %s at %.12s", cmp.Or(j.Base.Branch, "HEAD"), cmp.Or(j.Base.Commit, "no commit")), began)
 	return nil
+}
+
+// open makes want the job's base, in a new j.repo.
+func (j *job) open(ctx context.Context, want gitops.Base) error {
+	remote, err := j.w.remote(j.Spec)
+	if err != nil {
+		return err
+	}
+	return j.withFreshToken(func() error {
+		repo, err := j.w.mirrors.Open(ctx, remote, want, j.scratch.dir)
+		if err == nil {
+			j.onClose(func() { repo.Close() })
+			j.repo, j.Base = repo, queue.Base{Branch: repo.Base().Branch, Commit: repo.Base().Commit}
+		}
+		return err
+	})
 }
 
 // configure reads the repository's config from the base commit, where the job cannot have changed it.
@@ -119,11 +132,7 @@ func (j *job) configure() error {
 		cfg.Transcript = cmp.Or(cfg.Transcript, config.TranscriptSummary)
 	}
 	j.config = j.w.settings.Limits.Cap(cfg)
-	usual, err := config.Resolve("")
-	if j.w.local && cfg.MaxWait == usual.MaxWait {
-		j.maxOutage = localOutage
-	}
-	return err
+	return nil
 }
 
 // checkDelivery makes sure that a result could be published as asked.
@@ -131,7 +140,7 @@ func (j *job) checkDelivery(ctx context.Context) (err error) {
 	if j.Spec.Deliver == queue.DeliverNone || j.Spec.Expect == queue.ExpectAnswer {
 		return nil
 	}
-	if j.forge, err = j.w.forgeFor(ctx, j.Spec, j.warner(ctx)); err != nil {
+	if j.forge, err = j.w.forgeFor(ctx, j.Spec, j.forges(ctx)); err != nil {
 		return err
 	}
 	switch empty := j.Base.Commit == ""; {
@@ -152,7 +161,7 @@ func (j *job) checkDelivery(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return j.repo.CheckHead(ctx, j.head())
+	return j.withFreshToken(func() error { return j.repo.CheckHead(ctx, headOf(j.public())) })
 }
 
 func (j *job) openWorkspace(ctx context.Context) (err error) {
@@ -164,7 +173,7 @@ func (j *job) openWorkspace(ctx context.Context) (err error) {
 	if err := j.warm(ctx); err != nil {
 		return err
 	}
-	if err := j.replay(ctx); err != nil {
+	if err := j.loadSnapshots(ctx); err != nil {
 		return err
 	}
 	if err := j.checkUncommitted(ctx); err != nil {

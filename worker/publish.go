@@ -1,9 +1,9 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -13,25 +13,11 @@ import (
 	"example.com/mm/internal/commitmsg"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/queue"
 )
-
-const planFormat = 1
-
-// plan is all that a job will publish. It is sealed in the queue before the
-// push, so any worker that gets that far can only publish this same commit.
-type plan struct {
-	Format int `json:"format"`
-	// Job is the job as it will end.
-	Job      queue.Job      `json:"job"`
-	Delivery queue.Delivery `json:"delivery"`
-	// Pack names the blob with the commits' objects.
-	Pack string `json:"pack"`
-	// Transcript is set if the transcript goes to the remote.
-	Transcript bool `json:"transcript"`
-}
 
 // publish commits a result, seals it, and delivers it.
 func (j *job) publish(ctx context.Context, r result) error {
@@ -40,14 +26,14 @@ func (j *job) publish(ctx context.Context, r result) error {
 		return err
 	}
 	j.stage(ctx, "publish")
-	p := plan{Format: planFormat, Job: j.Job, Transcript: j.config.Transcript != config.TranscriptSummary}
+	p := plan{Format: planFormat, Job: j.public(), Transcript: j.config.Transcript != config.TranscriptSummary}
 	switch {
 	case j.Spec.Deliver == queue.DeliverPush && j.State == queue.Succeeded:
 		p.Delivery = queue.Delivery{Kind: queue.DeliverPush, Branch: j.Base.Branch}
 	case j.forge != nil:
-		p.Delivery = queue.Delivery{Kind: queue.DeliverPR, Branch: j.head()}
+		p.Delivery = queue.Delivery{Kind: queue.DeliverPR, Branch: headOf(p.Job)}
 	default:
-		p.Delivery = queue.Delivery{Kind: queue.DeliverBranch, Branch: j.head()}
+		p.Delivery = queue.Delivery{Kind: queue.DeliverBranch, Branch: headOf(p.Job)}
 	}
 	if p.Delivery.Commit, err = j.commit(ctx, r, subject+"\n\n"+body); err != nil {
 		return err
@@ -55,7 +41,7 @@ func (j *job) publish(ctx context.Context, r result) error {
 	if err := j.seal(ctx, &p); err != nil {
 		return err
 	}
-	return failAs(queue.ReasonPublish, j.deliver(ctx, p))
+	return failAs(queue.ReasonPublish, j.carryOut(ctx, &p))
 }
 
 func (j *job) message(r result) (subject, body string, err error) {
@@ -78,54 +64,51 @@ func (j *job) commit(ctx context.Context, r result, message string) (string, err
 	})
 }
 
-func (j *job) seal(ctx context.Context, p *plan) error {
-	pack, err := j.repo.Pack(ctx, p.Delivery.Commit)
-	if err != nil {
-		return err
-	}
-	if p.Pack, err = j.claim.Put(ctx, pack); err != nil {
-		return err
-	}
-	data, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
-	return j.claim.Seal(ctx, data)
-}
-
-// resumePublishing carries out the plan that an earlier attempt sealed.
-func (j *job) resumePublishing(ctx context.Context) error {
-	data, err := j.claim.Sealed(ctx)
-	if err != nil {
-		return err
-	}
-	var p plan
-	if err := json.Unmarshal(data, &p); err != nil || p.Format != planFormat {
-		return failf(queue.ReasonPublish, "its result was sealed in a format that this worker cannot read; upgrade mm")
-	}
-	p.Job.Attempts, p.Job.Delivery = j.Attempts, j.Delivery
-	j.Job = p.Job
+// resumePublishing carries out a plan that an earlier attempt, or an earlier job, sealed.
+func (j *job) resumePublishing(ctx context.Context, p *plan) (err error) {
+	j.adopt(p)
 	j.stage(ctx, "publish")
 	if err = j.fetch(ctx); err == nil {
-		err = j.unpack(ctx, p.Pack)
+		err = cmp.Or(j.configure(), j.unpack(ctx, p.Pack))
 	}
 	if err == nil && p.Delivery.Kind == queue.DeliverPR {
-		j.forge, err = j.w.forgeFor(ctx, queue.Spec{Repo: j.Spec.Repo, Deliver: queue.DeliverPR}, j.warner(ctx))
+		j.forge, err = j.w.forgeFor(ctx, queue.Spec{Repo: j.Spec.Repo, Deliver: queue.DeliverPR}, j.forges(ctx))
 	}
 	if err == nil {
-		err = j.deliver(ctx, p)
+		err = j.carryOut(ctx, p)
 	}
 	return failAs(queue.ReasonPublish, err)
 }
 
+// carryOut delivers a plan, or the one that takes its place if its branch has moved.
+func (j *job) carryOut(ctx context.Context, p *plan) (err error) {
+	for p != nil && err == nil {
+		if err = j.deliver(ctx, *p); p.Delivery.Kind != queue.DeliverPush || !errors.Is(err, gitops.ErrBranchMoved) {
+			break
+		}
+		p, err = j.catchUp(ctx, *p)
+	}
+	return err
+}
+
 // deliver pushes a plan and opens its pull request. Each step is safe to repeat.
 func (j *job) deliver(ctx context.Context, p plan) error {
+	// A branch should not lie for an hour with no pull request.
+	if p.Delivery.Kind == queue.DeliverPR && j.Delivery == nil {
+		if err := j.pacer().Room(ctx, j.forge.Site()); err != nil {
+			return err
+		}
+	}
 	began := time.Now()
-	push, err := j.publication(p)
+	entries, err := j.story(ctx, p)
 	if err != nil {
 		return err
 	}
-	if err := j.push(ctx, push); err != nil {
+	push, err := j.publication(p, entries)
+	if err != nil {
+		return err
+	}
+	if err := j.persist(ctx, func() error { return j.repo.Publish(ctx, push) }); err != nil {
 		return err
 	}
 	j.Delivery = &queue.Delivery{Kind: p.Delivery.Kind, Branch: push.Branch, Commit: push.Commit}
@@ -142,62 +125,59 @@ func (j *job) deliver(ctx context.Context, p plan) error {
 	link := ""
 	if p.Transcript {
 		// It may be an earlier attempt's push that arrived.
-		arrived, err := j.repo.Published(ctx, push.JobRef)
-		if err != nil {
+		if err := j.persist(ctx, func() error {
+			arrived, err := j.repo.Published(ctx, push.JobRef)
+			link = j.forge.FileURL(arrived, "transcript.md")
+			return err
+		}); err != nil {
 			return err
 		}
-		link = j.forge.FileURL(arrived, "transcript.md")
 	}
 	url, err := j.forge.EnsurePull(ctx, forge.Pull{
-		Base: j.Base.Branch, Head: push.Branch, Title: j.Title, Job: j.ID, Draft: j.State == queue.NeedsReview,
-		Body: j.redact(report.PullBody(j.public(), j.entries, link)),
+		Base: j.Base.Branch, Head: push.Branch, Title: j.Title, Job: p.Job.ID, Draft: j.State == queue.NeedsReview,
+		Body: j.redact(report.PullBody(p.Job, entries, link)),
 	})
-	if err != nil {
-		return err
+	if url != "" {
+		j.Delivery.Kind, j.Delivery.URL = queue.DeliverPR, url
+		j.step(ctx, "opened "+url, began)
 	}
-	j.Delivery.Kind, j.Delivery.URL = queue.DeliverPR, url
-	j.step(ctx, "opened "+url, began)
-	return nil
+	return err
+}
+
+// story returns the log of how a plan's result came about, which may begin in another job.
+func (j *job) story(ctx context.Context, p plan) ([]joblog.Entry, error) {
+	if p.Job.ID == j.ID {
+		return j.entries, nil
+	}
+	first, err := joblog.Read(ctx, j.queue, p.Job.ID)
+	if errors.Is(err, queue.ErrNotFound) {
+		err = nil // it is past its retention
+	}
+	return append(first, j.entries...), err
 }
 
 // publication pairs the branch with the job's own ref. That ref's commit is new
 // for each attempt, so that the remote refuses a late repeat of the whole push.
-func (j *job) publication(p plan) (push gitops.Publication, err error) {
-	push = gitops.Publication{Branch: p.Delivery.Branch, Commit: p.Delivery.Commit, JobRef: "refs/mm/jobs/" + j.ID}
+func (j *job) publication(p plan, entries []joblog.Entry) (push gitops.Publication, err error) {
+	push = gitops.Publication{Branch: p.Delivery.Branch, Commit: p.Delivery.Commit, JobRef: "refs/mm/jobs/" + p.Job.ID}
 	if p.Delivery.Kind == queue.DeliverPush {
 		push.Old = j.Base.Commit
 	}
 	files := map[string][]byte{"commit": []byte(push.Commit + "\n")}
 	if p.Transcript {
-		lines, err := report.JSONL(j.entries)
+		lines, err := report.JSONL(entries)
 		if err != nil {
 			return push, err
 		}
-		push.JobRef = "refs/mm/transcripts/" + j.ID
+		push.JobRef = "refs/mm/transcripts/" + p.Job.ID
 		files = map[string][]byte{
-			"transcript.md":    []byte(j.redact(string(report.Markdown(j.public(), j.entries)))),
+			"transcript.md":    []byte(j.redact(string(report.Markdown(p.Job, entries)))),
 			"transcript.jsonl": []byte(j.redact(string(lines))),
 		}
 	}
-	message := fmt.Sprintf("Record job %s\n\nMm-Job: %[1]s\nMm-Attempt: %s\n", j.ID, rand.Text())
+	message := fmt.Sprintf("Record job %s\n\nMm-Job: %[1]s\nMm-Attempt: %s\n", p.Job.ID, rand.Text())
 	push.JobCommit, err = j.repo.CommitFiles(files, message, j.identity, time.Now())
 	return push, err
-}
-
-// push outlasts a brief outage of the remote.
-func (j *job) push(ctx context.Context, push gitops.Publication) error {
-	for wait := time.Second; ; wait *= 2 {
-		err := j.repo.Publish(ctx, push)
-		if !errors.Is(err, gitops.ErrTransient) || wait > 16*time.Second {
-			return err
-		}
-		j.warn(ctx, fmt.Sprintf("%v; trying again in %s", err, wait))
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
 }
 
 // public returns the job as it may be shown on the remote.

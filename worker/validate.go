@@ -73,6 +73,10 @@ func (j *job) judge(ctx context.Context, r result) error {
 	} else if err != nil {
 		return err
 	}
+	// A check that found no room says nothing of the change.
+	if err := j.w.lacks(nearlyFull); err != nil && judged.Verdict != verdict.Green {
+		return err
+	}
 	j.judged, j.judgedTrees = judged, [2]string{base, r.tree}
 	return nil
 }

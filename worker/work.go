@@ -14,13 +14,10 @@ import (
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/sandbox"
+	"example.com/mm/internal/shared"
 	"example.com/mm/queue"
 	"example.com/mm/tools"
 )
-
-// localOutage is how long a person at a terminal is kept waiting for a model that
-// is down, unless their config sets another maxWait.
-const localOutage = 45 * time.Second
 
 // work makes the change: by the job's command, or else by the agent, until it answers or asks.
 func (j *job) work(ctx context.Context) error {
@@ -53,6 +50,7 @@ func (j *job) connect(ctx context.Context) error {
 	if err != nil {
 		return failAs(queue.ReasonModel, err)
 	}
+	j.modelName = model.Offered
 	if j.model, err = agentloop.Connect(ctx, j.w.settings.Endpoint(model, j.config.Model)); err != nil {
 		return err
 	}
@@ -139,15 +137,32 @@ func (j *job) shell(ctx context.Context, script string, timeout time.Duration, o
 
 func (j *job) agentConfig(ctx context.Context, set *tools.Set, workspace fs.FS) agentloop.Config {
 	c := j.config
+	// A standing worker lets go of the job, so that one whose model is up can take it.
+	maxOutage := 2 * j.w.settings.Lease
+	if j.hurried() {
+		maxOutage = localOutage
+	} else if j.w.local {
+		maxOutage = 0
+	}
 	return agentloop.Config{
 		Model: j.model, Tools: set.Tools(), System: j.systemPrompt(ctx, set.Prompt(), workspace),
 		Sampling: c.Sampling, TextCalls: c.ToolCalls == config.ToolCallsText, EchoReasoning: c.EchoReasoning,
-		MaxTurns: c.MaxTurns, MaxTokens: c.MaxTokens, Timeout: c.Timeout, MaxWait: c.MaxWait, MaxOutage: j.maxOutage,
+		MaxTurns: c.MaxTurns, MaxTokens: c.MaxTokens, Timeout: c.Timeout,
+		MaxWait: max(c.MaxWait-j.claim.Waited(), time.Second), MaxOutage: maxOutage, Admit: j.admit,
 		Window: c.Context.Window, Threshold: c.Context.Threshold,
 		Record: func(ctx context.Context, event agentloop.Event) error { return j.record(ctx, set, event) },
 		Notify: j.warner(ctx),
 		Redact: j.redact, Changed: j.changedByAgent,
 	}
+}
+
+// admit waits for one of the slots that the whole fleet has at the job's model.
+func (j *job) admit(ctx context.Context) (release func(), err error) {
+	slots := shared.Slots{Name: j.modelName, Limit: j.w.settings.Models[j.modelName].Concurrency, Lease: j.w.settings.Lease}
+	if slots.Limit == 0 {
+		return func() {}, nil
+	}
+	return j.queue.Shared().Acquire(ctx, slots, j.Spec.Priority == queue.PriorityLow)
 }
 
 func (j *job) changedByAgent() []string {
@@ -175,6 +190,7 @@ func (j *job) record(ctx context.Context, set *tools.Set, event agentloop.Event)
 	if err := j.write(ctx, entry); err != nil || event.Usage.Requests == 0 {
 		return err
 	}
+	j.w.metrics.Used(j.modelName, queue.Usage(event.Usage))
 	// Stored now, so that a job that is cancelled still says what it cost.
 	j.Usage.Requests += event.Usage.Requests
 	j.Usage.InputTokens += event.Usage.InputTokens

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -16,6 +17,7 @@ import (
 	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/metrics"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/queue"
 	"example.com/mm/tools"
@@ -31,6 +33,15 @@ type Worker struct {
 	forges  forge.Config
 	mirrors *gitops.Cache
 	sandbox *sandbox.Host
+
+	started      time.Time
+	status       *status
+	metrics      *metrics.Set
+	usualMaxWait func() time.Duration
+	modelFailure atomic.Pointer[modelFailure]
+	trimmed      atomic.Int64 // when the cache last was, in seconds since 1970
+	// lastChance is held by a job that will end if this worker dies.
+	lastChance sync.Mutex
 }
 
 // New returns a standing worker, which takes only the repositories that its settings allow.
@@ -52,7 +63,11 @@ func open(ctx context.Context, w *Worker) (_ *Worker, err error) {
 	if err := tools.CheckFetchHosts(w.settings.FetchHosts); err != nil {
 		return nil, fmt.Errorf("fetchHosts: %w", err)
 	}
-	w.forges = w.forgeConfig()
+	w.forges, w.started, w.status, w.metrics = w.settings.Forges(w.local), time.Now().UTC(), newStatus(w.log), metrics.New()
+	w.usualMaxWait = sync.OnceValue(func() time.Duration {
+		usual, _ := config.Resolve("") // the built-in profiles are tested
+		return w.settings.Limits.Cap(usual).MaxWait
+	})
 	w.mirrors = gitops.NewCache(gitops.Options{
 		Dir: w.cacheDir("git"), Allow: w.allow.check,
 		// A workspace may hold build products that are no part of the change.
@@ -100,8 +115,13 @@ func (w *Worker) Close() { w.sandbox.Close() }
 
 // Vet says why this worker could not run a job, as far as it can tell without
 // reaching the repository or the model.
-func (w *Worker) Vet(ctx context.Context, spec queue.Spec) error {
-	if spec.Run == "" || spec.Model != "" {
+func (w *Worker) Vet(ctx context.Context, q *queue.Queue, job queue.Job) error {
+	spec := job.Spec
+	made, err := unpublished(ctx, q, job)
+	if err != nil {
+		return err
+	}
+	if made == nil && (spec.Run == "" || spec.Model != "") {
 		_, err := w.settings.Model(spec.Model, "", w.local)
 		// The repository's config may yet suggest one of several models.
 		if errors.Is(err, config.ErrNoModel) || spec.Model != "" && err != nil {
@@ -111,7 +131,7 @@ func (w *Worker) Vet(ctx context.Context, spec queue.Spec) error {
 	if spec.Deliver != queue.DeliverPR {
 		return nil
 	}
-	_, err := w.forgeFor(ctx, spec, nil)
+	_, err = w.forgeFor(ctx, spec, w.forges)
 	return err
 }
 
@@ -121,46 +141,8 @@ func (w *Worker) Run(ctx context.Context, q *queue.Queue, id string) error {
 	if err != nil {
 		return err
 	}
+	defer w.trimCache(ctx)
 	return w.work(ctx, q, claim)
-}
-
-// Serve runs the queue's jobs, as many at once as the settings say, until ctx
-// ends. The jobs then under way go back to the queue.
-func (w *Worker) Serve(ctx context.Context, q *queue.Queue) error {
-	leave, err := q.Attend(ctx, w.settings.Lease)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	if warning := w.sandbox.Warning(); warning != "" {
-		w.log.Warn().Msg(warning)
-	}
-	if len(w.settings.Models) == 0 {
-		w.log.Warn().Msgf("only jobs with --run can succeed: %v", config.ErrNoModel)
-	}
-	w.log.Info().Int("concurrency", w.settings.Concurrency).Str("sandbox", w.sandbox.Mode()).Msg("waiting for jobs")
-
-	var running sync.WaitGroup
-	defer running.Wait()
-	slots := make(chan struct{}, w.settings.Concurrency)
-	for {
-		select {
-		case slots <- struct{}{}:
-		case <-ctx.Done():
-			return nil
-		}
-		claim, err := q.Next(ctx, w.settings.Lease)
-		running.Go(func() {
-			defer func() { <-slots }()
-			if err == nil {
-				err = w.work(ctx, q, claim)
-			}
-			if err != nil && ctx.Err() == nil {
-				w.log.Error().Err(err).Msg("the queue failed; trying again")
-				time.Sleep(time.Second)
-			}
-		})
-	}
 }
 
 // work runs a claimed job and ends the claim. A job that fails is no error here.
@@ -170,22 +152,28 @@ func (w *Worker) work(ctx context.Context, q *queue.Queue, claim *queue.Claim) e
 	defer context.AfterFunc(claim.Context(), func() { cancel(context.Cause(claim.Context())) })()
 
 	j := newJob(w, q, claim)
+	defer w.status.run(j.ID)()
 	defer j.close()
 	j.log.Info().Str("repo", j.redact(j.Spec.Repo)).Int("attempt", j.Attempts).Msg("claimed")
-	err := j.run(ctx)
-	if err != nil && ctx.Err() == nil && !fromQueue(err) {
-		err = j.fail(ctx, err)
-	}
+	delay, err := j.attempt(ctx)
 
 	// The last write must be made even if the worker is stopping.
 	last, done := context.WithTimeout(context.WithoutCancel(ctx), 40*time.Second)
 	defer done()
-	if err == nil {
-		err = claim.Finish(last, j.Job)
-	}
-	if err == nil {
-		j.log.Info().Str("state", string(j.State)).Str("verdict", string(j.Verdict)).Str("reason", string(j.Reason)).Str("detail", j.Detail).Msg("done")
-		return nil
+	switch {
+	case err != nil:
+	case delay != nil:
+		if err = claim.PutOff(last, j.Job, *delay); err == nil {
+			w.metrics.PutOff(delay.Reason)
+			j.log.Info().Time("until", delay.Until).Str("detail", j.Detail).Msg("put off")
+			return nil
+		}
+	default:
+		if err = claim.Finish(last, j.Job); err == nil {
+			w.metrics.Finished(j.Job)
+			j.log.Info().Str("state", string(j.State)).Str("verdict", string(j.Verdict)).Str("reason", string(j.Reason)).Str("detail", j.Detail).Msg("done")
+			return nil
+		}
 	}
 	released := claim.Release(last)
 	if errors.Is(released, queue.ErrLost) {

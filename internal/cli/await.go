@@ -49,10 +49,11 @@ func Await(ctx context.Context, q *queue.Queue, id string, own func() (*worker.W
 }
 
 func runIfLeft(ctx context.Context, q *queue.Queue, id string, own func() (*worker.Worker, error)) error {
-	if standing, err := q.HasWorkers(ctx); err != nil || standing {
+	job, err := q.Get(ctx, id)
+	if err != nil || job.State.Ended() || job.State == queue.Waiting {
 		return err
 	}
-	if job, err := q.Get(ctx, id); err != nil || job.State.Ended() || job.State == queue.Waiting {
+	if standing, err := q.WorkerFor(ctx, job.Spec); err != nil || standing != nil {
 		return err
 	}
 	w, err := own()

@@ -3,9 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
 	"example.com/mm/internal/config"
@@ -32,7 +36,33 @@ func (p *Place) Embedded(env *config.Env) bool { return p.url(env) == "" }
 // Open connects to the queue.
 func (p *Place) Open(ctx context.Context, env *config.Env) (*queue.Queue, error) {
 	opts := EmbeddedQueue(env)
-	opts.URL, opts.Creds = p.url(env), env.Get("NATS_CREDS")
+	if opts.URL = p.url(env); opts.URL == "" {
+		return queue.Open(ctx, opts)
+	}
+	opts.Creds = env.Get("NATS_CREDS")
+	if replicas := env.Get("MM_REPLICAS"); replicas != "" {
+		var err error
+		if opts.Replicas, err = strconv.Atoi(replicas); err != nil || opts.Replicas < 1 || opts.Replicas > 5 {
+			return nil, fmt.Errorf("MM_REPLICAS is %q; make it a number from 1 to 5", replicas)
+		}
+	}
+	if authority := env.Get("NATS_CA"); authority != "" {
+		opts.NATS = append(opts.NATS, nats.RootCAs(authority))
+	}
+	if certificate, key := env.Get("NATS_CERT"), env.Get("NATS_KEY"); (certificate == "") != (key == "") {
+		return nil, errors.New("NATS_CERT and NATS_KEY go together; set both, or neither")
+	} else if key != "" {
+		opts.NATS = append(opts.NATS, nats.ClientCert(certificate, key))
+	}
+	if user := env.Get("NATS_USER"); user != "" {
+		if _, err := env.Secret("NATS_PASSWORD"); err != nil {
+			return nil, err
+		}
+		opts.NATS = append(opts.NATS, nats.UserInfoHandler(func() (string, string) {
+			password, _ := env.Secret("NATS_PASSWORD") // the server refuses an empty one, and the next reconnect reads it again
+			return user, password
+		}))
+	}
 	return queue.Open(ctx, opts)
 }
 

@@ -21,6 +21,11 @@ type Model struct {
 	KeyEnv string `yaml:"keyEnv"`
 	// Window is the context window in tokens, for a server that does not tell it.
 	Window int `yaml:"window"`
+	// Concurrency bounds the requests at once of all the workers that offer a model of this name; 0 is no limit.
+	Concurrency int `yaml:"concurrency"`
+
+	// Offered is the name under which the worker offers it.
+	Offered string `yaml:"-"`
 }
 
 // ErrNoModel says how to give a worker its first model.
@@ -42,6 +47,10 @@ func (w *Worker) addEnvModels() error {
 	if url != "" || name != "" && w.Env.hasSecret("OPENAI_API_KEY") {
 		add(cmp.Or(name, "default"), Model{URL: cmp.Or(url, "https://api.openai.com/v1"), Name: name, KeyEnv: "OPENAI_API_KEY"})
 		name = cmp.Or(name, "default")
+	}
+	for offered, model := range w.Models {
+		model.Offered = offered
+		w.Models[offered] = model
 	}
 	if _, offered := w.Models[name]; offered {
 		w.DefaultModel = cmp.Or(w.DefaultModel, name)
@@ -81,7 +90,7 @@ func (w Worker) Model(name, suggested string, anyListed bool) (Model, error) {
 		model.Name, model.Window = name, 0
 		return model, nil
 	}
-	return Model{}, fmt.Errorf("the worker offers no model %q; it has %s", name, strings.Join(names, ", "))
+	return Model{}, fmt.Errorf("the worker offers no model %q; it has %s. To reach other workers, pass --pool", name, strings.Join(names, ", "))
 }
 
 // Endpoint is how the agent reaches a model. The suggested name is used if the

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"example.com/mm/internal/shared"
 	"example.com/mm/lsp"
+	"example.com/mm/queue"
 	"example.com/mm/tools"
 )
 
@@ -29,6 +31,15 @@ type Worker struct {
 	AllowRepos  []string      `yaml:"allowRepos"`
 	Concurrency int           `yaml:"concurrency"`
 	Lease       time.Duration `yaml:"lease"`
+	// Pools are those whose jobs the worker takes; none means the default one.
+	Pools []string `yaml:"pools"`
+	// Drain is how long a worker that is told to stop lets its jobs go on.
+	Drain time.Duration `yaml:"drain"`
+	// Retention is how long an ended job is kept; 0 is for ever.
+	Retention time.Duration `yaml:"retention"`
+	// CacheMB caps the mirrors and build caches.
+	CacheMB int   `yaml:"cacheMB"`
+	Pace    Paces `yaml:"pace"`
 	// Git is who commits; by default, the user.
 	Git     Identity `yaml:"git"`
 	Sandbox Sandbox  `yaml:"sandbox"`
@@ -40,6 +51,14 @@ type Worker struct {
 
 	// Private are the files and folders that no job may see.
 	Private []string `yaml:"-"`
+	// Version is the program's.
+	Version string `yaml:"-"`
+}
+
+// Paces are how fast the fleet may write to each kind of forge.
+type Paces struct {
+	GitHub shared.Pace `yaml:"github"`
+	Gitea  shared.Pace `yaml:"gitea"`
 }
 
 // Identity is a git author.
@@ -71,6 +90,8 @@ type Limits struct {
 	Repairs         int           `yaml:"repairs"`
 	// ChangeMB bounds the files that one job adds or changes, together.
 	ChangeMB int `yaml:"changeMB"`
+	// TranscriptMB bounds the log of one job.
+	TranscriptMB int `yaml:"transcriptMB"`
 	// Attempts bounds how often a job is started again after its worker died.
 	Attempts int `yaml:"attempts"`
 }
@@ -94,7 +115,8 @@ func atMost[T int | time.Duration](value, limit T) T { return min(value, cmp.Or(
 func LoadWorker(env *Env, path string) (Worker, error) {
 	w := Worker{
 		Env: env, Models: map[string]Model{}, Concurrency: 1, Lease: 30 * time.Second,
-		Sandbox: Sandbox{Mode: "auto", Network: "deps"}, Limits: Limits{ChangeMB: 50, Attempts: 3},
+		Sandbox: Sandbox{Mode: "auto", Network: "deps"}, Limits: Limits{ChangeMB: 50, TranscriptMB: 64, Attempts: 3},
+		Drain: 20 * time.Second, CacheMB: 20_000, Pace: Paces{GitHub: shared.Pace{Gap: time.Second, PerHour: 500}},
 	}
 	file := cmp.Or(path, filepath.Join(env.Home, "worker.yaml"))
 	text, err := ReadFile(file)
@@ -119,7 +141,7 @@ func (w *Worker) learnSecrets(file string) error {
 			names = append(names, model.KeyEnv)
 		}
 	}
-	paths := append([]string{w.Env.Home, w.Env.Cache, file, w.Env.Get("NATS_CREDS")}, w.Env.files...)
+	paths := append([]string{w.Env.Home, w.Env.Cache, file, w.Env.Get("NATS_CREDS"), w.Env.Get("NATS_KEY")}, w.Env.files...)
 	for _, name := range names {
 		if _, err := w.Env.Secret(name); err != nil {
 			return err
@@ -155,16 +177,26 @@ var SandboxModes = []string{"auto", "bubblewrap", "landlock", "none"}
 
 func (w *Worker) check() (key, want string) {
 	w.Sandbox.Mode, w.Sandbox.Network = fold(w.Sandbox.Mode), fold(w.Sandbox.Network)
+	for i, pool := range w.Pools {
+		w.Pools[i] = fold(pool)
+	}
 	l := w.Limits
 	rules := []rule{
 		{"concurrency", w.Concurrency > 0, "at least 1"},
 		{"lease", w.Lease >= time.Second, "at least 1s"},
+		{"pools", !slices.ContainsFunc(w.Pools, func(pool string) bool { return queue.CheckPool(pool) != nil }), "names of up to 32 letters, digits and hyphens"},
+		{"drain", w.Drain >= 0, "0 or more"},
+		{"retention", w.Retention == 0 || w.Retention >= time.Second, "0, to keep jobs for ever, or a time such as 2160h"},
+		{"cacheMB", w.CacheMB > 0, "at least 1"},
+		{"pace", min(w.Pace.GitHub.Gap, w.Pace.Gitea.Gap) >= 0 && min(w.Pace.GitHub.PerHour, w.Pace.Gitea.PerHour) >= 0 &&
+			max(w.Pace.GitHub.PerHour, w.Pace.Gitea.PerHour) <= 20_000, "a gap of 0 or more, and a perHour from 0, for no limit, to 20000"},
 		{"git", (w.Git.Name == "") == (w.Git.Email == ""), "both a name and an email"},
 		{"sandbox.mode", slices.Contains(SandboxModes, w.Sandbox.Mode), oneOf(SandboxModes)},
 		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
 		{"fetchHosts", tools.CheckFetchHosts(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},
 		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},
 		{"limits.changeMB", l.ChangeMB > 0, "at least 1"},
+		{"limits.transcriptMB", l.TranscriptMB > 0, "at least 1"},
 		{"limits.attempts", l.Attempts > 0, "at least 1"},
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Models)) {
@@ -172,6 +204,7 @@ func (w *Worker) check() (key, want string) {
 		rules = append(rules,
 			rule{key, model.URL != "", "a model with its url, such as {url: http://127.0.0.1:8080/v1}"},
 			rule{key + ".keyEnv", model.KeyEnv == "" || variableName.MatchString(model.KeyEnv), "the name of the variable that holds the key, not the key"},
+			rule{key + ".concurrency", model.Concurrency >= 0, "0, for no limit, or more"},
 			rule{key + ".window", model.Window == 0 || model.Window >= minWindow, windowSizes})
 	}
 	for _, server := range w.LanguageServers {

@@ -40,6 +40,9 @@ func (r *Repo) Check(ctx context.Context) error {
 	return r.try(ctx, func(at remote) error { return at.check(ctx) })
 }
 
+// Site names the forge that the repository is on.
+func (r *Repo) Site() Site { return r.site.id() }
+
 // FileURL returns the address of the page that shows a file of a commit.
 func (r *Repo) FileURL(commit, path string) string {
 	return r.site.dialect.fileURL(r.site.web.JoinPath(r.slug.owner, r.slug.name), commit, escapePath(path))

@@ -41,6 +41,9 @@ type Error struct {
 	// Window is the context window in tokens, if an Overflow names it.
 	Window int
 
+	// BadKey is set when it is the key, or its account, that was refused, and not the request.
+	BadKey bool
+
 	status int
 	body   string
 }
@@ -67,6 +70,7 @@ func (c *Client) failure(status int, header http.Header, body []byte) *Error {
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, badKey.Match(body):
 		e.Message = c.String() + " refused the API key (" + said + "); set a key that it accepts"
+		e.BadKey = status != http.StatusForbidden
 	case unparsed.Match(body):
 		e.Kind = Unparsed
 	case overflow.Match(body), status == http.StatusRequestEntityTooLarge:
@@ -75,6 +79,7 @@ func (c *Client) failure(status int, header http.Header, body []byte) *Error {
 			e.Window, _ = strconv.Atoi(string(m[1])) // Too many digits are as good as none.
 		}
 	case noCredit.Match(body):
+		e.BadKey = true
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
 		status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout, status == 529,
 		status/100 != 4 && waiting.Match(body):

@@ -5,6 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -12,14 +16,16 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
+	"example.com/mm/queue"
 	"example.com/mm/worker"
 )
 
 const about = `Runs the jobs of a queue until it is stopped.
 
 Each job is cloned, worked on by an agent in a sandbox, checked, and published
-with this worker's model, tokens and git identity. On SIGTERM or Ctrl-C the jobs
-under way go back to the queue, and go on from their last step.`
+with this worker's model, tokens and git identity. On SIGTERM or Ctrl-C it takes
+no more jobs and drains; those that are not done by then, or at a second signal,
+go back to the queue, and go on from their last step.`
 
 const examples = `  # Serve this machine's embedded queue
   mm-worker --allow-repo '*'
@@ -38,10 +44,11 @@ type program struct {
 
 // serveFlags override the settings' keys of the same names.
 type serveFlags struct {
-	concurrency int
-	lease       time.Duration
-	allow       []string
-	verbose     bool
+	concurrency  int
+	lease, drain time.Duration
+	allow, pools []string
+	http         string
+	verbose      bool
 }
 
 // Command returns mm-worker.
@@ -54,6 +61,9 @@ func Command() *cobra.Command {
 	root.Flags().IntVar(&f.concurrency, "concurrency", 1, "run `N` jobs at once")
 	root.Flags().DurationVar(&f.lease, "lease", 30*time.Second, "how long a dead worker's job stays with it")
 	root.Flags().StringArrayVar(&f.allow, "allow-repo", nil, "take repositories whose host/path matches `PATTERN`; repeatable")
+	root.Flags().StringArrayVar(&f.pools, "pool", nil, "take the jobs of the pool `NAME`; repeatable (default \"default\")")
+	root.Flags().DurationVar(&f.drain, "drain", 20*time.Second, "how long running jobs may go on after SIGTERM")
+	root.Flags().StringVar(&f.http, "http", "", "serve /healthz, /readyz and /metrics on `ADDR`; \":8080\" is loopback")
 	root.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "log each step of each job")
 	root.PersistentFlags().StringVar(&p.config, "config", "", "the worker's settings `FILE` (default $MM_HOME/worker.yaml)")
 	root.PersistentFlags().StringVar(&p.sandbox, "sandbox", "", "the sandbox `MODE`: auto, bubblewrap, landlock or none (default auto)")
@@ -78,19 +88,20 @@ func (p *program) serve(cmd *cobra.Command, f *serveFlags) error {
 	if err != nil {
 		return err
 	}
-	if cmd.Flags().Changed("concurrency") {
-		settings.Concurrency = f.concurrency
+	if err := f.apply(cmd, &settings); err != nil {
+		return err
 	}
-	if cmd.Flags().Changed("lease") {
-		settings.Lease = f.lease
+	listener, err := listen(f.http)
+	if err != nil {
+		return err
 	}
-	if settings.Concurrency < 1 || settings.Lease < time.Second {
-		return fmt.Errorf("--concurrency must be at least 1, and --lease at least 1s; they are %d and %s", settings.Concurrency, settings.Lease)
+	if listener != nil {
+		defer listener.Close()
 	}
-	settings.AllowRepos = append(settings.AllowRepos, f.allow...)
 
 	ctx := cmd.Context()
-	w, err := worker.New(ctx, settings, newLogger(cmd.ErrOrStderr(), f.verbose))
+	log := newLogger(cmd.ErrOrStderr(), f.verbose)
+	w, err := worker.New(ctx, settings, log)
 	if err != nil {
 		return err
 	}
@@ -100,7 +111,47 @@ func (p *program) serve(cmd *cobra.Command, f *serveFlags) error {
 		return err
 	}
 	defer q.Close()
-	return w.Serve(ctx, q)
+	if listener != nil {
+		defer serveHTTP(listener, routes(w, q), log)()
+	}
+	// The first signal ends ctx, and the second cuts the drain short.
+	signals, hurry := make(chan os.Signal, 2), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		<-signals
+		signal.Stop(signals)
+		close(hurry)
+	}()
+	return w.Serve(ctx, q, hurry)
+}
+
+func (f *serveFlags) apply(cmd *cobra.Command, settings *config.Worker) error {
+	if cmd.Flags().Changed("concurrency") {
+		settings.Concurrency = f.concurrency
+	}
+	if cmd.Flags().Changed("lease") {
+		settings.Lease = f.lease
+	}
+	if cmd.Flags().Changed("drain") {
+		settings.Drain = f.drain
+	}
+	if settings.Concurrency < 1 || settings.Lease < time.Second || settings.Drain < 0 {
+		return fmt.Errorf("--concurrency must be at least 1, --lease at least 1s, and --drain 0 or more; they are %d, %s and %s",
+			settings.Concurrency, settings.Lease, settings.Drain)
+	}
+	if len(f.pools) > 0 {
+		settings.Pools = nil
+	}
+	for _, pool := range f.pools {
+		pool = strings.ToLower(strings.TrimSpace(pool))
+		if err := queue.CheckPool(pool); err != nil {
+			return err
+		}
+		settings.Pools = append(settings.Pools, pool)
+	}
+	settings.AllowRepos, settings.Version = append(settings.AllowRepos, f.allow...), cmd.Root().Version
+	return nil
 }
 
 // newLogger writes JSON lines, or plain ones on a terminal.

@@ -86,7 +86,7 @@ func (e *evaluation) run(cmd *cobra.Command, settings config.Worker) error {
 		return err
 	}
 	defer e.queue.Close()
-	if standing, err := e.queue.HasWorkers(ctx); standing || err != nil {
+	if standing, err := e.queue.WorkerFor(ctx, queue.Spec{}); standing != nil || err != nil {
 		return cmp.Or(err, errors.New("a standing worker would take the evaluation's jobs; set MM_HOME to another folder"))
 	}
 

@@ -39,7 +39,7 @@ func (c *client) close() {
 }
 
 // ownWorker returns the worker by which this process runs a job itself, if it can run that one.
-func (c *client) ownWorker(spec queue.Spec) (*worker.Worker, error) {
+func (c *client) ownWorker(job queue.Job) (*worker.Worker, error) {
 	ctx := c.cmd.Context()
 	if c.worker == nil {
 		settings, err := config.LoadWorker(c.env, "")
@@ -50,19 +50,19 @@ func (c *client) ownWorker(spec queue.Spec) (*worker.Worker, error) {
 			return nil, err
 		}
 	}
-	return c.worker, c.worker.Vet(ctx, spec)
+	return c.worker, c.worker.Vet(ctx, c.queue, job)
 }
 
-// start queues a job by calling enqueue, and follows it unless told to detach.
+// start queues a job that will be like next by calling enqueue, and follows it unless told to detach.
 // If this process would have to run the job and cannot, nothing is queued.
-func (c *client) start(spec queue.Spec, enqueue func() (queue.Job, error)) error {
-	standing, err := c.queue.HasWorkers(c.cmd.Context())
+func (c *client) start(next queue.Job, enqueue func() (queue.Job, error)) error {
+	standing, err := c.queue.WorkerFor(c.cmd.Context(), next.Spec)
 	if err != nil {
 		return err
 	}
-	alone := c.place.Embedded(c.env) && !standing
+	alone := c.place.Embedded(c.env) && standing == nil
 	if alone && !c.detach {
-		if _, err := c.ownWorker(spec); err != nil {
+		if _, err := c.ownWorker(next); err != nil {
 			return err
 		}
 	}
@@ -71,9 +71,14 @@ func (c *client) start(spec queue.Spec, enqueue func() (queue.Job, error)) error
 		return err
 	}
 	switch {
-	case job.State != queue.Queued || standing:
+	case job.State != queue.Queued:
+	case standing != nil && !standing.Ready:
+		cli.Say(c.cmd, "no worker is ready, so job %s stays queued for now: %s", job.ID, standing.Problem)
+	case standing != nil:
 	case alone && c.detach:
 		cli.Say(c.cmd, "job %[1]s is stored, but nothing is running it; run it with: mm-submit wait %[1]s", job.ID)
+	case !alone && job.Spec.Pool != "":
+		cli.Say(c.cmd, "no worker is running in the pool %s; job %s stays queued until one starts", job.Spec.Pool, job.ID)
 	case !alone:
 		cli.Say(c.cmd, "no worker is running; job %s stays queued until one starts", job.ID)
 	}
@@ -87,7 +92,7 @@ func (c *client) start(spec queue.Spec, enqueue func() (queue.Job, error)) error
 func (c *client) follow(job queue.Job) error {
 	var own func() (*worker.Worker, error)
 	if c.place.Embedded(c.env) {
-		own = func() (*worker.Worker, error) { return c.ownWorker(job.Spec) }
+		own = func() (*worker.Worker, error) { return c.ownWorker(job) }
 	}
 	screen := cli.NewScreen(c.cmd.ErrOrStderr())
 	c.cmd.PrintErrln(screen.Paint(cli.Bold, "job "+job.ID))

@@ -65,7 +65,7 @@ func Command() *cobra.Command {
 	p.addDetach(root)
 	p.place.AddFlags(root)
 	root.PersistentFlags().BoolVar(&p.json, "json", false, "print only JSON on standard output")
-	root.AddCommand(p.status(), p.wait(), p.list(), p.logs(), p.diff(), p.transcript(), p.cancel(), p.retry(), p.answer(), p.profiles())
+	root.AddCommand(p.status(), p.wait(), p.list(), p.logs(), p.diff(), p.transcript(), p.cancel(), p.retry(), p.answer(), p.workers(), p.profiles())
 	return root
 }
 
@@ -116,7 +116,7 @@ func (p *program) submit(cmd *cobra.Command, flags *jobFlags, args []string) err
 		return err
 	}
 	defer c.close()
-	return c.start(spec, func() (queue.Job, error) { return c.queue.Submit(cmd.Context(), spec, opts) })
+	return c.start(queue.Job{Spec: spec}, func() (queue.Job, error) { return c.queue.Submit(cmd.Context(), spec, opts) })
 }
 
 // textArgument returns an argument, or standard input if it is "-".

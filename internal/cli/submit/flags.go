@@ -19,6 +19,7 @@ import (
 type jobFlags struct {
 	spec            queue.Spec
 	deliver, expect string
+	priority        string
 	config, key     string
 	uncommitted     bool
 }
@@ -33,6 +34,8 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.config, "config", "", "a job config `FILE`")
 	flags.StringVar(&f.spec.Profile, "profile", "", "the `NAME` of a built-in profile")
 	flags.StringVar(&f.spec.Model, "model", "", "the `NAME` of a model that the worker offers")
+	flags.StringVar(&f.spec.Pool, "pool", "", "the `NAME` of the pool of workers that may take the job (default \"default\")")
+	flags.StringVar(&f.priority, "priority", "", "`HOW` urgent: normal, or low, which waits for all normal jobs (default normal)")
 	flags.StringVar(&f.spec.Title, "title", "", "`TEXT` for the commit's subject and the pull request's title")
 	flags.StringArrayVar(&f.spec.Checks, "check", nil, "a `CMD` that must pass; repeatable")
 	flags.StringVar(&f.expect, "expect", "", "`WHAT`: change (no change is a failure) or answer (nothing is published)")
@@ -40,9 +43,10 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.uncommitted, "uncommitted", false, "start from the checkout's uncommitted changes too")
 	flags.StringVar(&f.key, "key", "", "the same submit with this `KEY` returns the first one's job")
 	for name, values := range map[string][]string{
-		"deliver": {"pr", "branch", "push", "none"},
-		"expect":  {"change", "answer"},
-		"profile": config.ProfileNames(),
+		"deliver":  {"pr", "branch", "push", "none"},
+		"expect":   {"change", "answer"},
+		"priority": {"normal", "low"},
+		"profile":  config.ProfileNames(),
 	} {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 	}
@@ -53,6 +57,7 @@ func (f *jobFlags) build(ctx context.Context, env *config.Env, embedded bool) (q
 	spec, opts := f.spec, queue.SubmitOptions{Key: f.key}
 	spec.Request = strings.TrimSpace(strings.ReplaceAll(spec.Request, "\r\n", "\n"))
 	spec.Deliver, spec.Expect = queue.Deliver(strings.ToLower(f.deliver)), queue.Expect(strings.ToLower(f.expect))
+	spec.Pool, spec.Priority = strings.ToLower(strings.TrimSpace(spec.Pool)), queue.Priority(strings.ToLower(f.priority))
 	if err := spec.Validate(); err != nil {
 		return spec, opts, err
 	}

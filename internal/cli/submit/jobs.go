@@ -173,7 +173,7 @@ func (p *program) cancel() *cobra.Command {
 
 func (p *program) retry() *cobra.Command {
 	cmd := p.jobCommand("retry ID", "Run an ended job again, as a new job", func(c *client, job queue.Job) error {
-		return c.start(job.Spec, func() (queue.Job, error) { return c.queue.Retry(c.cmd.Context(), job.ID) })
+		return c.start(queue.Job{Spec: job.Spec, RetryOf: job.ID}, func() (queue.Job, error) { return c.queue.Retry(c.cmd.Context(), job.ID) })
 	})
 	p.addDetach(cmd)
 	return cmd
@@ -185,7 +185,7 @@ func (p *program) answer() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.start(job.Spec, func() (queue.Job, error) { return c.queue.Answer(c.cmd.Context(), job.ID, text) })
+		return c.start(job, func() (queue.Job, error) { return c.queue.Answer(c.cmd.Context(), job.ID, text) })
 	})
 	p.addDetach(cmd)
 	return cmd

@@ -1,0 +1,50 @@
+package submit
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/queue"
+)
+
+func (p *program) workers() *cobra.Command {
+	return &cobra.Command{
+		Use: "workers", Short: "List the standing workers, and what each is doing", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return p.withClient(cmd, func(c *client) error {
+				workers, err := c.queue.Workers(cmd.Context())
+				if err != nil {
+					return err
+				}
+				return c.printWorkers(workers)
+			})
+		},
+	}
+}
+
+func (c *client) printWorkers(workers []queue.Worker) error {
+	if c.json {
+		return cli.PrintJSON(c.cmd.OutOrStdout(), workers, "  ")
+	}
+	if len(workers) == 0 {
+		cli.Say(c.cmd, "no worker is running; start one with: mm-worker --allow-repo PATTERN")
+		return nil
+	}
+	table := tabwriter.NewWriter(c.cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tHOST\tVERSION\tSTARTED\tPOOLS\tMODELS\tJOBS\tSTATE")
+	for _, w := range workers {
+		cells := []string{
+			w.ID, w.Host, w.Version, w.Started.Local().Format(time.DateTime), strings.Join(w.Pools, ","), strings.Join(w.Models, ","),
+			fmt.Sprintf("%d/%d", len(w.Jobs), w.Concurrency), cmp.Or(w.Problem, "ready"),
+		}
+		fmt.Fprintln(table, strings.Join(each(cells, func(cell string) string { return cmp.Or(safetext.Line(cell, 300), "-") }), "\t"))
+	}
+	return table.Flush()
+}

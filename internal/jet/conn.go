@@ -1,0 +1,202 @@
+// Package jet is how mm talks to JetStream: every call outlasts an election or
+// a restart, and every read comes from a stream's leader.
+package jet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrUnreachable means that NATS did not do what was asked, for a cause of its own.
+var ErrUnreachable = errors.New("the queue is out of reach")
+
+// Conn is a connection to JetStream. It is safe for concurrent use.
+type Conn struct {
+	NATS *nats.Conn
+	JS   jetstream.JetStream
+	// denied is the last thing that the server would not let us do. It says so
+	// apart from the request, which just gets no reply.
+	denied atomic.Pointer[error]
+}
+
+// Connect calls dial with the options that every connection needs.
+func Connect(dial func(...nats.Option) (*nats.Conn, error)) (_ *Conn, err error) {
+	c := new(Conn)
+	c.NATS, err = dial(
+		nats.Name("mm"), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(5*time.Second),
+		// A request buffered while disconnected would be sent long after its caller gave up.
+		nats.ReconnectBufSize(-1),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) {
+				c.denied.Store(&err)
+			}
+		}))
+	if err != nil {
+		return nil, err
+	}
+	if c.JS, err = jetstream.New(c.NATS); err != nil {
+		c.NATS.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+const (
+	// Patience is how long a call outlasts an outage: enough for an election,
+	// or for another process to take over the embedded server.
+	Patience = 30 * time.Second
+	// A request that a dying leader took gets no reply, so the first try is short.
+	firstTry = 2 * time.Second
+	tryPause = 50 * time.Millisecond
+)
+
+// Try runs op until NATS answers it. A lost reply makes op run twice, so op
+// must be safe to repeat.
+func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
+	deadline, denied := time.Now().Add(Patience), c.denied.Load()
+	for limit := firstTry; ; {
+		once, cancel := context.WithTimeout(ctx, limit)
+		err := op(once)
+		if once.Err() != nil {
+			limit = min(2*limit, Patience/3)
+		}
+		cancel()
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case full(err):
+			return fmt.Errorf("%w: its store is full (%w); free space on the disk of NATS, or set the workers' retention", ErrUnreachable, err)
+		case c.NATS.ConnectedClusterName() == "" && (errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount)):
+			return fmt.Errorf("%w: %w; start nats-server with --jetstream", ErrUnreachable, err)
+		case !Passing(err):
+			return err
+		case c.denied.Load() != denied:
+			return fmt.Errorf("%w: %w; use a NATS user that may do this", ErrUnreachable, *c.denied.Load())
+		case time.Now().After(deadline):
+			return fmt.Errorf("%w: %w", ErrUnreachable, err)
+		}
+		if err := Pause(ctx, tryPause); err != nil {
+			return err
+		}
+	}
+}
+
+// The codes of the server's errors that nats.go has no name for.
+const (
+	codeAccountFull       = 10002
+	codeNoPeers           = 10005
+	codeServerFull        = 10023
+	codeStorageFull       = 10047
+	codeStoreFailed       = 10077
+	codeStreamOffline     = 10118
+	codeConsumerOffline   = 10119
+	codeWrongLastSequence = 10164 // on a replicated stream
+)
+
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	for _, code := range codes {
+		if ok && api.ErrorCode == code {
+			return true
+		}
+	}
+	return false
+}
+
+func full(err error) bool {
+	return hasCode(err, codeAccountFull, codeServerFull, codeStorageFull) ||
+		hasCode(err, codeStoreFailed) && (strings.Contains(err.Error(), "no space") || strings.Contains(err.Error(), "exceeded"))
+}
+
+// Passing reports whether err comes from an outage and not from the call.
+func Passing(err error) bool {
+	for _, outage := range []error{
+		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
+		nats.ErrDisconnected, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse, jetstream.ErrServerShutdown,
+		jetstream.ErrConsumerLeadershipChanged,
+	} {
+		if errors.Is(err, outage) {
+			return true
+		}
+	}
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	// 409 is a repeat of a message that is still being replicated.
+	return ok && (api.Code == 503 || api.Code == 409) || hasCode(err, codeStreamOffline, codeConsumerOffline)
+}
+
+// Outrun reports whether a write failed because it named a sequence that is no longer the last.
+func Outrun(err error) bool {
+	return errors.Is(err, jetstream.ErrKeyRevisionMismatch) || errors.Is(err, jetstream.ErrKeyExists) ||
+		hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence, codeWrongLastSequence)
+}
+
+// Pause waits, unless ctx ends first.
+func Pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Listen returns a channel that is ready after any message on the subjects,
+// and after a reconnect, in which one may have been missed.
+func (c *Conn) Listen(subjects ...string) (_ <-chan struct{}, stop func(), err error) {
+	news, done := make(chan struct{}, 1), make(chan struct{})
+	ring := func(*nats.Msg) {
+		select {
+		case news <- struct{}{}:
+		default:
+		}
+	}
+	reconnected := c.NATS.StatusChanged(nats.CONNECTED)
+	go func() {
+		defer c.NATS.RemoveStatusListener(reconnected)
+		for {
+			select {
+			case <-reconnected:
+				ring(nil)
+			case <-done:
+				return
+			}
+		}
+	}()
+	var subs []*nats.Subscription
+	stop = func() {
+		close(done)
+		for _, sub := range subs {
+			_ = sub.Unsubscribe() // fails only once the connection, and with it the subscription, is gone
+		}
+	}
+	for _, subject := range subjects {
+		sub, err := c.NATS.Subscribe(subject, ring)
+		if err != nil {
+			stop()
+			return nil, nil, err
+		}
+		subs = append(subs, sub)
+	}
+	return news, stop, nil
+}
+
+// Await waits for news from Listen, but no longer than most.
+func Await(ctx context.Context, news <-chan struct{}, most time.Duration) error {
+	select {
+	case <-news:
+	case <-time.After(most):
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/mm/agentloop"
+	"example.com/mm/gitops"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/disk"
+	"example.com/mm/internal/forge"
+	"example.com/mm/internal/jet"
+	"example.com/mm/internal/pacer"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/queue"
+)
+
+// localOutage is how long a person at a terminal is kept waiting for something
+// that is down, unless their config sets another maxWait.
+const localOutage = 45 * time.Second
+
+// hurried reports whether a person is waiting for the job, and has not said for how long.
+func (j *job) hurried() bool { return j.w.local && j.maxWait() == j.w.usualMaxWait() }
+
+// maxWait holds before the repository's config is read, too.
+func (j *job) maxWait() time.Duration {
+	if j.config.MaxWait != 0 {
+		return j.config.MaxWait
+	}
+	if cfg, err := config.Resolve(j.Spec.Profile, config.Layer{Text: j.Spec.Config}); err == nil {
+		return j.w.settings.Limits.Cap(cfg).MaxWait
+	}
+	return j.w.usualMaxWait()
+}
+
+// patience is how long the job waits for a forge or a remote before it lets go of its worker.
+func (j *job) patience() time.Duration {
+	if j.w.local {
+		return min(localOutage, j.maxWait())
+	}
+	return min(j.w.settings.Lease, j.maxWait())
+}
+
+// settle decides what comes of a job that met an error: it is put off if that
+// will pass and there is time, and else it fails. An error means neither could be done.
+func (j *job) settle(ctx context.Context, cause error) (*queue.Delay, error) {
+	if full := j.w.lacks(nearlyFull); full != nil || disk.Full(cause) {
+		full = cmp.Or(full, fmt.Errorf("a disk is full: %w", cause))
+		defer j.w.checkDisk(ctx)
+		if j.sealed {
+			return nil, j.fail(ctx, failAs(queue.ReasonPublish, full))
+		}
+		return nil, j.fail(ctx, failAs(queue.ReasonSetup, full))
+	}
+	o := j.outage(ctx, cause)
+	if o == nil {
+		return nil, j.fail(ctx, cause)
+	}
+	now := time.Now()
+	left := o.limit - j.claim.Waited() - j.agentWaited() - now.Sub(j.progressed)
+	if o.wait >= left {
+		return nil, j.fail(ctx, failf(reasonOf(cause), "%v; gave up, as the job may wait no more than %v in all", o.cause, o.limit))
+	}
+	detail := safetext.Line(j.redact("waiting: "+o.cause.Error()), 1000)
+	j.warn(ctx, fmt.Sprintf("%s; the job goes on in %s", detail, o.wait.Round(time.Second)))
+	if !j.sealed {
+		if err := j.keepWork(ctx); err != nil {
+			return nil, err
+		}
+	}
+	j.Detail = detail
+	return &queue.Delay{Since: j.progressed, Until: now.Add(o.wait), GiveUp: now.Add(left), Reason: reasonOf(cause)}, nil
+}
+
+// outage is something outside that a job can wait for: so long at first, and up to a limit in all.
+type outage struct {
+	cause       error
+	wait, limit time.Duration
+}
+
+// outage is the one place where errors become waits. It returns nil if waiting is no use.
+func (j *job) outage(ctx context.Context, err error) *outage {
+	lease := j.w.settings.Lease
+	wait, limit := min(max(j.claim.Waited()/2, lease/3), 10*lease), j.maxWait()
+	spent, isSpent := errors.AsType[*pacer.SpentError](err)
+	model, modelDown := errors.AsType[*agentloop.UnavailableError](err)
+	unavailable, forgeDown := errors.AsType[*forge.UnavailableError](err)
+	switch {
+	case isSpent && (!j.hurried() || j.Spec.Priority == queue.PriorityLow):
+		// Those who wait for one budget must not all come back at once.
+		return &outage{spent, spent.Wait + rand.N(lease), limit}
+	case j.hurried(), modelDown && j.w.local:
+		return nil
+	case modelDown:
+		j.w.modelFailure.Store(&modelFailure{j.modelName, model, time.Now()})
+		j.w.checkModel(ctx, j.modelName, j.w.settings.Models[j.modelName])
+		return &outage{model, lease / 3, limit}
+	case forgeDown:
+		return &outage{unavailable, max(wait, unavailable.Wait), limit}
+	case errors.Is(err, forge.ErrUnauthorized):
+		j.w.checkForges(ctx)
+		return &outage{err, lease / 3, limit}
+	case errors.Is(err, gitops.ErrNoAccess) && j.onOneOf(j.w.checkForges(ctx)):
+		return &outage{err, lease / 3, limit}
+	case errors.Is(err, gitops.ErrTransient) && j.Base == (queue.Base{}) && !j.onKnownForge(ctx):
+		// An address that has never answered may just be mistyped.
+		return &outage{err, wait, min(limit, 4*lease)}
+	case errors.Is(err, gitops.ErrTransient):
+		return &outage{err, wait, limit}
+	}
+	return nil
+}
+
+func (j *job) onOneOf(hosts []string) bool {
+	remote, err := j.w.remote(j.Spec)
+	return err == nil && strings.HasPrefix(remote.URL, "http") && slices.Contains(hosts, remote.Host)
+}
+
+func (j *job) onKnownForge(ctx context.Context) bool {
+	repo, _ := j.w.forgeFor(ctx, queue.Spec{Repo: j.Spec.Repo}, j.w.forges) // an error is as good as no forge
+	return repo != nil
+}
+
+func (j *job) agentWaited() (waited time.Duration) {
+	for _, event := range j.history() {
+		waited += time.Duration(event.Waited * float64(time.Second))
+	}
+	return waited
+}
+
+// withFreshToken gives an exchange with the remote a second try if it is
+// refused, since a token can expire between being read and being used.
+func (j *job) withFreshToken(exchange func() error) error {
+	err := exchange()
+	remote, _ := j.w.remote(j.Spec) // a wrong address was never refused
+	if !errors.Is(err, gitops.ErrNoAccess) || !strings.HasPrefix(remote.URL, "http") {
+		return err
+	}
+	j.w.forges.Refresh(remote.URL)
+	return exchange()
+}
+
+// persist outlasts a brief outage of the remote.
+func (j *job) persist(ctx context.Context, exchange func() error) error {
+	deadline := time.Now().Add(j.patience())
+	for wait := time.Second; ; wait *= 2 {
+		err := j.withFreshToken(exchange)
+		if !errors.Is(err, gitops.ErrTransient) || disk.Full(err) || wait > time.Until(deadline) {
+			return err
+		}
+		j.warn(ctx, fmt.Sprintf("%v; trying again in %s", err, wait))
+		if err := jet.Pause(ctx, wait); err != nil {
+			return err
+		}
+	}
+}

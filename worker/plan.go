@@ -1,0 +1,113 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"example.com/mm/internal/joblog"
+	"example.com/mm/queue"
+)
+
+const planFormat = 1
+
+// plan is all that a job will publish. It is sealed in the queue before the
+// push, so any worker that gets that far can only publish this same commit.
+type plan struct {
+	Format int `json:"format"`
+	// Job is the job that made the result, as it will end. The commits, the
+	// branch and the pull request bear its id, even if another job publishes them.
+	Job      queue.Job      `json:"job"`
+	Delivery queue.Delivery `json:"delivery"`
+	// Pack names the blob with the commits' objects.
+	Pack string `json:"pack"`
+	// Transcript is set if the transcript goes to the remote.
+	Transcript bool `json:"transcript"`
+	// Replays counts the times that the commits were put on a base that had moved.
+	Replays int `json:"replays,omitempty"`
+}
+
+func readPlan(ctx context.Context, q *queue.Queue, id string) (p *plan, err error) {
+	data, err := q.Sealed(ctx, id)
+	if data == nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(data, &p); err != nil || p == nil || p.Format != planFormat {
+		return nil, failf(queue.ReasonPublish, "its result was sealed in a format that this worker cannot read; upgrade mm")
+	}
+	return p, nil
+}
+
+// seal stores a plan with its commits, which are in j.repo.
+func (j *job) seal(ctx context.Context, p *plan) error {
+	pack, err := j.repo.Pack(ctx, p.Delivery.Commit)
+	if err != nil {
+		return err
+	}
+	return j.sealWith(ctx, p, pack)
+}
+
+func (j *job) sealWith(ctx context.Context, p *plan, pack []byte) (err error) {
+	if p.Pack, err = j.claim.Put(ctx, pack); err != nil {
+		return err
+	}
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	if err := j.claim.Seal(ctx, data); err != nil {
+		return err
+	}
+	j.sealed = true
+	return nil
+}
+
+// unpublished returns the plan of the job that this one repeats, if that failed after it was sealed.
+func unpublished(ctx context.Context, q *queue.Queue, job queue.Job) (*plan, error) {
+	if job.RetryOf == "" {
+		return nil, nil
+	}
+	first, err := q.Get(ctx, job.RetryOf)
+	if errors.Is(err, queue.ErrNotFound) || err == nil && first.State != queue.Failed {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return readPlan(ctx, q, first.ID)
+}
+
+// sealedPlan returns the plan that the job must carry out; nil if it has yet to
+// make a result. A retry takes over the first job's, and so costs no tokens and
+// cannot give that job a second branch.
+func (j *job) sealedPlan(ctx context.Context) (*plan, error) {
+	if j.sealed {
+		return readPlan(ctx, j.queue, j.ID)
+	}
+	p, err := unpublished(ctx, j.queue, j.Job)
+	if p == nil {
+		return nil, err
+	}
+	pack, err := j.queue.Blob(ctx, j.RetryOf, p.Pack)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := j.queue.Patch(ctx, j.RetryOf)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.claim.SetPatch(ctx, patch); err != nil {
+		return nil, err
+	}
+	j.note(ctx, joblog.KindStep, "took over the result of job "+j.RetryOf, 0)
+	return p, j.sealWith(ctx, p, pack)
+}
+
+// adopt makes the job's end the one that a plan has for it.
+func (j *job) adopt(p *plan) {
+	own := j.Job
+	j.Job = p.Job
+	j.ID, j.Spec, j.RetryOf, j.Attempts, j.Delivery = own.ID, own.Spec, own.RetryOf, own.Attempts, own.Delivery
+	if p.Job.ID != j.ID {
+		j.Usage = queue.Usage{}
+	}
+}

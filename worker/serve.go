@@ -1,0 +1,166 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/disk"
+	"example.com/mm/internal/jet"
+	"example.com/mm/queue"
+)
+
+var errStopping = errors.New("the worker is stopping")
+
+// Serve runs the jobs of the worker's pools, as many at once as its settings
+// say. When ctx ends it takes no more, and gives those under way the settings'
+// Drain to finish, or until hurry is closed. The rest go back to the queue.
+func (w *Worker) Serve(ctx context.Context, q *queue.Queue, hurry <-chan struct{}) error {
+	w.checkUp(ctx)
+	leave, err := q.Attend(ctx, w.settings.Lease, w.Describe, w.status.changed)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if warning := w.sandbox.Warning(); warning != "" {
+		w.log.Warn().Msg(warning)
+	}
+	if len(w.settings.Models) == 0 {
+		w.log.Warn().Msgf("only jobs with --run can succeed: %v", config.ErrNoModel)
+	}
+	w.log.Info().Int("concurrency", w.settings.Concurrency).Strs("pools", w.pools()).Str("sandbox", w.sandbox.Mode()).Msg("waiting for jobs")
+
+	var chores, running sync.WaitGroup
+	defer chores.Wait()
+	chores.Go(func() { w.watch(ctx) })
+	chores.Go(func() { w.keepHouse(ctx, q) })
+	jobs, handBack := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer handBack(nil)
+	slots := make(chan struct{}, w.settings.Concurrency)
+	for {
+		claim := w.next(ctx, q, slots)
+		if claim == nil {
+			break
+		}
+		running.Go(func() {
+			defer func() { <-slots }()
+			if err := w.work(jobs, q, claim); err != nil && jobs.Err() == nil {
+				w.log.Error().Err(err).Msg("the queue failed")
+				_ = jet.Pause(ctx, time.Second)
+			}
+		})
+	}
+
+	w.status.report("stop", errStopping)
+	w.log.Info().Int("jobs", len(w.Describe().Jobs)).Stringer("drain", w.settings.Drain).Msg("draining")
+	chores.Go(func() {
+		select {
+		case <-time.After(w.settings.Drain):
+		case <-hurry:
+		case <-jobs.Done():
+		}
+		handBack(errStopping)
+	})
+	running.Wait()
+	return nil
+}
+
+// next takes a slot, and claims a job for it while the worker is ready. It returns nil once ctx has ended.
+func (w *Worker) next(ctx context.Context, q *queue.Queue, slots chan<- struct{}) *queue.Claim {
+	select {
+	case slots <- struct{}{}:
+	case <-ctx.Done():
+	}
+	for ctx.Err() == nil {
+		ready, done := w.status.whileReady(ctx)
+		claim, err := q.Next(ready, w.settings.Lease, w.pools()...)
+		interrupted := ready.Err() != nil
+		if done(); claim != nil {
+			return claim
+		}
+		if !interrupted {
+			w.log.Error().Err(err).Msg("the queue failed; trying again")
+			_ = jet.Pause(ctx, time.Second)
+		}
+	}
+	return nil
+}
+
+func (w *Worker) pools() []string {
+	if len(w.settings.Pools) == 0 {
+		return []string{queue.DefaultPool}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(w.settings.Pools)))
+}
+
+// Describe returns the worker as `mm-submit workers` shows it.
+func (w *Worker) Describe() queue.Worker {
+	host, _ := os.Hostname() // it is only a label
+	jobs, problem := w.status.now()
+	return queue.Worker{
+		Host: host, Version: w.settings.Version, Started: w.started, Pools: w.pools(),
+		Models:      append([]string{}, slices.Sorted(maps.Keys(w.settings.Models))...),
+		Concurrency: w.settings.Concurrency, Jobs: jobs, Ready: problem == "", Problem: w.settings.Env.Secrets.Redact(problem),
+	}
+}
+
+// Metrics serves the worker's metrics, and those of the queue.
+func (w *Worker) Metrics(q *queue.Queue) http.Handler { return w.metrics.Handler(q, w.Describe) }
+
+// keepHouse does the fleet's chores when it is this worker's turn, and its own cache's.
+func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
+	lease, retention := w.settings.Lease, w.settings.Retention
+	var expiring sync.WaitGroup
+	defer expiring.Wait()
+	if retention > 0 {
+		expiring.Go(func() {
+			w.byTurns(ctx, q, "expire", min(time.Hour, max(retention/10, lease)), func() error {
+				deleted, err := q.Expire(ctx, time.Now().Add(-retention))
+				if deleted > 0 {
+					w.log.Info().Int("jobs", deleted).Msg("deleted jobs past their retention")
+				}
+				return err
+			})
+		})
+	}
+	w.byTurns(ctx, q, "sweep", lease, func() error {
+		woken, err := q.Sweep(ctx)
+		if len(woken) > 0 {
+			w.log.Warn().Strs("jobs", woken).Msg("queued again jobs that had no message")
+		}
+		return err
+	})
+}
+
+// byTurns does a chore that the fleet needs once in every period, until ctx ends.
+func (w *Worker) byTurns(ctx context.Context, q *queue.Queue, name string, period time.Duration, chore func() error) {
+	for ctx.Err() == nil {
+		mine, err := q.Shared().Turn(ctx, name, period)
+		if mine {
+			err = chore()
+		}
+		if err != nil && ctx.Err() == nil {
+			w.log.Error().Err(err).Str("chore", name).Msg("a chore failed")
+		}
+		_ = jet.Pause(ctx, period)
+	}
+}
+
+// trimCache holds the cache to its cap, at most once a minute.
+func (w *Worker) trimCache(ctx context.Context) {
+	last := w.trimmed.Load()
+	if now := time.Now().Unix(); now-last < 60 || !w.trimmed.CompareAndSwap(last, now) {
+		return
+	}
+	freed, err := disk.Trim(ctx, w.settings.Env.Cache, int64(w.settings.CacheMB)<<20)
+	if err = cmp.Or(context.Cause(ctx), err); freed > 0 || err != nil && ctx.Err() == nil {
+		w.log.Info().Err(err).Int64("freedMB", freed>>20).Msg("trimmed the cache")
+	}
+}

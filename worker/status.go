@@ -1,0 +1,100 @@
+package worker
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rs/zerolog"
+)
+
+// status is what a worker is doing, and what keeps it from taking jobs.
+type status struct {
+	log zerolog.Logger
+	// changed is ready after each change.
+	changed chan struct{}
+
+	mu       sync.Mutex
+	jobs     []string
+	problems map[string]string // by their sources
+	flipped  chan struct{}     // closed and replaced when the worker becomes ready, or ceases to be
+}
+
+func newStatus(log zerolog.Logger) *status {
+	return &status{log: log, changed: make(chan struct{}, 1), problems: map[string]string{}, flipped: make(chan struct{})}
+}
+
+func (s *status) announce() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// run lists a job until done is called.
+func (s *status) run(id string) (done func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.jobs = append(s.jobs, id)
+	s.announce()
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		i := slices.Index(s.jobs, id)
+		s.jobs = slices.Delete(s.jobs, i, i+1)
+		s.announce()
+	}
+}
+
+// report says what is wrong with one thing that the worker needs; nil if nothing is.
+func (s *status) report(source string, problem error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wasReady := len(s.problems) == 0
+	if delete(s.problems, source); problem != nil {
+		s.problems[source] = problem.Error()
+	}
+	if ready := len(s.problems) == 0; ready == wasReady {
+		return
+	} else if ready {
+		s.log.Info().Msg("taking jobs again")
+	} else {
+		s.log.Warn().Err(problem).Msg("taking no jobs")
+	}
+	close(s.flipped)
+	s.flipped = make(chan struct{})
+	s.announce()
+}
+
+func (s *status) now() (jobs []string, problem string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return append([]string{}, s.jobs...), strings.Join(slices.Compact(slices.Sorted(maps.Values(s.problems))), "; ")
+}
+
+// whileReady waits for the worker to be ready, and returns a context that ends when it no longer is.
+func (s *status) whileReady(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	await := func(flipped <-chan struct{}) {
+		select {
+		case <-flipped:
+		case <-ctx.Done():
+		}
+	}
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		ready, flipped := len(s.problems) == 0, s.flipped
+		s.mu.Unlock()
+		if ready {
+			go func() {
+				defer cancel()
+				await(flipped)
+			}()
+			break
+		}
+		await(flipped)
+	}
+	return ctx, cancel
+}
