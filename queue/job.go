@@ -112,6 +112,19 @@ type Spec struct {
 	Expect Expect   `json:"expect,omitempty"`
 	// Run is a command that makes the change in place of the model.
 	Run string `json:"run,omitempty"`
+	// If is a command that runs on the base commit first. Unless it succeeds, the job is skipped.
+	If string `json:"if,omitempty"`
+	// Closes is the number of the repository's issue that the pull request closes.
+	Closes int `json:"closes,omitempty"`
+	// Hold makes the job a dry run: it does all but publish, and keeps its result for Publishes.
+	Hold bool `json:"hold,omitempty"`
+	// Publishes is the id of a held job, whose result this one publishes with no work of its own.
+	Publishes string `json:"publishes,omitempty"`
+	// Batch names the batch that the job is part of.
+	Batch string `json:"batch,omitempty"`
+	// Standing makes Head a branch that job after job keeps up to date, with one
+	// pull request. It is the last such job's Job.Standing, or empty for the first.
+	Standing *Standing `json:"standing,omitempty"`
 	// Checkout is the local checkout that Repo is the origin of. A submitter that
 	// works its own job commits under the git identity set there.
 	Checkout string `json:"checkout,omitempty"`
@@ -128,6 +141,33 @@ type Uncommitted struct {
 	// Pack names the blob with the tree's objects. Submit sets it.
 	Pack string `json:"pack,omitempty"`
 }
+
+// Standing is what one job on a standing branch leaves for the next to know.
+type Standing struct {
+	// Job did the Work, which is a digest of its Spec, on the commit Base, and
+	// failed for Reason if that is set. With no Work, it has yet to be done.
+	Job    string `json:"job,omitempty"`
+	Work   string `json:"work,omitempty"`
+	Base   string `json:"base,omitempty"`
+	Reason Reason `json:"reason,omitempty"`
+	// Ours are the commits that mm may have left the branch at. Any other is a person's.
+	Ours []string `json:"ours,omitempty"`
+}
+
+// Skip says why a job succeeded without doing anything.
+type Skip string
+
+// The reasons to skip. All but the first are for a standing branch.
+const (
+	// SkipIf is a Spec.If that failed.
+	SkipIf Skip = "if"
+	// SkipUnchanged is the same work as last time, on the same commit.
+	SkipUnchanged Skip = "unchanged"
+	// SkipTouched is a branch that a person has committed to.
+	SkipTouched Skip = "touched"
+	// SkipDeclined is a pull request that was closed unmerged, or a branch that was deleted.
+	SkipDeclined Skip = "declined"
+)
 
 // Job is a Spec and what has become of it.
 type Job struct {
@@ -150,6 +190,10 @@ type Job struct {
 	Delivery *Delivery `json:"delivery"`
 	Attempts int       `json:"attempts"`
 	Usage    Usage     `json:"usage"`
+	// Skipped is set on a job that had nothing to do, and Detail then says why in words.
+	Skipped Skip `json:"skipped,omitempty"`
+	// Standing, if set, is for the next job on this one's standing branch.
+	Standing *Standing `json:"standing,omitempty"`
 	// Title is the subject that the change was given.
 	Title    string       `json:"title,omitempty"`
 	Files    []FileChange `json:"files,omitempty"`

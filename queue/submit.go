@@ -39,7 +39,7 @@ func (s Spec) Validate() error {
 		return refuse("the request is over the limit of %d KiB; put the long part in a file of the repository", MaxRequest>>10)
 	case len(s.Config) > MaxConfig:
 		return refuse("the config is over the limit of %d KiB", MaxConfig>>10)
-	case len(s.Repo+s.Branch+s.Head+s.Title+s.Profile+s.Model+s.Run+strings.Join(s.Checks, "")) > MaxConfig:
+	case len(s.Repo+s.Branch+s.Head+s.Title+s.Profile+s.Model+s.Run+s.If+s.Batch+strings.Join(s.Checks, "")) > MaxConfig:
 		return refuse("the job's commands and names are together over the limit of %d KiB; put long commands in a script", MaxConfig>>10)
 	case s.Deliver != "" && s.Deliver != DeliverPR && s.Deliver != DeliverBranch && s.Deliver != DeliverPush && s.Deliver != DeliverNone:
 		return refuse("cannot deliver by %q; choose pr, branch, push or none", s.Deliver)
@@ -51,6 +51,10 @@ func (s Spec) Validate() error {
 		return refuse("cannot expect %q; choose change or answer", s.Expect)
 	case s.Expect == ExpectAnswer && (s.Run != "" || len(s.Checks) > 0):
 		return refuse("a job that expects an answer runs no check and no command; leave them out, or expect a change")
+	case s.Standing != nil && (s.Head == "" || s.Deliver == DeliverPush):
+		return refuse("a standing branch needs a head of its own, and cannot be delivered by push")
+	case s.Closes < 0, s.Publishes != "" && (s.Hold || !validID(s.Publishes)):
+		return refuse("the job names an issue or a held job that cannot be")
 	case s.Head != "" && s.Head == s.Branch:
 		return refuse("the head branch %q is also the base; deliver by push to commit onto it", s.Head)
 	}

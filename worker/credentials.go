@@ -15,6 +15,23 @@ import (
 	"example.com/mm/queue"
 )
 
+// Forges returns the worker's forges, paced with the fleet, for writes that are no job's.
+func (w *Worker) Forges(q *queue.Queue, priority queue.Priority) forge.Config {
+	forges := w.forges
+	forges.Patience = w.settings.Lease
+	forges.Pacer = pacer.Pacer{Store: q.Shared(), Paces: w.settings.Pace, Low: priority == queue.PriorityLow, Patience: forges.Patience}
+	return forges
+}
+
+// Allows says why the worker would not take a repository; nil if it would.
+func (w *Worker) Allows(repo string) error {
+	remote, err := w.remote(queue.Spec{Repo: repo})
+	if err != nil {
+		return err
+	}
+	return w.allow.check(remote)
+}
+
 // forges returns the worker's forges as one job uses them: paced with the
 // fleet, and written to only while the job is still this worker's.
 func (j *job) forges(ctx context.Context) forge.Config {
