@@ -5,7 +5,7 @@ LDFLAGS := -X example.com/mm/internal/cli.version=$(VERSION)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export GITHUB_OPENAPI ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/openapi/generated/api.github.com.json)
 
-.PHONY: help build install demo test race lint check
+.PHONY: help build install demo test race chaos lint check
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -24,6 +24,13 @@ test: ## Run the tests; those whose real component is missing skip
 
 race: ## Run the concurrent packages' tests under the race detector
 	go test -race ./queue/... ./agentloop/... ./worker/...
+
+SEED ?= 1
+JOBS ?= 500
+
+chaos: ## Run a fleet through faults, and check it from outside; SEED=1 JOBS=500
+	@mkdir -p bin && rm -rf bin/_artifacts
+	go test ./internal/chaos -count=1 -v -timeout 1h -artifacts -outputdir $(CURDIR)/bin -args -seed $(SEED) -jobs $(JOBS) -mutants
 
 lint: ## Check types, style, go.mod, the scripts and the macOS build
 	go build ./...
