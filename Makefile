@@ -4,8 +4,9 @@ LDFLAGS := -X example.com/mm/internal/cli.version=$(VERSION)
 # .ci/install puts the tests' programs here.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export GITHUB_OPENAPI ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/openapi/generated/api.github.com.json)
+export KEDA_CRD ?= $(wildcard $(CURDIR)/.tools/keda.sh_scaledobjects.yaml)
 
-.PHONY: help build install demo test race chaos lint check
+.PHONY: help build install dist demo test race chaos lint check
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -15,6 +16,14 @@ build: ## Build mm-submit and mm-worker into bin/
 
 install: ## Install both where `go install` puts programs
 	go install -ldflags '$(LDFLAGS)' ./cmd/...
+
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+# A release needs no C library, and holds no path of the machine that built it.
+DIST_ENV ?= CGO_ENABLED=0 GOFLAGS=-trimpath
+
+dist: ## Pack a release archive for each of PLATFORMS into dist/
+	$(DIST_ENV) LDFLAGS='$(LDFLAGS)' deploy/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
 
 demo: build ## Fix a failing test in a sample repository
 	@go run ./internal/demo
@@ -37,7 +46,7 @@ lint: ## Check types, style, go.mod, the scripts and the macOS build
 	go vet ./...
 	go mod tidy -diff
 	golangci-lint run
-	shellcheck .ci/run .ci/install
+	shellcheck .ci/run .ci/install deploy/dist.sh deploy/nats/certs.sh
 	GOOS=darwin GOARCH=arm64 go build ./cmd/...
 
 check: lint test ## All that CI runs
