@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -30,6 +31,13 @@ const (
 var scratch string
 
 func TestMain(m *testing.M) {
+	// The programs under test must not find the servers or tokens of whoever runs the tests.
+	theirs := regexp.MustCompile(`^(MM|NATS|OPENAI|GEMINI|GITHUB|GH|GITEA|COMPOSE|ETCD)_\w+`)
+	for _, variable := range os.Environ() {
+		if name := theirs.FindString(variable); name != "" {
+			os.Unsetenv(name)
+		}
+	}
 	var err error
 	if scratch, err = os.MkdirTemp("", "mm-deploy"); err != nil {
 		panic(err)

@@ -148,7 +148,7 @@ func (f fleet) threeSyncedCopies(t *testing.T) {
 	}
 	js, err := jetstream.New(f.connect(t, "admin"))
 	testkit.Must(t, err)
-	for _, name := range []string{"MM_QUEUE", "MM_LOG", "KV_mm_jobs", "OBJ_mm_blobs"} {
+	for _, name := range []string{"MM_QUEUE", "MM_LOG", "KV_mm_jobs", "MM_BLOB"} {
 		stream, err := js.Stream(t.Context(), name)
 		testkit.Must(t, err)
 		if replicas := stream.CachedInfo().Config.Replicas; replicas != 3 {
