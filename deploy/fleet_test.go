@@ -170,7 +170,7 @@ func (f fleet) strangersAreRefused(t *testing.T) {
 		}
 	}
 	_, err := run(".", append(f.environment(t, "submitter"), "NATS_CERT=", "NATS_KEY="), released(t, "mm-submit"), "list")
-	if err == nil || !strings.Contains(err.Error(), "certificate") {
+	if err == nil || !strings.Contains(err.Error(), "exit status 5") || !strings.Contains(err.Error(), "tls") {
 		t.Errorf("mm-submit with no certificate: got %v", err)
 	}
 }

@@ -84,7 +84,7 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T) cluster {
-	c, ports := cluster{certs: certificates(t)}, freePorts(t, 6)
+	c, program, ports := cluster{certs: certificates(t)}, natsServer(t), freePorts(t, 6)
 	conf, err := filepath.Abs("nats/nats.conf")
 	testkit.Must(t, err)
 	for i := range 3 {
@@ -93,7 +93,7 @@ func startCluster(t *testing.T) cluster {
 	for i := range 3 {
 		env := []string{fmt.Sprint("NODE_NAME=nats-", i), "NODE_STORE=" + t.TempDir(), "NODE_ROUTES=[" + strings.Join(c.routes, ", ") + "]"}
 		// The flags only move the listeners to free ports of the loopback.
-		c.nodes = append(c.nodes, start(t, c.certs, env, natsServer(t), "--config", conf, "--addr", "127.0.0.1", "--port", ports[i], "--cluster", c.routes[i]))
+		c.nodes = append(c.nodes, start(t, c.certs, env, program, "--config", conf, "--addr", "127.0.0.1", "--port", ports[i], "--cluster", c.routes[i]))
 	}
 	for _, url := range c.urls {
 		eventually(t, func() error {
