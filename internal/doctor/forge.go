@@ -19,8 +19,9 @@ const forgeVariables = "GITHUB_TOKEN, or GITHUB_APP_ID and GITHUB_APP_PRIVATE_KE
 func (d *doctor) forge(ctx context.Context, report func(...Finding)) {
 	report(d.within(ctx, quick, "forge", d.credentials)...)
 	if d.Repo != "" {
-		report(d.within(ctx, slow, "repo fetch", d.fetchAndPush)...)
-		report(d.within(ctx, quick, "repo pulls", d.pullRequests)...)
+		pulls := d.within(ctx, quick, "repo pulls", d.pullRequests)
+		report(d.within(ctx, slow, "repo fetch", func(ctx context.Context) []Finding { return d.fetchAndPush(ctx, anyBroken(pulls)) })...)
+		report(pulls...)
 	}
 }
 
@@ -60,12 +61,14 @@ func (d *doctor) forgeMend(p forge.Probe) string {
 	return "Check " + address + ". If that is right: " + credentials
 }
 
+const writeMend = "Give the worker's account, and its token or ssh key, write access to the repository."
+
 func (d *doctor) remote() (gitops.Remote, error) {
 	return gitops.ParseRemote(d.Repo, d.settings.Env.Get("GITHUB_SERVER_URL"))
 }
 
 // fetchAndPush takes a job's own first steps. The push is a dry run, which sends nothing.
-func (d *doctor) fetchAndPush(ctx context.Context) []Finding {
+func (d *doctor) fetchAndPush(ctx context.Context, forgeObjects bool) []Finding {
 	failed := func(err error, mend string) []Finding {
 		return []Finding{broken("repo fetch", err.Error(), mend), skipped("repo push", "the fetch")}
 	}
@@ -94,7 +97,11 @@ func (d *doctor) fetchAndPush(ctx context.Context) []Finding {
 	if err := repo.CheckHead(ctx, "mm/doctor-"+strings.ToLower(rand.Text()[:8])); errors.Is(err, gitops.ErrBranchBlocked) {
 		return []Finding{fetched, broken("repo push", err.Error(), "Rename the branch mm, or give each job a --head of its own.")}
 	} else if err != nil {
-		return []Finding{fetched, broken("repo push", err.Error(), "Give the worker's account, and its token or ssh key, write access to the repository.")}
+		return []Finding{fetched, broken("repo push", err.Error(), writeMend)}
+	}
+	// Gitea lets any reader begin a push, and looks at the rights only once refs arrive.
+	if forgeObjects {
+		return []Finding{fetched, note("repo push", "a dry run was accepted, which proves nothing while the forge objects (see repo pulls)", writeMend)}
 	}
 	return []Finding{fetched, fine("repo push", "a dry run was accepted; hooks and branch rules show only in a real push")}
 }
@@ -120,7 +127,7 @@ func (d *doctor) pullRequests(ctx context.Context) []Finding {
 	if errors.Is(err, forge.ErrUnauthorized) {
 		return one(broken(check, err.Error(), "Give the worker credentials that the forge accepts."))
 	} else if err != nil {
-		return one(broken(check, err.Error(), "See that the repository takes pull requests, and that the worker's token may write them."))
+		return one(broken(check, err.Error(), "See that the repository takes pull requests, that the worker's account may write to it, and that its token may write pull requests."))
 	}
 	return one(fine(check, "the worker may open pull requests, as far as the forge tells"))
 }

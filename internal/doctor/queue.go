@@ -48,6 +48,10 @@ func (d *doctor) queue(ctx context.Context, report func(...Finding)) {
 		if err != nil {
 			return failed(err)
 		}
+		// A stream still describes itself when it has lost its majority, but no longer reads.
+		if err := q.Ping(ctx); err != nil {
+			return failed(err)
+		}
 		return judgeQueue(where, health)
 	})...)
 }
@@ -84,7 +88,7 @@ func judgeQueue(where string, h queue.Health) []Finding {
 			"Unset MM_REPLICAS, and for each stream that `nats stream ls --all` shows with MM_ or mm_ in its name, run: nats stream edit NAME --replicas 3"))
 	}
 	if len(h.Lagging) > 0 {
-		findings = append(findings, note("queue", "down or behind: "+strings.Join(h.Lagging, ", ")+"; the queue stops if it loses its majority",
+		findings = append(findings, note("queue", "down or behind: "+strings.Join(h.Lagging, ", ")+"; a stream stops if it loses its majority",
 			"Start those servers, or look at their logs, disks and routes. They catch up by themselves."))
 	}
 	return findings
