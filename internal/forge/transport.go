@@ -27,13 +27,21 @@ type Pacer interface {
 
 var errRedirect = errors.New("it redirects to another address")
 
+// redirectError is an errRedirect that keeps the address, whose query may be a secret.
+type redirectError struct{ to *url.URL }
+
+func (e *redirectError) Error() string {
+	return fmt.Sprintf("%v, %s://%s", errRedirect, e.to.Scheme, e.to.Host)
+}
+func (*redirectError) Unwrap() error { return errRedirect }
+
 // direct sends a request at once. It follows a redirect only within the forge,
 // because the token goes with it.
 var direct = http.Client{
 	Timeout: time.Minute,
 	CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if len(via) > 5 || !sameOrigin(next.URL, via[0].URL) || next.Method != via[0].Method {
-			return fmt.Errorf("%w, %s://%s", errRedirect, next.URL.Scheme, next.URL.Host)
+			return &redirectError{next.URL}
 		}
 		return nil
 	},

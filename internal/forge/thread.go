@@ -1,0 +1,206 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// ErrGone means that an issue, a pull request or a comment does not exist, or no longer does.
+var ErrGone = errors.New("it was deleted, or never existed")
+
+// Issue is an issue or a pull request, without its discussion.
+type Issue struct {
+	Number           int
+	URL, Title, Body string
+	Author           Author
+	Open, IsPull     bool
+	Labels           []string
+	// Replies counts the comments that are part of no review.
+	Replies int
+	// Updated moves with any change: an edit, a label, a comment.
+	Updated time.Time
+}
+
+// Author is who wrote or did something. Login is "" for a deleted account, and for text imported from another forge.
+type Author struct {
+	Login string
+	// Bot marks an App, or the account of the forge's own Actions.
+	Bot bool
+}
+
+// Thread is an issue or a pull request with all that was said and done in it.
+type Thread struct {
+	Issue
+	// RepoID outlives a renaming of the repository.
+	RepoID int64
+	// Comments and Labellings start with the oldest. Labellings are read only for an issue that has labels.
+	Comments   []Comment
+	Labellings []Labelling
+	// Head is the branch of a pull request, which is in another repository if Fork is set.
+	Head, HeadCommit string
+	Fork             bool
+}
+
+// CommentKind says where a comment stands. Each kind has ids of its own.
+type CommentKind string
+
+// The kinds of Comment.
+const (
+	CommentPlain  CommentKind = "comment"
+	CommentReview CommentKind = "review"
+	CommentLine   CommentKind = "line"
+)
+
+// Comment is a comment, the text of a review, or a review's comment on a line.
+type Comment struct {
+	Kind      CommentKind
+	ID        int64
+	Author    Author
+	URL, Body string
+	// Time is when others could first see it.
+	Time time.Time
+	// Review is the id of the review that it is, or is part of.
+	Review int64
+	// Path, Line and Hunk place a line comment. Line is 0 if the forge names none.
+	Path, Hunk string
+	Line       int
+	// Settled marks what was dismissed or, on Gitea, resolved.
+	Settled bool
+}
+
+// Labelling is a label being added to an issue, or taken off.
+type Labelling struct {
+	ID    int64
+	Label string
+	Added bool
+	By    Author
+	Time  time.Time
+}
+
+// Address returns the repository's https or http address, however it was named.
+func (r *Repo) Address() string {
+	return r.site.web.JoinPath(r.slug.owner, r.slug.name+".git").String()
+}
+
+// Thread reads an issue or a pull request. Reviews that are not yet submitted are left out.
+func (r *Repo) Thread(ctx context.Context, number int) (t Thread, err error) {
+	err = r.do(ctx,
+		func(g *githubRemote) (err error) { t, err = g.thread(ctx, number); return err },
+		func(g *giteaRemote) (err error) { t, err = g.thread(ctx, number); return err })
+	slices.SortStableFunc(t.Comments, func(a, b Comment) int { return a.Time.Compare(b.Time) })
+	return t, err
+}
+
+// IssueFilter chooses the open issues with a Label, or else all that changed Since a time.
+type IssueFilter struct {
+	Label string
+	Since time.Time
+}
+
+// Issues lists issues and pull requests, and says what the forge's clock read just before.
+func (r *Repo) Issues(ctx context.Context, filter IssueFilter) (issues []Issue, now time.Time, err error) {
+	err = r.do(ctx,
+		func(g *githubRemote) (err error) { issues, now, err = g.issues(ctx, filter); return err },
+		func(g *giteaRemote) (err error) { issues, now, err = g.issues(filter); return err })
+	return issues, now, err
+}
+
+// RecentComments lists the repository's plain comments that were written or changed since a time.
+func (r *Repo) RecentComments(ctx context.Context, since time.Time) (comments []Comment, err error) {
+	err = r.do(ctx,
+		func(g *githubRemote) (err error) { comments, err = g.comments(ctx, 0, &since); return err },
+		func(g *giteaRemote) (err error) { comments, err = g.recentComments(since); return err })
+	return comments, err
+}
+
+// Writers says which of the accounts may push to the repository.
+func (r *Repo) Writers(ctx context.Context, logins []string) (map[string]bool, error) {
+	writers := map[string]bool{}
+	ask := func(mayWrite func(string) (bool, error)) error {
+		for _, login := range logins {
+			if _, known := writers[login]; known || !validName(login) {
+				continue
+			}
+			may, err := mayWrite(login)
+			if err != nil {
+				return err
+			}
+			writers[login] = may
+		}
+		return nil
+	}
+	return writers, r.do(ctx,
+		func(g *githubRemote) error {
+			return ask(func(login string) (bool, error) { return g.mayWrite(ctx, login) })
+		},
+		func(g *giteaRemote) error {
+			return ask(func(login string) (bool, error) { return g.mayWrite(login, r.tell) })
+		})
+}
+
+// AddComment posts a comment and returns its id. If a try's reply is lost, the
+// next one looks for a comment with the same body before it posts another.
+func (r *Repo) AddComment(ctx context.Context, number int, body string) (id int64, err error) {
+	tried := false
+	post := func(list func() ([]Comment, error), create func() (int64, error)) (err error) {
+		if tried {
+			comments, err := list()
+			if err != nil {
+				return err
+			}
+			if i := slices.IndexFunc(comments, func(c Comment) bool { return c.Body == body }); i >= 0 {
+				id = comments[i].ID
+				return nil
+			}
+		}
+		tried = true
+		id, err = create()
+		return err
+	}
+	err = r.do(ctx,
+		func(g *githubRemote) error {
+			return post(func() ([]Comment, error) { return g.comments(ctx, number, nil) },
+				func() (int64, error) { return g.addComment(ctx, number, body) })
+		},
+		func(g *giteaRemote) error {
+			return post(func() ([]Comment, error) { return g.comments(number) },
+				func() (int64, error) { return g.addComment(number, body) })
+		})
+	return id, err
+}
+
+// EditComment replaces the text of a plain comment.
+func (r *Repo) EditComment(ctx context.Context, id int64, body string) error {
+	return r.do(ctx,
+		func(g *githubRemote) error { return g.editComment(ctx, id, body) },
+		func(g *giteaRemote) error { return g.editComment(id, body) })
+}
+
+// DeleteComment deletes a plain comment, if it is still there.
+func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
+	err := r.do(ctx,
+		func(g *githubRemote) error { return g.deleteComment(ctx, id) },
+		func(g *giteaRemote) error { return g.deleteComment(id) })
+	if errors.Is(err, ErrGone) {
+		return nil
+	}
+	return err
+}
+
+// orGone is ErrGone if the forge has no such thing, and else the failure.
+func (f *failure) orGone() error {
+	if f.absent() || f.status == http.StatusGone {
+		return ErrGone
+	}
+	return f
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
