@@ -50,14 +50,14 @@ func (r *Repo) Collaborators(names ...string) {
 func (r *Repo) Merge(number int) {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
-	r.pulls[number-1].Closed, r.pulls[number-1].Merged = true, true
+	r.pull(number).Closed, r.pull(number).Merged = true, true
 }
 
 // Review has a user approve a pull request, which ends the request to that user.
 func (r *Repo) Review(number int, user string) {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
-	p := &r.pulls[number-1]
+	p := r.pull(number)
 	p.Reviewers = slices.DeleteFunc(slices.Clone(p.Reviewers), func(name string) bool { return name == user })
 	p.reviewed = append(p.reviewed, user)
 }
@@ -75,8 +75,8 @@ func editPull(repo *Repo, p *Pull, c change) (int, any) {
 	return http.StatusOK, repo.pullJSON(*p)
 }
 
-func listReviews(_ *Repo, p *Pull, _ change) (int, any) {
-	reviews := []object{}
+func listReviews(repo *Repo, p *Pull, _ change) (int, any) {
+	reviews := append([]object{}, repo.issues[p.Number-1].reviews...)
 	for _, user := range p.reviewed {
 		reviews = append(reviews, object{"user": object{"login": user}, "state": "APPROVED"})
 	}

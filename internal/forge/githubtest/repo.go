@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"example.com/mm/internal/testkit"
@@ -33,6 +34,12 @@ type Repo struct {
 	pulls         []Pull
 	public        bool
 	collaborators []string
+
+	issues   []*Issue // the pull requests among them, by number
+	roles    map[string]string
+	results  []result
+	lastID   int
+	backdate time.Duration
 }
 
 // Pull is a pull request on the Server.
@@ -87,7 +94,8 @@ func (r *Repo) Pulls() []Pull {
 func (r *Repo) Close(number int) {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
-	r.pulls[number-1].Closed = true
+	r.pull(number).Closed = true
+	r.issues[number-1].touch()
 }
 
 func (r *Repo) git(args ...string) ([]byte, error) {
@@ -119,6 +127,10 @@ func (r *Repo) pullJSON(p Pull) object {
 	end := func(branch string) object {
 		return object{"ref": branch, "label": r.owner + ":" + branch, "sha": r.tip(branch), "repo": r.json()}
 	}
+	head := end(p.Head)
+	if r.issues[p.Number-1].fork {
+		head["repo"].(object)["id"] = -r.id
+	}
 	users, teams := p.reviewersJSON()
 	var mergedAt any
 	if p.Merged {
@@ -127,7 +139,7 @@ func (r *Repo) pullJSON(p Pull) object {
 	return object{
 		"labels": p.labelsJSON(), "requested_reviewers": users, "requested_teams": teams, "merged_at": mergedAt,
 		"id": r.id<<16 + p.Number, "number": p.Number, "html_url": p.URL, "state": p.state(),
-		"title": p.Title, "body": p.Body, "draft": p.Draft, "base": end(p.Base), "head": end(p.Head),
+		"title": p.Title, "body": p.Body, "draft": p.Draft, "base": end(p.Base), "head": head,
 	}
 }
 
@@ -166,7 +178,7 @@ func (s *Server) listPulls(repo *Repo, r *http.Request, _ []byte, header http.He
 	return http.StatusOK, reply
 }
 
-func (s *Server) createPull(repo *Repo, _ *http.Request, body []byte, _ http.Header) (int, any) {
+func (s *Server) createPull(repo *Repo, r *http.Request, body []byte, _ http.Header) (int, any) {
 	if s.options.ReadOnly || s.options.Archived {
 		return problem(http.StatusForbidden, "Resource not accessible by personal access token")
 	}
@@ -179,8 +191,8 @@ func (s *Server) createPull(repo *Repo, _ *http.Request, body []byte, _ http.Hea
 		detail["resource"] = "PullRequest"
 		return problem(http.StatusUnprocessableEntity, "Validation Failed", detail)
 	}
-	p.Number = len(repo.pulls) + 1
-	p.URL = fmt.Sprintf("%s/%s/%s/pull/%d", s.URL, repo.owner, repo.name, p.Number)
+	p.Number = repo.newIssue(account(r), p.Title, p.Body).Number
+	p.URL = repo.page("pull", p.Number)
 	repo.pulls = append(repo.pulls, p)
 	return http.StatusCreated, repo.pullJSON(p)
 }

@@ -175,7 +175,7 @@ func (s *Server) route(mux *http.ServeMux, pattern string, e endpoint) {
 			maps.Copy(w.Header(), fault.Header)
 			status, reply = problem(fault.Status, cmp.Or(fault.Message, http.StatusText(fault.Status)))
 		}
-		if status == http.StatusNoContent {
+		if status == http.StatusNoContent || status == http.StatusFound && !faulty {
 			w.WriteHeader(status)
 			return
 		}
