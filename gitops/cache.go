@@ -29,6 +29,8 @@ type Options struct {
 	// MaxBytes bounds the uncompressed size of the files that a job adds or
 	// changes. Zero means 128 MiB.
 	MaxBytes int64
+	// Signing signs every commit that a Repo writes.
+	Signing Signing
 	// Stall is how long a remote may take to list its branches. A transfer may
 	// be silent for five times as long. Zero means a minute.
 	Stall time.Duration

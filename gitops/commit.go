@@ -16,7 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// Plan is all that decides a job's commits: the same Plan gives the same hashes.
+// Plan is all that decides a job's commits: the same Plan gives the same hashes, unless they are signed.
 type Plan struct {
 	// Tree is the tip's tree.
 	Tree string
@@ -29,7 +29,9 @@ type Plan struct {
 	// Title, if set, replaces the subject of the agent's commit that completes the tree.
 	Title string
 	// Clean, if set, rewrites each of the agent's messages.
-	Clean    func(string) string
+	Clean func(string) string
+	// SignOff gives each commit the Identity's Signed-off-by.
+	SignOff  bool
 	JobID    string
 	Identity Identity
 	Time     time.Time
@@ -57,7 +59,11 @@ func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
 	add := func(tree, message string) (err error) {
 		if tree != tipTree {
 			message = cmp.Or(tidyMessage(message), tidyMessage(plan.Message), "Apply the requested change")
-			tip, err = r.putCommit(tree, tip, withTrailer(message, plan.JobID), plan.Identity, plan.Time)
+			if plan.SignOff {
+				who := plan.Identity.clean()
+				message = withTrailer(message, fmt.Sprintf("Signed-off-by: %s <%s>", who.Name, who.Email))
+			}
+			tip, err = r.putCommit(tree, tip, withTrailer(message, "Mm-Job: "+plan.JobID)+"\n", plan.Identity, plan.Time)
 			tipTree = tree
 		}
 		return cmp.Or(err, ctx.Err())
@@ -187,14 +193,25 @@ func (r *Repo) putCommit(tree, parent, message string, who Identity, at time.Tim
 	if at.Unix() <= 0 {
 		return "", errors.New("a commit needs a time")
 	}
-	clean := func(s string) string {
-		return strings.TrimSpace(strings.NewReplacer("<", "", ">", "", "\n", " ").Replace(plainText(s)))
-	}
+	who = who.clean()
 	// In UTC, so that workers in different time zones agree on the hash.
-	signature := object.Signature{Name: cmp.Or(clean(who.Name), ownIdentity.Name), Email: cmp.Or(clean(who.Email), ownIdentity.Email), When: at.UTC()}
+	signature := object.Signature{Name: who.Name, Email: who.Email, When: at.UTC()}
 	commit := object.Commit{Author: signature, Committer: signature, Message: message, TreeHash: plumbing.NewHash(tree)}
 	if parent != "" {
 		commit.ParentHashes = []plumbing.Hash{plumbing.NewHash(parent)}
+	}
+	if signing := r.cache.opts.Signing; signing.Key != "" {
+		unsigned := &plumbing.MemoryObject{}
+		if err := commit.Encode(unsigned); err != nil {
+			return "", err
+		}
+		payload, err := unsigned.Reader()
+		if err != nil {
+			return "", err
+		}
+		if commit.PGPSignature, err = signing.sign(payload); err != nil {
+			return "", err
+		}
 	}
 	obj := &plumbing.MemoryObject{}
 	if err := commit.Encode(obj); err != nil {
@@ -227,11 +244,21 @@ func tidyMessage(message string) string {
 	}
 }
 
-// withTrailer adds the job's trailer, to the message's own trailers if it ends in some.
-func withTrailer(message, job string) string {
-	message += "\n"
-	if !trailerEnd.MatchString(message) {
-		message += "\n"
+// withTrailer adds a trailer, to the message's own trailers if it ends in some and they lack it.
+func withTrailer(message, trailer string) string {
+	switch own := trailerEnd.FindString(message + "\n"); {
+	case own == "":
+		return message + "\n\n" + trailer
+	case strings.Contains(own, "\n"+trailer+"\n"):
+		return message
 	}
-	return message + "Mm-Job: " + job + "\n"
+	return message + "\n" + trailer
+}
+
+// clean returns the identity as a commit can hold it.
+func (who Identity) clean() Identity {
+	clean := func(s string) string {
+		return strings.TrimSpace(strings.NewReplacer("<", "", ">", "", "\n", " ").Replace(plainText(s)))
+	}
+	return Identity{cmp.Or(clean(who.Name), ownIdentity.Name), cmp.Or(clean(who.Email), ownIdentity.Email)}
 }

@@ -16,6 +16,8 @@ import (
 type Publication struct {
 	// Branch goes from Old, which is "" for a new branch, to Commit.
 	Branch, Commit, Old string
+	// Replace lets Commit take the place of Old without descending from it.
+	Replace bool
 	// JobRef, a full name under refs/mm/, is created at JobCommit. That it exists
 	// on the remote is the record that this job was published.
 	JobRef, JobCommit string
@@ -68,7 +70,7 @@ func (r *Repo) checkPublication(ctx context.Context, p Publication) error {
 	if err := cmp.Or(CheckBranchName(p.Branch), checkJobRef(p.JobRef), checkHashes(p.Commit, p.JobCommit)); err != nil || p.Old == "" {
 		return err
 	}
-	if err := checkHashes(p.Old); err != nil {
+	if err := checkHashes(p.Old); err != nil || p.Replace {
 		return err
 	}
 	// A push that names the old value is forced, so git would not check this.

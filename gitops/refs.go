@@ -170,6 +170,28 @@ func (r *Repo) CheckHead(ctx context.Context, branch string) error {
 	return r.checkPush(ctx)
 }
 
+// CheckStanding is CheckHead for a branch that may exist. It returns the
+// branch's tip, "" if it has none, and whether the base has that commit.
+func (r *Repo) CheckStanding(ctx context.Context, branch string) (tip string, merged bool, err error) {
+	if err := CheckBranchName(branch); err != nil {
+		return "", false, err
+	}
+	if branch == r.base.Branch {
+		return "", false, fail(ErrBranchBlocked, "the branch %q is the base: choose another name", branch)
+	}
+	l, err := r.list(ctx)
+	if err != nil {
+		return "", false, err
+	}
+	tip = l.refs[heads+branch]
+	if err := l.expect(r.remote, branch, tip); err != nil {
+		return "", false, err
+	}
+	// Git fails for a commit that we lack, which is no part of the base either.
+	merged = tip != "" && r.git().run(ctx, "merge-base", "--is-ancestor", tip, r.base.Commit) == nil
+	return tip, merged, r.checkPush(ctx)
+}
+
 // expect checks that the branch is at old or, if that is "", can be created.
 func (l listing) expect(remote Remote, branch, old string) error {
 	where := fmt.Sprintf("the branch %q of %s", branch, remote.Key())

@@ -165,7 +165,7 @@ const (
 	SkipUnchanged Skip = "unchanged"
 	// SkipTouched is a branch that a person has committed to.
 	SkipTouched Skip = "touched"
-	// SkipDeclined is a pull request that was closed unmerged, or a branch that was deleted.
+	// SkipDeclined is a pull request that was closed unmerged.
 	SkipDeclined Skip = "declined"
 )
 

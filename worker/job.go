@@ -41,6 +41,7 @@ type job struct {
 	repo     *gitops.Repo
 	config   config.Job
 	forge    *forge.Repo // nil unless the job opens a pull request
+	standing *standing   // nil unless its head is a standing branch
 	identity gitops.Identity
 	checkout *gitops.Checkout
 	box      *sandbox.Box
@@ -82,6 +83,11 @@ func (j *job) attempt(ctx context.Context) (*queue.Delay, error) {
 		defer j.w.lastChance.Unlock()
 	}
 	err := j.run(ctx)
+	if skipped, ok := errors.AsType[skip](err); ok {
+		j.State, j.Skipped, j.Detail, j.Standing = queue.Succeeded, skipped.kind, safetext.Line(j.redact(skipped.why), 1000), nil
+		j.Verdict, j.Evidence, j.Files = "", nil, nil
+		return nil, nil
+	}
 	if err == nil || ctx.Err() != nil || fromQueue(err) {
 		return nil, err
 	}
@@ -165,6 +171,9 @@ func reasonOf(err error) queue.Reason {
 // fail makes cause the job's end, and keeps what work there is as its patch.
 func (j *job) fail(ctx context.Context, cause error) error {
 	j.State, j.Reason, j.Detail = queue.Failed, reasonOf(cause), safetext.Line(j.redact(cause.Error()), 1000)
+	if j.standing != nil && !j.sealed && slices.Contains(lasting, j.Reason) {
+		j.remember(j.standing, j.standing.Tip)
+	}
 	if !slices.Contains([]queue.Reason{queue.ReasonBudget, queue.ReasonLoop, queue.ReasonModel, queue.ReasonSetup}, j.Reason) || j.sealed {
 		return nil
 	}

@@ -23,6 +23,8 @@ type plan struct {
 	Pack string `json:"pack"`
 	// Transcript is set if the transcript goes to the remote.
 	Transcript bool `json:"transcript"`
+	// Standing is set if the commits replace those of a standing branch.
+	Standing *standing `json:"standing,omitempty"`
 	// Replays counts the times that the commits were put on a base that had moved.
 	Replays int `json:"replays,omitempty"`
 }
@@ -62,18 +64,27 @@ func (j *job) sealWith(ctx context.Context, p *plan, pack []byte) (err error) {
 	return nil
 }
 
-// unpublished returns the plan of the job that this one repeats, if that failed after it was sealed.
-func unpublished(ctx context.Context, q *queue.Queue, job queue.Job) (*plan, error) {
-	if job.RetryOf == "" {
-		return nil, nil
+// unpublished returns the plan that a job is to take over, and whose it is: that
+// of the job that it repeats, if that failed once it was sealed, or of the held
+// job that it publishes.
+func unpublished(ctx context.Context, q *queue.Queue, job queue.Job) (p *plan, owner string, err error) {
+	for _, id := range []string{job.RetryOf, job.Spec.Publishes} {
+		first, err := q.Get(ctx, id)
+		if err != nil && !errors.Is(err, queue.ErrNotFound) {
+			return nil, "", err
+		}
+		failed, held := id == job.RetryOf && first.State == queue.Failed, id == job.Spec.Publishes && first.Spec.Hold
+		if first.Spec.Repo != job.Spec.Repo || !failed && !held {
+			continue
+		}
+		if p, err := readPlan(ctx, q, id); p != nil || err != nil {
+			return p, id, err
+		}
 	}
-	first, err := q.Get(ctx, job.RetryOf)
-	if errors.Is(err, queue.ErrNotFound) || err == nil && first.State != queue.Failed {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if id := job.Spec.Publishes; id != "" {
+		return nil, "", failf(queue.ReasonPublish, "job %s holds no result to publish; do the dry run again", id)
 	}
-	return readPlan(ctx, q, first.ID)
+	return nil, "", nil
 }
 
 // sealedPlan returns the plan that the job must carry out; nil if it has yet to
@@ -83,22 +94,22 @@ func (j *job) sealedPlan(ctx context.Context) (*plan, error) {
 	if j.sealed {
 		return readPlan(ctx, j.queue, j.ID)
 	}
-	p, err := unpublished(ctx, j.queue, j.Job)
+	p, owner, err := unpublished(ctx, j.queue, j.Job)
 	if p == nil {
 		return nil, err
 	}
-	pack, err := j.queue.Blob(ctx, j.RetryOf, p.Pack)
+	pack, err := j.queue.Blob(ctx, owner, p.Pack)
 	if err != nil {
 		return nil, err
 	}
-	patch, err := j.queue.Patch(ctx, j.RetryOf)
+	patch, err := j.queue.Patch(ctx, owner)
 	if err != nil {
 		return nil, err
 	}
 	if err := j.claim.SetPatch(ctx, patch); err != nil {
 		return nil, err
 	}
-	j.note(ctx, joblog.KindStep, "took over the result of job "+j.RetryOf, 0)
+	j.note(ctx, joblog.KindStep, "took over the result of job "+owner, 0)
 	return p, j.sealWith(ctx, p, pack)
 }
 

@@ -35,7 +35,13 @@ func (j *job) prepare(ctx context.Context) error {
 	if err := j.checkDelivery(ctx); err != nil {
 		return failAs(queue.ReasonRepo, err)
 	}
+	if err := j.checkCondition(ctx); err != nil {
+		return err
+	}
 	if j.Spec.Run == "" {
+		if err := j.unlessDone(); err != nil {
+			return err
+		}
 		if err := j.connect(ctx); err != nil {
 			return err
 		}
@@ -71,7 +77,7 @@ func (j *job) fetch(ctx context.Context) (err error) {
 		return failAs(queue.ReasonRepo, err)
 	}
 
-	if j.identity = gitops.Identity(j.w.settings.Git); j.identity.Name == "" {
+	if j.identity = (gitops.Identity{Name: j.w.settings.Git.Name, Email: j.w.settings.Git.Email}); j.identity.Name == "" {
 		dir := ""
 		if remote.Local {
 			dir = remote.Path
@@ -161,6 +167,9 @@ func (j *job) checkDelivery(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if j.Spec.Standing != nil {
+		return j.withFreshToken(func() error { return j.inspectStanding(ctx) })
+	}
 	return j.withFreshToken(func() error { return j.repo.CheckHead(ctx, headOf(j.public())) })
 }
 
@@ -222,7 +231,7 @@ func (j *job) setUp(ctx context.Context) error {
 	}
 	resumed := j.snapshotAfter(joblog.AfterSetup) != nil
 	for _, script := range j.config.Setup {
-		err := j.command(ctx, "setup", sandbox.Command{Args: sandbox.Shell(script), Timeout: j.config.Validate.Timeout, Setup: true})
+		_, err := j.command(ctx, j.box, "setup", sandbox.Command{Args: sandbox.Shell(script), Timeout: j.config.Validate.Timeout, Setup: true}, isZero)
 		// Setup passed on the base, so now it is the agent's unfinished work that it fails on.
 		if err != nil && resumed && ctx.Err() == nil {
 			j.warn(ctx, err.Error())
@@ -264,18 +273,20 @@ func (j *job) undoSetup(ctx context.Context) error {
 	return j.checkpoint(ctx, "put back what setup overwrote", "", began)
 }
 
-// command runs one of the job's own shell commands, which must succeed.
-func (j *job) command(ctx context.Context, what string, cmd sandbox.Command) error {
+func isZero(code int) bool { return code == 0 }
+
+// command runs one of the job's own shell commands, and returns its exit code, which must be a fit one.
+func (j *job) command(ctx context.Context, box *sandbox.Box, what string, cmd sandbox.Command, fit func(code int) bool) (int, error) {
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr, cmd.MaxOutput = &output, &output, 32<<20
-	result, err := j.box.Run(ctx, cmd)
+	result, err := box.Run(ctx, cmd)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	script := cmd.Args[len(cmd.Args)-1]
 	j.note(ctx, joblog.KindStep, what+": "+script, result.Duration)
-	if result.ExitCode == 0 && !result.TimedOut {
-		return nil
+	if fit(result.ExitCode) && !result.TimedOut {
+		return result.ExitCode, nil
 	}
 	printed := strings.TrimSpace(j.redact(output.String()))
 	j.warn(ctx, what+" printed:\n"+tools.Clip(printed, 8<<10))
@@ -284,5 +295,5 @@ func (j *job) command(ctx context.Context, what string, cmd sandbox.Command) err
 		how = "took over " + cmd.Timeout.String()
 	}
 	lastLine := printed[strings.LastIndexByte(printed, '\n')+1:]
-	return failf(queue.ReasonSetup, "the %s command %q %s: %s", what, safetext.Line(script, 100), how, cmp.Or(result.Limit, lastLine, "it printed nothing"))
+	return result.ExitCode, failf(queue.ReasonSetup, "the %s command %q %s: %s", what, safetext.Line(script, 100), how, cmp.Or(result.Limit, lastLine, "it printed nothing"))
 }

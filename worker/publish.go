@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"example.com/mm/gitops"
@@ -25,8 +26,10 @@ func (j *job) publish(ctx context.Context, r result) error {
 	if j.Title = subject; err != nil || j.Spec.Deliver == queue.DeliverNone {
 		return err
 	}
-	j.stage(ctx, "publish")
-	p := plan{Format: planFormat, Job: j.public(), Transcript: j.config.Transcript != config.TranscriptSummary}
+	if !j.Spec.Hold {
+		j.stage(ctx, "publish")
+	}
+	p := plan{Format: planFormat, Job: j.public(), Standing: j.standing, Transcript: j.config.Transcript != config.TranscriptSummary}
 	switch {
 	case j.Spec.Deliver == queue.DeliverPush && j.State == queue.Succeeded:
 		p.Delivery = queue.Delivery{Kind: queue.DeliverPush, Branch: j.Base.Branch}
@@ -38,9 +41,14 @@ func (j *job) publish(ctx context.Context, r result) error {
 	if p.Delivery.Commit, err = j.commit(ctx, r, subject+"\n\n"+body); err != nil {
 		return err
 	}
+	if j.standing != nil {
+		// Until the push is known to have arrived, the branch may be at either.
+		p.Job.Standing = &queue.Standing{Ours: slices.DeleteFunc([]string{j.standing.Tip, p.Delivery.Commit}, func(c string) bool { return c == "" })}
+	}
 	if err := j.seal(ctx, &p); err != nil {
 		return err
 	}
+	j.Standing = p.Job.Standing
 	return failAs(queue.ReasonPublish, j.carryOut(ctx, &p))
 }
 
@@ -56,7 +64,7 @@ func (j *job) message(r result) (subject, body string, err error) {
 
 func (j *job) commit(ctx context.Context, r result, message string) (string, error) {
 	return j.repo.Commit(ctx, gitops.Plan{
-		Tree: r.tree, Head: j.saved.Head, Omit: r.omitted, Message: message, JobID: j.ID, Identity: j.identity, Time: time.Now(),
+		Tree: r.tree, Head: j.saved.Head, Omit: r.omitted, Message: message, SignOff: j.config.SignOff, JobID: j.ID, Identity: j.identity, Time: time.Now(),
 		Title: safetext.Line(j.Spec.Title, math.MaxInt),
 		Clean: func(agents string) string {
 			return commitmsg.Own(j.redact(agents), fmt.Sprintf("%s <%s>", j.identity.Name, j.identity.Email))
@@ -66,7 +74,9 @@ func (j *job) commit(ctx context.Context, r result, message string) (string, err
 
 // resumePublishing carries out a plan that an earlier attempt, or an earlier job, sealed.
 func (j *job) resumePublishing(ctx context.Context, p *plan) (err error) {
-	j.adopt(p)
+	if j.adopt(p); j.Spec.Hold {
+		return nil
+	}
 	j.stage(ctx, "publish")
 	if err = j.fetch(ctx); err == nil {
 		err = cmp.Or(j.configure(), j.unpack(ctx, p.Pack))
@@ -82,6 +92,12 @@ func (j *job) resumePublishing(ctx context.Context, p *plan) (err error) {
 
 // carryOut delivers a plan, or the one that takes its place if its branch has moved.
 func (j *job) carryOut(ctx context.Context, p *plan) (err error) {
+	if j.Spec.Hold {
+		return nil
+	}
+	if p.Standing != nil {
+		return j.renew(ctx, *p)
+	}
 	for p != nil && err == nil {
 		if err = j.deliver(ctx, *p); p.Delivery.Kind != queue.DeliverPush || !errors.Is(err, gitops.ErrBranchMoved) {
 			break
@@ -133,10 +149,18 @@ func (j *job) deliver(ctx context.Context, p plan) error {
 			return err
 		}
 	}
-	url, err := j.forge.EnsurePull(ctx, forge.Pull{
-		Base: j.Base.Branch, Head: push.Branch, Title: j.Title, Job: p.Job.ID, Draft: j.State == queue.NeedsReview,
-		Body: j.redact(report.PullBody(p.Job, entries, link)),
-	})
+	rules := j.config.PullRequest
+	pull := forge.Pull{
+		Base: j.Base.Branch, Head: push.Branch, Title: j.Title, Job: p.Job.ID,
+		Draft: j.State == queue.NeedsReview || rules.Draft, Labels: rules.Labels, Reviewers: rules.Reviewers,
+		Body: j.redact(report.PullBody(p.Job, entries, link, j.template(ctx))),
+	}
+	var url string
+	if p.Standing != nil {
+		url, err = j.renewPull(ctx, p.Standing, pull)
+	} else {
+		url, err = j.forge.EnsurePull(ctx, pull)
+	}
 	if url != "" {
 		j.Delivery.Kind, j.Delivery.URL = queue.DeliverPR, url
 		j.step(ctx, "opened "+url, began)
@@ -162,6 +186,8 @@ func (j *job) publication(p plan, entries []joblog.Entry) (push gitops.Publicati
 	push = gitops.Publication{Branch: p.Delivery.Branch, Commit: p.Delivery.Commit, JobRef: "refs/mm/jobs/" + p.Job.ID}
 	if p.Delivery.Kind == queue.DeliverPush {
 		push.Old = j.Base.Commit
+	} else if p.Standing != nil {
+		push.Old, push.Replace = p.Standing.Tip, true
 	}
 	files := map[string][]byte{"commit": []byte(push.Commit + "\n")}
 	if p.Transcript {

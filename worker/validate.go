@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/mm/agentloop"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/gate"
 	"example.com/mm/internal/joblog"
@@ -98,13 +99,17 @@ func (j *job) needsModel(ctx context.Context) bool {
 // up to the limit, and no_worse once.
 func (j *job) mayRepair() bool {
 	var failures, noWorse int
+	// An outcome counts once the model has been told it: a worker may die in between.
+	var untold *joblog.Gate
 	for _, entry := range j.entries {
 		switch {
-		case entry.Gate == nil || !entry.Gate.Repair:
-		case entry.Gate.Verdict == verdict.NoWorse:
-			noWorse++
+		case entry.Gate != nil:
+			untold = entry.Gate
+		case untold == nil || !untold.Repair || entry.Agent == nil || entry.Agent.Kind != agentloop.KindUser:
+		case untold.Verdict == verdict.NoWorse:
+			noWorse, untold = noWorse+1, nil
 		default:
-			failures++
+			failures, untold = failures+1, nil
 		}
 	}
 	switch j.Verdict {
@@ -144,10 +149,13 @@ func (j *job) conclude(ctx context.Context, r result) error {
 	if lost := slices.ContainsFunc(r.findings, func(f queue.Finding) bool { return f.Kind == findingSubmodule }); j.Verdict == verdict.Green && !lost {
 		j.State = queue.Succeeded
 	}
-	if !r.changed {
-		return nil
+	if r.changed {
+		return j.publish(ctx, r)
 	}
-	return j.publish(ctx, r)
+	if j.standing != nil {
+		j.remember(j.standing, j.standing.Tip)
+	}
+	return nil
 }
 
 func (j *job) whyRed() string {

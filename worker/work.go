@@ -24,10 +24,15 @@ func (j *job) work(ctx context.Context) error {
 	j.stage(ctx, "work")
 	j.worked = true
 	if j.Spec.Run != "" && j.snapshotAfter(joblog.AfterRun) == nil {
-		if err := j.command(ctx, "run", sandbox.Command{Args: sandbox.Shell(j.Spec.Run), Timeout: j.config.Timeout}); err != nil {
+		if _, err := j.command(ctx, j.box, "run", sandbox.Command{Args: sandbox.Shell(j.Spec.Run), Timeout: j.config.Timeout}, isZero); err != nil {
 			return err
 		}
-		return j.checkpoint(ctx, "saved the workspace", joblog.AfterRun, time.Now())
+		if err := j.checkpoint(ctx, "saved the workspace", joblog.AfterRun, time.Now()); err != nil {
+			return err
+		}
+	}
+	if err := j.unlessDone(); err != nil {
+		return err
 	}
 	if j.Spec.Run != "" && j.count(agentloop.KindUser) == 0 {
 		return nil // only failing checks bring the model in

@@ -72,6 +72,7 @@ func open(ctx context.Context, w *Worker) (_ *Worker, err error) {
 		Dir: w.cacheDir("git"), Allow: w.allow.check,
 		// A workspace may hold build products that are no part of the change.
 		MaxBytes: 4 * w.changeLimit(),
+		Signing:  gitops.Signing{Key: w.settings.Git.SigningKey, GPG: w.settings.Git.SigningFormat == "gpg"},
 		Credential: func(ctx context.Context, remote gitops.Remote) (string, string, error) {
 			return w.forges.Credential(ctx, remote.URL)
 		},
@@ -117,7 +118,7 @@ func (w *Worker) Close() { w.sandbox.Close() }
 // reaching the repository or the model.
 func (w *Worker) Vet(ctx context.Context, q *queue.Queue, job queue.Job) error {
 	spec := job.Spec
-	made, err := unpublished(ctx, q, job)
+	made, _, err := unpublished(ctx, q, job)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ type Job struct {
 	MaxTurns         int                `yaml:"maxTurns" doc:"Replies of the model, repairs included."`
 	MaxTokens        int                `yaml:"maxTokens" doc:"Input and output tokens over the whole job; 0 is no limit."`
 	Timeout          time.Duration      `yaml:"timeout" doc:"The agent's active work. Waiting for a server or a person is free."`
-	MaxWait          time.Duration      `yaml:"maxWait" doc:"How long to wait for a model server that is loading, busy or down."`
+	MaxWait          time.Duration      `yaml:"maxWait" doc:"How long to wait, in all, for a model, a forge or a remote that is busy or down."`
 	CommandTimeout   time.Duration      `yaml:"commandTimeout" doc:"For each bash call that names no timeout."`
 	AgentsMd         AgentsMd           `yaml:"agentsMd,omitempty"`
 	SkillsDir        string             `yaml:"skillsDir" doc:"The repository's skills, each in <name>/SKILL.md; empty for none."`
@@ -42,6 +42,8 @@ type Job struct {
 	Setup            []string           `yaml:"setup,omitempty" doc:"Commands run before the agent, and again before the checks."`
 	Validate         Validate           `yaml:"validate"`
 	Transcript       string             `yaml:"transcript,omitempty" doc:"full, or summary to keep the transcript off the remote."`
+	PullRequest      PullRequest        `yaml:"pullRequest"`
+	SignOff          bool               `yaml:"signOff" doc:"Adds the committer's Signed-off-by to each commit."`
 	Yolo             bool               `yaml:"yolo" doc:"Act without asking for approval. A queued job never asks."`
 	SystemPrompt     string             `yaml:"systemPrompt" doc:"The skills' list and the rules file are added after it."`
 }
@@ -55,6 +57,14 @@ type Context struct {
 // AgentsMd names the repository's rules file.
 type AgentsMd struct {
 	Path string `yaml:"path,omitempty" doc:"The repository's rules for agents."`
+}
+
+// PullRequest is a repository's house rules for pull requests.
+type PullRequest struct {
+	Labels    []string `yaml:"labels,flow" doc:"Put on each pull request."`
+	Reviewers []string `yaml:"reviewers,flow" doc:"Asked for a review: users, or teams as org/team."`
+	Draft     bool     `yaml:"draft" doc:"Makes even a green pull request a draft."`
+	Template  bool     `yaml:"template" doc:"Ends the description with the repository's template."`
 }
 
 // Validate is what the gate asks of a change.
@@ -141,6 +151,12 @@ func (j *Job) check() (key, want string) {
 	badName := func(name string) bool { return name == "" || strings.ContainsAny(name, "= \x00") }
 	badPattern := func(pattern string) bool { return !doublestar.ValidatePattern(pattern) }
 	const inside, commands = "a path inside the repository", "commands, none of them empty or with a no-break space"
+	for i, reviewer := range j.PullRequest.Reviewers {
+		j.PullRequest.Reviewers[i] = strings.TrimPrefix(strings.TrimSpace(reviewer), "@")
+	}
+	for i, label := range j.PullRequest.Labels {
+		j.PullRequest.Labels[i] = strings.TrimSpace(label)
+	}
 	s := &j.Sampling
 	s.ReasoningEffort = fold(s.ReasoningEffort)
 	// Its chat template fails every request on any other effort, and it loops when sampled greedily.
@@ -150,6 +166,8 @@ func (j *Job) check() (key, want string) {
 		rule{"tools", !slices.ContainsFunc(j.Tools, unknownTool), "taken from " + strings.Join(tools.Names(), ", ")},
 		rule{"toolCalls", j.ToolCalls == "native" || j.ToolCalls == ToolCallsText, "native or text"},
 		rule{"transcript", slices.Contains([]string{"", "full", TranscriptSummary}, j.Transcript), "full or summary"},
+		rule{"pullRequest.labels", !slices.Contains(j.PullRequest.Labels, ""), "names, none of them empty"},
+		rule{"pullRequest.reviewers", !slices.ContainsFunc(j.PullRequest.Reviewers, badName), "a list of users, or of teams as org/team"},
 		rule{"sampling.temperature", within(s.Temperature, 0, 2), "from 0 to 2"},
 		rule{"sampling.temperature", !qwen38 || s.Temperature == nil || *s.Temperature > 0, "above 0 for Qwen3.8"},
 		rule{"sampling.top_p", within(s.TopP, 0, 1), "from 0 to 1"},

@@ -61,10 +61,13 @@ type Paces struct {
 	Gitea  shared.Pace `yaml:"gitea"`
 }
 
-// Identity is a git author.
+// Identity is a git author, and how its commits are signed.
 type Identity struct {
 	Name  string `yaml:"name"`
 	Email string `yaml:"email"`
+	// SigningKey is the path of an ssh key, or with the SigningFormat gpg, a key's id.
+	SigningKey    string `yaml:"signingKey"`
+	SigningFormat string `yaml:"signingFormat"`
 }
 
 // Sandbox is what a job's commands may reach. docs/sandbox.md has each key.
@@ -129,6 +132,9 @@ func LoadWorker(env *Env, path string) (Worker, error) {
 	if err := w.addEnvModels(); err != nil {
 		return w, err
 	}
+	if err := w.guardSigningKey(file); err != nil {
+		return w, err
+	}
 	return w, w.learnSecrets(file)
 }
 
@@ -180,6 +186,7 @@ func (w *Worker) check() (key, want string) {
 	for i, pool := range w.Pools {
 		w.Pools[i] = fold(pool)
 	}
+	w.Git.SigningFormat = fold(w.Git.SigningFormat)
 	l := w.Limits
 	rules := []rule{
 		{"concurrency", w.Concurrency > 0, "at least 1"},
@@ -191,6 +198,8 @@ func (w *Worker) check() (key, want string) {
 		{"pace", min(w.Pace.GitHub.Gap, w.Pace.Gitea.Gap) >= 0 && min(w.Pace.GitHub.PerHour, w.Pace.Gitea.PerHour) >= 0 &&
 			max(w.Pace.GitHub.PerHour, w.Pace.Gitea.PerHour) <= 20_000, "a gap of 0 or more, and a perHour from 0, for no limit, to 20000"},
 		{"git", (w.Git.Name == "") == (w.Git.Email == ""), "both a name and an email"},
+		{"git.signingFormat", slices.Contains([]string{"", "ssh", "gpg"}, w.Git.SigningFormat), "ssh or gpg"},
+		{"git.signingFormat", w.Git.SigningFormat == "" || w.Git.SigningKey != "", "left out, or given with a signingKey"},
 		{"sandbox.mode", slices.Contains(SandboxModes, w.Sandbox.Mode), oneOf(SandboxModes)},
 		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
 		{"fetchHosts", tools.CheckFetchHosts(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},

@@ -23,7 +23,7 @@ func TestWorkerNeedsNoFileUnlessOneIsNamed(t *testing.T) {
 	env := loadEnv(t, nil, nil)
 	w, err := LoadWorker(env, "")
 	testkit.Must(t, err)
-	if w.Concurrency != 1 || w.Lease != 30*time.Second || w.Sandbox.Mode != "auto" || w.Sandbox.Network != "deps" || w.Limits != (Limits{ChangeMB: 50, Attempts: 3}) {
+	if w.Concurrency != 1 || w.Lease != 30*time.Second || w.Sandbox.Mode != "auto" || w.Sandbox.Network != "deps" || w.Limits != (Limits{ChangeMB: 50, TranscriptMB: 64, Attempts: 3}) {
 		t.Errorf("got %+v", w)
 	}
 	if _, err := w.Model("", "", true); !errors.Is(err, ErrNoModel) {
@@ -42,7 +42,7 @@ func TestWorkerConfigAsPeopleSaveIt(t *testing.T) {
 		w, err := loadWorker(t, nil, text)
 		testkit.Must(t, err)
 		if w.Models["Big"].URL != "http://127.0.0.1:1/v1" || !reflect.DeepEqual(w.Sandbox, Sandbox{Mode: "auto", Network: "off", Ports: []string{"5432"}}) ||
-			w.Limits != (Limits{Timeout: time.Hour, ChangeMB: 50, Attempts: 3}) || len(w.LanguageServers[0].Options) != 2 {
+			w.Limits != (Limits{Timeout: time.Hour, ChangeMB: 50, TranscriptMB: 64, Attempts: 3}) || len(w.LanguageServers[0].Options) != 2 {
 			t.Errorf("%s: got %+v", form, w)
 		}
 	}

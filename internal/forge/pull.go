@@ -2,6 +2,8 @@ package forge
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"strings"
 
 	"example.com/mm/internal/safetext"
@@ -72,7 +74,14 @@ func (r *Repo) EnsurePull(ctx context.Context, p Pull) (address string, err erro
 		pull, old := choose(found, p.Job)
 		if !old {
 			if pull, err = at.create(ctx, p); err != nil {
-				return err
+				// It may have been opened, merged and its branch deleted since we looked.
+				if failed, ok := errors.AsType[*failure](err); !ok || failed.status != http.StatusUnprocessableEntity && failed.status != http.StatusNotFound {
+					return err
+				}
+				found, _ = at.pulls(ctx, p.Base, p.Head) // if this fails, the refusal stands
+				if pull, old = choose(found, p.Job); !old {
+					return err
+				}
 			}
 		}
 		address = pull.URL

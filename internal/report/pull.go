@@ -17,24 +17,31 @@ import (
 // Sizes are in bytes, of which a text has at least as many as characters. The
 // parts' limits add up to well under maxBody; the transcript gets what is left.
 const (
-	maxBody    = 62_000 // GitHub refuses more than 65,536 characters
-	maxRequest = 8_000
-	maxAnswer  = 10_000
-	maxList    = 5_000
+	maxBody     = 62_000 // GitHub refuses more than 65,536 characters
+	maxRequest  = 8_000
+	maxAnswer   = 10_000
+	maxList     = 5_000
+	maxTemplate = 11_000
 
 	// The first screen shows this much of the request.
 	askedBytes, askedLines = 360, 4
 )
 
 // PullBody returns the description of a job's pull request, always within
-// GitHub's limit. With no transcriptURL it holds no transcript either.
-func PullBody(job queue.Job, log []joblog.Entry, transcriptURL string) string {
+// GitHub's limit, with the repository's template at its end. With no
+// transcriptURL it holds no transcript either.
+func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string) string {
 	work, found := blocks(asked(job.Spec), changed(job.Files), checked(job.Evidence)), findings(job.Findings)
 	if job.Verdict == verdict.Suspect {
 		work, found = found, work // the findings are then why it is a draft
 	}
-	top := blocks(headline(job), work, found, answer(job.Answer))
-	bottom := footer(job, transcriptURL)
+	closes := ""
+	if job.Spec.Closes > 0 {
+		closes = fmt.Sprintf("Closes #%d.", job.Spec.Closes)
+	}
+	top := blocks(headline(job), closes, work, found, answer(job.Answer))
+	// The template is Markdown that is meant to show as such. Last of all, it can hide nothing of ours.
+	bottom := blocks(footer(job, transcriptURL), head(strings.TrimSpace(safetext.InertPage(template)), maxTemplate))
 	if transcriptURL == "" {
 		return blocks(top, bottom) + "\n"
 	}

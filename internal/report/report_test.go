@@ -100,21 +100,21 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 
 func TestPullBody(t *testing.T) {
 	job, log := sample()
-	wantInOrder(t, PullBody(job, log, link),
+	wantInOrder(t, PullBody(job, log, link, ""),
 		"**Green", "> Median gives 3", "2 files +15 −2", "`stats.go` +6 −2", "`go build ./...` passed in 0.8 s", "1m15s (required)",
 		"14 run, 1 skipped, 1 fixed (`TestMedian`), 1 added (`TestMedianEven`), 0 changed", "fail without the change",
 		"`golang.org/x/exp v0.1.0`", "not run: `golangci-lint`", "`cover.out`: It is a coverage", "sorts a **copy**",
 		"<details><summary>Transcript</summary>", "--- FAIL: TestMedian", "-return s[mid]\n+return", "</details>", "("+link+")", "`k3x9a2`")
-	if body := PullBody(job, log, ""); strings.Contains(body, "ranscript") || strings.Contains(body, "--- FAIL") {
+	if body := PullBody(job, log, "", ""); strings.Contains(body, "ranscript") || strings.Contains(body, "--- FAIL") {
 		t.Errorf("a summary holds the transcript:\n%s", body)
 	}
 	for v, why := range map[verdict.Verdict]string{verdict.Suspect: "weakened", verdict.NoWorse: "also fails", verdict.Unchecked: "no check"} {
 		job.Verdict = v
-		first, _, _ := strings.Cut(PullBody(job, log, link), "\n")
+		first, _, _ := strings.Cut(PullBody(job, log, link, ""), "\n")
 		wantInOrder(t, first, "Draft, because", why)
 	}
 	job.Verdict, job.Evidence.Tests.AddedFailOnBase = verdict.Suspect, new(false)
-	wantInOrder(t, PullBody(job, log, link), "Draft", "`cover.out`", "Asked", "pass without the change too")
+	wantInOrder(t, PullBody(job, log, link, ""), "Draft", "`cover.out`", "Asked", "pass without the change too")
 }
 
 func TestProseReadsWell(t *testing.T) {
@@ -137,7 +137,7 @@ func TestProseReadsWell(t *testing.T) {
 func TestPullBodyStaysWithinTheLimit(t *testing.T) {
 	check := func(job queue.Job, log []joblog.Entry) string {
 		t.Helper()
-		body := PullBody(job, log, link)
+		body := PullBody(job, log, link, "")
 		if len(body) >= 65536 || !utf8.ValidString(body) {
 			t.Fatalf("the body has %d bytes, or is not UTF-8", len(body))
 		}
@@ -192,7 +192,7 @@ func BenchmarkMegabyteTranscript(b *testing.B) {
 		log = append(log, toolUse("Again.", "bash", `{"command": "make"}`, strings.Repeat("some output\n", 180))...)
 	}
 	for b.Loop() {
-		PullBody(job, log, link)
+		PullBody(job, log, link, "")
 		Markdown(job, log)
 	}
 }

@@ -131,6 +131,8 @@ func outcome(job queue.Job) string {
 		return fmt.Sprintf("%s (%s): %s", line, job.Reason, job.Detail)
 	case job.State == queue.Waiting:
 		return fmt.Sprintf(`%s; reply with: mm-submit answer %s "…"`, line, job.ID)
+	case job.Skipped != "":
+		return line + ", skipped: " + job.Detail
 	case job.State == queue.Queued && job.Detail != "":
 		return line + ", " + job.Detail
 	case !job.State.Ended() || job.Verdict == "":

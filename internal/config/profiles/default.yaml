@@ -9,3 +9,4 @@ validate:
   timeout: 20m
   repairs: 3
   protect: [.github/workflows/**, .gitea/workflows/**, .forgejo/workflows/**, .mm.yaml]
+pullRequest: {labels: [], reviewers: [], template: true}

@@ -1,0 +1,172 @@
+package queue
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"example.com/mm/internal/testkit"
+)
+
+func submit(t *testing.T, q *Queue, pool string, priority Priority) Job {
+	t.Helper()
+	spec := sample
+	spec.Pool, spec.Priority = pool, priority
+	job, err := q.Submit(t.Context(), spec, SubmitOptions{})
+	testkit.Must(t, err)
+	return job
+}
+
+func wantNext(t *testing.T, q *Queue, want Job, pools ...string) *Claim {
+	t.Helper()
+	c, err := q.Next(t.Context(), time.Minute, pools...)
+	testkit.Must(t, err)
+	t.Cleanup(c.stop)
+	if c.id != want.ID {
+		t.Fatalf("got %+v, want %+v", c.Job(), want)
+	}
+	return c
+}
+
+func TestAPersonsJobGoesBeforeABatchAndOnlyToItsPool(t *testing.T) {
+	t.Parallel()
+	q := open(t, t.TempDir())
+	first := submit(t, q, "", PriorityLow)
+	for range 999 {
+		testkit.Must(t, q.wake(t.Context(), first))
+	}
+	gpu, person := submit(t, q, "gpu", ""), submit(t, q, "", "")
+	wantNext(t, q, person)
+	wantNext(t, q, first)
+	wantNext(t, q, gpu, "gpu", DefaultPool)
+
+	backlogs, err := q.Backlogs(t.Context())
+	testkit.Must(t, err)
+	low := backlogs[slices.IndexFunc(backlogs, func(b Backlog) bool { return b.Pool == DefaultPool && b.Priority == PriorityLow })]
+	if low.Depth != 999 || low.Taken != 1 || low.Oldest.Before(first.Created) {
+		t.Errorf("got %+v", backlogs)
+	}
+}
+
+func TestASweepQueuesWhatHasNoMessage(t *testing.T) {
+	t.Parallel()
+	q, ctx := open(t, t.TempDir()), t.Context()
+	sweep := func(want ...string) {
+		t.Helper()
+		if woken, err := q.Sweep(ctx); err != nil || !slices.Equal(woken, want) {
+			t.Fatalf("the sweep woke %q (%v), want %q", woken, err, want)
+		}
+	}
+	done, asking := submit(t, q, "", ""), submit(t, q, "", "")
+	testkit.Must(t, wantNext(t, q, done).Finish(ctx, Job{State: Succeeded}))
+	testkit.Must(t, wantNext(t, q, asking).Finish(ctx, Job{State: Waiting}))
+	lost := submit(t, q, "gpu", PriorityLow)
+	sweep()
+
+	// The sweep has passed over the waiting job, and must come back to it.
+	_, err := q.Answer(ctx, asking.ID, "yes")
+	testkit.Must(t, errors.Join(err, q.work.Purge(ctx, workSubject+">")))
+	sweep(lost.ID, asking.ID)
+	sweep()
+	wantNext(t, q, asking)
+	wantNext(t, q, lost, "gpu")
+}
+
+func TestAJobThatIsPutOffRestsAndSpendsNoAttempt(t *testing.T) {
+	t.Parallel()
+	q, c := claimed(t)
+	ctx, now := t.Context(), time.Now()
+	testkit.Must(t, c.PutOff(ctx, Job{Detail: "waiting"}, Delay{Since: now.Add(-time.Hour), Until: now.Add(200 * time.Millisecond), GiveUp: now.Add(time.Hour)}))
+	c = wantNext(t, q, c.Job())
+	if job := c.Job(); time.Since(now) < 200*time.Millisecond || job.Attempts != 1 || job.Detail != "" || c.Waited() < time.Hour {
+		t.Errorf("got %+v, which has waited %v", job, c.Waited())
+	}
+
+	// Past its maxWait it fails, but not while a worker can come to it.
+	testkit.Must(t, c.PutOff(ctx, Job{Detail: "waiting: no model"}, Delay{Until: now, GiveUp: now, Reason: ReasonModel}))
+	for _, ready := range []bool{true, false} {
+		leave, err := q.Attend(ctx, time.Minute, func() Worker { return Worker{Pools: []string{DefaultPool}, Ready: ready} }, nil)
+		testkit.Must(t, err)
+		_, err = q.Sweep(ctx)
+		testkit.Must(t, err)
+		leave()
+		if job, _ := q.Get(ctx, c.id); ready && job.State != Queued || !ready && (job.Reason != ReasonModel || !strings.Contains(job.Detail, "no model")) {
+			t.Errorf("with a worker that is ready (%v), got %+v", ready, job)
+		}
+	}
+	if workers, err := q.Workers(ctx); err != nil || len(workers) != 0 {
+		t.Errorf("after all have left, there are %+v (%v)", workers, err)
+	}
+}
+
+func TestExpiryTakesAllOfAnEndedJobAndNothingElse(t *testing.T) {
+	t.Parallel()
+	q, ctx := open(t, t.TempDir()), t.Context()
+	run := func(key string, end State) string {
+		job, err := q.Submit(ctx, sample, SubmitOptions{Key: key})
+		testkit.Must(t, err)
+		c := claim(t, q, job.ID)
+		testkit.Must(t, errors.Join(c.Append(ctx, []byte("step")), c.SetPatch(ctx, []byte("patch"))))
+		if end != Running {
+			testkit.Must(t, c.Finish(ctx, Job{State: end}))
+		}
+		return job.ID
+	}
+	kept, old := []string{run("", Running), run("", Waiting)}, run("old", Failed)
+	cutoff := time.Now()
+	kept = append(kept, run("new", Succeeded))
+	if n, err := q.Expire(ctx, cutoff); n != 1 || err != nil {
+		t.Fatalf("deleted %d (%v)", n, err)
+	}
+	for _, id := range kept {
+		wantLog(t, q, id, "step")
+	}
+	_, err := q.Get(ctx, old)
+	wantErr(t, "the old job", err, ErrNotFound)
+	blobs, _ := q.blobs.Subjects(ctx, blobSubject+">")
+	if end, _ := q.logEnd(ctx, old); end != 0 || len(blobs) != len(kept) || run("old", Failed) == old {
+		t.Errorf("the old job's log, key or blob is left: %d, %q", end, blobs)
+	}
+}
+
+func TestABlobIsWholeOrNotThere(t *testing.T) {
+	t.Parallel()
+	q, c := claimed(t)
+	for _, size := range []int{0, 1, blobPart - 1, blobPart, 2*blobPart + 1} {
+		data := bytes.Repeat([]byte{byte(size)}, size)
+		name, err := c.Put(t.Context(), data)
+		testkit.Must(t, err)
+		if got, err := q.Blob(t.Context(), c.id, name); err != nil || !bytes.Equal(got, data) {
+			t.Errorf("of %d bytes, got %d (%v)", size, len(got), err)
+		}
+		testkit.Must(t, q.blobs.Purge(t.Context(), partSubject(c.id, name, size/blobPart)))
+		_, err = q.Blob(t.Context(), c.id, name)
+		wantErr(t, "a blob that lacks its end", err, ErrNotFound)
+	}
+	_, err := q.Blob(t.Context(), c.id, "*")
+	wantErr(t, "a pattern for a name", err, ErrNotFound)
+}
+
+func TestAFullStoreSaysSo(t *testing.T) {
+	t.Parallel()
+	srv, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, JetStreamMaxStore: 1 << 20, StoreDir: t.TempDir(), NoSigs: true})
+	testkit.Must(t, err)
+	srv.Start()
+	defer srv.Shutdown()
+	q, err := Open(t.Context(), Options{URL: srv.ClientURL()})
+	testkit.Must(t, err)
+	defer q.Close()
+	for range 20 {
+		if _, err = q.Submit(t.Context(), Spec{Repo: "r", Request: strings.Repeat("x", 200<<10)}, SubmitOptions{}); err != nil {
+			break
+		}
+	}
+	if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), "its store is full") {
+		t.Errorf("got %v", err)
+	}
+}
