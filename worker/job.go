@@ -170,6 +170,9 @@ func reasonOf(err error) queue.Reason {
 
 // fail makes cause the job's end, and keeps what work there is as its patch.
 func (j *job) fail(ctx context.Context, cause error) error {
+	if f, ok := errors.AsType[failure](cause); ok {
+		cause = f // its own words say it all
+	}
 	j.State, j.Reason, j.Detail = queue.Failed, reasonOf(cause), safetext.Line(j.redact(cause.Error()), 1000)
 	if j.standing != nil && !j.sealed && slices.Contains(lasting, j.Reason) {
 		j.remember(j.standing, j.standing.Tip)

@@ -40,6 +40,7 @@ func (j *job) catchUp(ctx context.Context, p plan) (*plan, error) {
 		return &p, j.seal(ctx, &p)
 	case commit == j.Base.Commit:
 		j.warn(ctx, j.Base.Branch+" has this change already, so nothing was pushed")
+		j.Files = nil
 		return nil, j.claim.SetPatch(ctx, nil)
 	}
 	p.Job.Base, p.Job.Files, p.Job.Evidence, p.Job.Findings = j.Base, j.Files, j.Evidence, j.Findings

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"strings"
 	"time"
 
 	"example.com/mm/internal/forge/githubtest"
@@ -49,5 +50,6 @@ func (j *journey) app(_ bool, _ []string) {
 		return
 	}
 	j.hubApp = j.hub.App(j.t, time.Hour)
-	j.setenv(append(j.hubApp.Env(), "GITHUB_TOKEN="))
+	// A journey's variables hold one line each.
+	j.setenv(strings.Split(strings.ReplaceAll(strings.Join(j.hubApp.Env(), "\x00"), "\n", `\n`), "\x00"))
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"example.com/mm/internal/forge/githubtest"
 	"example.com/mm/internal/scripted"
 	"example.com/mm/internal/testkit"
 )
@@ -45,6 +46,11 @@ var commands = map[string]func(*journey, bool, []string){
 	"postgres": (*journey).postgres, // postgres: start a PostgreSQL, and set PGPORT
 	"expand":   (*journey).expand,   // expand FILE: replace ${NAME} in it
 	"needs":    (*journey).needs,    // needs PROGRAM
+	// A fleet's troubles, in fleet_test.go.
+	"get":    (*journey).get,    // get NAME PATH STATUS: wait until that worker's route answers so, and print it
+	"spoil":  (*journey).spoil,  // spoil METHOD STATUS|lost...: the GitHub test server fails its next such requests
+	"rotate": (*journey).rotate, // rotate TOKEN: it takes only this token from now on
+	"app":    (*journey).app,    // app: log in to it as an App; again, expire that App's tokens
 }
 
 // journey is the state of one script.
@@ -57,6 +63,8 @@ type journey struct {
 	model      *scripted.Server
 	measured   int // how many of its requests prompts has looked at
 	forge      forge
+	hub        *githubtest.Server
+	hubApp     *githubtest.App
 }
 
 // bin holds the programs under test.

@@ -121,8 +121,9 @@ func (j *journey) checkDelivery(job gjson.Result) {
 	testkit.Git(j.t, dir, "init", "--quiet", "--bare")
 	testkit.Git(j.t, dir, "fetch", "--quiet", remote, "refs/heads/"+branch)
 	got := testkit.Git(j.t, dir, "log", "-1", "--format=%H %T %(trailers:key=Mm-Job,valueonly)", "FETCH_HEAD")
-	want := job.Get("delivery.commit").Str + " " + job.Get("evidence.tree").Str + " " + job.Get("id").Str
-	if got != want || job.Get("verdict").Str == "red" {
+	want := job.Get("delivery.commit").Str + " " + job.Get("evidence.tree").Str + " "
+	// A retry may publish the commit of the job that it repeats.
+	if got != want+job.Get("id").Str && got != want+job.Get("retry_of").Str || job.Get("verdict").Str == "red" {
 		j.ts.Fatalf("the remote has the commit, tree and job\n%s, and the job, which is %s, says\n%s", got, job.Get("verdict"), want)
 	}
 }

@@ -72,6 +72,7 @@ type forge struct {
 type pull struct {
 	URL, Base, Head, Title, Body string
 	Draft                        bool
+	Labels, Reviewers            []string // only from the GitHub test server
 }
 
 func (j *journey) gitea(_ bool, args []string) {
@@ -93,7 +94,7 @@ func (j *journey) gitea(_ bool, args []string) {
 	j.forge.git = repo.AuthURL
 	j.forge.pulls = func() (pulls []pull) {
 		for _, p := range repo.Pulls(j.t) {
-			pulls = append(pulls, pull{p.HTMLURL, p.Base.Ref, p.Head.Ref, p.Title, p.Body, p.Draft})
+			pulls = append(pulls, pull{p.HTMLURL, p.Base.Ref, p.Head.Ref, p.Title, p.Body, p.Draft, nil, nil})
 		}
 		return pulls
 	}
@@ -102,11 +103,13 @@ func (j *journey) gitea(_ bool, args []string) {
 func (j *journey) github(_ bool, args []string) {
 	server := githubtest.Start(j.t)
 	repo := server.Repo(j.t, "acme/stats", j.files(args[0]))
+	j.hub = server
+	repo.Collaborators("pat")
 	j.setenv(append(server.Env(), "REPO="+repo.URL, "REMOTE="+repo.Dir))
 	j.forge.git = repo.Dir
 	j.forge.pulls = func() (pulls []pull) {
 		for _, p := range repo.Pulls() {
-			pulls = append(pulls, pull{p.URL, p.Base, p.Head, p.Title, p.Body, p.Draft})
+			pulls = append(pulls, pull{p.URL, p.Base, p.Head, p.Title, p.Body, p.Draft, p.Labels, p.Reviewers})
 		}
 		return pulls
 	}

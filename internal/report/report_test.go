@@ -138,7 +138,7 @@ func TestPullBodyStaysWithinTheLimit(t *testing.T) {
 	check := func(job queue.Job, log []joblog.Entry) string {
 		t.Helper()
 		body := PullBody(job, log, link, "")
-		if len(body) >= 65536 || !utf8.ValidString(body) {
+		if longest := PullBody(job, log, link, strings.Repeat("@a ", 4000)); max(len(body), len(longest)) >= 65536 || !utf8.ValidString(body) {
 			t.Fatalf("the body has %d bytes, or is not UTF-8", len(body))
 		}
 		checkLayout(t, render(t, body), link)
