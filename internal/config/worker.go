@@ -48,6 +48,7 @@ type Worker struct {
 	// LanguageServers replace the default ones.
 	LanguageServers []lsp.Server `yaml:"languageServers"`
 	Limits          Limits       `yaml:"limits"`
+	Triggers        Triggers     `yaml:"triggers"`
 
 	// Private are the files and folders that no job may see.
 	Private []string `yaml:"-"`
@@ -120,6 +121,7 @@ func LoadWorker(env *Env, path string) (Worker, error) {
 		Env: env, Models: map[string]Model{}, Concurrency: 1, Lease: 30 * time.Second,
 		Sandbox: Sandbox{Mode: "auto", Network: "deps"}, Limits: Limits{ChangeMB: 50, TranscriptMB: 64, Attempts: 3},
 		Drain: 20 * time.Second, CacheMB: 20_000, Pace: Paces{GitHub: shared.Pace{Gap: time.Second, PerHour: 500}},
+		Triggers: defaultTriggers,
 	}
 	file := cmp.Or(path, filepath.Join(env.Home, "worker.yaml"))
 	text, err := ReadFile(file)
@@ -220,5 +222,5 @@ func (w *Worker) check() (key, want string) {
 		err := server.Check()
 		rules = append(rules, rule{"languageServers", err == nil, fmt.Sprint("servers that can be used: ", err)})
 	}
-	return firstBroken(rules...)
+	return firstBroken(append(rules, w.Triggers.rules()...)...)
 }

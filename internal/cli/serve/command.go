@@ -3,6 +3,7 @@ package serve
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +17,7 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/trigger"
 	"example.com/mm/queue"
 	"example.com/mm/worker"
 )
@@ -63,7 +65,7 @@ func Command() *cobra.Command {
 	root.Flags().StringArrayVar(&f.allow, "allow-repo", nil, "take repositories whose host/path matches `PATTERN`; repeatable")
 	root.Flags().StringArrayVar(&f.pools, "pool", nil, "take the jobs of the pool `NAME`; repeatable (default \"default\")")
 	root.Flags().DurationVar(&f.drain, "drain", 20*time.Second, "how long running jobs may go on after SIGTERM")
-	root.Flags().StringVar(&f.http, "http", "", "serve /healthz, /readyz and /metrics on `ADDR`; \":8080\" is loopback")
+	root.Flags().StringVar(&f.http, "http", "", "serve /healthz, /readyz, /metrics and /webhook on `ADDR`; \":8080\" is loopback")
 	root.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "log each step of each job")
 	root.PersistentFlags().StringVar(&p.config, "config", "", "the worker's settings `FILE` (default $MM_HOME/worker.yaml)")
 	root.PersistentFlags().StringVar(&p.sandbox, "sandbox", "", "the sandbox `MODE`: auto, bubblewrap, landlock or none (default auto)")
@@ -111,8 +113,15 @@ func (p *program) serve(cmd *cobra.Command, f *serveFlags) error {
 		return err
 	}
 	defer q.Close()
+	// The triggers go on while the worker drains, to report on the jobs that end meanwhile.
+	triggers := trigger.New(settings, q, w.Forges(q, queue.PriorityNormal), w.Allows, log)
+	stopTriggers, err := triggers.Start(context.WithoutCancel(ctx), listener != nil)
+	if err != nil {
+		return err
+	}
+	defer stopTriggers()
 	if listener != nil {
-		defer serveHTTP(listener, routes(w, q), log)()
+		defer serveHTTP(listener, routes(w, q, triggers), log)()
 	}
 	// The first signal ends ctx, and the second cuts the drain short.
 	signals, hurry := make(chan os.Signal, 2), make(chan struct{})

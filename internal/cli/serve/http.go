@@ -31,9 +31,10 @@ func listen(address string) (net.Listener, error) {
 	return listener, nil
 }
 
-func routes(w *worker.Worker, q *queue.Queue) *http.ServeMux {
+func routes(w *worker.Worker, q *queue.Queue, webhook http.Handler) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", w.Metrics(q))
+	mux.Handle("POST /webhook", webhook)
 	// A restart mends no outage, so only a process that cannot answer fails this.
 	mux.HandleFunc("GET /healthz", func(out http.ResponseWriter, _ *http.Request) { fmt.Fprintln(out, "ok") })
 	mux.HandleFunc("GET /readyz", func(out http.ResponseWriter, r *http.Request) {

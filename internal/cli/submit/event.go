@@ -1,0 +1,84 @@
+package submit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/trigger"
+	"example.com/mm/queue"
+)
+
+const aboutEvent = `Does what one event of GitHub or Gitea asks, with no server.
+
+FILE holds the event's JSON, as $GITHUB_EVENT_PATH does in a workflow. A label on
+an issue, or /mm on one of mm's pull requests, starts a job if it is from someone
+with write access. The job runs here, and a comment on the forge follows it.
+The exit code is the last job's, or 0 if there was none.`
+
+func (p *program) event() *cobra.Command {
+	return &cobra.Command{
+		Use: "event FILE", Short: "Run the job that a label or a /mm comment asks for", Long: aboutEvent,
+		Example: `  mm-submit event "$GITHUB_EVENT_PATH"`, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			payload, err := readEvent(args[0])
+			if err != nil {
+				return err
+			}
+			env, err := p.place.Env()
+			if err != nil {
+				return err
+			}
+			if !p.place.Embedded(env) {
+				return errors.New("event is for the embedded queue, and a NATS URL is set; a fleet takes events at /webhook of mm-worker")
+			}
+			c, err := p.connect(cmd, env)
+			if err != nil {
+				return err
+			}
+			defer c.close()
+			return c.handleEvent(payload)
+		},
+	}
+}
+
+func readEvent(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the event: %w", err)
+	}
+	defer file.Close()
+	text, err := config.ReadText(path, file, trigger.MaxPayload)
+	return []byte(text), err
+}
+
+func (c *client) handleEvent(payload []byte) error {
+	settings, err := config.LoadWorker(c.env, "")
+	if err != nil {
+		return err
+	}
+	log := zerolog.New(zerolog.ConsoleWriter{
+		Out: c.cmd.ErrOrStderr(), NoColor: true, PartsOrder: []string{zerolog.MessageFieldName}, FieldsExclude: []string{"repo", "number"},
+	})
+	service := trigger.New(settings, c.queue, settings.Forges(true), func(string) error { return nil }, log)
+	var outcome error
+	worked, err := service.HandleAlone(c.cmd.Context(), payload, func(job queue.Job) error {
+		outcome = c.follow(job)
+		if exit, ended := errors.AsType[cli.Exit](outcome); ended && exit != cli.ExitUnreachable {
+			return nil
+		}
+		return outcome
+	})
+	if err != nil {
+		return err
+	}
+	if !worked {
+		cli.Say(c.cmd, "this event starts no job")
+	}
+	return outcome
+}

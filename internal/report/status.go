@@ -1,0 +1,103 @@
+package report
+
+import (
+	"regexp"
+	"strings"
+
+	"example.com/mm/internal/verdict"
+	"example.com/mm/queue"
+)
+
+// Status is the comment that tells an issue or a pull request how its job is doing.
+// Its texts, but for Job's, are our own words in Markdown.
+type Status struct {
+	Job queue.Job
+	// Delayed is set once the job has been put off. It then goes between queued and running, which is no news.
+	Delayed bool
+	// ToAnswer says how to answer a question, Again how to ask for another job, and Cancelled why this one was.
+	ToAnswer, Again, Cancelled string
+}
+
+var (
+	slashCommand = regexp.MustCompile(`(?i)/(mm)\b`)
+	jobFooter    = regexp.MustCompile("mm job `([a-z2-7]{12})`")
+)
+
+// JobOf returns the id of the job that wrote a pull request's description, or "".
+func JobOf(pullBody string) string {
+	if all := jobFooter.FindAllStringSubmatch(pullBody, -1); all != nil {
+		return all[len(all)-1][1]
+	}
+	return ""
+}
+
+// Markdown returns the comment.
+func (s Status) Markdown() string {
+	job := s.Job
+	signature := "<sub>mm job " + name(job.ID)
+	if job.State.Ended() && job.Usage.Requests > 0 {
+		signature += " · " + usage(job.Usage)
+	}
+	return blocks(s.news(), signature+"</sub>")
+}
+
+func (s Status) news() string {
+	job := s.Job
+	switch {
+	case job.State == queue.Waiting:
+		return blocks("❓ **The agent has a question.**", said(job.Question), s.ToAnswer)
+	case job.State == queue.Cancelled:
+		return blocks(strings.TrimSpace("🚫 **Cancelled.** "+s.Cancelled), s.Again)
+	case job.State == queue.Failed:
+		return blocks("❌ **Failed** ("+name(string(job.Reason))+"). "+leftBehind(job.Delivery), said(job.Detail), judgement(job), s.Again)
+	case job.State.Ended():
+		return delivered(job)
+	case s.Delayed:
+		return "⏳ **Delayed:** something that the job needs was out of reach. It goes on by itself."
+	case job.State == queue.Running:
+		return "⚙️ **Running.**"
+	}
+	return "🕒 **Queued.**"
+}
+
+func leftBehind(d *queue.Delivery) string {
+	if d == nil {
+		return "Nothing was published."
+	}
+	return "The change is on the branch " + name(d.Branch) + "."
+}
+
+func delivered(job queue.Job) string {
+	d := job.Delivery
+	switch {
+	case d == nil:
+		return blocks("💬 **Nothing was changed.**", judgement(job))
+	case d.Kind == queue.DeliverPush:
+		return blocks("✅ **Pushed** "+d.Commit+" to "+name(d.Branch)+", with the checks green on exactly that tree.", judgement(job))
+	case job.Spec.Deliver == queue.DeliverPush:
+		why := "its verdict is " + name(string(job.Verdict)) + ", and only a green change is pushed"
+		if job.Verdict == verdict.Green {
+			why = "it needs a review first"
+		}
+		return blocks("⚠️ **Not pushed to this pull request:** "+why+". The change is "+d.Commit+", on a branch of its own, "+name(d.Branch)+".", judgement(job))
+	case job.State == queue.NeedsReview:
+		return "⚠️ **Opened a draft**, whose verdict is " + name(string(job.Verdict)) + ": " + d.URL
+	}
+	return "✅ **Opened a pull request**, with the checks green: " + d.URL
+}
+
+// judgement is what a pull request's description would have held.
+func judgement(job queue.Job) string {
+	return noCommand(blocks(changed(job.Files), checked(job.Evidence), findings(job.Findings), answer(job.Answer)))
+}
+
+func said(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return ""
+	}
+	markdown, _ := fit(text, maxAnswer, quote)
+	return noCommand(markdown)
+}
+
+// noCommand puts a word joiner in each /mm, so that no reader of comments takes it for a request.
+func noCommand(text string) string { return slashCommand.ReplaceAllString(text, "/\u2060$1") }

@@ -1,0 +1,74 @@
+package trigger
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
+
+	"example.com/mm/internal/safetext"
+)
+
+var commandLine = regexp.MustCompile(`(?im)^[ \t]*(/mm)(?:[:,]?(?:[\s\p{Zs}]+|$))`)
+
+// parseCommand reports whether a line of a comment starts with /mm where a reader
+// sees it as prose: not in code, a quotation or HTML. The request is all that
+// follows the command, and then all that came before it.
+func parseCommand(comment string) (request string, ok bool) {
+	comment = safetext.Terminal(comment)
+	lines := commandLine.FindAllStringSubmatchIndex(comment, -1)
+	if lines == nil || isOurs(comment) {
+		return "", false
+	}
+	prose := map[int]bool{} // by where it starts
+	walk(comment, func(node ast.Node) bool {
+		if words, ok := node.(*ast.Text); ok {
+			prose[words.Segment.Start] = true
+		}
+		return node.Kind() != ast.KindCodeSpan && node.Kind() != ast.KindImage
+	})
+	at := slices.IndexFunc(lines, func(line []int) bool { return prose[line[2]] })
+	if at < 0 {
+		return "", false
+	}
+	return paragraphs(comment[lines[at][1]:], comment[:lines[at][0]]), true
+}
+
+// walk visits the nodes of a Markdown text, and the children of those for which enter is true.
+func walk(markdown string, enter func(ast.Node) bool) {
+	// The walk has no error but that of the function.
+	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader([]byte(markdown))), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if entering && !enter(node) {
+			return ast.WalkSkipChildren, nil
+		}
+		return ast.WalkContinue, nil
+	})
+}
+
+var htmlComment = regexp.MustCompile(`(?s)<!--.*?(?:-->|$)`)
+
+// visible drops the HTML comments of a text, which whoever labelled it was not shown. Code keeps its own.
+func visible(markdown string) string {
+	markdown = safetext.Terminal(markdown)
+	var out strings.Builder
+	at := 0
+	strip := func(start, stop int) {
+		if start >= at {
+			out.WriteString(markdown[at:start] + htmlComment.ReplaceAllString(markdown[start:stop], ""))
+			at = stop
+		}
+	}
+	walk(markdown, func(node ast.Node) bool {
+		switch html := node.(type) {
+		case *ast.RawHTML:
+			strip(html.Segments.At(0).Start, html.Segments.At(html.Segments.Len()-1).Stop)
+		case *ast.HTMLBlock:
+			strip(html.Lines().At(0).Start, max(html.Lines().At(html.Lines().Len()-1).Stop, html.ClosureLine.Stop))
+		}
+		return true
+	})
+	return out.String() + markdown[at:]
+}
