@@ -108,7 +108,7 @@ func (j *job) outage(ctx context.Context, err error) *outage {
 		return &outage{err, lease / 3, limit}
 	case errors.Is(err, gitops.ErrNoAccess) && j.onOneOf(j.w.checkForges(ctx)):
 		return &outage{err, lease / 3, limit}
-	case errors.Is(err, gitops.ErrTransient) && j.Base == (queue.Base{}) && !j.onKnownForge(ctx):
+	case errors.Is(err, gitops.ErrTransient) && j.Base == (queue.Base{}) && j.knownForge(ctx) == nil:
 		// An address that has never answered may just be mistyped.
 		return &outage{err, wait, min(limit, 4*lease)}
 	case errors.Is(err, gitops.ErrTransient):
@@ -122,9 +122,12 @@ func (j *job) onOneOf(hosts []string) bool {
 	return err == nil && strings.HasPrefix(remote.URL, "http") && slices.Contains(hosts, remote.Host)
 }
 
-func (j *job) onKnownForge(ctx context.Context) bool {
-	repo, _ := j.w.forgeFor(ctx, queue.Spec{Repo: j.Spec.Repo}, j.w.forges) // an error is as good as no forge
-	return repo != nil
+// knownForge returns the job's repository on a configured forge, however the job delivers; else nil.
+func (j *job) knownForge(ctx context.Context) *forge.Repo {
+	forges := j.w.forges
+	forges.Patience = time.Second
+	repo, _ := j.w.forgeFor(ctx, queue.Spec{Repo: j.Spec.Repo}, forges) // an error is as good as no forge
+	return repo
 }
 
 func (j *job) agentWaited() (waited time.Duration) {

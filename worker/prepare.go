@@ -161,6 +161,12 @@ func (j *job) checkDelivery(ctx context.Context) (err error) {
 		if err := j.forge.Check(ctx); err != nil {
 			return err
 		}
+	default:
+		if repo := j.knownForge(ctx); repo != nil && strings.HasPrefix(j.Spec.Repo, "http") {
+			if err := repo.CheckPush(ctx); err != nil {
+				return err
+			}
+		}
 	}
 	if j.forge != nil && j.Spec.Uncommitted != nil {
 		if err := j.repo.CheckBase(ctx); err != nil {

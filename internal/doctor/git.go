@@ -15,7 +15,7 @@ import (
 )
 
 // oldestGit brought GIT_CONFIG_GLOBAL, without which the user's config would shape every job.
-var oldestGit = []int{2, 32}
+var oldestGit = []int{2, 34}
 
 var version = regexp.MustCompile(`(\d+)\.(\d+)(\.\d+)?`)
 
@@ -66,7 +66,7 @@ func gitLFS(ctx context.Context) []Finding {
 }
 
 func (d *doctor) identity(ctx context.Context) []Finding {
-	who, from := gitops.Identity(d.settings.Git), "the settings"
+	who, from := (gitops.Identity{Name: d.settings.Git.Name, Email: d.settings.Git.Email}), "the settings"
 	if who.Name == "" {
 		who, from = gitops.UserIdentity(ctx, ""), "git's config"
 	}

@@ -53,7 +53,7 @@ type giteaRemote struct {
 	repo   *gitea.Repository
 }
 
-func (g *giteaRemote) check(ctx context.Context) error {
+func (g *giteaRemote) checkPush() error {
 	switch {
 	case g.repo.Archived:
 		return fmt.Errorf("%s is archived: unarchive it, or use --deliver none", g.slug)
@@ -61,7 +61,15 @@ func (g *giteaRemote) check(ctx context.Context) error {
 		return fmt.Errorf("%s is a mirror, which takes no pushes: name the repository that it copies", g.slug)
 	case g.repo.Permissions != nil && !g.repo.Permissions.Push:
 		return fmt.Errorf("the owner of GITEA_TOKEN may read %s but not write to it: get write access, or work on a fork", g.slug)
-	case !g.repo.HasPullRequests:
+	}
+	return nil
+}
+
+func (g *giteaRemote) check(ctx context.Context) error {
+	if err := g.checkPush(); err != nil {
+		return err
+	}
+	if !g.repo.HasPullRequests {
 		return fmt.Errorf("%s has pull requests turned off: turn them on in its settings, or use --deliver branch", g.slug)
 	}
 	// No reply lists a token's scopes, but Gitea checks them before it reads a

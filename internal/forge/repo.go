@@ -40,6 +40,20 @@ func (r *Repo) Check(ctx context.Context) error {
 	return r.try(ctx, func(at remote) error { return at.check(ctx) })
 }
 
+// CheckPush is Check for a job that opens no pull request. GitHub tells git's dry
+// run of a push whether it would take it, but Gitea lets any reader's pass.
+func (r *Repo) CheckPush(ctx context.Context) (refusal error) {
+	if r.Site().Kind != "gitea" {
+		return nil
+	}
+	// Such a job needs no API, so only its plain no counts.
+	_ = r.do(ctx, nil, func(g *giteaRemote) error {
+		refusal = g.checkPush()
+		return nil
+	})
+	return refusal
+}
+
 // Site names the forge that the repository is on.
 func (r *Repo) Site() Site { return r.site.id() }
 

@@ -24,6 +24,8 @@ type Conn struct {
 	// denied is the last thing that the server would not let us do. It says so
 	// apart from the request, which just gets no reply.
 	denied atomic.Pointer[error]
+	// worked is set once JetStream has answered.
+	worked atomic.Bool
 }
 
 // Connect calls dial with the options that every connection needs.
@@ -71,12 +73,13 @@ func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
 		cancel()
 		switch {
 		case err == nil:
+			c.worked.Store(true)
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case full(err):
 			return fmt.Errorf("%w: its store is full (%w); free space on the disk of NATS, or set the workers' retention", ErrUnreachable, err)
-		case c.NATS.ConnectedClusterName() == "" && (errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount)):
+		case c.lacksJetStream(err):
 			return fmt.Errorf("%w: %w; start nats-server with --jetstream", ErrUnreachable, err)
 		case !Passing(err):
 			return err
@@ -89,6 +92,12 @@ func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
 			return err
 		}
 	}
+}
+
+// lacksJetStream holds only for a lone server: in a cluster, another may have it, or be starting it.
+func (c *Conn) lacksJetStream(err error) bool {
+	has, _ := c.NATS.ConnectedServerJetStream()
+	return c.NATS.ConnectedClusterName() == "" && (errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) || !has && c.NATS.IsConnected() && !c.worked.Load())
 }
 
 // The codes of the server's errors that nats.go has no name for.
