@@ -3,9 +3,9 @@
 package chaos
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -39,10 +39,7 @@ func TestAKillAtEachBoundaryOfPublishing(t *testing.T) {
 			})
 			natsURL := s.nats.url()
 			if boundary.at == "" {
-				natsURL = tapAck(t, s.nats.nodes[0].client, sync.OnceFunc(func() {
-					s.living()[0].kill()
-					close(s.struck)
-				}))
+				natsURL = s.killedAt(isAck)
 			}
 			s.play(natsURL)
 			expect := func(when string, branches, pulls int) {
@@ -65,6 +62,32 @@ func TestAKillAtEachBoundaryOfPublishing(t *testing.T) {
 			s.holdToPromises(s.audit())
 		})
 	}
+}
+
+func TestAKillBeforeTheModelIsToldSpendsNoRepair(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, program(t, "mm-worker"), "", nil)
+	s.task.kind = repair
+	s.play(s.killedAt(func(subject string, payload []byte) bool {
+		return strings.HasPrefix(subject, "mm.log.") && bytes.Contains(payload, []byte(`"kind":"user"`)) && bytes.Contains(payload, []byte(checkFailed))
+	}))
+	s.succeed()
+	s.holdToPromises(s.audit())
+}
+
+func TestAPullRequestThatCameAndWentIsFound(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, program(t, "mm-worker"), opening, func(s *scene, c *call) {
+		defer close(s.struck)
+		c.work() // as a frozen worker's late request would, just ahead of this one
+		if err := s.decline(0, s.repos[0].Pulls()[0]); err != nil {
+			t.Error(err)
+		}
+		c.pass()
+	})
+	s.play(s.nats.url())
+	s.await(s.task)
+	s.holdToPromises(s.audit())
 }
 
 func TestAWokenWorkerChangesNothing(t *testing.T) {

@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -48,6 +49,14 @@ func (s *scene) play(natsURL string) {
 	s.first, err = s.startWorker("first", natsURL)
 	testkit.Must(s.t, err)
 	s.wait(s.struck, "the first worker to reach the fault")
+}
+
+// killedAt returns a NATS URL at which the first worker is killed as it publishes a message that matches.
+func (s *scene) killedAt(match matcher) string {
+	return tap(s.t, s.nats.nodes[0].client, match, sync.OnceFunc(func() {
+		s.living()[0].kill()
+		close(s.struck)
+	}))
 }
 
 func (s *scene) wait(event <-chan struct{}, what string) {

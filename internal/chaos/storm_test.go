@@ -77,6 +77,10 @@ func TestStorm(t *testing.T) {
 	if u := s.model.usage(); u.repeated > s.excuses() {
 		t.Errorf("%d model requests were repeated, and the faults explain only %d", u.repeated, s.excuses())
 	}
+	// A few may have found their targets busy until the end.
+	if happened, missed := s.tally(); missed > happened/4 {
+		t.Errorf("%d faults happened and %d never did, so this storm shows too little", happened, missed)
+	}
 }
 
 func (s *storm) complain(err error) {
@@ -249,6 +253,16 @@ func (s *storm) review() {
 	}
 }
 
+func (s *storm) tally() (happened, missed int) {
+	for _, count := range s.happened {
+		happened += count
+	}
+	for _, due := range s.due {
+		missed += len(due)
+	}
+	return happened, missed
+}
+
 // excuses is the most model requests that the faults so far can have caused to be repeated.
 func (s *storm) excuses() (n int) {
 	for i, count := range s.happened {
@@ -266,6 +280,8 @@ func (s *storm) summary(a *audit, records map[string]queue.Job, took time.Durati
 	for i, f := range faults {
 		line(s.happened[i], "%s", f)
 	}
+	happened, missed := s.tally()
+	line(happened, "in all, of %d scheduled", happened+missed)
 
 	text.WriteString("\nWork\n")
 	states, attempts, onShared, declined := map[queue.State]int{}, 0, 0, 0

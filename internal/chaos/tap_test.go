@@ -14,9 +14,16 @@ import (
 	"example.com/mm/internal/testkit"
 )
 
-// tapAck returns the URL of a proxy before a NATS server. When a client
-// acknowledges a message, the proxy calls seen, and passes on nothing more from it.
-func tapAck(t *testing.T, server string, seen func()) string {
+// matcher picks out a message that a client publishes.
+type matcher func(subject string, payload []byte) bool
+
+func isAck(subject string, payload []byte) bool {
+	return strings.HasPrefix(subject, "$JS.ACK.") && bytes.HasPrefix(payload, []byte("+ACK"))
+}
+
+// tap returns the URL of a proxy before a NATS server. When a client publishes
+// a message that matches, the proxy keeps it and all after it, and calls seen.
+func tap(t *testing.T, server string, match matcher, seen func()) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testkit.Must(t, err)
 	t.Cleanup(func() { listener.Close() })
@@ -34,7 +41,7 @@ func tapAck(t *testing.T, server string, seen func()) string {
 				}
 				defer upstream.Close()
 				go func() { _, _ = io.Copy(client, upstream) }() // ends with either connection
-				if copyUntilAck(upstream, bufio.NewReader(client)) {
+				if copyUntil(upstream, bufio.NewReader(client), match) {
 					seen()
 				}
 			}()
@@ -43,9 +50,9 @@ func tapAck(t *testing.T, server string, seen func()) string {
 	return "nats://" + listener.Addr().String()
 }
 
-// copyUntilAck follows the client's side of the protocol, in which a line that
+// copyUntil follows the client's side of the protocol, in which a line that
 // publishes ends with the size of the payload after it.
-func copyUntilAck(to io.Writer, from *bufio.Reader) (found bool) {
+func copyUntil(to io.Writer, from *bufio.Reader, match matcher) (found bool) {
 	for {
 		line, err := from.ReadString('\n')
 		if err != nil {
@@ -61,7 +68,7 @@ func copyUntilAck(to io.Writer, from *bufio.Reader) (found bool) {
 			if _, err := io.ReadFull(from, payload); err != nil {
 				return false
 			}
-			if strings.HasPrefix(words[1], "$JS.ACK.") && bytes.HasPrefix(payload, []byte("+ACK")) {
+			if match(words[1], payload) {
 				return true
 			}
 		}
