@@ -66,6 +66,7 @@ func Command() *cobra.Command {
 	p.place.AddFlags(root)
 	root.PersistentFlags().BoolVar(&p.json, "json", false, "print only JSON on standard output")
 	root.AddCommand(p.status(), p.wait(), p.list(), p.logs(), p.diff(), p.transcript(), p.cancel(), p.retry(), p.answer(), p.event(), p.workers(), p.profiles())
+	root.AddCommand(p.batch(), p.schedule())
 	return root
 }
 

@@ -29,6 +29,7 @@ type Repo struct {
 	URL, Dir string
 
 	server        *Server
+	traits        Traits
 	id            int
 	owner, name   string
 	pulls         []Pull

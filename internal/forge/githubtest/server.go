@@ -49,6 +49,7 @@ type Server struct {
 	limits             Limits
 	primary, secondary window
 	refused            int
+	pageCap            int
 }
 
 // Options change how the server behaves from then on.

@@ -1,0 +1,91 @@
+package batch
+
+import (
+	"fmt"
+
+	"example.com/mm/queue"
+)
+
+// Stop is why a pass left repositories unstarted. A limit goes by its key in the spec.
+type Stop string
+
+// The reasons to stop.
+const (
+	StopCanary      Stop = "canary"
+	StopFailureRate Stop = "stopAtFailureRate"
+	StopTokens      Stop = "tokenBudget"
+	StopOpenPulls   Stop = "maxOpenPulls"
+	// StopForge is an organisation that could not be listed, or pull requests that could not be counted.
+	StopForge     Stop = "forge"
+	StopCancelled Stop = "cancelled"
+)
+
+// fewestJudged keeps one early failure from being a rate of 100%.
+const fewestJudged = 5
+
+// tally is what the limits go by. Passed, Failed and Doubtful count only the jobs
+// that say something about the change itself.
+type tally struct {
+	Passed   int `json:"passed"`
+	Failed   int `json:"failed"`
+	Doubtful int `json:"doubtful"`
+	Tokens   int `json:"tokens"`
+	// Open is how many pull requests of the batch are open. It is kept only under a cap.
+	Open int `json:"open"`
+}
+
+// add counts a job that has left its slot. Proven is its repository's.
+func (t *tally) add(slot Slot, job queue.Job, proven bool) {
+	t.Tokens += tokens(job.Usage)
+	// A job that asks a question may yet open one.
+	if !slot.Task.HasPull && (job.State == queue.Waiting || job.Delivery != nil && job.Delivery.URL != "") {
+		t.Open++
+	}
+	switch {
+	case job.Skipped == queue.SkipUnchanged && proven:
+		t.Passed++
+	case job.Skipped != "", job.Reason == queue.ReasonRepo, job.Reason == queue.ReasonPolicy && job.Base == (queue.Base{}):
+		// A repository that is out of reach, or not allowed, must not stop the rest.
+	case job.State == queue.Succeeded:
+		t.Passed++
+	case job.State == queue.Failed:
+		t.Failed++
+	default:
+		t.Doubtful++
+	}
+}
+
+// broken returns the limit that lets no more jobs start. Spending is what the jobs under way have used.
+func (p Pass) broken(spending int) (Stop, string) {
+	t, limits := p.Tally, p.Limits
+	judged := t.Passed + t.Failed + t.Doubtful
+	switch {
+	case t.Passed < limits.Canary && judged > t.Passed:
+		return StopCanary, fmt.Sprintf("a canary did not succeed, and the first %d must. Mend the cause or lower canary", limits.Canary)
+	case limits.FailureRate > 0 && judged >= fewestJudged && float64(100*t.Failed) >= limits.FailureRate*float64(judged):
+		return StopFailureRate, fmt.Sprintf("%d of %d jobs failed, and stopAtFailureRate is %g%%. Mend the cause or raise the rate", t.Failed, judged, limits.FailureRate)
+	case limits.Tokens > 0 && t.Tokens+spending >= limits.Tokens:
+		return StopTokens, fmt.Sprintf("%d tokens were used, and tokenBudget is %d. Each run has that budget afresh", t.Tokens+spending, limits.Tokens)
+	}
+	return "", ""
+}
+
+// room is how many more jobs may start now.
+func (p Pass) room() int {
+	most := p.Limits.Concurrency
+	if unproven := p.Limits.Canary - p.Tally.Passed; unproven > 0 {
+		most = min(most, unproven)
+	}
+	return max(0, most-len(p.Slots))
+}
+
+// fits reports whether a task can start with no risk of passing the cap on pull requests.
+func (p Pass) fits(next task) bool {
+	open := p.Tally.Open
+	for _, slot := range p.Slots {
+		if !slot.Task.HasPull && !slot.Task.Hold {
+			open++
+		}
+	}
+	return p.Limits.OpenPulls == 0 || next.HasPull || next.Hold || open < p.Limits.OpenPulls
+}

@@ -1,0 +1,204 @@
+package submit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"example.com/mm/internal/batch"
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/queue"
+)
+
+func progressBar(done, total int) string {
+	const width = 30
+	filled := width * done / max(total, 1)
+	return fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", width-filled), done, total)
+}
+
+func rowColour(o batch.Outcome) cli.Colour {
+	if o.State == batch.Skipped || o.State == batch.Pending {
+		return cli.Faint
+	}
+	return cli.StateColour(o.State)
+}
+
+// printTable lines cells up, with a dash for an empty one.
+func printTable(w io.Writer, header string, rows [][]string) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	for _, cells := range rows {
+		fmt.Fprintln(table, strings.Join(each(cells, func(cell string) string { return cmp.Or(safetext.Line(cell, 300), "-") }), "\t"))
+	}
+	return table.Flush()
+}
+
+// printReport prints the table first, and the sum and the next steps last, where the eye lands.
+func (c *client) printReport(report batch.Report) error {
+	screen := cli.NewScreen(c.cmd.OutOrStdout())
+	if c.json {
+		return cli.PrintJSON(screen, report, "  ")
+	}
+	if len(report.Repos) > 0 {
+		if err := printRows(screen, report.Repos); err != nil {
+			return err
+		}
+	}
+	say := func(colour cli.Colour, text string) {
+		fmt.Fprintln(screen, screen.Paint(colour, safetext.Line(text, 2000)))
+	}
+	for _, row := range report.Repos {
+		switch {
+		case row.State == queue.Waiting:
+			say("", fmt.Sprintf(`%s asks: %s Reply with: mm-submit answer %s "…"`, row.Name, row.Detail, row.Job))
+		case row.Detail != "" && (row.State == queue.Failed || row.State == queue.Queued):
+			say("", row.Name+": "+row.Detail)
+		}
+	}
+	if counts := report.Counts; report.Total > 0 {
+		done := report.Total - counts[batch.Pending] - counts[queue.Queued] - counts[queue.Running] - counts[queue.Waiting]
+		fmt.Fprintf(screen, "%s  %s\n", progressBar(done, report.Total), sumOf(report))
+	}
+	for _, note := range report.Notes {
+		say(cli.Yellow, note)
+	}
+	line := fmt.Sprintf("batch %s, run %d: %s", report.Name, report.Run, report.State)
+	if report.State == "stopped" && report.Stop != batch.StopForge {
+		line += " by " + string(report.Stop)
+	}
+	if report.Detail != "" {
+		line += ": " + report.Detail
+	}
+	say(cli.Bold, line)
+	for _, step := range nextSteps(report) {
+		say("", step)
+	}
+	return nil
+}
+
+func printRows(w io.Writer, rows []batch.Row) error {
+	header := "REPOSITORY\tJOB\tSTATE\tVERDICT"
+	// What was not asked of a forge is left out, lest it read as unknown to the forge.
+	hasPulls := slices.ContainsFunc(rows, func(row batch.Row) bool { return row.Pull != nil })
+	asked := slices.ContainsFunc(rows, func(row batch.Row) bool { return row.Pull != nil && row.Pull.State != "" })
+	if hasPulls {
+		header += "\tPULL REQUEST"
+	}
+	if asked {
+		header += "\tIS\tCI"
+	}
+	err := printTable(w, header, convert(rows, func(row batch.Row) []string {
+		state := string(row.State)
+		if why := cmp.Or(string(row.Skipped), string(row.Reason)); why != "" {
+			state += " (" + why + ")"
+		} else if row.Publishable() {
+			state += " (held)"
+		} else if row.State == queue.Succeeded && row.Files == 0 {
+			state += " (no change)"
+		}
+		cells, pull := []string{row.Name, row.Job, state, string(row.Verdict)}, cmp.Or(row.Pull, &batch.Pull{})
+		if hasPulls {
+			cells = append(cells, pull.URL)
+		}
+		if asked {
+			cells = append(cells, pull.State, pull.CI)
+		}
+		return cells
+	}))
+	fmt.Fprintln(w)
+	return err
+}
+
+func sumOf(report batch.Report) string {
+	var parts []string
+	for _, state := range []queue.State{
+		queue.Succeeded, batch.Skipped, queue.NeedsReview, queue.Failed, queue.Cancelled, queue.Waiting, queue.Running, queue.Queued, batch.Pending,
+	} {
+		if n := report.Counts[state]; n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", state))
+		}
+	}
+	return fmt.Sprintf("%s; %d tokens", strings.Join(parts, ", "), report.Tokens)
+}
+
+func nextSteps(report batch.Report) (steps []string) {
+	if report.State == "running" {
+		return []string{"Follow it with: mm-submit batch wait " + report.Name}
+	}
+	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.Publishable() }) {
+		steps = append(steps, fmt.Sprintf("Publish what is held with: mm-submit batch publish %s [REPO...]", report.Name))
+	}
+	if report.Counts[queue.Failed] > 0 {
+		steps = append(steps, "Run the failed jobs again with: mm-submit batch retry "+report.Name)
+	}
+	if report.Counts[batch.Pending] > 0 && report.DryRun {
+		steps = append(steps, "To go on with the pending ones, publish what you want kept, and apply the spec again.")
+	} else if report.Counts[batch.Pending] > 0 {
+		steps = append(steps, "To go on with the pending ones, apply the spec again; what is done is not done twice.")
+	}
+	return steps
+}
+
+// showDiffs prints the rows' changes, or with --json puts them in the rows.
+func (c *client) showDiffs(rows []batch.Row) error {
+	screen := cli.NewScreen(c.cmd.OutOrStdout())
+	for i, row := range rows {
+		if row.Files == 0 {
+			continue
+		}
+		patch, err := c.queue.Patch(c.cmd.Context(), row.Job)
+		switch {
+		case errors.Is(err, queue.ErrNotFound):
+			cli.Say(c.cmd, "the change to %s is gone, with its job %s", row.Name, row.Job)
+		case err != nil:
+			return err
+		case c.json:
+			rows[i].Patch = string(patch)
+		default:
+			fmt.Fprintln(screen, screen.Paint(rowColour(row.Outcome), safetext.Line(fmt.Sprintf("# %s: %s, job %s", row.Name, row.State, row.Job), 300)))
+			if screen.Width > 0 {
+				printPatch(screen, safetext.Terminal(string(patch)))
+			} else if _, err := screen.Write(patch); err != nil {
+				return err
+			}
+			fmt.Fprintln(screen)
+		}
+	}
+	return nil
+}
+
+func (c *client) printRuns(runs []batch.Run) error {
+	if c.json {
+		return cli.PrintJSON(c.cmd.OutOrStdout(), convert(runs, batch.Run.Summary), "  ")
+	}
+	if len(runs) == 0 {
+		cli.Say(c.cmd, "there are no batches yet")
+		return nil
+	}
+	return printTable(c.cmd.OutOrStdout(), "NAME\tRUN\tSTARTED\tREPOSITORIES\tSTATE", convert(runs, func(run batch.Run) []string {
+		s := run.Summary()
+		if done, total := run.Pass.Progress(); run.Going() {
+			s.State += fmt.Sprintf(" (%d/%d)", done, total)
+		} else if s.State == "stopped" {
+			s.State += " (" + string(s.Stop) + ")"
+		}
+		if s.DryRun {
+			s.State += ", a dry run"
+		}
+		return []string{s.Name, fmt.Sprint(s.Run), s.Started.Local().Format(time.DateTime), fmt.Sprint(s.Total), s.State}
+	}))
+}
+
+func convert[T, U any](items []T, to func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = to(item)
+	}
+	return converted
+}

@@ -1,0 +1,231 @@
+package submit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/mm/internal/batch"
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/safetext"
+	"example.com/mm/queue"
+	"example.com/mm/worker"
+)
+
+// aloneWith reports whether a pool's jobs are for this process to run.
+func (c *client) aloneWith(pool string) (bool, error) {
+	if !c.place.Embedded(c.env) {
+		return false, nil
+	}
+	standing, err := c.queue.WorkerFor(c.cmd.Context(), queue.Spec{Pool: pool})
+	return standing == nil, err
+}
+
+// begin follows a run that has just been stored, unless told to detach.
+func (c *client) begin(run batch.Run) error {
+	standing, err := c.queue.WorkerFor(c.cmd.Context(), queue.Spec{Pool: run.Pool})
+	switch {
+	case err != nil: // the run is stored, and this was only to be a remark
+	case standing != nil && !standing.Ready:
+		cli.Say(c.cmd, "no worker is ready, so the batch's jobs stay queued for now: %s", standing.Problem)
+	case standing != nil:
+	case !c.place.Embedded(c.env):
+		cli.Say(c.cmd, "no worker is running in the pool %s; the batch %s waits until one starts", cmp.Or(run.Pool, queue.DefaultPool), run.Name)
+	case c.detach:
+		cli.Say(c.cmd, "the batch %[1]s is stored, but nothing is running it; run it with: mm-submit batch wait %[1]s", run.Name)
+	}
+	switch {
+	case !c.detach:
+		return c.followBatch(run.Name)
+	case c.json:
+		return cli.PrintJSON(c.cmd.OutOrStdout(), run.Summary(), "  ")
+	}
+	_, err = fmt.Fprintln(c.cmd.OutOrStdout(), run.Name)
+	return err
+}
+
+// followBatch shows a batch's progress and then its result, and returns its exit.
+func (c *client) followBatch(name string) error {
+	ctx := c.cmd.Context()
+	run, err := c.batches().Get(ctx, name)
+	if err != nil {
+		return err
+	}
+	w := &batchWatch{client: c, screen: cli.NewScreen(c.cmd.ErrOrStderr()), watched: map[string]bool{}, over: make(chan struct{}, 1)}
+	c.cmd.PrintErrln(w.screen.Paint(cli.Bold, fmt.Sprintf("batch %s, run %d", run.Name, run.Number)))
+	err = w.await(run)
+	w.show(func() { w.bar = "" })
+	switch {
+	case ctx.Err() != nil:
+		fate := "goes on without you"
+		if c.worker != nil {
+			fate = "is paused, with its work so far"
+		}
+		cli.Say(c.cmd, "interrupted; the batch %[1]s %[2]s. Follow it with: mm-submit batch wait %[1]s, or drop it with: mm-submit batch cancel %[1]s", name, fate)
+		return cli.ExitUnreachable
+	case err != nil:
+		return fmt.Errorf("%w; the batch %[2]s is kept, and goes on with: mm-submit batch wait %[2]s", err, name)
+	}
+	report, err := c.batches().Report(ctx, name)
+	if err != nil {
+		return err
+	}
+	if w.screen.Width > 0 {
+		c.cmd.PrintErrln()
+	}
+	if report.DryRun && run.Pass.Kind != batch.KindPublish {
+		err = c.showDiffs(report.Repos)
+	}
+	return cmp.Or(err, c.printReport(report), exitOfBatch(report))
+}
+
+// exitOfBatch is the exit of the worst of the jobs that the latest command started.
+func exitOfBatch(report batch.Report) error {
+	met := map[queue.State]bool{}
+	for _, row := range report.Repos {
+		met[row.State] = met[row.State] || row.Latest
+	}
+	switch {
+	case report.Stop != "", met[queue.Failed], met[queue.Cancelled]:
+		return cli.ExitFailed
+	case met[queue.Waiting]:
+		return cli.ExitWaiting
+	case met[queue.Queued], met[queue.Running], report.Ended.IsZero():
+		return cli.ExitUnreachable // someone has answered a job, or begun another run
+	case met[queue.NeedsReview]:
+		return cli.ExitNeedsReview
+	}
+	return nil
+}
+
+// batchWatch steps a batch whenever one of its jobs ends, and runs those that no worker would.
+type batchWatch struct {
+	*client
+	screen  cli.Screen
+	watched map[string]bool // by job
+	over    chan struct{}
+	own     func() (*worker.Worker, error)
+
+	mu     sync.Mutex // for the screen, and what follows
+	bar    string
+	remark string
+}
+
+func (w *batchWatch) await(run batch.Run) error {
+	changed, stop, err := w.batches().Listen(run.Name)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if w.place.Embedded(w.env) {
+		// A job that this worker cannot do is to fail by itself, so none is vetted.
+		w.own = sync.OnceValues(func() (*worker.Worker, error) { return w.ownWorker(queue.Job{Spec: queue.Spec{Run: "true"}}) })
+	}
+	group, ctx := errgroup.WithContext(w.cmd.Context())
+	group.Go(func() error {
+		for pass := run.Pass.Number; ; {
+			if run, err = w.step(ctx, run); err != nil || !run.Going() || run.Pass.Number != pass {
+				return err
+			}
+			for _, slot := range run.Pass.Slots {
+				if slot.Job != "" && !w.watched[slot.Job] {
+					w.watched[slot.Job] = true
+					group.Go(func() error { return w.watchJob(ctx, slot.Job) })
+				}
+			}
+			select {
+			case <-changed:
+			case <-w.over:
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return w.awaitAnswered(run.Name)
+}
+
+// awaitAnswered sees out the jobs that left the run to ask a question, and have had their answer.
+func (w *batchWatch) awaitAnswered(name string) error {
+	report, err := w.batches().Report(w.cmd.Context(), name)
+	for _, row := range report.Repos {
+		if err == nil && !report.Ended.IsZero() && (row.State == queue.Queued || row.State == queue.Running) {
+			err = w.watchJob(w.cmd.Context(), row.Job)
+		}
+	}
+	return err
+}
+
+func (w *batchWatch) step(ctx context.Context, run batch.Run) (batch.Run, error) {
+	// Whoever is to run the jobs asks the forges, since it has the tokens that count.
+	var forges *batch.Forges
+	if run.Going() && !run.Pass.Ready {
+		alone, err := w.aloneWith(run.Pool)
+		if err != nil {
+			return run, err
+		}
+		if alone {
+			settings, err := config.LoadWorker(w.env, "")
+			if err != nil {
+				return run, err
+			}
+			forges = &batch.Forges{Config: settings.Forges(true)}
+		}
+	}
+	run, err := w.batches().Step(ctx, run.Name, forges)
+	if err == nil {
+		w.show(func() {
+			if detail := run.Pass.Detail; detail != w.remark && detail != "" && run.Pass.Stop == "" {
+				w.remark = detail
+				cli.Say(w.cmd, "%s", detail)
+			}
+			w.bar = progressBar(run.Pass.Progress())
+		})
+	}
+	return run, err
+}
+
+func (w *batchWatch) watchJob(ctx context.Context, id string) (err error) {
+	var job queue.Job
+	if w.own == nil {
+		job, err = w.queue.Follow(ctx, id, nil)
+	} else {
+		job, err = cli.Await(ctx, w.queue, id, w.own, func(joblog.Entry) error { return nil })
+	}
+	if errors.Is(err, queue.ErrNotFound) {
+		return nil // the next step makes that its end
+	} else if err != nil {
+		return err
+	}
+	w.show(func() {
+		o := batch.OutcomeOf(job)
+		fmt.Fprintf(w.screen, "%s %s\n", w.screen.Paint(rowColour(o), fmt.Sprintf("%-12s", o.State)), safetext.Line(batch.ShortName(job.Spec.Repo), 100))
+	})
+	select {
+	case w.over <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+// show runs something that prints, above the bar that a terminal has as its last line.
+func (w *batchWatch) show(write func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.screen.Width > 0 && w.bar != "" {
+		fmt.Fprintf(w.screen, "\r%*s\r", len(w.bar), "")
+	}
+	if write(); w.screen.Width > 0 {
+		fmt.Fprint(w.screen, w.bar)
+	}
+}
