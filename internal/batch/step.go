@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,10 +23,11 @@ func (s Store) Step(ctx context.Context, name string, forges *Forges) (Run, erro
 	if run.Going() && !run.Pass.Ready && run.Pass.Stop == "" && forges != nil {
 		run, err = s.prepare(ctx, run, *forges)
 	}
-	// A slot is stored before its job is submitted, which takes a second round.
+	// A slot is stored before its job is submitted or looked at, which takes a second round.
 	for again := true; again && err == nil && run.Going(); {
+		next := run.Pass.Next
 		run, err = s.round(ctx, run)
-		again = slices.ContainsFunc(run.Pass.Slots, func(slot Slot) bool { return slot.Job == "" })
+		again = run.Pass.Next != next
 	}
 	if errors.Is(err, errReplaced) {
 		return s.Get(ctx, name)
