@@ -100,12 +100,19 @@ func (f fleet) useEverySubcommand(t *testing.T, first string) {
 	prints("cancelled", "status", idle)
 	prints(idle, "retry", "--detach", "--json", idle)
 
+	// A fleet takes its events at the workers' /webhook.
+	testkit.Write(t, f.home, testkit.Files{"event.json": "{}"})
+	if _, err := run(f.home, f.environment(t, "submitter"), released(t, "mm-submit"), "event", "event.json"); !strings.Contains(fmt.Sprint(err), "for the embedded queue") {
+		t.Errorf("mm-submit event: got %v", err)
+	}
+	f.used["event"] = true
+
 	help := f.submit(t, 0, "help")
 	_, listed, _ := strings.Cut(help, "Available Commands:\n")
 	listed, _, _ = strings.Cut(listed, "\n\n")
 	for line := range strings.SplitSeq(listed, "\n") {
 		if name, _, _ := strings.Cut(strings.TrimSpace(line), " "); !f.used[name] {
-			t.Errorf("mm-submit %q has not been tried with a submitter's rights", name)
+			t.Errorf("mm-submit %q has not been tried with a submitter's rights: use it above", name)
 		}
 	}
 	for _, node := range f.nodes {
