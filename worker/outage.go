@@ -1,13 +1,13 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"example.com/mm/agentloop"
@@ -50,8 +50,8 @@ func (j *job) patience() time.Duration {
 // settle decides what comes of a job that met an error: it is put off if that
 // will pass and there is time, and else it fails. An error means neither could be done.
 func (j *job) settle(ctx context.Context, cause error) (*queue.Delay, error) {
-	if full := j.w.lacks(nearlyFull); full != nil || disk.Full(cause) {
-		full = cmp.Or(full, fmt.Errorf("a disk is full: %w", cause))
+	if _, said := errors.AsType[failure](cause); j.w.lacks(nearlyFull) != nil || errors.Is(cause, syscall.ENOSPC) || !said && disk.Full(cause) {
+		full := fmt.Errorf("the disk of %s is full (%v); free some space, or set MM_CACHE to a larger disk", j.w.settings.Env.Cache, cause) //nolint:errorlint // its reason is replaced
 		defer j.w.checkDisk(ctx)
 		if j.sealed {
 			return nil, j.fail(ctx, failAs(queue.ReasonPublish, full))
@@ -65,10 +65,10 @@ func (j *job) settle(ctx context.Context, cause error) (*queue.Delay, error) {
 	now := time.Now()
 	left := o.limit - j.claim.Waited() - j.agentWaited() - now.Sub(j.progressed)
 	if o.wait >= left {
-		return nil, j.fail(ctx, failf(reasonOf(cause), "%v; gave up, as the job may wait no more than %v in all", o.cause, o.limit))
+		return nil, j.fail(ctx, failf(reasonOf(cause), "gave up, as the job may wait no more than %v in all: %v", o.limit, o.cause))
 	}
 	detail := safetext.Line(j.redact("waiting: "+o.cause.Error()), 1000)
-	j.warn(ctx, fmt.Sprintf("%s; the job goes on in %s", detail, o.wait.Round(time.Second)))
+	j.warn(ctx, fmt.Sprintf("%s; the job goes on in %s", detail, max(o.wait.Round(time.Second), time.Second)))
 	if !j.sealed {
 		if err := j.keepWork(ctx); err != nil {
 			return nil, err
@@ -92,6 +92,8 @@ func (j *job) outage(ctx context.Context, err error) *outage {
 	model, modelDown := errors.AsType[*agentloop.UnavailableError](err)
 	unavailable, forgeDown := errors.AsType[*forge.UnavailableError](err)
 	switch {
+	case disk.Full(err):
+		return nil
 	case isSpent && (!j.hurried() || j.Spec.Priority == queue.PriorityLow):
 		// Those who wait for one budget must not all come back at once.
 		return &outage{spent, spent.Wait + rand.N(lease), limit}

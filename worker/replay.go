@@ -83,7 +83,7 @@ func (j *job) replay(ctx context.Context, p plan) (commit string, patch []byte, 
 		return "", nil, fmt.Sprintf("%s, where the change could not be checked: %v.", moved, err), nil
 	}
 	// What was left out of the workspace is so on any base.
-	j.Evidence, j.Findings = &j.judged.Evidence, slices.Concat(j.redactFindings(j.judged.Findings), slices.DeleteFunc(slices.Clone(j.Findings), fromGate))
+	j.Evidence, j.Findings = new(j.judged.Evidence), slices.Concat(j.redactFindings(j.judged.Findings), slices.DeleteFunc(slices.Clone(j.Findings), fromGate))
 	outcome := joblog.Gate{Verdict: j.judged.Verdict, Findings: j.Findings, Evidence: *j.Evidence}
 	if err := j.write(ctx, joblog.Entry{Kind: joblog.KindGate, Gate: &outcome}); err != nil {
 		return "", nil, "", err

@@ -24,6 +24,7 @@ var errStopping = errors.New("the worker is stopping")
 // Drain to finish, or until hurry is closed. The rest go back to the queue.
 func (w *Worker) Serve(ctx context.Context, q *queue.Queue, hurry <-chan struct{}) error {
 	w.checkUp(ctx)
+	w.status.report(starting, nil)
 	leave, err := q.Attend(ctx, w.settings.Lease, w.Describe, w.status.changed)
 	if err != nil {
 		return err

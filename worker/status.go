@@ -19,11 +19,17 @@ type status struct {
 	mu       sync.Mutex
 	jobs     []string
 	problems map[string]string // by their sources
-	flipped  chan struct{}     // closed and replaced when the worker becomes ready, or ceases to be
+	flipped  chan struct{}     // closed and replaced when a problem comes or goes
 }
 
+// starting is the source of the problem that a worker has until it has first looked for any.
+const starting = "start"
+
 func newStatus(log zerolog.Logger) *status {
-	return &status{log: log, changed: make(chan struct{}, 1), problems: map[string]string{}, flipped: make(chan struct{})}
+	return &status{
+		log: log, changed: make(chan struct{}, 1), flipped: make(chan struct{}),
+		problems: map[string]string{starting: "the worker is starting"},
+	}
 }
 
 func (s *status) announce() {
@@ -52,16 +58,17 @@ func (s *status) run(id string) (done func()) {
 func (s *status) report(source string, problem error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	wasReady := len(s.problems) == 0
+	_, known := s.problems[source]
 	if delete(s.problems, source); problem != nil {
 		s.problems[source] = problem.Error()
 	}
-	if ready := len(s.problems) == 0; ready == wasReady {
+	if known == (problem != nil) {
 		return
-	} else if ready {
-		s.log.Info().Msg("taking jobs again")
-	} else {
+	}
+	if problem != nil {
 		s.log.Warn().Err(problem).Msg("taking no jobs")
+	} else if len(s.problems) == 0 && source != starting {
+		s.log.Info().Msg("taking jobs again")
 	}
 	close(s.flipped)
 	s.flipped = make(chan struct{})

@@ -34,7 +34,7 @@ func (j *job) validate(ctx context.Context) (r result, again bool, err error) {
 	if err := j.judge(ctx, r); err != nil {
 		return r, false, err
 	}
-	j.Verdict, j.Evidence = j.judged.Verdict, &j.judged.Evidence
+	j.Verdict, j.Evidence = j.judged.Verdict, new(j.judged.Evidence)
 	j.Findings = j.redactFindings(slices.Concat(j.judged.Findings, r.findings))
 
 	first := j.agent == nil
@@ -72,10 +72,6 @@ func (j *job) judge(ctx context.Context, r result) error {
 	if errors.Is(err, gate.ErrSetup) {
 		return failf(queue.ReasonSetup, "%v", err)
 	} else if err != nil {
-		return err
-	}
-	// A check that found no room says nothing of the change.
-	if err := j.w.lacks(nearlyFull); err != nil && judged.Verdict != verdict.Green {
 		return err
 	}
 	j.judged, j.judgedTrees = judged, [2]string{base, r.tree}

@@ -83,7 +83,7 @@ func (d *doctor) fetchAndPush(ctx context.Context, forgeObjects bool) []Finding 
 	defer os.RemoveAll(dir)
 	// The mirror is a new one, since the worker's own may have the commit and not ask.
 	repo, err := gitops.NewCache(gitops.Options{
-		Dir: filepath.Join(dir, "git"),
+		Dir: filepath.Join(dir, "git"), Signing: gitops.Signing{Key: d.settings.Git.SigningKey, GPG: d.settings.Git.SigningFormat == "gpg"},
 		Credential: func(ctx context.Context, r gitops.Remote) (string, string, error) {
 			return d.forges.Credential(ctx, r.URL)
 		},

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
 	"example.com/mm/internal/disk/space"
@@ -32,10 +31,6 @@ func (t *trial) remembered(ctx context.Context, checks []check) (*run, error) {
 		var err error
 		if r, err = t.observe(ctx, plan{tree: t.base, checks: checks, label: "base: ", rerun: true}); err != nil {
 			return nil, err
-		}
-		if t.ranOutOfRoom(r) {
-			// Failures that are the disk's doing would excuse the change's own.
-			return nil, fmt.Errorf("run the checks on the base commit: %w", syscall.ENOSPC)
 		}
 		if !r.repeatable() {
 			return r, nil

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"example.com/mm/gitops"
@@ -86,7 +87,12 @@ func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
 	}
 	defer b.box.Close()
 	b.deadline = time.Now().Add(t.Config.Timeout)
-	return b.runAll(ctx)
+	r, err := b.runAll(ctx)
+	if err == nil && t.ranOutOfRoom(r) {
+		// Failures that are the disk's doing would blame the change, or on the base, excuse it.
+		return nil, fmt.Errorf("run the checks: %w", syscall.ENOSPC)
+	}
+	return r, err
 }
 
 func writeFiles(dir string, files map[string]string) error {

@@ -125,7 +125,15 @@ func (p pen) write(text string, render func(string) string) string {
 
 func (p pen) code(text string) string   { return p.write(text, code) }
 func (p pen) inline(text string) string { return p.write(text, inline) }
-func (p pen) quote(text string) string  { return p.write(text, quote) }
+
+func (p pen) quote(text string) string {
+	// Prose is made safe word by word, which takes about a second for each megabyte.
+	const longest = 32 << 10
+	if p.limit == 0 && len(text) > longest {
+		return fenced("text", text)
+	}
+	return p.write(text, quote)
+}
 
 func (p pen) fenced(language, text string) string {
 	return p.write(text, func(text string) string { return fenced(language, text) })
