@@ -46,6 +46,14 @@ var commands = map[string]func(*journey, bool, []string){
 	"postgres": (*journey).postgres, // postgres: start a PostgreSQL, and set PGPORT
 	"expand":   (*journey).expand,   // expand FILE: replace ${NAME} in it
 	"needs":    (*journey).needs,    // needs PROGRAM
+	// Batches and schedules, in batch_test.go.
+	"org":     (*journey).org,     // org COUNT FOLDER [NTH FOLDER]: fill the organisation acme, every nth from the second folder
+	"tally":   (*journey).tally,   // tally: print its pull requests and the requests so far, as JSON
+	"limit":   (*journey).limit,   // limit REQUESTS WRITES WINDOW: enforce these rate limits
+	"refused": (*journey).refused, // refused: wait until a request has gone over the latest limits
+	"settle":  (*journey).settle,  // settle merge|close|red N: do so to the pull request of its nth repository
+	"overdue": (*journey).overdue, // overdue SPEC: store its nightly schedule as if that was a week ago
+	"fired":   (*journey).fired,   // fired: wait until a worker has fired it
 	// A fleet's troubles, in fleet_test.go.
 	"get":    (*journey).get,    // get NAME PATH STATUS: wait until that worker's route answers so, and print it
 	"spoil":  (*journey).spoil,  // spoil METHOD STATUS|lost...: the GitHub test server fails its next such requests
@@ -57,6 +65,8 @@ var commands = map[string]func(*journey, bool, []string){
 type journey struct {
 	ts *testscript.TestScript
 	t  *testing.T
+
+	acme organisation
 
 	background map[string]*process
 	printed    string // the standard output of the last program to end

@@ -1,8 +1,6 @@
 package githubtest
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -48,27 +46,23 @@ func (s *Server) listRepos(owner string, private bool, r *http.Request, header h
 		_, reaches := s.access(bearer(r), repo)
 		return !strings.EqualFold(repo.owner, owner) || !repo.public && (!private || !reaches)
 	})
-	query := r.URL.Query()
-	size, _ := strconv.Atoi(query.Get("per_page"))
-	page, _ := strconv.Atoi(query.Get("page"))
-	size, page = min(cmp.Or(max(size, 0), 30), cmp.Or(s.pageCap, 100)), max(page, 1)
-	if page*size < len(repos) {
-		query.Set("page", strconv.Itoa(page+1))
-		header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, s.URL, r.URL.Path, query.Encode()))
-	}
-	reply := []object{}
-	for _, repo := range repos[min((page-1)*size, len(repos)):min(page*size, len(repos))] {
+	var all []object
+	for _, repo := range repos {
 		listed, traits := repo.json(), repo.traits
 		listed["fork"], listed["archived"], listed["topics"] = traits.Fork, traits.Archived, append([]string{}, traits.Topics...)
 		if listed["language"] = nil; traits.Language != "" {
 			listed["language"] = traits.Language
 		}
-		reply = append(reply, listed)
+		all = append(all, listed)
 	}
-	return http.StatusOK, reply
+	if query := r.URL.Query(); s.pageCap > 0 {
+		query.Set("per_page", strconv.Itoa(s.pageCap))
+		r.URL.RawQuery = query.Encode()
+	}
+	return s.onePage(r, header, all)
 }
 
-// PageRepos lists at most that many repositories to a page, so that a small test pages too.
+// PageRepos lists that many repositories to a page, so that a small test pages too.
 func (s *Server) PageRepos(most int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
