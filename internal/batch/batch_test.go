@@ -238,3 +238,31 @@ func TestAStepOfALargeBatchReadsOnlyWhatIsUnderWay(t *testing.T) {
 	equal(t, "those that succeeded", r.read().Counts[queue.Succeeded], repos)
 	equal(t, "the jobs", len(r.worked), repos)
 }
+
+func TestASpentBudgetGoesOnWhereItStopped(t *testing.T) {
+	r := newRig(t)
+	r.forges = new(Forges)
+	for _, want := range []string{"a | b", "c | d", "e | a"} {
+		r.apply(over(limits{Tokens: 200}, "a", "b", "c", "d", "e"), ApplyOptions{})
+		equal(t, "the order", r.drain(asNamed), want)
+	}
+}
+
+func TestARepositoryThatIsDownIsPassed(t *testing.T) {
+	r := newRig(t)
+	r.apply(over(limits{Canary: 1}, "down1", "a", "down2", "down3", "b"), ApplyOptions{})
+	for i, underWay := range []int{1, 2, 2, 3} {
+		slots := r.step().Pass.Slots
+		if equal(t, "the jobs under way", len(slots), underWay); i == 1 {
+			r.finish(slots[1].Job, asNamed)
+			continue
+		}
+		claim, err := r.Queue.Claim(t.Context(), slots[len(slots)-1].Job, time.Minute)
+		testkit.Must(t, err)
+		job, later := claim.Job(), time.Now().Add(time.Hour)
+		job.Detail = "waiting: cannot reach git.example.com"
+		testkit.Must(t, claim.PutOff(t.Context(), job, queue.Delay{Until: later, GiveUp: later, Reason: queue.ReasonRepo}))
+	}
+	r.step()
+	equal(t, "the states in what is by now an outage", r.states(), "queued succeeded queued queued pending")
+}

@@ -102,9 +102,9 @@ func TestPullRequestsAreCappedShownAndClosed(t *testing.T) {
 	night("a b")
 	night("a b")
 	repos["a"].Merge(1)
-	night("b a | c")
+	night("b c")
 	repos["b"].Close(1)
-	night("c a | b | d")
+	night("c d")
 
 	shown := func(forges forge.Config) (string, []string) {
 		var states []string

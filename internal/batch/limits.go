@@ -2,6 +2,7 @@ package batch
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/mm/queue"
 )
@@ -20,8 +21,13 @@ const (
 	StopCancelled Stop = "cancelled"
 )
 
-// fewestJudged keeps one early failure from being a rate of 100%.
-const fewestJudged = 5
+const (
+	// fewestJudged keeps one early failure from being a rate of 100%.
+	fewestJudged = 5
+	// mostPassed is how far jobs that are stalled may take a pass over its concurrency
+	// or its canary. It is small, since after an outage they all go on at once.
+	mostPassed = 2
+)
 
 // tally is what the limits go by. Passed, Failed and Doubtful count only the jobs
 // that say something about the change itself.
@@ -61,7 +67,7 @@ func (p Pass) broken(spending int) (Stop, string) {
 	judged := t.Passed + t.Failed + t.Doubtful
 	switch {
 	case t.Passed < limits.Canary && judged > t.Passed:
-		return StopCanary, fmt.Sprintf("a canary did not succeed, and the first %d must. Mend the cause or lower canary", limits.Canary)
+		return StopCanary, fmt.Sprintf("%d of the first jobs did not succeed, and canary is %d. Mend the cause or lower canary", judged-t.Passed, limits.Canary)
 	case limits.FailureRate > 0 && judged >= fewestJudged && float64(100*t.Failed) >= limits.FailureRate*float64(judged):
 		return StopFailureRate, fmt.Sprintf("%d of %d jobs failed, and stopAtFailureRate is %g%%. Mend the cause or raise the rate", t.Failed, judged, limits.FailureRate)
 	case limits.Tokens > 0 && t.Tokens+spending >= limits.Tokens:
@@ -75,6 +81,10 @@ func (p Pass) room() int {
 	most := p.Limits.Concurrency
 	if unproven := p.Limits.Canary - p.Tally.Passed; unproven > 0 {
 		most = min(most, unproven)
+	}
+	// A repository that is down can keep its job waiting for a day. The next must not wait for that.
+	if len(p.Slots) < most+mostPassed && !slices.ContainsFunc(p.Slots, func(slot Slot) bool { return !slot.Stalled }) {
+		return max(1, most-len(p.Slots))
 	}
 	return max(0, most-len(p.Slots))
 }

@@ -38,7 +38,7 @@ type survey struct {
 	remark       string
 }
 
-// prepare lists the organisation, and under a cap counts the open pull requests.
+// prepare lists the organisation, counts the open pull requests under a cap, and puts the tasks in order.
 func (s Store) prepare(ctx context.Context, seen Run, forges Forges) (Run, error) {
 	mine := false
 	run, err := s.changePass(ctx, seen, func(run *Run) error {
@@ -98,18 +98,36 @@ func (s Store) survey(ctx context.Context, run Run, forges Forges) (found survey
 		}
 		found.tasks = found.repos
 	}
-	if run.Pass.Limits.OpenPulls == 0 {
+	if run.Pass.Limits.OpenPulls == 0 && !run.Pass.Resumes {
 		return found, nil
 	}
-	open, err := s.openPulls(ctx, run.Name, forges.Config)
-	if err != nil {
-		return found, err
-	}
 	tasks, err := s.tasks(ctx, found.tasks, 0, found.tasks.Len)
-	if err != nil {
-		return found, err
+	if err == nil && run.Pass.Resumes {
+		err = s.longestLeftFirst(ctx, run.Name, tasks)
 	}
-	// Those with a pull request go first, so that they are kept up to date even at the cap.
+	if err == nil && run.Pass.Limits.OpenPulls > 0 {
+		found.open, err = s.pullsFirst(ctx, run.Name, tasks, forges.Config)
+	}
+	if err == nil {
+		found.tasks, err = s.putList(ctx, tasks)
+	}
+	return found, err
+}
+
+// longestLeftFirst keeps busy repositories at the top of the list from using up every night's limit.
+func (s Store) longestLeftFirst(ctx context.Context, name string, tasks []task) error {
+	all, err := s.recallAll(ctx, name)
+	lastRun := map[string]int{}
+	for _, t := range tasks {
+		lastRun[t.Repo] = all[t.Key()].Run
+	}
+	slices.SortStableFunc(tasks, func(a, b task) int { return lastRun[a.Repo] - lastRun[b.Repo] })
+	return err
+}
+
+// pullsFirst counts the open pull requests, and puts their tasks first, to be kept up to date even at the cap.
+func (s Store) pullsFirst(ctx context.Context, name string, tasks []task, forges forge.Config) (int, error) {
+	open, err := s.openPulls(ctx, name, forges)
 	var first, rest []task
 	for _, t := range tasks {
 		if t.HasPull = open[t.Key()]; t.HasPull {
@@ -118,9 +136,8 @@ func (s Store) survey(ctx context.Context, run Run, forges Forges) (found survey
 			rest = append(rest, t)
 		}
 	}
-	found.open = len(open)
-	found.tasks, err = s.putList(ctx, append(first, rest...))
-	return found, err
+	copy(tasks, append(first, rest...))
+	return len(open), err
 }
 
 // list returns an organisation's matching repositories, by name.

@@ -36,7 +36,9 @@ func (r Run) Summary() Summary {
 	}
 	switch {
 	case r.Going():
-		s.State = "running"
+		if s.State = "running"; r.Repos.ID == "" && s.Detail == "" {
+			s.Detail = "its organisation has yet to be listed"
+		}
 	case s.Stop == StopCancelled:
 		s.State = "cancelled"
 	case s.Stop != "":

@@ -126,9 +126,10 @@ func newPass(last Pass, kind string, limits config.BatchLimits, tasks list, held
 	if held {
 		limits.OpenPulls = 0
 	}
+	resumes := kind == KindApply && (last.Stop == StopTokens || last.Stop == StopOpenPulls)
 	return Pass{
-		Number: last.Number + 1, Kind: kind, Limits: limits, Tasks: tasks,
-		Ready: tasks.ID != "" && limits.OpenPulls == 0, Started: time.Now().UTC(),
+		Number: last.Number + 1, Kind: kind, Limits: limits, Tasks: tasks, Resumes: resumes,
+		Ready: tasks.ID != "" && limits.OpenPulls == 0 && !resumes, Started: time.Now().UTC(),
 	}
 }
 

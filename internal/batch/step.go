@@ -130,8 +130,9 @@ func (p *Pass) note(sightings map[int]sighting) (changed bool, spending int) {
 			changed = true
 			continue
 		}
-		if ok && slot.Job == "" {
-			slot.Job, changed = saw.job.ID, true
+		putOff := saw.job.State == queue.Queued && saw.job.Detail != ""
+		if stalled := (slot.Stalled || putOff) && saw.job.Base == (queue.Base{}); ok && (slot.Job == "" || slot.Stalled != stalled) {
+			slot.Job, slot.Stalled, changed = saw.job.ID, stalled, true
 		}
 		kept, spending = append(kept, slot), spending+tokens(saw.job.Usage)
 	}

@@ -65,6 +65,8 @@ type Pass struct {
 	// AskAfter, someone is asking it, or it wants to be left alone.
 	Ready    bool      `json:"ready,omitempty"`
 	AskAfter time.Time `json:"ask_after,omitzero"`
+	// Resumes is set after a run that ran out of tokens or of pull requests.
+	Resumes bool `json:"resumes,omitempty"`
 	// Tasks before Next have been given a slot, which they leave when their job ends or waits.
 	Tasks list   `json:"tasks"`
 	Next  int    `json:"next"`
@@ -98,6 +100,8 @@ type Slot struct {
 	Standing *queue.Standing `json:"standing,omitempty"`
 	// Job is empty until the job is known to be submitted.
 	Job string `json:"job,omitempty"`
+	// Stalled is set from when the job is put off before it has reached its repository, until it does.
+	Stalled bool `json:"stalled,omitempty"`
 }
 
 // list names tasks that are stored in pages.

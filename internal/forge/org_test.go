@@ -55,7 +55,7 @@ func TestGiteaListsAnOwnersRepositoriesAndClosesAPull(t *testing.T) {
 	server := giteatest.Start(t)
 	c, admin := Config{GiteaURL: server.URL, GiteaToken: fixed(server.Token)}, server.Client
 	must := func(_ any, _ *gitea.Response, err error) { testkit.Must(t, err) }
-	hosted, org, yes := server.PrivateRepo(t, "own", nil), "acme", true
+	hosted, org, yes := server.PrivateRepo(t, "own", testkit.Files{"main.go": "package main\n"}), "acme", true
 	must(admin.CreateOrg(gitea.CreateOrgOption{Name: org}))
 	must(admin.CreateOrgRepo(org, gitea.CreateRepoOption{Name: "web", Private: true}))
 	must(admin.CreateOrgRepo(org, gitea.CreateRepoOption{Name: "old"}))
@@ -67,6 +67,10 @@ func TestGiteaListsAnOwnersRepositoriesAndClosesAPull(t *testing.T) {
 	giteaPage = 2
 	wantListed(t, c, server.URL+"/acme", "old[] archived, own[] fork, web[ui]")
 	wantListed(t, c, server.URL+"/"+server.User, "own[]")
+	giteatest.Eventually(t, "the language to be listed", func() bool {
+		repos, err := c.OrgRepos(t.Context(), server.URL+"/"+server.User)
+		return err == nil && repos[0].Language == "Go"
+	})
 	_, err = c.OrgRepos(t.Context(), server.URL+"/acne")
 	wantError(t, err, "check that it exists")
 

@@ -140,7 +140,7 @@ func nextSteps(report batch.Report) (steps []string) {
 	if report.Counts[batch.Pending] > 0 && report.DryRun {
 		steps = append(steps, "To go on with the pending ones, publish what you want kept, and apply the spec again.")
 	} else if report.Counts[batch.Pending] > 0 {
-		steps = append(steps, "To go on with the pending ones, apply the spec again; what is done is not done twice.")
+		steps = append(steps, "To go on with the pending ones, apply the spec again.")
 	}
 	return steps
 }

@@ -69,6 +69,9 @@ func (c *client) followBatch(name string) error {
 			fate = "is paused, with its work so far"
 		}
 		cli.Say(c.cmd, "interrupted; the batch %[1]s %[2]s. Follow it with: mm-submit batch wait %[1]s, or drop it with: mm-submit batch cancel %[1]s", name, fate)
+		if c.json {
+			return cmp.Or(cli.PrintJSON(c.cmd.OutOrStdout(), run.Summary(), "  "), error(cli.ExitUnreachable))
+		}
 		return cli.ExitUnreachable
 	case err != nil:
 		return fmt.Errorf("%w; the batch %[2]s is kept, and goes on with: mm-submit batch wait %[2]s", err, name)
