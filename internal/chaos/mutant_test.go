@@ -25,6 +25,9 @@ var (
 	noRemoteFence = []patch{
 		{"gitops/publish.go", `if l.refs[p.JobRef] != "" {`, "if false {"},
 		{"gitops/publish.go", `"push", "--atomic",`, `"push",`},
+		{"gitops/publish.go", `, "--force-with-lease=" + p.JobRef + ":"`, ""},
+		{"gitops/publish.go", `p.JobCommit+":"+p.JobRef`, `"+"+p.JobCommit+":"+p.JobRef`},
+		{"gitops/publish.go", "const prePush = ", `const prePush, _ = "#!/bin/sh\ncat > /dev/null\n", `},
 	}
 	// noForgeFence overlooks a pull request that was closed.
 	noForgeFence = []patch{
@@ -66,8 +69,10 @@ func TestTheCheckerCatchesAMissingFence(t *testing.T) {
 			for _, o := range mutant.want {
 				if a.count(o) == 0 {
 					t.Errorf("the checker found no %s", o)
-					s.explain(s.task)
 				}
+			}
+			if t.Failed() {
+				s.explain(s.task)
 			}
 		})
 	}

@@ -26,7 +26,7 @@ var (
 )
 
 // patience bounds every wait, so that a fleet that hangs fails with its logs.
-const patience = 2 * time.Minute
+const patience = 3 * time.Minute
 
 // root is the module's folder.
 const root = "../.."
@@ -35,8 +35,12 @@ const root = "../.."
 var bin string
 
 func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "mm-bin"); err != nil {
+	// These tests mostly wait for leases, so more can run than there are cores. The command line still wins.
+	err := flag.Set("test.parallel", "8")
+	if err == nil {
+		bin, err = os.MkdirTemp("", "mm-bin")
+	}
+	if err != nil {
 		fmt.Println(err)
 		os.Exit(1)
 	}
