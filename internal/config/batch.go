@@ -277,7 +277,7 @@ func (r *batchReader) batch() Batch {
 		return rule{key, !r.has(key) || text != "" && !strings.Contains(text, noBreakSpace), "a command, with no no-break space in it"}
 	}
 	for _, rule := range []rule{
-		{"name", batchName.MatchString(b.Name) && gitops.CheckBranchName(head) == nil, "given, as up to 64 letters, digits, dots and dashes that can end a branch's name, such as drop-ioutil"},
+		{"name", batchName.MatchString(b.Name) && gitops.CheckBranchName(head) == nil, "given, such as drop-ioutil: up to 64 ASCII letters, digits, dots and dashes, fit for a branch"},
 		command("if", job.If),
 		command("run", job.Run),
 		{"request", job.Request != "" || job.Run != "" || r.has("run"), "given, unless there is a run command"},
@@ -350,7 +350,7 @@ func (r *batchReader) path(name string) string {
 	return filepath.Join(r.dir, name)
 }
 
-var orgName = regexp.MustCompile(`^(https?://[^\s/@?#]+/([\w.-]+/)*)?\w[\w.-]*$`)
+var orgName = regexp.MustCompile(`^(https?://[^\s/@?#]+/([\w.-]+/)*)?\w([\w.-]*[\w-])?$`)
 
 func (r *batchReader) repos(job queue.Spec, locate Locator) ([]BatchRepo, *Org) {
 	source, found := r.file.Repos, &repoSet{reader: r, job: job, locate: locate, seen: map[string]bool{}}

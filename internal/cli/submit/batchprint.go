@@ -188,7 +188,7 @@ func (c *client) printRuns(runs []batch.Run) error {
 		} else if s.State == "stopped" {
 			s.State += " (" + string(s.Stop) + ")"
 		}
-		if s.DryRun {
+		if s.DryRun && run.Pass.Kind != batch.KindPublish {
 			s.State += ", a dry run"
 		}
 		return []string{s.Name, fmt.Sprint(s.Run), s.Started.Local().Format(time.DateTime), fmt.Sprint(s.Total), s.State}
