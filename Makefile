@@ -4,6 +4,7 @@ LDFLAGS := -X example.com/mm/internal/cli.version=$(VERSION)
 # .ci/install puts the tests' programs here.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export GITHUB_OPENAPI ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/openapi/generated/api.github.com.json)
+export GITHUB_WEBHOOK_EXAMPLES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/webhooks-examples/api.github.com/index.json)
 export KEDA_CRD ?= $(wildcard $(CURDIR)/.tools/keda.sh_scaledobjects.yaml)
 
 .PHONY: help build install dist demo test race chaos lint check

@@ -54,6 +54,12 @@ var commands = map[string]func(*journey, bool, []string){
 	"settle":  (*journey).settle,  // settle merge|close|red N: do so to the pull request of its nth repository
 	"overdue": (*journey).overdue, // overdue SPEC: store its nightly schedule as if that was a week ago
 	"fired":   (*journey).fired,   // fired: wait until a worker has fired it
+	// Issues and comments, in threads_test.go.
+	"as":       (*journey).as,       // as USER VERB ARG...: do something on the forge
+	"told":     (*journey).told,     // told N REGEXP: wait until mm's last comment on N matches, and print them all as JSON
+	"hook":     (*journey).hook,     // hook NAME json|form: have Gitea send REPO's events to that worker
+	"branch":   (*journey).branch,   // branch: set BRANCH to the head of the last pull request
+	"workflow": (*journey).workflow, // workflow: run the example workflow's last step on event.json
 	// A fleet's troubles, in fleet_test.go.
 	"get":    (*journey).get,    // get NAME PATH STATUS: wait until that worker's route answers so, and print it
 	"spoil":  (*journey).spoil,  // spoil METHOD STATUS|lost...: the GitHub test server fails its next such requests

@@ -64,9 +64,10 @@ func (j *journey) nats(_ bool, _ []string) {
 
 // forge is the forge of a journey, and the repository last put on it.
 type forge struct {
-	gitea *giteatest.Server
-	git   string // how the test's own git reaches the repository
-	pulls func() []pull
+	gitea  *giteatest.Server
+	hosted *githubtest.Repo
+	git    string // how the test's own git reaches the repository
+	pulls  func() []pull
 }
 
 type pull struct {
@@ -103,7 +104,7 @@ func (j *journey) gitea(_ bool, args []string) {
 func (j *journey) github(_ bool, args []string) {
 	server := githubtest.Start(j.t)
 	repo := server.Repo(j.t, "acme/stats", j.files(args[0]))
-	j.hub = server
+	j.hub, j.forge.hosted = server, repo
 	repo.Collaborators("pat")
 	j.setenv(append(server.Env(), "REPO="+repo.URL, "REMOTE="+repo.Dir))
 	j.forge.git = repo.Dir

@@ -105,7 +105,7 @@ func (s *Service) take(ctx context.Context, payload []byte, before time.Duration
 		return n, &passedOver{http.StatusForbidden, err.Error()}
 	}
 	n.Repo = repo.Address()
-	if reply {
+	if reply && !s.alone {
 		// Reading the thread for every comment would let strangers spend the token's requests.
 		l, _, err := shared.Get[ledger](ctx, s.store, ledgerKeys+n.thread())
 		if err != nil {

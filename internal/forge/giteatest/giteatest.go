@@ -28,6 +28,8 @@ type Server struct {
 	URL, User, Token string
 	// Client is logged in as User.
 	Client *gitea.Client
+
+	tokens map[string]string // by user
 }
 
 // Start runs Gitea until the test ends.
@@ -43,7 +45,7 @@ func StartUnder(t testing.TB, subPath string) *Server {
 	me, err := user.Current()
 	testkit.Must(t, err)
 	port := freePort(t)
-	s := &Server{URL: fmt.Sprintf("http://127.0.0.1:%d%s", port, subPath), User: "pat"}
+	s := &Server{URL: fmt.Sprintf("http://127.0.0.1:%d%s", port, subPath), User: "pat", tokens: map[string]string{}}
 	testkit.Write(t, dir, testkit.Files{"app.ini": fmt.Sprintf(settings, me.Username, dir, port, s.URL, subPath != "")})
 
 	log, err := os.Create(filepath.Join(dir, "output.log"))
@@ -120,7 +122,8 @@ func (s *Server) AddUser(t testing.TB, name string) (token string) {
 	})
 	testkit.Must(t, err)
 	reply.Body.Close()
-	return s.NewToken(t, name, gitea.AccessTokenScopeAll)
+	s.tokens[name] = s.NewToken(t, name, gitea.AccessTokenScopeAll)
+	return s.tokens[name]
 }
 
 // NewToken returns another token of a user.
