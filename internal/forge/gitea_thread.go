@@ -195,10 +195,14 @@ func (g *giteaRemote) addPull(ctx context.Context, t *Thread) error {
 			return giteaFailure(reply, err).about("the line comments of pull request %d", t.Number)
 		}
 		slices.SortFunc(lines, func(a, b *gitea.PullReviewComment) int { return cmp.Compare(a.ID, b.ID) })
+		// A reviewer's next verdict dismisses the last, and its line comments still stand.
+		if r.Dismissed {
+			r.Updated = r.Submitted
+		}
 		for _, c := range lines {
 			t.Comments = append(t.Comments, Comment{
 				Kind: CommentLine, ID: c.ID, Review: r.ID, Author: giteaAuthor(c.Reviewer, ""), URL: c.HTMLURL, Body: c.Body,
-				Time: later(c.Created, r.Updated), Settled: r.Dismissed || c.Resolver != nil,
+				Time: later(c.Created, r.Updated), Settled: c.Resolver != nil,
 				Path: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum)), Hunk: c.DiffHunk,
 			})
 		}

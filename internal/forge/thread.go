@@ -67,7 +67,7 @@ type Comment struct {
 	// Path, Line and Hunk place a line comment. Line is 0 if the forge names none.
 	Path, Hunk string
 	Line       int
-	// Settled marks what was dismissed or, on Gitea, resolved.
+	// Settled marks a dismissed review, and its line comments on GitHub, or a resolved one on Gitea.
 	Settled bool
 }
 

@@ -49,7 +49,7 @@ func (s Status) news() string {
 	case job.State == queue.Cancelled:
 		return blocks(strings.TrimSpace("🚫 **Cancelled.** "+s.Cancelled), s.Again)
 	case job.State == queue.Failed:
-		return blocks("❌ **Failed** ("+name(string(job.Reason))+"). "+leftBehind(job.Delivery), said(job.Detail), judgement(job), s.Again)
+		return blocks("❌ **Failed** ("+name(string(job.Reason))+"). "+leftBehind(job.Delivery), cause(job), judgement(job), s.Again)
 	case job.State.Ended():
 		return delivered(job)
 	case s.Delayed:
@@ -58,6 +58,14 @@ func (s Status) news() string {
 		return "⚙️ **Running.**"
 	}
 	return "🕒 **Queued.**"
+}
+
+// cause leaves out the words of a model server, which hold its address: an issue may be public.
+func cause(job queue.Job) string {
+	if job.Reason == queue.ReasonModel {
+		return "The model or its server failed. The worker's log says how."
+	}
+	return said(job.Detail)
 }
 
 func leftBehind(d *queue.Delivery) string {

@@ -72,6 +72,9 @@ func (s *Service) comment(r *run, job queue.Job) string {
 		status := report.Status{Job: s.redactJob(job), Delayed: r.delayed(job), Cancelled: r.Cancelled, ToAnswer: s.toAnswer(r)}
 		if r.Cancelled == "" {
 			status.Again = s.again(r)
+			if r.Alone {
+				status.Cancelled = "The run that had the job could not go on. Its log says why."
+			}
 		}
 		text = status.Markdown()
 	}

@@ -49,9 +49,16 @@ func (k *look) earlierJobs(ctx context.Context, origin string) (digests []string
 // digest tells a job's conversation in about limit bytes: what was asked, said and done, but not what the tools returned.
 func digest(job queue.Job, log []joblog.Entry, limit int) string {
 	var steps []string
+	asking := false
 	for _, entry := range log {
-		if e := entry.Agent; e != nil {
+		switch e := entry.Agent; {
+		case e == nil:
+		case e.Kind == agentloop.KindReply:
 			steps = append(steps, stepsOf(*e, job.Answer)...)
+		case e.Kind == agentloop.KindQuestion:
+			asking = true
+		case e.Kind == agentloop.KindUser && asking:
+			steps, asking = append(steps, "- was answered: "+safetext.Line(e.Text, 400)), false
 		}
 	}
 	request, _, _ := strings.Cut(job.Spec.Request, background)
@@ -75,12 +82,6 @@ func digest(job queue.Job, log []joblog.Entry, limit int) string {
 }
 
 func stepsOf(e agentloop.Event, answer string) (steps []string) {
-	if e.Kind == agentloop.KindResult && e.Tool == "ask_user" {
-		return []string{"- was answered: " + safetext.Line(e.Text, 400)}
-	}
-	if e.Kind != agentloop.KindReply {
-		return nil
-	}
 	if said := strings.TrimSpace(e.Text); said != "" && said != strings.TrimSpace(answer) {
 		steps = append(steps, "- said: "+safetext.Line(said, 300))
 	}

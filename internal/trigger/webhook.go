@@ -53,21 +53,28 @@ func (s *Service) receive(w http.ResponseWriter, r *http.Request) (status int, t
 	} else if err != nil {
 		return http.StatusBadRequest, "the delivery broke off"
 	}
-	mac := hmac.New(sha256.New, []byte(secret))
-	if mac.Write(body); !hmac.Equal(mac.Sum(nil), signature) {
+	// Of a form, GitHub signs the whole body, and Gitea the JSON in it.
+	payload := unwrapForm(body)
+	if !signs(signature, secret, body) && !signs(signature, secret, payload) {
 		return http.StatusUnauthorized, "the signature is wrong: give the webhook the secret in " + secretName
 	}
 
 	// A forge that has stopped waiting will not send it again.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), storing)
 	defer cancel()
-	_, err = s.take(ctx, unwrapForm(body), 0)
+	_, err = s.take(ctx, payload, 0)
 	if refusal, ok := errors.AsType[*passedOver](err); ok {
 		return refusal.status, refusal.why
 	} else if err != nil {
 		return http.StatusServiceUnavailable, "the delivery was not stored; send it again: " + err.Error()
 	}
 	return http.StatusAccepted, "stored"
+}
+
+func signs(signature []byte, secret string, data []byte) bool {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write(data)
+	return hmac.Equal(mac.Sum(nil), signature)
 }
 
 // unwrapForm returns the JSON of a delivery in either encoding. It goes by the body, since no header is signed.

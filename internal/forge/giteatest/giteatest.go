@@ -188,7 +188,7 @@ ISSUE_INDEXER_TYPE = db
 [queue]
 TYPE = channel
 [actions]
-ENABLED = false
+ENABLED = true
 [cron.update_checker]
 ENABLED = false
 [webhook]

@@ -338,3 +338,9 @@ func getPermission(_ *Server, repo *Repo, r *http.Request, _ []byte, _ http.Head
 	role := cmp.Or(repo.roles[user], usual)
 	return http.StatusOK, object{"permission": role, "role_name": role, "user": nil}
 }
+
+// NextID sets the id of the next comment, review or event.
+func (r *Repo) NextID(id int) {
+	defer r.lock()()
+	r.lastID = id - 1
+}

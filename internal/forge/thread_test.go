@@ -1,0 +1,132 @@
+package forge
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"code.gitea.io/sdk/gitea"
+
+	"example.com/mm/internal/forge/giteatest"
+	"example.com/mm/internal/testkit"
+)
+
+// The package trigger puts the same calls to the GitHub test server.
+func TestThreadsOnGitea(t *testing.T) {
+	server := giteatest.Start(t)
+	hosted := server.PublicRepo(t, "api", testkit.Files{"README.md": "# api\n"})
+	pat, kim, eve := server.Person(t, "pat", "pat", "api"), server.Person(t, "kim", "pat", "api"), server.Person(t, "eve", "pat", "api")
+	pat.Invite("kim", gitea.AccessModeWrite)
+	var told []string
+	open := func(token, name string) *Repo {
+		repo, err := Config{GiteaURL: server.URL, GiteaToken: fixed(token), Notify: func(text string) { told = append(told, text) }}.ForURL(t.Context(), server.URL+"/"+name)
+		testkit.Must(t, err)
+		return repo
+	}
+	repo := open(server.NewToken(t, "pat", "write:repository", "write:issue"), "pat/api")
+	thread := func(number int) Thread {
+		thread, err := repo.Thread(t.Context(), number)
+		testkit.Must(t, err)
+		return thread
+	}
+	defer func(usual int) { giteaPage = usual }(giteaPage)
+	giteaPage = 2
+
+	issue := eve.OpenIssue("Fix it", "Please.")
+	kim.Label(issue, "bug", "mm")
+	pat.Unlabel(issue, "mm")
+	pat.Label(issue, "mm")
+	labelled := thread(issue)
+
+	t.Run("labels", func(t *testing.T) {
+		var events []string
+		for _, l := range labelled.Labellings {
+			events = append(events, fmt.Sprint(l.By.Login, " ", l.Label, " ", l.Added))
+		}
+		if want := []string{"kim bug true", "kim mm true", "pat mm false", "pat mm true"}; !slices.Equal(events, want) {
+			t.Errorf("got %q", events)
+		}
+		for label, want := range map[string]int{"mm": 1, "absent": 0} {
+			if issues, _, err := repo.Issues(t.Context(), IssueFilter{Label: label}); err != nil || len(issues) != want {
+				t.Errorf("%s: got %v, %v", label, issues, err)
+			}
+		}
+	})
+
+	t.Run("write access", func(t *testing.T) {
+		writers := func(repo *Repo, want ...string) {
+			t.Helper()
+			all, err := repo.Writers(t.Context(), []string{"eve", "kim", "nobody", "pat", "../.."})
+			maps.DeleteFunc(all, func(_ string, may bool) bool { return !may })
+			if err != nil || !slices.Equal(slices.Sorted(maps.Keys(all)), want) {
+				t.Errorf("got %v, %v, want %q", all, err, want)
+			}
+		}
+		writers(repo, "kim", "pat")
+		writers(open(eve.Token, "pat/api"), "pat")
+		if len(told) == 0 || !strings.Contains(told[0], "whether kim may write") {
+			t.Errorf("told %q", told)
+		}
+		_, _, err := pat.Client.CreateOrg(gitea.CreateOrgOption{Name: "acme"})
+		testkit.Must(t, err)
+		_, _, err = pat.Client.CreateOrgRepo("acme", gitea.CreateRepoOption{Name: "web"})
+		testkit.Must(t, err)
+		for user, code := range map[string]string{"kim": "write", "eve": "read"} {
+			units := map[string]string{"repo.code": code, "repo.issues": "write", "repo.wiki": "read"}
+			team, _, err := pat.Client.CreateTeam("acme", gitea.CreateTeamOption{Name: code, Permission: gitea.AccessModeRead, IncludesAllRepositories: true, UnitsMap: units})
+			testkit.Must(t, err)
+			_, err = pat.Client.AddTeamMember(team.ID, user)
+			testkit.Must(t, err)
+		}
+		writers(open(server.NewToken(t, "pat", "write:repository", "read:organization"), "acme/web"), "kim", "pat")
+	})
+
+	t.Run("reviews and checks", func(t *testing.T) {
+		commit := hosted.Branch(t, somePull.Head, "Add CI", testkit.Files{
+			".gitea/workflows/ci.yml": "on: push\njobs: {unit: {runs-on: test, steps: [{run: make}]}}\n", "a.txt": "one\n",
+		})
+		ensure(t, repo, somePull)
+		kim.Review(2, gitea.ReviewStateRequestChanges, "No.", "a.txt", "Two.")
+		pat.Review(2, gitea.ReviewStatePending, "A draft.", "a.txt", "A draft.")
+		pull := thread(2)
+		if c := pull.Comments; pull.Head != somePull.Head || pull.HeadCommit != commit || pull.Fork || len(c) != 2 ||
+			c[0].Body != "No." || c[1].Review != c[0].ID || c[1].Path != "a.txt" || c[1].Line != 1 || c[1].Author.Login != "kim" {
+			t.Errorf("got %+v", pull)
+		}
+		for _, state := range []gitea.StatusState{gitea.StatusFailure, gitea.StatusSuccess} {
+			_, _, err := pat.Client.CreateStatus("pat", "api", commit, gitea.CreateStatusOption{State: state, Context: "mended"})
+			testkit.Must(t, err)
+		}
+		server.FailJob(t, "pat", "api", "make", "FAIL TestMedian")
+		checks, err := repo.FailedChecks(t.Context(), commit)
+		if err != nil || len(checks) != 2 || checks[0] != (FailedCheck{Name: "unit", Log: "make\nFAIL TestMedian"}) || !strings.Contains(checks[1].Name, "unit") {
+			t.Errorf("got %+v, %v", checks, err)
+		}
+	})
+
+	// Telling whether an issue is as it was labelled rests on this.
+	t.Run("an edit moves the time", func(t *testing.T) {
+		giteatest.Eventually(t, "the next second", func() bool { return time.Since(labelled.Updated) > time.Second })
+		_, _, err := eve.Client.EditIssue("pat", "api", int64(issue), gitea.EditIssueOption{Body: new("And more.")})
+		testkit.Must(t, err)
+		if edited := thread(issue); !edited.Updated.After(labelled.Updated) {
+			t.Errorf("it is still %s", edited.Updated)
+		}
+	})
+
+	t.Run("comments", func(t *testing.T) {
+		id, err := repo.AddComment(t.Context(), issue, "one")
+		testkit.Must(t, errors.Join(err, repo.EditComment(t.Context(), id, "two")))
+		if recent, err := repo.RecentComments(t.Context(), labelled.Updated); err != nil || len(recent) != 1 || recent[0].Body != "two" {
+			t.Errorf("got %+v, %v", recent, err)
+		}
+		testkit.Must(t, errors.Join(repo.DeleteComment(t.Context(), id), repo.DeleteComment(t.Context(), id)))
+		if _, err := repo.Thread(t.Context(), 99); !errors.Is(err, ErrGone) || !errors.Is(repo.EditComment(t.Context(), id, "three"), ErrGone) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
