@@ -21,13 +21,7 @@ func TestThreadsOnGitea(t *testing.T) {
 	hosted := server.PublicRepo(t, "api", testkit.Files{"README.md": "# api\n"})
 	pat, kim, eve := server.Person(t, "pat", "pat", "api"), server.Person(t, "kim", "pat", "api"), server.Person(t, "eve", "pat", "api")
 	pat.Invite("kim", gitea.AccessModeWrite)
-	var told []string
-	open := func(token, name string) *Repo {
-		repo, err := Config{GiteaURL: server.URL, GiteaToken: fixed(token), Notify: func(text string) { told = append(told, text) }}.ForURL(t.Context(), server.URL+"/"+name)
-		testkit.Must(t, err)
-		return repo
-	}
-	repo := open(server.NewToken(t, "pat", "write:repository", "write:issue"), "pat/api")
+	repo := openGitea(t, server, server.NewToken(t, "pat", "write:repository", "write:issue"), "pat/api", nil)
 	thread := func(number int) Thread {
 		thread, err := repo.Thread(t.Context(), number)
 		testkit.Must(t, err)
@@ -57,33 +51,7 @@ func TestThreadsOnGitea(t *testing.T) {
 		}
 	})
 
-	t.Run("write access", func(t *testing.T) {
-		writers := func(repo *Repo, want ...string) {
-			t.Helper()
-			all, err := repo.Writers(t.Context(), []string{"eve", "kim", "nobody", "pat", "../.."})
-			maps.DeleteFunc(all, func(_ string, may bool) bool { return !may })
-			if err != nil || !slices.Equal(slices.Sorted(maps.Keys(all)), want) {
-				t.Errorf("got %v, %v, want %q", all, err, want)
-			}
-		}
-		writers(repo, "kim", "pat")
-		writers(open(eve.Token, "pat/api"), "pat")
-		if len(told) == 0 || !strings.Contains(told[0], "whether kim may write") {
-			t.Errorf("told %q", told)
-		}
-		_, _, err := pat.Client.CreateOrg(gitea.CreateOrgOption{Name: "acme"})
-		testkit.Must(t, err)
-		_, _, err = pat.Client.CreateOrgRepo("acme", gitea.CreateRepoOption{Name: "web"})
-		testkit.Must(t, err)
-		for user, code := range map[string]string{"kim": "write", "eve": "read"} {
-			units := map[string]string{"repo.code": code, "repo.issues": "write", "repo.wiki": "read"}
-			team, _, err := pat.Client.CreateTeam("acme", gitea.CreateTeamOption{Name: code, Permission: gitea.AccessModeRead, IncludesAllRepositories: true, UnitsMap: units})
-			testkit.Must(t, err)
-			_, err = pat.Client.AddTeamMember(team.ID, user)
-			testkit.Must(t, err)
-		}
-		writers(open(server.NewToken(t, "pat", "write:repository", "read:organization"), "acme/web"), "kim", "pat")
-	})
+	t.Run("write access", func(t *testing.T) { testGiteaWriters(t, server, repo) })
 
 	t.Run("reviews and checks", func(t *testing.T) {
 		commit := hosted.Branch(t, somePull.Head, "Add CI", testkit.Files{
@@ -129,4 +97,39 @@ func TestThreadsOnGitea(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func openGitea(t *testing.T, server *giteatest.Server, token, name string, notify func(string)) *Repo {
+	repo, err := Config{GiteaURL: server.URL, GiteaToken: fixed(token), Notify: notify}.ForURL(t.Context(), server.URL+"/"+name)
+	testkit.Must(t, err)
+	return repo
+}
+
+func testGiteaWriters(t *testing.T, server *giteatest.Server, repo *Repo) {
+	writers := func(repo *Repo, want ...string) {
+		t.Helper()
+		all, err := repo.Writers(t.Context(), []string{"eve", "kim", "nobody", "pat", "../.."})
+		maps.DeleteFunc(all, func(_ string, may bool) bool { return !may })
+		if err != nil || !slices.Equal(slices.Sorted(maps.Keys(all)), want) {
+			t.Errorf("got %v, %v, want %q", all, err, want)
+		}
+	}
+	writers(repo, "kim", "pat")
+	var told []string
+	writers(openGitea(t, server, server.NewToken(t, "eve", "all"), "pat/api", func(text string) { told = append(told, text) }), "pat")
+	if len(told) == 0 || !strings.Contains(told[0], "whether kim may write") {
+		t.Errorf("told %q", told)
+	}
+	_, _, err := server.Client.CreateOrg(gitea.CreateOrgOption{Name: "acme"})
+	testkit.Must(t, err)
+	_, _, err = server.Client.CreateOrgRepo("acme", gitea.CreateRepoOption{Name: "web"})
+	testkit.Must(t, err)
+	for user, code := range map[string]string{"kim": "write", "eve": "read"} {
+		units := map[string]string{"repo.code": code, "repo.issues": "write", "repo.wiki": "read"}
+		team, _, err := server.Client.CreateTeam("acme", gitea.CreateTeamOption{Name: code, Permission: gitea.AccessModeRead, IncludesAllRepositories: true, UnitsMap: units})
+		testkit.Must(t, err)
+		_, err = server.Client.AddTeamMember(team.ID, user)
+		testkit.Must(t, err)
+	}
+	writers(openGitea(t, server, server.NewToken(t, "pat", "write:repository", "read:organization"), "acme/web", nil), "kim", "pat")
 }
