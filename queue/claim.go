@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -30,6 +31,8 @@ type Claim struct {
 	held      context.Context
 	lose      context.CancelCauseFunc
 	heartbeat sync.WaitGroup
+	// until is the end of the lease as last stored, in Unix nanoseconds.
+	until atomic.Int64
 
 	logMu  sync.Mutex
 	logEnd uint64
@@ -49,6 +52,7 @@ func (c *Claim) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.until.Store(c.taken.Until.UnixNano())
 	c.held, c.lose = context.WithCancelCause(context.WithoutCancel(ctx))
 	c.heartbeat.Go(func() {
 		defer stop()
@@ -82,7 +86,7 @@ func (c *Claim) holds(r *record) bool { return r.Job.State == Running && r.Holde
 
 // write changes the record and renews the lease, if this claim still holds the job.
 func (c *Claim) write(ctx context.Context, edit func(*record)) error {
-	_, err := c.q.change(ctx, c.id, func(r *record) error {
+	stored, err := c.q.change(ctx, c.id, func(r *record) error {
 		if !c.holds(r) {
 			c.lose(ErrLost)
 			return ErrLost
@@ -91,6 +95,9 @@ func (c *Claim) write(ctx context.Context, edit func(*record)) error {
 		edit(r)
 		return nil
 	})
+	if err == nil {
+		c.until.Store(stored.Until.UnixNano())
+	}
 	return err
 }
 
@@ -102,6 +109,12 @@ func (c *Claim) Confirm(ctx context.Context) error { return c.write(ctx, func(*r
 func (c *Claim) Append(ctx context.Context, entry []byte) error {
 	c.logMu.Lock()
 	defer c.logMu.Unlock()
+	// A successor fences the log, but a cancel does not, so a worker that has been away asks first.
+	if time.Now().UnixNano() > c.until.Load() {
+		if err := c.Confirm(ctx); err != nil {
+			return err
+		}
+	}
 	for {
 		if errors.Is(context.Cause(c.held), ErrLost) {
 			return ErrLost

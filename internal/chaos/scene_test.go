@@ -120,6 +120,7 @@ func cancelled(s *scene) {
 	_, err := s.mm("cancel", s.task.job)
 	testkit.Must(s.t, err)
 	s.task.cancelled = true
+	time.Sleep(s.lease) // with no successor to wait for, the freeze would be shorter than the lease
 }
 
 // play returns once the woken worker has done all that it is going to. It calls
