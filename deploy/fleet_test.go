@@ -100,6 +100,14 @@ func (f fleet) useEverySubcommand(t *testing.T, first string) {
 	prints("cancelled", "status", idle)
 	prints(idle, "retry", "--detach", "--json", idle)
 
+	testkit.Write(t, f.home, testkit.Files{"batch.yaml": "name: more\nrepos: ['file://" + f.repo + "']\nrun: echo batch >> notes.txt\n"})
+	spec := filepath.Join(f.home, "batch.yaml")
+	prints("+batch", "batch", "apply", "--dry-run", spec)
+	prints("1 succeeded", "batch", "publish", "more")
+	prints("more", "schedule", "add", spec, "--cron", "0 3 1 1 *")
+	prints("skipped", "schedule", "run", "more")
+	f.submit(t, 0, "schedule", "remove", "more")
+
 	// A fleet takes its events at the workers' /webhook.
 	testkit.Write(t, f.home, testkit.Files{"event.json": "{}"})
 	if _, err := run(f.home, f.environment(t, "submitter"), released(t, "mm-submit"), "event", "event.json"); !strings.Contains(fmt.Sprint(err), "for the embedded queue") {
@@ -117,8 +125,7 @@ func (f fleet) useEverySubcommand(t *testing.T, first string) {
 	}
 	for _, node := range f.nodes {
 		for line := range strings.Lines(node.said()) {
-			// A purge could empty the queue. Without it, a cancelled job's message is dropped by the worker who gets it.
-			if strings.Contains(line, "Violation") && !strings.Contains(line, "$JS.API.STREAM.PURGE.MM_QUEUE") {
+			if strings.Contains(line, "Violation") {
 				t.Errorf("a right is missing: %s", line)
 			}
 		}

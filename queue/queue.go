@@ -92,7 +92,7 @@ func (q *Queue) dial(ctx context.Context, opts Options, common []nats.Option) (_
 	conn, err := nats.Connect(opts.URL, append(common, opts.NATS...)...)
 	if err != nil {
 		// The URL is left out: it may hold a password.
-		return nil, fmt.Errorf("%w: %w; check the NATS address and credentials", ErrUnreachable, err)
+		return nil, fmt.Errorf("%w: %w; check the NATS address and credentials, and for TLS, NATS_CA, NATS_CERT and NATS_KEY", ErrUnreachable, err)
 	}
 	return conn, nil
 }

@@ -58,10 +58,10 @@ services:
       interval: 10s
     restart: unless-stopped
 
-  # It runs on the processor. For a graphics card, take the tag server-cuda and add `gpus: all`.
+  # It runs on the processor. For a graphics card, take the image tagged server-cuda and add `gpus: all`.
   model:
     profiles: [model]
-    image: ghcr.io/ggml-org/llama.cpp:server
+    image: ${MODEL_IMAGE:-llama.cpp:server}
     command: [--hf-repo, "${MODEL_REPO:-Qwen/Qwen3-4B-GGUF:Q8_0}", --ctx-size, "32768", --jinja, --host, 0.0.0.0, --port, "8080"]
     environment:
       LLAMA_CACHE: /models
