@@ -180,6 +180,7 @@ func TestStepsThatRaceAndDieMakeEachJobOnce(t *testing.T) {
 	const repos, concurrency = 60, 7
 	r.apply(over(limits{Concurrency: concurrency}, numbered("a", repos)...), ApplyOptions{})
 	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
 	var steppers sync.WaitGroup
 	for range 3 {
 		s := r.connect()
