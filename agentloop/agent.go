@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/mm/agentloop/internal/chat"
 	"example.com/mm/agentloop/internal/jsonargs"
@@ -44,14 +45,20 @@ func giveUp(reason error, format string, args ...any) error {
 // UnavailableError is the cause of an ErrModel that lies with the server and
 // not with the conversation: it is down or busy, or refuses the key. The agent
 // can go on from its record once that is mended.
-type UnavailableError struct{ cause string }
+type UnavailableError struct {
+	// Wait is how long the server asked to be left alone, if it did.
+	Wait time.Duration
+	// Faulty is set for a server that is up and fails the request, which may be the request's doing.
+	Faulty bool
+	cause  string
+}
 
 func (e *UnavailableError) Error() string { return e.cause }
 
 // modelError is an ErrModel for a request's failure, whose words are cause.
 func modelError(err error, cause, message string) error {
-	if e, ok := errors.AsType[*chat.Error](err); ok && (e.BadKey || e.Kind == chat.Unreachable || e.Kind == chat.Busy) {
-		err = &UnavailableError{cause}
+	if e, ok := errors.AsType[*chat.Error](err); ok && (e.BadKey || e.Kind == chat.Unreachable || e.Kind == chat.Busy || e.Kind == chat.Faulty) {
+		err = &UnavailableError{Wait: e.RetryAfter, Faulty: e.Kind == chat.Faulty, cause: cause}
 	}
 	return ending{errors.Join(ErrModel, err), message}
 }

@@ -143,7 +143,7 @@ func (r *retrier) after(ctx context.Context, err error) error {
 		return nil
 	case failure.Kind == chat.Faulty:
 		if r.faults++; r.faults >= maxFaults {
-			return giveUp(ErrModel, "%s (tried %d times); see the server's log", cause, r.faults)
+			return modelError(err, cause, fmt.Sprintf("%s (tried %d times); see the server's log", cause, r.faults))
 		}
 		pause = firstPause << (r.faults - 1)
 	default:

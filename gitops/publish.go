@@ -59,6 +59,25 @@ func (r *Repo) Published(ctx context.Context, jobRef string) (string, error) {
 	return l.refs[jobRef], err
 }
 
+// PublishedMessage returns the message of the commit that Published names.
+func (r *Repo) PublishedMessage(ctx context.Context, jobRef string) (string, error) {
+	arrived, err := r.Published(ctx, jobRef)
+	if err != nil || arrived == "" {
+		return "", err
+	}
+	if commit, err := r.objects.commit(arrived); err == nil {
+		return commit.Message, nil
+	}
+	g, err := r.wire(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := g.run(ctx, "fetch", "--progress", "--no-tags", "--no-prune", "--no-recurse-submodules", "--", r.remote.URL, jobRef); err != nil {
+		return "", classify(err, r.remote)
+	}
+	return r.git().line(ctx, "log", "-1", "--format=%B", arrived, "--")
+}
+
 func checkJobRef(ref string) error {
 	if !strings.HasPrefix(ref, "refs/mm/") || refProblem(ref) != "" {
 		return fmt.Errorf("%q is not a ref under refs/mm/", ref)

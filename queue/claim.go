@@ -158,14 +158,25 @@ func (c *Claim) SetPatch(ctx context.Context, patch []byte) (err error) {
 	return c.write(ctx, func(r *record) { r.Patch = name })
 }
 
-// Seal fixes what the job will publish. From then on it cannot be cancelled,
-// and a worker that takes it over finds the same plan in Queue.Sealed.
+// Seal fixes what the job will publish. A worker that takes it over
+// finds the same plan in Queue.Sealed.
 func (c *Claim) Seal(ctx context.Context, plan []byte) error {
 	name, err := c.Put(ctx, plan)
 	if err != nil {
 		return err
 	}
 	return c.write(ctx, func(r *record) { r.Seal = name })
+}
+
+// BeginPublishing comes before a push. From then on the job cannot be cancelled.
+func (c *Claim) BeginPublishing(ctx context.Context) error {
+	return c.write(ctx, func(r *record) { r.Publishing = true })
+}
+
+// StandBy says whether the job is only held, and not run. If this process dies
+// meanwhile, the job's next claim spends no attempt.
+func (c *Claim) StandBy(ctx context.Context, idle bool) error {
+	return c.write(ctx, func(r *record) { r.Paused = idle })
 }
 
 // IsSealed reports whether an earlier claim sealed the job.
@@ -204,8 +215,8 @@ func (c *Claim) Release(ctx context.Context) error {
 
 // Delay is a wait, for something outside, that a job spends in the queue.
 type Delay struct {
-	// Since is when the wait began; if it is zero, the wait does not count in Waited.
-	Since time.Time `json:"since,omitzero"`
+	// Since is when the wait began.
+	Since time.Time `json:"since"`
 	// Until is when a worker may take the job again.
 	Until time.Time `json:"until"`
 	// If the job's pool has no ready worker at GiveUp, Sweep fails it with Reason.

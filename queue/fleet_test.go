@@ -88,7 +88,7 @@ func TestAJobThatIsPutOffRestsAndSpendsNoAttempt(t *testing.T) {
 	}
 
 	// Past its maxWait it fails, but not while a worker can come to it.
-	testkit.Must(t, c.PutOff(ctx, Job{Detail: "waiting: no model"}, Delay{Until: now, GiveUp: now, Reason: ReasonModel}))
+	testkit.Must(t, c.PutOff(ctx, Job{Detail: "waiting: no model"}, Delay{Since: now, Until: now, GiveUp: now, Reason: ReasonModel}))
 	for _, ready := range []bool{true, false} {
 		leave, err := q.Attend(ctx, time.Minute, func() Worker { return Worker{Pools: []string{DefaultPool}, Ready: ready} }, nil)
 		testkit.Must(t, err)
@@ -168,5 +168,39 @@ func TestAFullStoreSaysSo(t *testing.T) {
 	}
 	if !errors.Is(err, ErrUnreachable) || !strings.Contains(err.Error(), "its store is full") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnOutageOfNATSCostsALivingWorkerNothing(t *testing.T) {
+	t.Parallel()
+	dir, ctx := t.TempDir(), t.Context()
+	serving, q := open(t, dir), open(t, dir)
+	job := submit(t, q, "", "")
+	c := claim(t, q, job.ID)
+	_, err := q.change(ctx, job.ID, func(r *record) error { r.Until = time.Now(); return nil })
+	testkit.Must(t, err)
+	serving.Close()
+	_, err = q.Claim(ctx, job.ID, time.Hour)
+	wantErr(t, "taking a job whose lease ran out in an outage", err, ErrNotFree)
+	testkit.Must(t, c.Confirm(ctx))
+}
+
+func TestAnAddressThatIsNoURLIsNotRepeated(t *testing.T) {
+	if _, err := Open(t.Context(), Options{URL: "nats://bob:s3cr/et@127.0.0.1:1"}); !errors.Is(err, ErrRefused) || strings.Contains(err.Error(), "s3cr") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestDyingOnStandBySpendsNoAttempt(t *testing.T) {
+	t.Parallel()
+	q, ctx := open(t, t.TempDir()), t.Context()
+	job := submit(t, q, "", "")
+	for i, want := range []int{1, 1, 2} {
+		c, err := q.Next(ctx, 100*time.Millisecond)
+		testkit.Must(t, err)
+		testkit.Must(t, c.StandBy(ctx, i == 0))
+		if c.stop(); c.id != job.ID || c.Job().Attempts != want {
+			t.Errorf("claim %d is attempt %d, want %d", i+1, c.Job().Attempts, want)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -90,8 +91,11 @@ func (q *Queue) dial(ctx context.Context, opts Options, common []nats.Option) (_
 		common = append(common, nats.UserCredentials(opts.Creds))
 	}
 	conn, err := nats.Connect(opts.URL, append(common, opts.NATS...)...)
+	// The URL is left out of errors: it may hold a password.
+	if _, unreadable := errors.AsType[*url.Error](err); unreadable {
+		return nil, refuse("the NATS address is not a URL; write it like nats://queue:4222, and give a password in NATS_PASSWORD")
+	}
 	if err != nil {
-		// The URL is left out: it may hold a password.
 		return nil, fmt.Errorf("%w: %w; check the NATS address and credentials, and for TLS, NATS_CA, NATS_CERT and NATS_KEY", ErrUnreachable, err)
 	}
 	return conn, nil

@@ -182,8 +182,9 @@ func TestCancelEndsTheClaimUnlessPublishingBegan(t *testing.T) {
 
 	q, c = claimed(t)
 	testkit.Must(t, c.Seal(ctx, []byte("plan")))
+	testkit.Must(t, c.BeginPublishing(ctx))
 	_, err := q.Cancel(ctx, c.id)
-	wantErr(t, "cancelling a sealed job", err, ErrRefused)
+	wantErr(t, "cancelling a job that is publishing", err, ErrRefused)
 	testkit.Must(t, c.Release(ctx))
 	if plan, err := q.Sealed(ctx, c.id); err != nil || !claim(t, q, c.id).IsSealed() || string(plan) != "plan" {
 		t.Errorf("the next claim finds the plan %q, %v", plan, err)

@@ -22,7 +22,7 @@ type record struct {
 	// Holder is the token of the last claim, and Until the end of its lease.
 	Holder string    `json:"holder,omitempty"`
 	Until  time.Time `json:"until,omitzero"`
-	// Paused is set when the last claim ended in good order, so the next spends no attempt.
+	// Paused is set when the last claim ended in good order, or is standing by, so the next spends no attempt.
 	Paused bool `json:"paused,omitempty"`
 	// Delay is set while the job is put off, and Waited is all the time that it has been.
 	Delay  *Delay        `json:"delay,omitempty"`
@@ -35,6 +35,8 @@ type record struct {
 	// Patch and Seal name the blobs with the change, and with what is to be published.
 	Patch string `json:"patch,omitempty"`
 	Seal  string `json:"seal,omitempty"`
+	// Publishing is set once anything may have been sent to the remote.
+	Publishing bool `json:"publishing,omitempty"`
 	// Write identifies the last write, by which a writer whose reply was lost knows its own.
 	Write string `json:"write,omitempty"`
 }

@@ -200,7 +200,7 @@ func (q *Queue) Cancel(ctx context.Context, id string) (Job, error) {
 		switch {
 		case r.Job.State.Ended():
 			return refuse("job %s has already ended: its state is %s", id, r.Job.State)
-		case r.Seal != "":
+		case r.Publishing:
 			return refuse("job %s has begun to publish, and can no longer be cancelled", id)
 		}
 		r.Job.State, r.Job.Question, r.Job.Detail, r.Delay = Cancelled, "", "", nil

@@ -73,7 +73,7 @@ func (q *Queue) first(ctx context.Context, l lane, lease time.Duration) (*Claim,
 		case err == nil:
 			return claim, nil
 		case notFree && r.Job.State == Running:
-			_ = msg.NakWithDelay(time.Until(r.Until))
+			_ = msg.NakWithDelay(max(time.Until(r.Until), lease/6))
 		case notFree && r.Job.State == Queued:
 			_ = msg.NakWithDelay(time.Until(r.Delay.Until))
 		case notFree, errors.Is(err, ErrNotFound):
@@ -99,7 +99,13 @@ func (q *Queue) take(ctx context.Context, id string, lease time.Duration, msg je
 		if err != nil {
 			return nil, record{}, err
 		}
-		r, err := q.change(ctx, id, func(r *record) error { return r.take(holder, lease) })
+		r, err := q.change(ctx, id, func(r *record) error {
+			// An outage of NATS lets every lease run out, so the living get a moment to renew theirs.
+			if r.Job.State == Running && r.Holder != holder && time.Since(q.conn.Recovered()) < lease/2 {
+				return ErrNotFree
+			}
+			return r.take(holder, lease)
+		})
 		if err != nil {
 			return nil, r, err
 		}
@@ -120,13 +126,13 @@ func (r *record) take(holder string, lease time.Duration) error {
 	case r.Job.State == Running && r.Holder == holder:
 	case r.Job.State == Queued && r.Delay != nil && now.Before(r.Delay.Until):
 		return ErrNotFree
-	case r.Job.State == Queued && r.Paused:
+	case r.Paused && (r.Job.State == Queued || r.Job.State == Running && now.After(r.Until)):
 	case r.Job.State == Queued, r.Job.State == Running && now.After(r.Until):
 		r.Job.Attempts++
 	default:
 		return ErrNotFree
 	}
-	if r.Delay != nil && !r.Delay.Since.IsZero() {
+	if r.Delay != nil {
 		r.Waited += now.Sub(r.Delay.Since)
 	}
 	r.Job.State, r.Job.Detail, r.Delay = Running, "", nil

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,27 +51,33 @@ func (w *Worker) report(ctx context.Context, source string, problem error) {
 	w.status.report(source, problem)
 }
 
-// checkModel stops the worker for its default model, or with none, for any.
+// needs reports whether the worker stops without a model: its default one, or with none, any.
+func (w *Worker) needs(model string) bool { return cmp.Or(w.settings.DefaultModel, model) == model }
+
 func (w *Worker) checkModel(ctx context.Context, name string, model config.Model) {
-	if usual := w.settings.DefaultModel; usual != "" && usual != name {
+	if !w.needs(name) {
 		return
 	}
 	problem := agentloop.Probe(ctx, w.settings.Endpoint(model, ""))
-	if _, down := errors.AsType[*agentloop.UnavailableError](problem); !down {
+	if cause, down := errors.AsType[*agentloop.UnavailableError](problem); !down || cause.Faulty {
 		problem = nil // a job may name what is missing, or else fails with the mend
 	}
 	// A server may list its models and yet answer no request, which only a job finds out.
-	if failure := w.modelFailure.Load(); problem == nil && failure != nil && failure.model == name && time.Since(failure.at) < w.settings.Lease {
-		problem = failure.cause
-	}
-	w.report(ctx, "model "+name, problem)
+	w.report(ctx, "model "+name, cmp.Or(problem, w.knownDown(name)))
 }
 
-// modelFailure is the last time that a job gave up waiting for a model.
-type modelFailure struct {
-	model string
+// modelOutage is why a job gave up waiting for a model, and until when no other tries.
+type modelOutage struct {
 	cause error
-	at    time.Time
+	until time.Time
+}
+
+// knownDown returns the cause, if a job has just found a model to be down.
+func (w *Worker) knownDown(name string) error {
+	if known, ok := w.downModels.Load(name); ok && time.Now().Before(known.(modelOutage).until) {
+		return known.(modelOutage).cause
+	}
+	return nil
 }
 
 // checkForges returns the hosts of the forges that refuse the worker's
@@ -89,6 +96,7 @@ func (w *Worker) checkForges(ctx context.Context) (refusing []string) {
 // checkDisk gives up the cache before it gives up taking jobs.
 func (w *Worker) checkDisk(ctx context.Context) {
 	if w.lacks(minFree) != nil {
+		sweep(w.cacheDir("jobs"))
 		_, _ = disk.Trim(ctx, w.settings.Env.Cache, 0) // what counts is the room that there is then
 	}
 	w.report(ctx, "disk", w.lacks(minFree))

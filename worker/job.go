@@ -30,7 +30,7 @@ type job struct {
 	entries []joblog.Entry // the job's whole log, earlier attempts included
 	logSize int            // in bytes, as stored
 	closers []func()
-	// sealed is set once the job has begun to publish.
+	// sealed is set once what the job will publish is fixed.
 	sealed bool
 	// progressed is when the job last got anywhere, and so when any wait began.
 	progressed time.Time
@@ -63,7 +63,7 @@ type job struct {
 
 func newJob(w *Worker, q *queue.Queue, claim *queue.Claim) *job {
 	j := &job{Job: claim.Job(), w: w, queue: q, claim: claim, log: w.log.With().Str("job", claim.Job().ID).Logger()}
-	j.sealed, j.progressed, j.endStage = claim.IsSealed(), time.Now(), func() {}
+	j.sealed, j.endStage = claim.IsSealed(), func() {}
 	j.onClose(func() { j.endStage() })
 	// The request goes to the model, into commits and onto the forge.
 	j.Spec.Request, j.Spec.Title = j.redact(j.Spec.Request), j.redact(j.Spec.Title)
@@ -73,15 +73,10 @@ func newJob(w *Worker, q *queue.Queue, claim *queue.Claim) *job {
 // attempt runs the job as far as it goes. With no error, either j.State is
 // final, or the job is to be put off.
 func (j *job) attempt(ctx context.Context) (*queue.Delay, error) {
-	// A job that kills its worker takes its neighbours with it, and they all start
-	// again together. Their last attempts are kept apart, so that only it ends.
-	if j.Attempts > 1 && j.Attempts == j.w.settings.Limits.Attempts && !j.sealed {
-		if !j.w.lastChance.TryLock() {
-			j.Detail = "waiting: this is its last attempt, and the worker is running another job's"
-			return &queue.Delay{Until: time.Now().Add(j.w.settings.Lease / 3), GiveUp: time.Now().Add(j.maxWait()), Reason: queue.ReasonAttempts}, nil
-		}
-		defer j.w.lastChance.Unlock()
+	if err := j.awaitRoom(ctx); err != nil {
+		return nil, err
 	}
+	j.progressed = time.Now()
 	err := j.run(ctx)
 	if skipped, ok := errors.AsType[skip](err); ok {
 		j.State, j.Skipped, j.Detail, j.Standing = queue.Succeeded, skipped.kind, safetext.Line(j.redact(skipped.why), 1000), nil

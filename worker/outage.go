@@ -99,10 +99,17 @@ func (j *job) outage(ctx context.Context, err error) *outage {
 		return &outage{spent, spent.Wait + rand.N(lease), limit}
 	case j.hurried(), modelDown && j.w.local:
 		return nil
+	case modelDown && model.Faulty:
+		return &outage{model, wait, min(limit, 10*lease)}
 	case modelDown:
-		j.w.modelFailure.Store(&modelFailure{j.modelName, model, time.Now()})
+		if j.w.knownDown(j.modelName) == nil {
+			j.w.downModels.Store(j.modelName, modelOutage{model, time.Now().Add(min(max(lease, model.Wait), time.Hour))})
+		}
 		j.w.checkModel(ctx, j.modelName, j.w.settings.Models[j.modelName])
-		return &outage{model, lease / 3, limit}
+		if j.w.needs(j.modelName) {
+			wait = lease / 3 // no worker takes the job until its model is back
+		}
+		return &outage{model, max(wait, model.Wait), limit}
 	case forgeDown:
 		return &outage{unavailable, max(wait, unavailable.Wait), limit}
 	case errors.Is(err, forge.ErrUnauthorized):

@@ -99,10 +99,15 @@ func (j *job) carryOut(ctx context.Context, p *plan) (err error) {
 		return j.renew(ctx, *p)
 	}
 	for p != nil && err == nil {
-		if err = j.deliver(ctx, *p); p.Delivery.Kind != queue.DeliverPush || !errors.Is(err, gitops.ErrBranchMoved) {
-			break
+		err = j.deliver(ctx, *p)
+		switch taken := errors.Is(err, gitops.ErrBranchMoved) || errors.Is(err, gitops.ErrBranchBlocked); {
+		case taken && p.Delivery.Kind == queue.DeliverPush:
+			p, err = j.catchUp(ctx, *p)
+		case taken && p.Delivery.Branch == p.Job.Spec.Head:
+			p, err = j.sidestep(ctx, *p, p.Delivery.Branch, "Someone took this name, or one that blocks it, while the job ran.")
+		default:
+			return err
 		}
-		p, err = j.catchUp(ctx, *p)
 	}
 	return err
 }
@@ -124,8 +129,17 @@ func (j *job) deliver(ctx context.Context, p plan) error {
 	if err != nil {
 		return err
 	}
+	if err := j.claim.BeginPublishing(ctx); err != nil {
+		return err
+	}
 	if err := j.persist(ctx, func() error { return j.repo.Publish(ctx, push) }); err != nil {
 		return err
+	}
+	if rival, err := j.rival(ctx, p, push); err != nil {
+		return err
+	} else if rival != nil {
+		j.adopt(rival)
+		p, push.Branch, push.Commit = *rival, rival.Delivery.Branch, rival.Delivery.Commit
 	}
 	j.Delivery = &queue.Delivery{Kind: p.Delivery.Kind, Branch: push.Branch, Commit: push.Commit}
 	j.step(ctx, fmt.Sprintf("pushed %.12s to %s", push.Commit, push.Branch), began)
@@ -201,7 +215,7 @@ func (j *job) publication(p plan, entries []joblog.Entry) (push gitops.Publicati
 			"transcript.jsonl": []byte(j.redact(string(lines))),
 		}
 	}
-	message := fmt.Sprintf("Record job %s\n\nMm-Job: %[1]s\nMm-Attempt: %s\n", p.Job.ID, rand.Text())
+	message := fmt.Sprintf("Record job %s\n\nMm-Job: %[1]s\nMm-Attempt: %s\n%s%s\n%s\n", p.Job.ID, rand.Text(), publisherTrailer, j.ID, p.trailer())
 	push.JobCommit, err = j.repo.CommitFiles(files, message, j.identity, time.Now())
 	return push, err
 }

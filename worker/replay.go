@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/mm/gitops"
@@ -12,8 +14,6 @@ import (
 	"example.com/mm/internal/verdict"
 	"example.com/mm/queue"
 )
-
-const findingBranchMoved = "branch_moved"
 
 // maxReplays bounds the chase after a branch that others keep moving.
 const maxReplays = 20
@@ -31,13 +31,7 @@ func (j *job) catchUp(ctx context.Context, p plan) (*plan, error) {
 		return nil, err
 	case why != "":
 		j.repo, j.config = repo, config
-		p.Job.State, p.Delivery.Kind, p.Delivery.Branch = queue.NeedsReview, queue.DeliverBranch, headOf(p.Job)
-		p.Job.Findings = append(slices.Clone(p.Job.Findings), queue.Finding{
-			Kind: findingBranchMoved, Subject: p.Job.Base.Branch, Detail: j.redact(why) + " The change is on a branch of its own, as it was checked before.",
-		})
-		j.warn(ctx, why)
-		j.adopt(&p)
-		return &p, j.seal(ctx, &p)
+		return j.sidestep(ctx, p, p.Job.Base.Branch, why)
 	case commit == j.Base.Commit:
 		j.warn(ctx, j.Base.Branch+" has this change already, so nothing was pushed")
 		j.Files = nil
@@ -49,6 +43,53 @@ func (j *job) catchUp(ctx context.Context, p plan) (*plan, error) {
 		return nil, err
 	}
 	return &p, j.claim.SetPatch(ctx, patch)
+}
+
+// sidestep seals a plan anew, for review on a branch with the job's own name,
+// since it cannot go to the one that was asked for.
+func (j *job) sidestep(ctx context.Context, p plan, asked, why string) (*plan, error) {
+	unnamed := p.Job
+	unnamed.Spec.Head = ""
+	p.Job.State, p.Delivery.Branch = queue.NeedsReview, headOf(unnamed)
+	if p.Delivery.Kind == queue.DeliverPush {
+		p.Delivery.Kind, p.Delivery.Branch = queue.DeliverBranch, headOf(p.Job)
+	}
+	p.Job.Findings = append(slices.Clone(p.Job.Findings), queue.Finding{
+		Kind: verdict.BranchMoved, Subject: asked, Detail: j.redact(why) + " The change is on a branch of its own, as it was checked.",
+	})
+	j.warn(ctx, why)
+	j.adopt(&p)
+	return &p, j.seal(ctx, &p)
+}
+
+// publisherTrailer names, in the commit of a job's ref, the job that pushed it.
+const publisherTrailer = "Mm-Publisher: "
+
+var publisherLine = regexp.MustCompile(`(?m)^` + publisherTrailer + `(\w+)$`)
+
+// trailer says, in the commit of a job's ref, what was pushed with it.
+func (p plan) trailer() string { return "Mm-Pushed: " + p.Delivery.Commit + " " + p.Delivery.Branch }
+
+// rival returns the plan that was pushed in place of p, or nil if it was p. Two
+// retries of one job can come to different plans, of which its ref lets one arrive.
+func (j *job) rival(ctx context.Context, p plan, push gitops.Publication) (*plan, error) {
+	if p.Standing != nil || p.Job.Spec.Deliver != queue.DeliverPush && p.Job.Spec.Head == "" {
+		return nil, nil // its plan never changes
+	}
+	var message string
+	if err := j.persist(ctx, func() (err error) {
+		message, err = j.repo.PublishedMessage(ctx, push.JobRef)
+		return err
+	}); err != nil || strings.Contains(message, "\n"+p.trailer()+"\n") {
+		return nil, err
+	}
+	if by := publisherLine.FindStringSubmatch(message); by != nil {
+		theirs, err := readPlan(ctx, j.queue, by[1])
+		if fromQueue(err) || theirs != nil && strings.Contains(message, "\n"+theirs.trailer()+"\n") {
+			return theirs, err
+		}
+	}
+	return nil, fmt.Errorf("the result of job %s has been published in another form; the commit at %s says how", p.Job.ID, push.JobRef)
 }
 
 // replay moves the job to the tip of its base branch, puts a plan's commits on

@@ -50,8 +50,10 @@ func (w *Worker) Serve(ctx context.Context, q *queue.Queue, hurry <-chan struct{
 		if claim == nil {
 			break
 		}
+		// Both come before the next claim, which depends on them.
+		unlist, reopen := w.status.run(claim.Job().ID), w.makeRoom(claim)
 		running.Go(func() {
-			defer func() { <-slots }()
+			defer func() { unlist(); reopen(); <-slots }()
 			if err := w.work(jobs, q, claim); err != nil && jobs.Err() == nil {
 				w.log.Error().Err(err).Msg("the queue failed")
 				_ = jet.Pause(ctx, time.Second)
@@ -160,6 +162,7 @@ func (w *Worker) trimCache(ctx context.Context) {
 	if now := time.Now().Unix(); now-last < 60 || !w.trimmed.CompareAndSwap(last, now) {
 		return
 	}
+	sweep(w.cacheDir("jobs"))
 	freed, err := disk.Trim(ctx, w.settings.Env.Cache, int64(w.settings.CacheMB)<<20)
 	if err = cmp.Or(context.Cause(ctx), err); freed > 0 || err != nil && ctx.Err() == nil {
 		w.log.Info().Err(err).Int64("freedMB", freed>>20).Msg("trimmed the cache")

@@ -56,6 +56,9 @@ func (j *job) connect(ctx context.Context) error {
 		return failAs(queue.ReasonModel, err)
 	}
 	j.modelName = model.Offered
+	if cause := j.w.knownDown(j.modelName); cause != nil {
+		return failAs(queue.ReasonModel, cause)
+	}
 	if j.model, err = agentloop.Connect(ctx, j.w.settings.Endpoint(model, j.config.Model)); err != nil {
 		return err
 	}
@@ -97,7 +100,16 @@ func (j *job) startAgent(ctx context.Context, failed string) error {
 			return err
 		}
 	}
-	return j.agent.Note(ctx, resumedNote)
+	// Each time that the job is put off would else add the same note again.
+	for _, event := range slices.Backward(history) {
+		if event.Kind == agentloop.KindReply {
+			return j.agent.Note(ctx, resumedNote)
+		}
+		if event.Kind == agentloop.KindNudge && event.Text == resumedNote {
+			break
+		}
+	}
+	return nil
 }
 
 func (j *job) openTools(ctx context.Context, workspace fs.FS) (*tools.Set, error) {
@@ -144,10 +156,13 @@ func (j *job) agentConfig(ctx context.Context, set *tools.Set, workspace fs.FS) 
 	c := j.config
 	// A standing worker lets go of the job, so that one whose model is up can take it.
 	maxOutage := 2 * j.w.settings.Lease
-	if j.hurried() {
+	switch {
+	case j.hurried():
 		maxOutage = localOutage
-	} else if j.w.local {
+	case j.w.local:
 		maxOutage = 0
+	case j.claim.Waited() > 0:
+		maxOutage = j.w.settings.Lease / 3 // the outage is no longer a brief one
 	}
 	return agentloop.Config{
 		Model: j.model, Tools: set.Tools(), System: j.systemPrompt(ctx, set.Prompt(), workspace),

@@ -17,6 +17,7 @@ import (
 	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/jet"
 	"example.com/mm/internal/metrics"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/queue"
@@ -38,10 +39,8 @@ type Worker struct {
 	status       *status
 	metrics      *metrics.Set
 	usualMaxWait func() time.Duration
-	modelFailure atomic.Pointer[modelFailure]
+	downModels   sync.Map     // of a modelOutage, by the model's name
 	trimmed      atomic.Int64 // when the cache last was, in seconds since 1970
-	// lastChance is held by a job that will end if this worker dies.
-	lastChance sync.Mutex
 }
 
 // New returns a standing worker, which takes only the repositories that its settings allow.
@@ -148,41 +147,54 @@ func (w *Worker) Run(ctx context.Context, q *queue.Queue, id string) error {
 
 // work runs a claimed job and ends the claim. A job that fails is no error here.
 func (w *Worker) work(ctx context.Context, q *queue.Queue, claim *queue.Claim) error {
-	ctx, cancel := context.WithCancelCause(ctx)
+	held, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(claim.Context(), func() { cancel(context.Cause(claim.Context())) })()
 
 	j := newJob(w, q, claim)
-	defer w.status.run(j.ID)()
 	defer j.close()
 	j.log.Info().Str("repo", j.redact(j.Spec.Repo)).Int("attempt", j.Attempts).Msg("claimed")
-	delay, err := j.attempt(ctx)
-
-	// The last write must be made even if the worker is stopping.
-	last, done := context.WithTimeout(context.WithoutCancel(ctx), 40*time.Second)
-	defer done()
+	delay, err := j.attempt(held)
 	switch {
 	case err != nil:
+		err = cmp.Or(context.Cause(held), err)
 	case delay != nil:
-		if err = claim.PutOff(last, j.Job, *delay); err == nil {
+		if err = w.insist(ctx, func(ctx context.Context) error { return claim.PutOff(ctx, j.Job, *delay) }); err == nil {
 			w.metrics.PutOff(delay.Reason)
 			j.log.Info().Time("until", delay.Until).Str("detail", j.Detail).Msg("put off")
 			return nil
 		}
 	default:
-		if err = claim.Finish(last, j.Job); err == nil {
+		if err = w.insist(ctx, func(ctx context.Context) error { return claim.Finish(ctx, j.Job) }); err == nil {
 			w.metrics.Finished(j.Job)
 			j.log.Info().Str("state", string(j.State)).Str("verdict", string(j.Verdict)).Str("reason", string(j.Reason)).Str("detail", j.Detail).Msg("done")
 			return nil
 		}
 	}
-	released := claim.Release(last)
-	if errors.Is(released, queue.ErrLost) {
+	released := w.insist(ctx, claim.Release)
+	switch {
+	case errors.Is(released, queue.ErrLost):
 		j.log.Info().Msg(queue.ErrLost.Error())
 		return nil
+	case released != nil:
+		j.log.Warn().Err(released).Msg("could not hand the job back; it goes on when its lease ends")
+	default:
+		j.log.Info().AnErr("cause", err).Msg("handed back")
 	}
-	j.log.Info().AnErr("cause", cmp.Or(context.Cause(ctx), err)).Msg("handed back")
 	return errors.Join(err, released)
+}
+
+// insist makes a claim's last write, without which the job would lose an attempt.
+// A standing worker outlasts any outage of NATS for it, and one that is stopping, an election.
+func (w *Worker) insist(ctx context.Context, write func(context.Context) error) error {
+	last, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(10*time.Second, func() { cancel(queue.ErrUnreachable) }) })()
+	for {
+		if err := write(last); !errors.Is(err, queue.ErrUnreachable) || w.local || jet.Pause(ctx, time.Second) != nil {
+			return err
+		}
+	}
 }
 
 // fromQueue reports whether err says nothing about the job, only about our hold on it.

@@ -35,6 +35,9 @@ const (
 
 func (e Exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
+// ErrStranded ends a wait for a job that no worker will take for now.
+var ErrStranded = errors.New("the worker takes no jobs")
+
 // ExitOf returns the exit that stands for a job's state; nil for succeeded.
 func ExitOf(job queue.Job) error {
 	switch job.State {
@@ -77,7 +80,7 @@ func Main(root *cobra.Command) int {
 		return 0
 	case errors.As(err, &code):
 		return int(code)
-	case ctx.Err() != nil, errors.Is(err, queue.ErrUnreachable):
+	case ctx.Err() != nil, errors.Is(err, queue.ErrUnreachable), errors.Is(err, ErrStranded):
 		code = ExitUnreachable
 	}
 	Say(root, "%s", err)

@@ -26,6 +26,8 @@ type Conn struct {
 	denied atomic.Pointer[error]
 	// worked is set once JetStream has answered.
 	worked atomic.Bool
+	// recovered is when the last outage ended, in Unix nanoseconds.
+	recovered atomic.Int64
 }
 
 // Connect calls dial with the options that every connection needs.
@@ -36,6 +38,7 @@ func Connect(dial func(...nats.Option) (*nats.Conn, error)) (_ *Conn, err error)
 		nats.ReconnectWait(250*time.Millisecond), nats.PingInterval(5*time.Second),
 		// A request buffered while disconnected would be sent long after its caller gave up.
 		nats.ReconnectBufSize(-1),
+		nats.ReconnectHandler(func(*nats.Conn) { c.recovered.Store(time.Now().UnixNano()) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if errors.Is(err, nats.ErrPermissionViolation) {
 				c.denied.Store(&err)
@@ -64,7 +67,7 @@ const (
 // must be safe to repeat.
 func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
 	deadline, denied := time.Now().Add(Patience), c.denied.Load()
-	for limit := firstTry; ; {
+	for limit, tries := firstTry, 1; ; tries++ {
 		once, cancel := context.WithTimeout(ctx, limit)
 		err := op(once)
 		if once.Err() != nil {
@@ -73,7 +76,9 @@ func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
 		cancel()
 		switch {
 		case err == nil:
-			c.worked.Store(true)
+			if c.worked.Store(true); tries > 1 {
+				c.recovered.Store(time.Now().UnixNano())
+			}
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -93,6 +98,9 @@ func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
 		}
 	}
 }
+
+// Recovered returns when this connection last came through an outage.
+func (c *Conn) Recovered() time.Time { return time.Unix(0, c.recovered.Load()) }
 
 // lacksJetStream holds only for a lone server: in a cluster, another may have it, or be starting it.
 func (c *Conn) lacksJetStream(err error) bool {

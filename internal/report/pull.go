@@ -6,6 +6,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/mm/internal/joblog"
@@ -51,6 +52,9 @@ func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string)
 func headline(job queue.Job) string {
 	switch job.Verdict {
 	case verdict.Green:
+		if slices.ContainsFunc(job.Findings, func(f verdict.Finding) bool { return f.Kind == verdict.BranchMoved }) {
+			return "⚠️ **Draft, because it is on another branch than was asked for.** The checks pass."
+		}
 		if job.State == queue.NeedsReview {
 			return "⚠️ **Draft, because it is incomplete:** the checks pass, but work on a submodule could not be committed."
 		}

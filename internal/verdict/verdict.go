@@ -61,3 +61,6 @@ type Tests struct {
 	// change. It is nil when there are none, or when that was not tried.
 	AddedFailOnBase *bool `json:"added_fail_on_base,omitempty"`
 }
+
+// BranchMoved is the kind of finding of a change that could not go to the branch that was asked for.
+const BranchMoved = "branch_moved"

@@ -10,6 +10,7 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/jet"
 	"example.com/mm/queue"
 	"example.com/mm/worker"
 )
@@ -91,14 +92,20 @@ func (c *client) start(next queue.Job, enqueue func() (queue.Job, error)) error 
 // follow shows a job's progress and then its result, and returns its exit.
 func (c *client) follow(job queue.Job) error {
 	var own func() (*worker.Worker, error)
+	ctx, giveUp := context.WithCancelCause(c.cmd.Context())
+	defer giveUp(nil)
 	if c.place.Embedded(c.env) {
 		own = func() (*worker.Worker, error) { return c.ownWorker(job) }
+		go func() { giveUp(c.stranded(ctx, job)) }()
+		if standing, err := c.queue.WorkerFor(ctx, job.Spec); job.State == queue.Running && standing == nil && err == nil {
+			cli.Say(c.cmd, "another process has job %s; if that one has died, this one takes over when its lease ends", job.ID)
+		}
 	}
 	screen := cli.NewScreen(c.cmd.ErrOrStderr())
 	c.cmd.PrintErrln(screen.Paint(cli.Bold, "job "+job.ID))
 	progress := cli.NewProgress(screen)
 	stop := progress.Tick()
-	ended, err := cli.Await(c.cmd.Context(), c.queue, job.ID, own, progress.See)
+	ended, err := cli.Await(ctx, c.queue, job.ID, own, progress.See)
 	stop()
 	switch {
 	case c.cmd.Context().Err() != nil:
@@ -110,6 +117,20 @@ func (c *client) follow(job queue.Job) error {
 		c.cmd.PrintErrln()
 	}
 	return cmp.Or(c.printJob(ended), cli.ExitOf(ended))
+}
+
+// stranded returns why, once a job has long been queued for a standing worker that takes none.
+func (c *client) stranded(ctx context.Context, job queue.Job) error {
+	const patience = 45 * time.Second
+	for since := time.Now(); jet.Pause(ctx, 3*time.Second) == nil; {
+		standing, _ := c.queue.WorkerFor(ctx, job.Spec) // the wait itself reports an outage of the queue
+		if standing == nil || standing.Ready || len(standing.Jobs) > 0 {
+			since = time.Now()
+		} else if time.Since(since) >= patience {
+			return fmt.Errorf("%w: %s", cli.ErrStranded, standing.Problem)
+		}
+	}
+	return nil
 }
 
 // interrupted says what became of a job whose wait was cut short.
