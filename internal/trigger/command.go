@@ -9,6 +9,7 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
 
+	"example.com/mm/internal/forge"
 	"example.com/mm/internal/safetext"
 )
 
@@ -36,6 +37,14 @@ func parseCommand(comment string) (request string, ok bool) {
 	}
 	return paragraphs(comment[lines[at][1]:], comment[:lines[at][0]]), true
 }
+
+func isRequest(c forge.Comment) bool {
+	_, ok := parseCommand(c.Body)
+	return ok
+}
+
+// mayAsk is for a comment whose author is yet to be vetted. Markdown can be written to take long to parse.
+func mayAsk(comment string) bool { return commandLine.MatchString(safetext.Terminal(comment)) }
 
 // walk visits the nodes of a Markdown text, and the children of those for which enter is true.
 func walk(markdown string, enter func(ast.Node) bool) {

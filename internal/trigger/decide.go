@@ -114,7 +114,7 @@ func (k *look) forLabel(ctx context.Context) (*run, error) {
 		return nil, err
 	}
 	for _, c := range discussion {
-		if _, asks := parseCommand(c.Body); asks && !k.known(idOf(c)) {
+		if isRequest(c) && !k.known(idOf(c)) {
 			r.Asks = append(r.Asks, idOf(c))
 		}
 	}
@@ -165,14 +165,11 @@ func (k *look) forComment(ctx context.Context) (*run, error) {
 	}
 	var found []forge.Comment
 	asks, err := k.heard(ctx, func(c forge.Comment) bool {
-		if c.Settled || c.Time.Before(k.ledger.Since) || k.known(idOf(c)) {
+		if c.Settled || c.Time.Before(k.ledger.Since) || k.known(idOf(c)) || !mayAsk(c.Body) {
 			return false
 		}
-		_, asks := parseCommand(c.Body)
-		if asks {
-			found = append(found, c)
-		}
-		return asks
+		found = append(found, c)
+		return true
 	})
 	if err != nil {
 		return nil, err
@@ -184,7 +181,7 @@ func (k *look) forComment(ctx context.Context) (*run, error) {
 			k.know(idOf(c))
 		}
 	}
-	if len(asks) == 0 {
+	if asks = slices.DeleteFunc(asks, func(c forge.Comment) bool { return !isRequest(c) }); len(asks) == 0 {
 		return nil, nil
 	}
 	// All that one review asks is one job.

@@ -72,8 +72,7 @@ func (d delivery) note(trigger string) (n note, reply bool) {
 		if n.Comment = askID(forge.CommentLine, d.Comment.ID); d.Issue != nil {
 			n.Comment = askID(forge.CommentPlain, d.Comment.ID)
 		}
-		_, asks := parseCommand(d.Comment.Body)
-		return n, !asks
+		return n, !mayAsk(d.Comment.Body)
 	case d.Action == "closed" && d.Issue != nil:
 		return note{Number: d.Issue.Number}, true
 	case d.Action == "closed" && d.Pull != nil:

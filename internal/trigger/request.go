@@ -31,11 +31,7 @@ func issueRequest(issue forge.Issue, discussion []forge.Comment) string {
 }
 
 func (k *look) followUpRequest(ctx context.Context, asks []forge.Comment, origin string) (string, error) {
-	others, err := k.heard(ctx, func(c forge.Comment) bool {
-		// A request that is still to come gets a job of its own.
-		_, asking := parseCommand(c.Body)
-		return !c.Settled && !slices.Contains(asks, c) && (!asking || k.known(idOf(c)) || c.Time.Before(k.ledger.Since))
-	})
+	others, err := k.heard(ctx, func(c forge.Comment) bool { return !c.Settled && !slices.Contains(asks, c) })
 	if err != nil {
 		return "", err
 	}
@@ -49,9 +45,11 @@ func (k *look) followUpRequest(ctx context.Context, asks []forge.Comment, origin
 	}
 	var discussion, lines []string
 	for _, c := range others {
-		if c.Kind == forge.CommentLine {
+		switch {
+		case !k.known(idOf(c)) && !c.Time.Before(k.ledger.Since) && isRequest(c): // it will get a job of its own
+		case c.Kind == forge.CommentLine:
 			lines = append(lines, remark(c))
-		} else {
+		default:
 			discussion = append(discussion, remark(c))
 		}
 	}

@@ -24,7 +24,13 @@ The exit code is the last job's, or 0 if there was none.`
 func (p *program) event() *cobra.Command {
 	return &cobra.Command{
 		Use: "event FILE", Short: "Run the job that a label or a /mm comment asks for", Long: aboutEvent,
-		Example: `  mm-submit event "$GITHUB_EVENT_PATH"`, Args: cobra.ExactArgs(1),
+		Example: `  mm-submit event "$GITHUB_EVENT_PATH"`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New(`name the event's file, as in: mm-submit event "$GITHUB_EVENT_PATH"`)
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			payload, err := readEvent(args[0])
 			if err != nil {
