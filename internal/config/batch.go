@@ -194,6 +194,7 @@ func (r *batchReader) readKeys(mapping *yaml.Node, t reflect.Type, above []*yaml
 		}
 		if r.has(key) {
 			r.mistakes = append(r.mistakes, r.errorf(pair[0].Line, "%s is already set on line %d; keep one", key, r.lines[key]))
+			r.broken["config"] = r.broken["config"] || strings.HasPrefix(key, "config.") // the value that was not read may hold itself
 			continue
 		}
 		if pair[0].Value, r.lines[key] = known, pair[0].Line; key == "config" {

@@ -113,6 +113,7 @@ repos:
 		"name: n\nrun: make\nrepos: repos.txt # such as {file: repos.txt}\nconfig: none.yaml # no such file",
 		"name: n\nrun: make\nrepos:\n  file: none.txt # no such file\n  topic: go # does not go with",
 		"name: n\nrun: make\nrepos: [] # is empty\nconfig: &c {validate: *c} # unknown key",
+		"name: n\nrun: make\nrepos: [a/b]\nconfig: &c {setup: [x], setup: *c} # already set",
 		"- name: n # keys with values",
 	} {
 		_, err := parseBatch("b.yaml", text, asWritten)
