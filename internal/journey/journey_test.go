@@ -60,6 +60,7 @@ var commands = map[string]func(*journey, bool, []string){
 	"hook":     (*journey).hook,     // hook NAME json|form: have Gitea send REPO's events to that worker
 	"branch":   (*journey).branch,   // branch: set BRANCH to the head of the last pull request
 	"workflow": (*journey).workflow, // workflow: run the example workflow's last step on event.json
+	"restore":  (*journey).restore,  // restore FILE: put a queue from testdata/stored into NATS; in stored_test.go
 	// A fleet's troubles, in fleet_test.go.
 	"get":    (*journey).get,    // get NAME PATH STATUS: wait until that worker's route answers so, and print it
 	"spoil":  (*journey).spoil,  // spoil METHOD STATUS|lost...: the GitHub test server fails its next such requests

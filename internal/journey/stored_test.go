@@ -1,0 +1,41 @@
+package journey_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/mm/queue"
+)
+
+// storedMessage is a line of a file in testdata/stored, which holds every message
+// of a queue as one format's mm wrote it. Those files are never edited.
+type storedMessage struct {
+	Subject string          `json:"subject"`
+	JSON    json.RawMessage `json:"json,omitempty"`
+	Bytes   []byte          `json:"bytes,omitempty"`
+}
+
+func (j *journey) restore(_ bool, args []string) {
+	ctx, url := j.t.Context(), j.ts.Getenv("NATS_URL")
+	q, err := queue.Open(ctx, queue.Options{URL: url})
+	j.ts.Check(err)
+	q.Close()
+	conn, err := nats.Connect(url)
+	j.ts.Check(err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	j.ts.Check(err)
+	file, err := os.Open(filepath.Join("testdata", "stored", args[0]))
+	j.ts.Check(err)
+	defer file.Close()
+	for lines := json.NewDecoder(file); lines.More(); {
+		var msg storedMessage
+		j.ts.Check(lines.Decode(&msg))
+		_, err := js.Publish(ctx, msg.Subject, append(msg.Bytes, msg.JSON...))
+		j.ts.Check(err)
+	}
+}
