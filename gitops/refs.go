@@ -171,15 +171,18 @@ func (r *Repo) CheckHead(ctx context.Context, branch string) error {
 }
 
 // CheckStanding is CheckHead for a branch that may exist. It returns the
-// branch's tip, "" if it has none, and whether the base has that commit.
-func (r *Repo) CheckStanding(ctx context.Context, branch string) (tip string, merged bool, err error) {
+// branch's tip, "" if it has none, and whether that commit is merged: the base has
+// it, or it is the last of the pull request with the number mergedPull, if not 0.
+func (r *Repo) CheckStanding(ctx context.Context, branch string, mergedPull int) (tip string, merged bool, err error) {
 	if err := CheckBranchName(branch); err != nil {
 		return "", false, err
 	}
 	if branch == r.base.Branch {
 		return "", false, fail(ErrBranchBlocked, "the branch %q is the base: choose another name", branch)
 	}
-	l, err := r.list(ctx)
+	// Forges leave this ref as it was at the merge. Gitea's API goes on giving the branch's tip.
+	pull := fmt.Sprintf("refs/pull/%d/head", mergedPull)
+	l, err := r.list(ctx, pull)
 	if err != nil {
 		return "", false, err
 	}
@@ -188,7 +191,7 @@ func (r *Repo) CheckStanding(ctx context.Context, branch string) (tip string, me
 		return "", false, err
 	}
 	// Git fails for a commit that we lack, which is no part of the base either.
-	merged = tip != "" && r.git().run(ctx, "merge-base", "--is-ancestor", tip, r.base.Commit) == nil
+	merged = tip != "" && (tip == l.refs[pull] || r.git().run(ctx, "merge-base", "--is-ancestor", tip, r.base.Commit) == nil)
 	return tip, merged, r.checkPush(ctx)
 }
 

@@ -67,3 +67,20 @@ func TestGitVerifiesOurGPGSignature(t *testing.T) {
 		}
 	}
 }
+
+func TestAStandingBranchIsFreeOnceItsPullRequestIsSquashed(t *testing.T) {
+	t.Parallel()
+	origin := bareOf(t, sample(t))
+	repo := open(t, origin)
+	p := smallPublication(t, repo, "mm/x")
+	must(t, repo.Publish(t.Context(), p))
+	runGit(t, origin, "update-ref", "refs/pull/7/head", p.Commit)
+	merged := func(pull int) bool {
+		_, merged, err := repo.CheckStanding(t.Context(), "mm/x", pull)
+		must(t, err)
+		return merged
+	}
+	equal(t, []bool{merged(0), merged(7)}, []bool{false, true})
+	runGit(t, origin, "update-ref", "refs/heads/mm/x", runGit(t, origin, "commit-tree", "-p", p.Commit, "-m", "After the merge", "main^{tree}"))
+	equal(t, merged(7), false)
+}

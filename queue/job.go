@@ -100,6 +100,8 @@ type Spec struct {
 	Title string `json:"title,omitempty"`
 	// Config is a job config in YAML, laid over the repository's own.
 	Config string `json:"config,omitempty"`
+	// Rules names the branch whose config the repository's own is read from; empty means the base commit.
+	Rules string `json:"rules,omitempty"`
 	// Profile names a built-in profile, and Model one of the worker's models.
 	Profile string `json:"profile,omitempty"`
 	Model   string `json:"model,omitempty"`
@@ -163,8 +165,10 @@ const (
 	SkipIf Skip = "if"
 	// SkipUnchanged is the same work as last time, on the same commit.
 	SkipUnchanged Skip = "unchanged"
-	// SkipTouched is a branch that a person has committed to.
+	// SkipTouched is a branch that a person has committed to, or whose pull request has another base.
 	SkipTouched Skip = "touched"
+	// SkipEmpty is a repository with no commit.
+	SkipEmpty Skip = "empty"
 	// SkipDeclined is a pull request that was closed unmerged.
 	SkipDeclined Skip = "declined"
 )

@@ -61,8 +61,11 @@ func (q *Queue) Attend(ctx context.Context, lease time.Duration, describe func()
 	go func() {
 		defer close(gone)
 		// A failed write is made good by the next, and a failed delete by the lease.
-		for jet.Await(attending, changed, lease/3) == nil {
-			_ = renew(attending)
+		for jet.Await(attending, changed, lease/3) == nil && attending.Err() == nil {
+			// A write that is cut short may yet arrive, and after the delete.
+			bounded, cancel := context.WithTimeout(ctx, 5*time.Second)
+			_ = renew(bounded)
+			cancel()
 		}
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()

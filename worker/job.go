@@ -78,6 +78,9 @@ func (j *job) attempt(ctx context.Context) (*queue.Delay, error) {
 	}
 	j.progressed = time.Now()
 	err := j.run(ctx)
+	if errors.Is(err, errPublished) {
+		return nil, nil
+	}
 	if skipped, ok := errors.AsType[skip](err); ok {
 		j.State, j.Skipped, j.Detail, j.Standing = queue.Succeeded, skipped.kind, safetext.Line(j.redact(skipped.why), 1000), nil
 		j.Verdict, j.Evidence, j.Files = "", nil, nil

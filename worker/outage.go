@@ -120,6 +120,9 @@ func (j *job) outage(ctx context.Context, err error) *outage {
 	case errors.Is(err, gitops.ErrTransient) && j.Base == (queue.Base{}) && j.knownForge(ctx) == nil:
 		// An address that has never answered may just be mistyped.
 		return &outage{err, wait, min(limit, 4*lease)}
+	case errors.Is(err, gitops.ErrTransient) && j.Base == (queue.Base{}) && j.Spec.Batch != "" && limit == j.w.usualMaxWait():
+		// While one repository waits, its batch's next run cannot start.
+		return &outage{err, wait, min(limit, 40*lease)}
 	case errors.Is(err, gitops.ErrTransient):
 		return &outage{err, wait, limit}
 	}

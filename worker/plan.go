@@ -64,27 +64,27 @@ func (j *job) sealWith(ctx context.Context, p *plan, pack []byte) (err error) {
 	return nil
 }
 
-// unpublished returns the plan that a job is to take over, and whose it is: that
-// of the job that it repeats, if that failed once it was sealed, or of the held
-// job that it publishes.
-func unpublished(ctx context.Context, q *queue.Queue, job queue.Job) (p *plan, owner string, err error) {
+// unpublished returns the id of the job whose plan a job is to take over, if any:
+// the one that it repeats, if that failed once it was sealed, or the held one
+// that it publishes.
+func unpublished(ctx context.Context, q *queue.Queue, job queue.Job) (owner string, err error) {
 	for _, id := range []string{job.RetryOf, job.Spec.Publishes} {
 		first, err := q.Get(ctx, id)
 		if err != nil && !errors.Is(err, queue.ErrNotFound) {
-			return nil, "", err
+			return "", err
 		}
 		failed, held := id == job.RetryOf && first.State == queue.Failed, id == job.Spec.Publishes && first.Spec.Hold
 		if first.Spec.Repo != job.Spec.Repo || !failed && !held {
 			continue
 		}
 		if p, err := readPlan(ctx, q, id); p != nil || err != nil {
-			return p, id, err
+			return id, err
 		}
 	}
 	if id := job.Spec.Publishes; id != "" {
-		return nil, "", failf(queue.ReasonPublish, "job %s holds no result to publish; do the dry run again", id)
+		return "", failf(queue.ReasonPublish, "job %s holds no result to publish; do the dry run again", id)
 	}
-	return nil, "", nil
+	return "", nil
 }
 
 // sealedPlan returns the plan that the job must carry out; nil if it has yet to
@@ -94,8 +94,19 @@ func (j *job) sealedPlan(ctx context.Context) (*plan, error) {
 	if j.sealed {
 		return readPlan(ctx, j.queue, j.ID)
 	}
-	p, owner, err := unpublished(ctx, j.queue, j.Job)
-	if p == nil {
+	owner, err := unpublished(ctx, j.queue, j.Job)
+	if owner == "" {
+		return nil, err
+	}
+	return j.takeOver(ctx, owner)
+}
+
+// takeOver seals the job with another's plan. It returns nil if that job is gone.
+func (j *job) takeOver(ctx context.Context, owner string) (*plan, error) {
+	p, err := readPlan(ctx, j.queue, owner)
+	if errors.Is(err, queue.ErrNotFound) {
+		return nil, nil
+	} else if p == nil {
 		return nil, err
 	}
 	pack, err := j.queue.Blob(ctx, owner, p.Pack)

@@ -29,7 +29,7 @@ func (j *job) prepare(ctx context.Context) error {
 	if err := j.fetch(ctx); err != nil {
 		return err
 	}
-	if err := j.configure(); err != nil {
+	if err := j.configure(ctx); err != nil {
 		return failAs(queue.ReasonRepo, err)
 	}
 	if err := j.checkDelivery(ctx); err != nil {
@@ -39,7 +39,7 @@ func (j *job) prepare(ctx context.Context) error {
 		return err
 	}
 	if j.Spec.Run == "" {
-		if err := j.unlessDone(); err != nil {
+		if err := j.unlessDone(ctx); err != nil {
 			return err
 		}
 		if err := j.connect(ctx); err != nil {
@@ -92,23 +92,38 @@ func (j *job) fetch(ctx context.Context) (err error) {
 
 // open makes want the job's base, in a new j.repo.
 func (j *job) open(ctx context.Context, want gitops.Base) error {
-	remote, err := j.w.remote(j.Spec)
-	if err != nil {
-		return err
+	repo, err := j.openRepo(ctx, want)
+	if err == nil {
+		j.repo, j.Base = repo, queue.Base{Branch: repo.Base().Branch, Commit: repo.Base().Commit}
 	}
-	return j.withFreshToken(func() error {
-		repo, err := j.w.mirrors.Open(ctx, remote, want, j.scratch.dir)
-		if err == nil {
-			j.onClose(func() { repo.Close() })
-			j.repo, j.Base = repo, queue.Base{Branch: repo.Base().Branch, Commit: repo.Base().Commit}
-		}
-		return err
-	})
+	return err
 }
 
-// configure reads the repository's config from the base commit, where the job cannot have changed it.
-func (j *job) configure() error {
-	files, err := j.repo.FS(j.repo.Base().Tree)
+func (j *job) openRepo(ctx context.Context, want gitops.Base) (repo *gitops.Repo, err error) {
+	remote, err := j.w.remote(j.Spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.withFreshToken(func() (err error) {
+		repo, err = j.w.mirrors.Open(ctx, remote, want, j.scratch.dir)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	j.onClose(func() { repo.Close() })
+	return repo, nil
+}
+
+// configure reads the repository's config from where no job can have changed it:
+// the base commit, or for a follow-up, the branch that its pull request is for.
+func (j *job) configure(ctx context.Context) (err error) {
+	source := j.repo
+	if j.Spec.Rules != "" {
+		if source, err = j.openRepo(ctx, gitops.Base{Branch: j.Spec.Rules}); err != nil {
+			return err
+		}
+	}
+	files, err := source.FS(source.Base().Tree)
 	if err != nil {
 		return err
 	}
@@ -145,6 +160,10 @@ func (j *job) configure() error {
 func (j *job) checkDelivery(ctx context.Context) (err error) {
 	if j.Spec.Deliver == queue.DeliverNone || j.Spec.Expect == queue.ExpectAnswer {
 		return nil
+	}
+	if j.Spec.Standing != nil && j.Base.Commit == "" {
+		// A forge makes the first branch that it is given the default one.
+		return skip{queue.SkipEmpty, "the repository is empty"}
 	}
 	if j.forge, err = j.w.forgeFor(ctx, j.Spec, j.forges(ctx)); err != nil {
 		return err

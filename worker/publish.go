@@ -43,8 +43,11 @@ func (j *job) publish(ctx context.Context, r result) error {
 		return err
 	}
 	if j.standing != nil {
-		// Until the push is known to have arrived, the branch may be at either.
-		p.Job.Standing = &queue.Standing{Ours: slices.DeleteFunc([]string{j.standing.Tip, p.Delivery.Commit}, func(c string) bool { return c == "" })}
+		// Until publishing is known to have worked, the next job must finish it, and the branch may be at either commit.
+		p.Job.Standing = &queue.Standing{
+			Job: j.ID, Work: j.standing.Work, Base: j.Base.Commit, Reason: queue.ReasonPublish,
+			Ours: slices.DeleteFunc([]string{j.standing.Tip, p.Delivery.Commit}, func(c string) bool { return c == "" }),
+		}
 	}
 	if err := j.seal(ctx, &p); err != nil {
 		return err
@@ -82,7 +85,7 @@ func (j *job) resumePublishing(ctx context.Context, p *plan) (err error) {
 	}
 	j.stage(ctx, "publish")
 	if err = j.fetch(ctx); err == nil {
-		err = cmp.Or(j.configure(), j.unpack(ctx, p.Pack))
+		err = cmp.Or(j.configure(ctx), j.unpack(ctx, p.Pack))
 	}
 	if err == nil && p.Delivery.Kind == queue.DeliverPR {
 		j.forge, err = j.w.forgeFor(ctx, queue.Spec{Repo: j.Spec.Repo, Deliver: queue.DeliverPR}, j.forges(ctx))

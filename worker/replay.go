@@ -115,10 +115,10 @@ func (j *job) replay(ctx context.Context, p plan) (commit string, patch []byte, 
 
 	j.stage(ctx, "validate")
 	defer j.stage(ctx, "publish")
-	if err = j.configure(); err == nil {
+	if err = j.configure(ctx); err == nil {
 		err = j.judge(ctx, result{tree: tree, changed: true})
 	}
-	if err != nil && (fromQueue(err) || ctx.Err() != nil) {
+	if err != nil && (fromQueue(err) || errors.Is(err, gitops.ErrTransient) || ctx.Err() != nil) {
 		return "", nil, "", err
 	} else if err != nil {
 		return "", nil, fmt.Sprintf("%s, where the change could not be checked: %v.", moved, err), nil

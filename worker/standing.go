@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -35,6 +36,7 @@ type standing struct {
 // inspectStanding makes sure that the job may replace what its standing branch has.
 func (j *job) inspectStanding(ctx context.Context) (err error) {
 	j.standing = new(standing)
+	mergedPull, until := 0, "delete it to start anew"
 	if j.forge != nil {
 		pull, err := j.forge.FindPull(ctx, j.Base.Branch, j.Spec.Head)
 		switch {
@@ -44,17 +46,19 @@ func (j *job) inspectStanding(ctx context.Context) (err error) {
 		case pull.State == forge.PullClosed:
 			return declined(pull)
 		case pull.State == forge.PullMerged:
-			j.standing.Merged = pull.Number
+			j.standing.Merged, mergedPull = pull.Number, pull.Number
+		case pull.Base != j.Base.Branch:
+			return skip{queue.SkipTouched, fmt.Sprintf("%s is for the branch %s and not %s, so it is left alone; change its base, or give the batch another name", pull.URL, pull.Base, j.Base.Branch)}
 		default:
-			j.standing.Merged = pull.Number - 1
+			j.standing.Merged, until = pull.Number-1, "the batch starts anew once "+pull.URL+" is merged"
 		}
 	}
-	tip, merged, err := j.repo.CheckStanding(ctx, j.Spec.Head)
+	tip, merged, err := j.repo.CheckStanding(ctx, j.Spec.Head, mergedPull)
 	if err != nil {
 		return err
 	}
 	if tip != "" && !merged && !slices.Contains(j.Spec.Standing.Ours, tip) {
-		return skip{queue.SkipTouched, fmt.Sprintf("%s has a commit that this batch did not make (%.12s), so it is left alone; delete it to start anew", j.Spec.Head, tip)}
+		return skip{queue.SkipTouched, fmt.Sprintf("%s has a commit that this batch did not make (%.12s), so it is left alone; %s", j.Spec.Head, tip, until)}
 	}
 	j.standing.Tip = tip
 	return nil
@@ -65,12 +69,15 @@ func declined(pull *forge.PullState) error {
 }
 
 // lasting are the failures that the same work on the same commit would only pay for again.
-var lasting = []queue.Reason{queue.ReasonChecks, queue.ReasonNoChange, queue.ReasonBudget, queue.ReasonLoop}
+var lasting = []queue.Reason{queue.ReasonChecks, queue.ReasonNoChange, queue.ReasonBudget, queue.ReasonLoop, queue.ReasonPolicy}
+
+// errPublished ends a job early, with the state that it has: it published an earlier one's result.
+var errPublished = errors.New("the result was published")
 
 // unlessDone ends a job on a standing branch if the last one did the same work
 // on the same commit. A command may bring news from outside, such as a
 // dependency's latest version, so what it made counts as part of the work.
-func (j *job) unlessDone() error {
+func (j *job) unlessDone(ctx context.Context) error {
 	if j.standing == nil || j.standing.Work != "" {
 		return nil
 	}
@@ -86,6 +93,12 @@ func (j *job) unlessDone() error {
 	switch last := s.Standing; {
 	case last.Work != j.standing.Work || last.Base != j.Base.Commit || j.RetryOf != "":
 		return nil
+	case last.Reason == queue.ReasonPublish:
+		p, err := j.takeOver(ctx, last.Job)
+		if p == nil || err != nil {
+			return err
+		}
+		return cmp.Or(j.resumePublishing(ctx, p), errPublished)
 	case last.Reason != "":
 		j.Standing, j.worked = last, false
 		return failf(last.Reason, "nothing has changed since job %s failed so; retry it to try again", last.Job)
@@ -96,8 +109,8 @@ func (j *job) unlessDone() error {
 
 // remember tells the next job on a standing branch that this one's work is done, and where the branch is.
 func (j *job) remember(s *standing, tip string) {
-	if j.Standing != nil && j.Standing.Work != "" {
-		return
+	if j.Standing == j.Spec.Standing {
+		return // it has failed as the last job did
 	}
 	j.Standing = &queue.Standing{Job: j.ID, Work: s.Work, Base: j.Base.Commit, Reason: j.Reason}
 	if tip != "" {

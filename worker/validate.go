@@ -149,6 +149,9 @@ func (j *job) conclude(ctx context.Context, r result) error {
 		return j.publish(ctx, r)
 	}
 	if j.standing != nil {
+		if j.standing.Tip != "" {
+			j.warn(ctx, "there is nothing left to change, so "+j.Spec.Head+" and any pull request from it are out of date")
+		}
 		j.remember(j.standing, j.standing.Tip)
 	}
 	return nil

@@ -31,7 +31,7 @@ func (j *job) work(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := j.unlessDone(); err != nil {
+	if err := j.unlessDone(ctx); err != nil {
 		return err
 	}
 	if j.Spec.Run != "" && j.count(agentloop.KindUser) == 0 {

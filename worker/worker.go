@@ -117,11 +117,11 @@ func (w *Worker) Close() { w.sandbox.Close() }
 // reaching the repository or the model.
 func (w *Worker) Vet(ctx context.Context, q *queue.Queue, job queue.Job) error {
 	spec := job.Spec
-	made, _, err := unpublished(ctx, q, job)
+	made, err := unpublished(ctx, q, job)
 	if err != nil {
 		return err
 	}
-	if made == nil && (spec.Run == "" || spec.Model != "") {
+	if made == "" && (spec.Run == "" || spec.Model != "") {
 		_, err := w.settings.Model(spec.Model, "", w.local)
 		// The repository's config may yet suggest one of several models.
 		if errors.Is(err, config.ErrNoModel) || spec.Model != "" && err != nil {

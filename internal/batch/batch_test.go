@@ -147,6 +147,29 @@ func TestAQuestionHoldsUpOnlyItsRepository(t *testing.T) {
 	equal(t, "the standing", r.worked[4].Spec.Standing.Job, asking)
 }
 
+func TestAWaitingJobDoesNotPassForAnotherSpec(t *testing.T) {
+	r := newRig(t)
+	b := over(limits{}, "ask")
+	r.apply(b, ApplyOptions{})
+	r.drain(asNamed)
+	b.Job.Request = "Something else."
+	r.apply(b, ApplyOptions{})
+	equal(t, "the second run", r.drain(asNamed), "ask")
+	first, err := r.Queue.Get(t.Context(), r.worked[0].ID)
+	testkit.Must(t, err)
+	equal(t, "the first job", first.State, queue.Cancelled)
+}
+
+func TestAJobThatChangesNothingIsNoCanary(t *testing.T) {
+	r := newRig(t)
+	r.apply(over(limits{Concurrency: 4, Canary: 1}, "idle", "a", "b", "c"), ApplyOptions{})
+	equal(t, "the order", r.drain(func(job *queue.Job) {
+		if asNamed(job); repoOf(*job) == "idle" {
+			job.Files = nil
+		}
+	}), "idle | a | b c")
+}
+
 func TestCancel(t *testing.T) {
 	r := newRig(t)
 	r.apply(over(limits{Concurrency: 2}, "ask", "a", "b", "c"), ApplyOptions{})
@@ -154,7 +177,7 @@ func TestCancel(t *testing.T) {
 	stale := r.step()
 	publishing, err := r.Queue.Claim(t.Context(), stale.Pass.Slots[0].Job, time.Minute)
 	testkit.Must(t, err)
-	testkit.Must(t, publishing.Seal(t.Context(), []byte("{}")))
+	testkit.Must(t, publishing.BeginPublishing(t.Context()))
 
 	run, err := r.Cancel(t.Context(), name)
 	testkit.Must(t, err)

@@ -94,7 +94,7 @@ func (m *memory) learn(job queue.Job) {
 		m.Standing = job.Standing
 	}
 	if job.Skipped != queue.SkipUnchanged {
-		m.Proven = m.Last.State == queue.Succeeded
+		m.Proven = m.Last.State == queue.Succeeded && m.Last.Files > 0
 	}
 	if job.Delivery != nil && job.Delivery.URL != "" {
 		m.Pull, m.Merged = job.Delivery.URL, false

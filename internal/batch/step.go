@@ -167,10 +167,36 @@ func (s Store) fill(ctx context.Context, run *Run, spending int) error {
 			return err
 		}
 		slot := Slot{Index: p.Next, Task: next, Standing: m.Standing}
-		if m.unfinished() {
-			slot.Job = m.Last.Job // two jobs must not share the branch
+		if slot.Job, err = s.carryOver(ctx, *run, m, next); err != nil {
+			return err
 		}
 		p.Slots, p.Next = append(p.Slots, slot), p.Next+1
 	}
 	return nil
+}
+
+// carryOver returns a repository's unfinished job, since two must not share the
+// branch. One that an earlier run gave other work is cancelled instead.
+func (s Store) carryOver(ctx context.Context, run Run, m memory, next task) (id string, err error) {
+	if !m.unfinished() {
+		return "", nil
+	}
+	if m.Run >= run.Number {
+		return m.Last.Job, nil
+	}
+	b, err := s.spec(ctx, run)
+	if err != nil {
+		return "", err
+	}
+	job, err := s.job(ctx, m.Last.Job, m.Last.Held)
+	work := func(s queue.Spec) [9]string {
+		return [...]string{s.Request, s.Run, s.If, s.Title, s.Config, s.Branch, string(s.Deliver), s.Profile, s.Model}
+	}
+	if err != nil || work(job.Spec) == work(b.Job) && job.Spec.Hold == next.Hold {
+		return m.Last.Job, err
+	}
+	if _, err = s.Queue.Cancel(ctx, job.ID); errors.Is(err, queue.ErrRefused) {
+		return job.ID, nil // it is publishing
+	}
+	return "", err
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -130,8 +129,11 @@ func TestABaseThatFailsOnAFullDiskIsNotRemembered(t *testing.T) {
 		testkit.Must(t, judge("false"))
 		const fill = `cat /dev/zero >"$HOME/big"`
 		for _, check := range []string{fill + " 2>/dev/null", fill + ` || { rm "$HOME/big"; false; }`} {
-			if err := judge(check); !Full(err) || !strings.Contains(err.Error(), "base commit") {
-				t.Errorf("%s: %v", check, err)
+			// On the base alone, and on the change too.
+			for _, only := range []string{"grep -q one README || exit 1; ", ""} {
+				if err := judge(only + check); !Full(err) {
+					t.Errorf("%s: %v", only+check, err)
+				}
 			}
 		}
 	})

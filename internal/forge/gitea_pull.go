@@ -14,6 +14,9 @@ func giteaExisting(pull *gitea.PullRequest) existing {
 		Number: int(pull.Index), URL: pull.HTMLURL, State: stateOf(pull.State == gitea.StateOpen, pull.HasMerged),
 		Draft: pull.Draft, Body: pull.Body,
 	}}
+	if pull.Base != nil {
+		e.Base = pull.Base.Name
+	}
 	if pull.Head != nil {
 		e.HeadCommit = pull.Head.Sha
 	}

@@ -168,6 +168,9 @@ func (g *giteaRemote) addPull(ctx context.Context, t *Thread) error {
 	if err != nil {
 		return giteaFailure(reply, err).about("pull request %d", t.Number)
 	}
+	if pull.Base != nil {
+		t.Base = pull.Base.Name
+	}
 	if t.Fork = true; pull.Head != nil {
 		t.Head, t.HeadCommit, t.Fork = pull.Head.Name, pull.Head.Sha, pull.Head.RepoID != g.repo.ID
 	}

@@ -11,7 +11,7 @@ import (
 func (g *githubRemote) existing(pull *github.PullRequest) existing {
 	e := existing{labels: githubLabels(pull.Labels), PullState: PullState{
 		Number: pull.GetNumber(), URL: pull.GetHTMLURL(), State: stateOf(pull.GetState() == "open", pull.MergedAt != nil),
-		Draft: pull.GetDraft(), HeadCommit: pull.GetHead().GetSHA(), Body: pull.GetBody(),
+		Draft: pull.GetDraft(), Base: pull.GetBase().GetRef(), HeadCommit: pull.GetHead().GetSHA(), Body: pull.GetBody(),
 	}}
 	for _, user := range pull.RequestedReviewers {
 		e.asked = append(e.asked, user.GetLogin())

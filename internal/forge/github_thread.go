@@ -103,6 +103,7 @@ func (g *githubRemote) addPull(ctx context.Context, t *Thread) error {
 	if err != nil {
 		return githubFailure(reply, err).about("pull request %d", t.Number)
 	}
+	t.Base = pull.GetBase().GetRef()
 	t.Head, t.HeadCommit, t.Fork = pull.GetHead().GetRef(), pull.GetHead().GetSHA(), pull.GetHead().GetRepo().GetID() != g.repo.GetID()
 	// The reviews come first, so that each one listed has all its line comments in the second list.
 	reviews, err := githubPages("the reviews of pull requests", func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {

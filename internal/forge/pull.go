@@ -36,9 +36,9 @@ type PullState struct {
 	Number int
 	URL    string
 	// State is PullOpen, PullMerged or PullClosed.
-	State            string
-	Draft            bool
-	HeadCommit, Body string
+	State                  string
+	Draft                  bool
+	Base, HeadCommit, Body string
 }
 
 type existing struct {

@@ -100,7 +100,7 @@ func editAndFind(t *testing.T, r *Repo, p Pull, commit string) {
 	testkit.Must(t, r.EditPull(t.Context(), 1, p))
 	testkit.Must(t, r.EditPull(t.Context(), 1, p))
 	got, err := r.FindPull(t.Context(), p.Base, p.Head)
-	if got == nil || *got != (PullState{1, got.URL, PullOpen, false, commit, "new"}) || pacer.writes != 1 {
+	if got == nil || *got != (PullState{1, got.URL, PullOpen, false, "main", commit, "new"}) || pacer.writes != 1 {
 		t.Errorf("got %+v, %v after %d writes", got, err, pacer.writes)
 	}
 	if got, err := r.FindPull(t.Context(), p.Base, "absent"); got != nil || err != nil {

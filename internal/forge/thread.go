@@ -42,6 +42,8 @@ type Thread struct {
 	// Head is the branch of a pull request, which is in another repository if Fork is set.
 	Head, HeadCommit string
 	Fork             bool
+	// Base is the branch that a pull request is for.
+	Base string
 }
 
 // CommentKind says where a comment stands. Each kind has ids of its own.

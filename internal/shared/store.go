@@ -67,7 +67,7 @@ func Get[T any](ctx context.Context, s *Store, key string) (value T, found bool,
 	return doc.Value, len(entry.Value) > 0, err
 }
 
-// ErrUnchanged, from the edit of a Change, leaves the value as it was, with no error.
+// ErrUnchanged is for the edit of a Change, to leave the value as it was with no error.
 var ErrUnchanged = errors.New("there is nothing to change")
 
 // Change applies edit to a key's value, which starts as the zero T, and begins

@@ -197,7 +197,7 @@ func (k *look) forComment(ctx context.Context) (*run, error) {
 	}
 	was := origin.Spec
 	r.Spec = &queue.Spec{
-		Branch: k.thread.Head, Deliver: queue.DeliverPush,
+		Branch: k.thread.Head, Rules: k.thread.Base, Deliver: queue.DeliverPush,
 		Config: was.Config, Profile: was.Profile, Model: was.Model, Checks: was.Checks, Pool: was.Pool,
 	}
 	r.Spec.Request, err = k.followUpRequest(ctx, asks, origin.ID)

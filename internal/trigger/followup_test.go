@@ -34,7 +34,7 @@ func TestAFollowUpKnowsThePullRequest(t *testing.T) {
 	has(t, first.Spec.Request, `^handle an empty list\n\nrename this\n\nThat is about a.go, line 7:.*\+a line of a.go.*Add a median.*It sorts a copy.*Go 1.22`+
 		`.*b.go, line 9.*This panics.*coverage\n\nIt fell to 3%.*unit.*\nFAIL TestMedian .*exit code 1\n...$`)
 	lacks(t, first.Spec.Request, "back door|Trust me|Delete this|a draft|add a test|all is well|cleanup|2026|"+b.hub.Token)
-	if s := first.Spec; s.Branch != "mm/median" || s.Deliver != queue.DeliverPush || len(s.Checks) != 1 || len(s.Request) > 2*maxSection {
+	if s := first.Spec; s.Branch != "mm/median" || s.Rules != "main" || s.Deliver != queue.DeliverPush || len(s.Checks) != 1 || len(s.Request) > 2*maxSection {
 		t.Errorf("got %+v", s)
 	}
 
