@@ -10,26 +10,32 @@ import (
 const maxTemplate = 10 << 10
 
 // frontMatter is how a template for Gitea gives its name and labels.
-var frontMatter = regexp.MustCompile(`(?s)\A\s*---\r?\n(?:\w+:.*?\n)?---\r?\n`)
+var frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t\r]*\n\s*\w+:.*?\n---[ \t\r]*\n`)
 
-// template returns the pull request template of the base commit, from where the forges look for one.
-func (j *job) template(ctx context.Context) string {
-	files, err := j.repo.FS(j.repo.Base().Tree)
-	if err != nil || !j.config.PullRequest.Template {
+// template returns the pull request template of the base commit, if there is one to be used.
+func (j *job) template(ctx context.Context) (text string) {
+	if !j.config.PullRequest.Template {
 		return ""
 	}
+	files, err := j.repo.FS(j.repo.Base().Tree)
+	if err == nil {
+		text, err = findTemplate(files)
+	}
+	if err != nil {
+		j.warn(ctx, "the pull request template is left out: "+err.Error())
+		return ""
+	}
+	return text
+}
+
+// findTemplate looks where the forges do.
+func findTemplate(files fs.FS) (string, error) {
 	for _, dir := range []string{".forgejo", ".gitea", ".github", ".", "docs"} {
 		folder, _ := fs.Sub(files, dir) // it fails only for a name that is not valid
-		name := findName(folder, "pull_request_template.md", "pull_request_template.txt")
-		if name == "" {
-			continue
+		if name := findName(folder, "pull_request_template.md", "pull_request_template.txt"); name != "" {
+			text, err := readText(folder, name, maxTemplate)
+			return frontMatter.ReplaceAllString(text, ""), err
 		}
-		text, err := readText(folder, name, maxTemplate)
-		if err != nil {
-			j.warn(ctx, "the pull request template is left out: "+err.Error())
-			return ""
-		}
-		return frontMatter.ReplaceAllString(text, "")
 	}
-	return ""
+	return "", nil
 }

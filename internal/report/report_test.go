@@ -137,8 +137,8 @@ func TestProseReadsWell(t *testing.T) {
 func TestPullBodyStaysWithinTheLimit(t *testing.T) {
 	check := func(job queue.Job, log []joblog.Entry) string {
 		t.Helper()
-		body := PullBody(job, log, link, "")
-		if longest := PullBody(job, log, link, strings.Repeat("@a ", 4000)); max(len(body), len(longest)) >= 65536 || !utf8.ValidString(body) {
+		body := PullBody(job, log, link, strings.Repeat("@a ", 4000))
+		if len(body) >= 65536 || !utf8.ValidString(body) {
 			t.Fatalf("the body has %d bytes, or is not UTF-8", len(body))
 		}
 		checkLayout(t, render(t, body), link)
