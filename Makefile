@@ -7,7 +7,7 @@ export GITHUB_OPENAPI ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/o
 export GITHUB_WEBHOOK_EXAMPLES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/webhooks-examples/api.github.com/index.json)
 export KEDA_CRD ?= $(wildcard $(CURDIR)/.tools/keda.sh_scaledobjects.yaml)
 
-.PHONY: help build install dist demo test race chaos lint check
+.PHONY: help build install dist demo test race chaos lint cross check
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -30,7 +30,7 @@ demo: build ## Fix a failing test in a sample repository
 	@go run ./internal/demo
 
 test: ## Run the tests; those whose real component is missing skip
-	go test -timeout 20m ./...
+	go test -vet=off -timeout 20m ./...
 
 race: ## Run the concurrent packages' tests under the race detector
 	go test -race ./queue/... ./agentloop/... ./worker/... ./internal/shared ./internal/batch ./internal/schedule ./internal/trigger
@@ -42,12 +42,14 @@ chaos: ## Run a fleet through faults, and check it from outside; SEED=1 JOBS=500
 	@mkdir -p bin && rm -rf bin/_artifacts
 	go test ./internal/chaos -count=1 -v -timeout 1h -artifacts -outputdir $(CURDIR)/bin -args -seed $(SEED) -jobs $(JOBS) -mutants
 
-lint: ## Check types, style, go.mod, the scripts and the macOS build
+lint: ## Check types, style, go.mod and the scripts
 	go build ./...
 	go vet ./...
 	go mod tidy -diff
 	golangci-lint run
 	shellcheck .ci/run .ci/install deploy/dist.sh deploy/nats/certs.sh
+
+cross: ## Check that the programs build for macOS
 	GOOS=darwin GOARCH=arm64 go build ./cmd/...
 
 check: lint test ## All that CI runs

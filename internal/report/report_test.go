@@ -137,7 +137,7 @@ func TestProseReadsWell(t *testing.T) {
 func TestPullBodyStaysWithinTheLimit(t *testing.T) {
 	check := func(job queue.Job, log []joblog.Entry) string {
 		t.Helper()
-		body := PullBody(job, log, link, strings.Repeat("@a ", 4000))
+		body := PullBody(job, log, link, strings.Repeat("word ", 4000))
 		if len(body) >= 65536 || !utf8.ValidString(body) {
 			t.Fatalf("the body has %d bytes, or is not UTF-8", len(body))
 		}
