@@ -247,9 +247,10 @@ func (c *Claim) stop() {
 }
 
 // set takes over what a worker may say about a job. Of the Spec, that is the
-// request and the title, so that it can take its secrets out of them.
+// request, its background and the title, so that it can take its secrets out of them.
 func (r *record) set(job Job, state State) {
 	r.Job.Spec.Request, r.Job.Spec.Title = cmp.Or(job.Spec.Request, r.Job.Spec.Request), cmp.Or(job.Spec.Title, r.Job.Spec.Title)
+	r.Job.Spec.Background = cmp.Or(job.Spec.Background, r.Job.Spec.Background)
 	job.ID, job.Spec, job.RetryOf, job.Created, job.Attempts = r.Job.ID, r.Job.Spec, r.Job.RetryOf, r.Job.Created, r.Job.Attempts
 	job.State = state
 	r.Job = job

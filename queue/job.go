@@ -89,6 +89,9 @@ type Spec struct {
 	Repo string `json:"repo"`
 	// Request is the task in plain words. It is optional with Run.
 	Request string `json:"request"`
+	// Background is what the model should know besides, such as a discussion or a log.
+	// It follows the request in the prompt, and stays out of the commit's message.
+	Background string `json:"background,omitempty"`
 	// Branch is the branch to start from; empty means the repository's HEAD.
 	Branch string `json:"branch,omitempty"`
 	// Head is the branch to publish on; empty means mm/<slug>-<job id>.

@@ -12,7 +12,7 @@ import (
 
 // Limits on what a submitter sends, in bytes.
 const (
-	// MaxRequest bounds a request, and the answer to a question.
+	// MaxRequest bounds a request with its background, and the answer to a question.
 	MaxRequest = 256 << 10
 	// MaxConfig bounds a job config, and each command and name of a Spec.
 	MaxConfig = 64 << 10
@@ -35,7 +35,7 @@ func (s Spec) Validate() error {
 		return refuse("the job names no repository")
 	case !request && s.Run == "":
 		return refuse("the job has no request; say what to do, or give a command to run")
-	case len(s.Request) > MaxRequest:
+	case len(s.Request)+len(s.Background) > MaxRequest:
 		return refuse("the request is over the limit of %d KiB; put the long part in a file of the repository", MaxRequest>>10)
 	case len(s.Config) > MaxConfig:
 		return refuse("the config is over the limit of %d KiB", MaxConfig>>10)

@@ -66,7 +66,7 @@ func newJob(w *Worker, q *queue.Queue, claim *queue.Claim) *job {
 	j.sealed, j.endStage = claim.IsSealed(), func() {}
 	j.onClose(func() { j.endStage() })
 	// The request goes to the model, into commits and onto the forge.
-	j.Spec.Request, j.Spec.Title = j.redact(j.Spec.Request), j.redact(j.Spec.Title)
+	j.Spec.Request, j.Spec.Background, j.Spec.Title = j.redact(j.Spec.Request), j.redact(j.Spec.Background), j.redact(j.Spec.Title)
 	return j
 }
 

@@ -113,7 +113,11 @@ func (j *job) firstMessage(workspace fs.FS, failed string) string {
 	if j.Spec.Run != "" {
 		facts = append(facts, "This command has been run to begin the work: "+j.Spec.Run)
 	}
-	return paragraphs(strings.Join(facts, "\n"), namedFiles(workspace, j.Spec.Request), "The request:\n"+j.Spec.Request, failed)
+	background := j.Spec.Background
+	if background != "" {
+		background = "Background to that request:\n" + background
+	}
+	return paragraphs(strings.Join(facts, "\n"), namedFiles(workspace, j.Spec.Request), "The request:\n"+j.Spec.Request, background, failed)
 }
 
 // namedFiles shows the small files that a request names. Small models edit such a file unread.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/mm/gitops"
@@ -57,9 +56,7 @@ func (j *job) publish(ctx context.Context, r result) error {
 }
 
 func (j *job) message(r result) (subject, body string, err error) {
-	// What follows a rule is background, such as a follow-up's discussion and logs.
-	asked, _, _ := strings.Cut(j.Spec.Request, "\n\n---\n\n")
-	in := commitmsg.Input{Title: j.Spec.Title, Request: asked, Answer: j.Answer, Run: j.redact(j.Spec.Run), Patch: r.patch}
+	in := commitmsg.Input{Title: j.Spec.Title, Request: j.Spec.Request, Answer: j.Answer, Run: j.redact(j.Spec.Run), Patch: r.patch}
 	for _, file := range j.Files {
 		in.Files = append(in.Files, commitmsg.File{Path: file.Path, Status: file.Status})
 	}

@@ -63,7 +63,8 @@ func (k *look) decide(ctx context.Context) (decided bool, err error) {
 
 // admit completes a run's Spec, or puts a refusal in its place.
 func (k *look) admit(ctx context.Context, r *run) error {
-	r.Spec.Repo, r.Spec.Request, r.Spec.Pool = k.repo.Address(), k.redact(r.Spec.Request), cmp.Or(r.Spec.Pool, k.settings.Pool)
+	r.Spec.Repo, r.Spec.Pool = k.repo.Address(), cmp.Or(r.Spec.Pool, k.settings.Pool)
+	r.Spec.Request, r.Spec.Background = k.redact(r.Spec.Request), k.redact(r.Spec.Background)
 	if r.Spec.Validate() != nil {
 		r.Spec, r.Refusal = nil, "There is no text to make a request of."
 		return nil
@@ -197,10 +198,10 @@ func (k *look) forComment(ctx context.Context) (*run, error) {
 	}
 	was := origin.Spec
 	r.Spec = &queue.Spec{
-		Branch: k.thread.Head, Rules: k.thread.Base, Deliver: queue.DeliverPush,
+		Request: followUpRequest(asks), Branch: k.thread.Head, Rules: k.thread.Base, Deliver: queue.DeliverPush,
 		Config: was.Config, Profile: was.Profile, Model: was.Model, Checks: was.Checks, Pool: was.Pool,
 	}
-	r.Spec.Request, err = k.followUpRequest(ctx, asks, origin.ID)
+	r.Spec.Background, err = k.background(ctx, asks, origin.ID)
 	return r, err
 }
 

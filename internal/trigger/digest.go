@@ -61,7 +61,6 @@ func digest(job queue.Job, log []joblog.Entry, limit int) string {
 			steps, asking = append(steps, "- was answered: "+safetext.Line(e.Text, 400)), false
 		}
 	}
-	request, _, _ := strings.Cut(job.Spec.Request, background)
 	outcome := strings.Join(slices.DeleteFunc([]string{string(job.State), string(job.Reason), string(job.Verdict)}, func(s string) bool { return s == "" }), ", ")
 	if d := job.Delivery; d == nil {
 		outcome += "; nothing was pushed"
@@ -76,7 +75,7 @@ func digest(job queue.Job, log []joblog.Entry, limit int) string {
 	}
 	return paragraphs(
 		fmt.Sprintf("### Job %s (%s)", job.ID, outcome),
-		labelled("It was asked:", clip(paragraphs(request, job.Spec.Run), limit/3)),
+		labelled("It was asked:", clip(paragraphs(job.Spec.Request, job.Spec.Run), limit/3)),
 		labelled("Its steps:", tail(strings.Join(slices.Compact(steps), "\n"), limit/3)),
 		labelled("Its last words:", clip(job.Answer, limit/4)))
 }

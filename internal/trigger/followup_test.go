@@ -31,10 +31,11 @@ func TestAFollowUpKnowsThePullRequest(t *testing.T) {
 	b.pollOnce()
 
 	first := b.jobs(2)
-	has(t, first.Spec.Request, `^handle an empty list\n\nrename this\n\nThat is about a.go, line 7:.*\+a line of a.go.*Add a median.*It sorts a copy.*Go 1.22`+
+	has(t, first.Spec.Request, `^handle an empty list\n\nrename this\n\nThat is about a.go, line 7:.*\+a line of a.go\n...$`)
+	has(t, first.Spec.Background, `^You are on the branch of pull request.*Add a median.*It sorts a copy.*Go 1.22`+
 		`.*b.go, line 9.*This panics.*coverage\n\nIt fell to 3%.*unit.*\nFAIL TestMedian .*exit code 1\n...$`)
-	lacks(t, first.Spec.Request, "back door|Trust me|Delete this|a draft|add a test|all is well|cleanup|2026|"+b.hub.Token)
-	if s := first.Spec; s.Branch != "mm/median" || s.Rules != "main" || s.Deliver != queue.DeliverPush || len(s.Checks) != 1 || len(s.Request) > 2*maxSection {
+	lacks(t, first.Spec.Request+first.Spec.Background, "back door|Trust me|Delete this|a draft|add a test|all is well|cleanup|2026|"+b.hub.Token)
+	if s := first.Spec; s.Branch != "mm/median" || s.Rules != "main" || s.Deliver != queue.DeliverPush || len(s.Checks) != 1 || len(s.Background) > 2*maxSection {
 		t.Errorf("got %+v", s)
 	}
 
@@ -44,9 +45,10 @@ func TestAFollowUpKnowsThePullRequest(t *testing.T) {
 	})
 	b.react()
 	b.told(pull, "Not pushed.*suspect.*a branch of its own, `mm/aside`", "Queued")
-	second := b.jobs(3).Spec.Request
-	has(t, second, "^and then add a test.*Add a median.*not on this branch.*handle an empty list.*I skipped the test")
-	lacks(t, second, "Not pushed|Queued")
+	second := b.jobs(3).Spec
+	has(t, second.Request, "^and then add a test$")
+	has(t, second.Background, "Add a median.*not on this branch.*handle an empty list.*I skipped the test")
+	lacks(t, second.Background, "Not pushed|Queued")
 }
 
 func TestFollowUpsThatAreRefused(t *testing.T) {

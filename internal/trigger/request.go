@@ -11,7 +11,7 @@ import (
 	"example.com/mm/internal/safetext"
 )
 
-// The parts of a request, in bytes. Together they are well under queue.MaxRequest,
+// The parts of a request and its background, in bytes. Together they are well under queue.MaxRequest,
 // and fit a ledger even if JSON spells each byte with six.
 const (
 	maxAsked   = 40 << 10
@@ -20,9 +20,6 @@ const (
 	maxItem = 4 << 10
 )
 
-// background parts what is asked from what is only there to be known.
-const background = "---\n\nThe rest is background to that request."
-
 func issueRequest(issue forge.Issue, discussion []forge.Comment) string {
 	return paragraphs(
 		safetext.Line(issue.Title, 300),
@@ -30,7 +27,12 @@ func issueRequest(issue forge.Issue, discussion []forge.Comment) string {
 		section(fmt.Sprintf("The discussion of issue %d", issue.Number), each(discussion, remark)))
 }
 
-func (k *look) followUpRequest(ctx context.Context, asks []forge.Comment, origin string) (string, error) {
+func followUpRequest(asks []forge.Comment) string {
+	return clip(paragraphs(each(asks, asked)...), maxAsked)
+}
+
+// background is all else that a follow-up should know of its pull request.
+func (k *look) background(ctx context.Context, asks []forge.Comment, origin string) (string, error) {
 	others, err := k.heard(ctx, func(c forge.Comment) bool { return !c.Settled && !slices.Contains(asks, c) })
 	if err != nil {
 		return "", err
@@ -55,8 +57,7 @@ func (k *look) followUpRequest(ctx context.Context, asks []forge.Comment, origin
 	}
 	slices.Reverse(checks) // those with logs come first, and a section keeps its end
 	return paragraphs(
-		clip(paragraphs(each(asks, asked)...), maxAsked),
-		fmt.Sprintf("%s You are on the branch of pull request %d, %q, with all that has been pushed to it.", background, k.thread.Number, safetext.Line(k.thread.Title, 300)),
+		fmt.Sprintf("You are on the branch of pull request %d, %q, with all that has been pushed to it.", k.thread.Number, safetext.Line(k.thread.Title, 300)),
 		section("Earlier jobs on this pull request", earlier),
 		section("The pull request's discussion", discussion),
 		section("Comments on lines", lines),
