@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/phrase"
 	"example.com/mm/tools"
 )
 
@@ -117,7 +118,7 @@ func (a *Agent) summary(removed []Event, room int, withResult bool) string {
 	if !withResult {
 		d.lastResult = ""
 	}
-	return paragraphs(
+	return phrase.Blocks(
 		"[Your earlier steps on this request were removed to save space. Their changes are still in the workspace. Go on from where they end.]",
 		section("The user also said", latest(d.messages, max(600, room/4))),
 		section("Your plan", tools.Clip(d.plan, max(600, room/12))),

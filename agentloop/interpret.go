@@ -11,6 +11,7 @@ import (
 	"example.com/mm/agentloop/internal/jsonargs"
 	"example.com/mm/agentloop/internal/prose"
 	"example.com/mm/agentloop/internal/textcall"
+	"example.com/mm/internal/phrase"
 )
 
 // interpret turns a reply as it arrived into one that can be acted on and sent
@@ -18,7 +19,7 @@ import (
 // answer or has a Flaw.
 func (a *Agent) interpret(reply Event) Event {
 	inline, text := textcall.SplitReasoning(reply.Text)
-	reply.Text, reply.Reasoning = strings.TrimSpace(text), paragraphs(reply.Reasoning, inline)
+	reply.Text, reply.Reasoning = strings.TrimSpace(text), phrase.Blocks(reply.Reasoning, inline)
 	unclear := false
 	if len(reply.Calls) == 0 && len(a.cfg.Tools) > 0 {
 		reply, unclear = a.findCalls(reply)

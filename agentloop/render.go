@@ -8,6 +8,7 @@ import (
 	"example.com/mm/agentloop/internal/chat"
 	"example.com/mm/agentloop/internal/jsonargs"
 	"example.com/mm/agentloop/internal/textcall"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/tools"
 )
 
@@ -38,7 +39,7 @@ func render(r Request, server chat.Server) chat.Request {
 	switch system := systemPrompt(r, d.textCalls, server.Ollama); {
 	case system == "":
 	case server.NoSystem && len(d.messages) > 0:
-		d.messages[0].Content = paragraphs(system, d.messages[0].Content)
+		d.messages[0].Content = phrase.Blocks(system, d.messages[0].Content)
 	default:
 		d.messages = slices.Insert(d.messages, 0, chat.Message{Role: "system", Content: system})
 	}
@@ -70,10 +71,10 @@ func systemPrompt(r Request, textCalls, pin bool) string {
 		}
 	}
 	if i := lastIndex(r.Events, KindSystem); i >= 0 {
-		prompt = paragraphs(r.Events[i].Text, prompt)
+		prompt = phrase.Blocks(r.Events[i].Text, prompt)
 	}
 	if i := slices.IndexFunc(r.Events, func(e Event) bool { return e.Kind == KindUser }); pin && i >= 0 {
-		prompt = paragraphs(prompt, "The user's request:\n"+tools.Clip(r.Events[i].Text, pinnedRequest))
+		prompt = phrase.Blocks(prompt, "The user's request:\n"+tools.Clip(r.Events[i].Text, pinnedRequest))
 	}
 	return prompt
 }
@@ -151,7 +152,7 @@ func (d *dialogue) extend(text string) {
 		d.messages = append(d.messages, chat.Message{Role: "user"})
 	}
 	last := &d.messages[len(d.messages)-1]
-	last.Content = paragraphs(last.Content, text)
+	last.Content = phrase.Blocks(last.Content, text)
 }
 
 func (d *dialogue) lastRole() string {
@@ -159,8 +160,4 @@ func (d *dialogue) lastRole() string {
 		return ""
 	}
 	return d.messages[len(d.messages)-1].Role
-}
-
-func paragraphs(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }

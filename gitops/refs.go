@@ -11,7 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"example.com/mm/internal/each"
+	"example.com/mm/internal/phrase"
 )
 
 const heads = "refs/heads/"
@@ -132,16 +133,7 @@ func (r *Repo) unbornBranch(ctx context.Context) (string, error) {
 
 // nearest quotes up to three of the names, those most like name first.
 func nearest(name string, names []string) string {
-	distance := map[string]int{}
-	for _, n := range names {
-		distance[n] = levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(n))
-	}
-	slices.SortStableFunc(names, func(a, b string) int { return distance[a] - distance[b] })
-	var quoted []string
-	for _, n := range names[:min(3, len(names))] {
-		quoted = append(quoted, strconv.Quote(n))
-	}
-	return strings.Join(quoted, " or ")
+	return strings.Join(each.Map(phrase.ByLikeness(name, names)[:min(3, len(names))], strconv.Quote), " or ")
 }
 
 // CheckBase fails with ErrNoBranch unless the remote has the base branch. Open

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/workdir"
 )
 
@@ -200,18 +201,11 @@ func (s *Set) writeFile(_ context.Context, args arguments) (string, error) {
 	if err := s.dir.WriteText(name, content, encoding); err != nil {
 		return "", err
 	}
-	result := fmt.Sprintf("%s %s (%s)", verb, name, plural(len(slices.Collect(strings.Lines(content))), "line"))
+	result := fmt.Sprintf("%s %s (%s)", verb, name, phrase.Count(len(slices.Collect(strings.Lines(content))), "line"))
 	if len(kept) > 0 {
 		result += ", keeping " + strings.Join(kept, " and ")
 	}
 	return result + "." + syntaxNote(name, content), nil
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // syntaxNote shows the first syntax error of a Go file; later ones mostly follow from it.

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/phrase"
 )
 
 const (
@@ -40,7 +42,7 @@ func (v view) locate(e edit) (changes []change, note string, err error) {
 	case len(changes) == 1:
 		return changes, fmt.Sprintf("line %d%s", v.lineAt(changes[0].start), forgiven), nil
 	case e.all && forgiven == "":
-		return changes, plural(len(changes), "place"), nil
+		return changes, phrase.Count(len(changes), "place"), nil
 	}
 	var lines []string
 	for _, c := range changes[:min(len(changes), maxListed)] {

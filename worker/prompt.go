@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/queue"
 	"example.com/mm/tools"
@@ -37,7 +38,7 @@ const (
 )
 
 func (j *job) systemPrompt(ctx context.Context, skills string, workspace fs.FS) string {
-	return paragraphs(j.config.SystemPrompt, skills, j.rules(ctx, workspace))
+	return phrase.Paragraphs(j.config.SystemPrompt, skills, j.rules(ctx, workspace))
 }
 
 func (j *job) rules(ctx context.Context, workspace fs.FS) string {
@@ -117,7 +118,7 @@ func (j *job) firstMessage(workspace fs.FS, failed string) string {
 	if background != "" {
 		background = "Background to that request:\n" + background
 	}
-	return paragraphs(strings.Join(facts, "\n"), namedFiles(workspace, j.Spec.Request), "The request:\n"+j.Spec.Request, background, failed)
+	return phrase.Paragraphs(strings.Join(facts, "\n"), namedFiles(workspace, j.Spec.Request), "The request:\n"+j.Spec.Request, background, failed)
 }
 
 // namedFiles shows the small files that a request names. Small models edit such a file unread.
@@ -135,7 +136,7 @@ func namedFiles(workspace fs.FS, request string) string {
 			room -= len(text)
 		}
 	}
-	return paragraphs(shown...)
+	return phrase.Paragraphs(shown...)
 }
 
 var pathLike = regexp.MustCompile(`[\pL\pN_./-]*[./][\pL\pN_./-]+`)
@@ -162,14 +163,4 @@ func listing(workspace fs.FS) string {
 		return "The checkout is empty."
 	}
 	return "The checkout holds: " + strings.Join(names, ", ")
-}
-
-func paragraphs(texts ...string) string {
-	var kept []string
-	for _, text := range texts {
-		if text = strings.TrimSpace(text); text != "" {
-			kept = append(kept, text)
-		}
-	}
-	return strings.Join(kept, "\n\n")
 }

@@ -144,16 +144,7 @@ func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
 
 // byTurns does a chore that the fleet needs once in every period, until ctx ends.
 func (w *Worker) byTurns(ctx context.Context, q *queue.Queue, name string, period time.Duration, chore func() error) {
-	for ctx.Err() == nil {
-		mine, err := q.Shared().Turn(ctx, name, period)
-		if mine {
-			err = chore()
-		}
-		if err != nil && ctx.Err() == nil {
-			w.log.Error().Err(err).Str("chore", name).Msg("a chore failed")
-		}
-		_ = jet.Pause(ctx, period)
-	}
+	q.Shared().ByTurns(ctx, name, period, chore, func(err error) { w.log.Error().Err(err).Str("chore", name).Msg("a chore failed") })
 }
 
 // trimCache holds the cache to its cap, at most once a minute.

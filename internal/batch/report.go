@@ -11,6 +11,7 @@ import (
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/queue"
 )
 
@@ -206,5 +207,5 @@ func (r Report) find(keys []string, name string) (int, error) {
 	case len(known) == 0:
 		return 0, fmt.Errorf("the batch %s has no repositories yet", r.Name)
 	}
-	return 0, fmt.Errorf("the batch %s has no repository %q; did you mean %q?", r.Name, name, config.Nearest(name, known))
+	return 0, fmt.Errorf("the batch %s has no repository %q; did you mean %q?", r.Name, name, phrase.Nearest(name, known))
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/shared"
 	"example.com/mm/queue"
 )
@@ -136,7 +137,7 @@ func (s Store) Get(ctx context.Context, name string) (Run, error) {
 	for _, run := range runs {
 		names = append(names, run.Name)
 	}
-	return run, fmt.Errorf("there is no batch %q; did you mean %q?", name, config.Nearest(name, names))
+	return run, fmt.Errorf("there is no batch %q; did you mean %q?", name, phrase.Nearest(name, names))
 }
 
 // List returns each batch's latest run, the newest first.

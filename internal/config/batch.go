@@ -111,7 +111,7 @@ type batchReader struct {
 
 // ReadBatch reads a batch's spec. If it can be read but is wrong, the error is Mistakes.
 func ReadBatch(file string, locate Locator) (Batch, error) {
-	text, err := readLimited(file, maxBatchFile)
+	text, err := ReadUpTo(file, maxBatchFile)
 	if err != nil {
 		return Batch{}, err
 	}

@@ -134,7 +134,7 @@ func (s *repoSet) addList(list *yaml.Node) {
 // addFile reads one repository a line. A # starts a comment.
 func (s *repoSet) addFile(name string) {
 	list := document{name: s.reader.path(name)}
-	text, err := readLimited(list.name, maxBatchFile)
+	text, err := ReadUpTo(list.name, maxBatchFile)
 	if err != nil {
 		s.reader.wrong("repos.file", "%s", err)
 		return
@@ -149,13 +149,4 @@ func (s *repoSet) addFile(name string) {
 	if empty {
 		s.reader.wrong("repos.file", "%s names no repository; write one to a line", list.name)
 	}
-}
-
-func readLimited(path string, limit int) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return ReadText(path, file, limit)
 }

@@ -87,13 +87,6 @@ func TestUnknownKeyNamesItsLineAndTheNearest(t *testing.T) {
 	})
 }
 
-func TestNearestCountsASwapAsOneSlip(t *testing.T) {
-	// Without swaps, both are two slips away, and the first would win.
-	if got := Nearest("LSIT", []string{"wait", "list"}); got != "list" {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestWrongValueNamesItsLineAndTheFix(t *testing.T) {
 	refusesJob(t, map[string]string{
 		"\ntimeout: 30":                    "line 2: timeout must be a time with its unit",

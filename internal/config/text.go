@@ -35,11 +35,14 @@ func ReadText(what string, r io.Reader, limit int) (string, error) {
 }
 
 // ReadFile reads a file of settings.
-func ReadFile(path string) (string, error) {
+func ReadFile(path string) (string, error) { return ReadUpTo(path, maxFile) }
+
+// ReadUpTo is ReadText for a file.
+func ReadUpTo(path string, limit int) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	return ReadText(path, file, maxFile)
+	return ReadText(path, file, limit)
 }

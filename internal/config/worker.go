@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/mm/internal/forge"
 	"example.com/mm/internal/shared"
 	"example.com/mm/lsp"
 	"example.com/mm/queue"
@@ -60,6 +61,14 @@ type Worker struct {
 type Paces struct {
 	GitHub shared.Pace `yaml:"github"`
 	Gitea  shared.Pace `yaml:"gitea"`
+}
+
+// For returns the pace of one forge.
+func (p Paces) For(site forge.Site) shared.Pace {
+	if site.IsGitea() {
+		return p.Gitea
+	}
+	return p.GitHub
 }
 
 // Identity is a git author, and how its commits are signed.

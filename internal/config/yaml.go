@@ -12,8 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hbollon/go-edlib"
 	"go.yaml.in/yaml/v3"
+
+	"example.com/mm/internal/phrase"
 )
 
 // bounded is a config that can say which of its values are out of range.
@@ -228,7 +229,7 @@ func (d document) field(name *yaml.Node, t reflect.Type, parent string) (reflect
 			return nil, d.errorf(name.Line, "%s", why)
 		}
 	}
-	return nil, d.errorf(name.Line, "unknown key %q; did you mean %q?", name.Value, Nearest(name.Value, keysOf(t, name.Value)))
+	return nil, d.errorf(name.Line, "unknown key %q; did you mean %q?", name.Value, phrase.Nearest(name.Value, keysOf(t, name.Value)))
 }
 
 func fieldsOf(t reflect.Type) map[string]reflect.StructField {
@@ -282,11 +283,4 @@ func describe(t reflect.Type) string {
 	default:
 		return "keys with values, such as {key: value}"
 	}
-}
-
-// Nearest returns the one of known that is spelled most like word. A swap of
-// two neighbouring letters counts as one slip, like a wrong or a missing letter.
-func Nearest(word string, known []string) string {
-	distance := func(s string) int { return edlib.OSADamerauLevenshteinDistance(fold(word), fold(s)) }
-	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 }

@@ -47,7 +47,7 @@ func (d *doctor) forgeMend(p forge.Probe) string {
 	switch {
 	case p.Site.Kind == "":
 		return "Correct the address named: it is the forge's front page, such as https://git.example.com."
-	case p.Site.Kind == "gitea":
+	case p.Site.IsGitea():
 		address, credentials = "GITEA_URL", "Set GITEA_TOKEN to a new token with the scope write:repository, from "+p.URL+"/user/settings/applications."
 	case d.forges.GitHubApp != nil:
 		credentials = "Set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY_FILE to the App's id and a key from its settings page, and see that it is installed."

@@ -31,7 +31,7 @@ func (c Config) OrgRepos(ctx context.Context, org string) (repos []Listed, err e
 	if err != nil {
 		return nil, err
 	}
-	if s.id().Kind == "gitea" {
+	if s.id().IsGitea() {
 		repos, err = c.caller(s).giteaRepos(ctx, owner)
 	} else {
 		repos, err = c.caller(s).githubRepos(ctx, owner)

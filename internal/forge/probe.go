@@ -58,7 +58,7 @@ func (c Config) probe(ctx context.Context, s site) (account string, err error) {
 		})
 	}
 	err = hasty.call(ctx, slug{}, func(l *link) error {
-		if s.id().Kind == "gitea" {
+		if s.id().IsGitea() {
 			account, err = probeGitea(ctx, l)
 		} else {
 			account, err = c.probeGitHub(ctx, l)

@@ -20,7 +20,7 @@ const (
 // request that opens each. Both forges redirect a read of one that was renamed.
 func (r *Repo) glance(ctx context.Context, onGitHub func(*github.Client) error, onGitea func(*gitea.Client) error) error {
 	return r.call(ctx, r.slug, func(l *link) error {
-		if r.Site().Kind != "gitea" {
+		if !r.Site().IsGitea() {
 			return onGitHub(l.github())
 		}
 		client, err := l.gitea(ctx)

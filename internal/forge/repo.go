@@ -43,7 +43,7 @@ func (r *Repo) Check(ctx context.Context) error {
 // CheckPush is Check for a job that opens no pull request. GitHub tells git's dry
 // run of a push whether it would take it, but Gitea lets any reader's pass.
 func (r *Repo) CheckPush(ctx context.Context) (refusal error) {
-	if r.Site().Kind != "gitea" {
+	if !r.Site().IsGitea() {
 		return nil
 	}
 	// Such a job needs no API, so only its plain no counts.

@@ -15,6 +15,9 @@ type Site struct {
 	Kind, Host string
 }
 
+// IsGitea is true of a Forgejo too.
+func (s Site) IsGitea() bool { return s.Kind == "gitea" }
+
 // A Pacer spaces out the writes of many workers to one forge.
 type Pacer interface {
 	// BeforeWrite is called just before each request that creates or changes

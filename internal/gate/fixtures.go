@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/mm/gitops"
+	"example.com/mm/internal/gate/claims"
 	"example.com/mm/internal/gate/gotest"
 )
 
@@ -21,7 +22,7 @@ var word = regexp.MustCompile(`-?[\pL\pN_]+|[^\s\pL\pN_,;]`)
 func (a *audit) weighData(ctx context.Context) error {
 	doubtful := map[string]string{} // the base's path, by the result's
 	for _, c := range a.changed(testData) {
-		if c.Status == "added" || isProse(c.Path) && !a.base.source.Fixture(c.Path) && path.Base(c.Path) == "README.md" {
+		if c.Status == "added" || claims.IsProse(c.Path) && !a.base.source.Fixture(c.Path) && path.Base(c.Path) == "README.md" {
 			continue
 		}
 		name, ok := a.counterpart(c)

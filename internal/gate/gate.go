@@ -189,7 +189,7 @@ func (t *trial) needsBase() bool {
 		return path.Base(name) == "Cargo.toml" && !goIgnores(name)
 	})
 	return hasTests && slices.ContainsFunc(t.changes, func(c gitops.Change) bool {
-		return !isProse(c.Path) || t.roleOf(c) != product
+		return !claims.IsProse(c.Path) || t.roleOf(c) != product
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/mm/gitops"
+	"example.com/mm/internal/gate/claims"
 )
 
 // role is what a file is to the checks.
@@ -31,12 +32,9 @@ var (
 	// runnerPath matches the files that steer a check just by being there.
 	runnerPath  = regexp.MustCompile(`(^|/)(\.cargo/config(\.toml)?|\.npmrc|\.mocharc\.\w+|(jest|vitest|ava)\.config\.\w+|\.?pytest\.ini|(GNU)?makefile)$`)
 	sourceTypes = strings.Fields(`.go .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .py .rb .java .kt .c .cc .cpp .h .cs .php .swift .sh .bats .lua .pl .ex .exs`)
-	proseNames  = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
 )
 
 func isSource(name string) bool { return slices.Contains(sourceTypes, path.Ext(name)) }
-
-func isProse(name string) bool { return proseNames.MatchString(path.Base(name)) }
 
 // roleOf goes by the base wherever it can, so that a change cannot give a file a milder role.
 func (t *trial) roleOf(c gitops.Change) role {
@@ -59,7 +57,7 @@ func (t *trial) roleOf(c gitops.Change) role {
 		return otherTest
 	case t.recipes()[name] != nil:
 		return recipe
-	case !isSource(name) && !isManifest(name) && (t.base.source.Fixture(name) || otherTestPath.MatchString(dir+"/") && !isProse(name)):
+	case !isSource(name) && !isManifest(name) && (t.base.source.Fixture(name) || otherTestPath.MatchString(dir+"/") && !claims.IsProse(name)):
 		return testData
 	}
 	return product

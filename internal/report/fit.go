@@ -86,27 +86,9 @@ func list[T any](items []T, shown, limit int, render func(T) string) string {
 		folded(fmt.Sprintf("%d more", len(items)-shown), strings.Join(lines[shown:], "\n"))
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func duration(seconds float64) string {
 	if seconds < 60 {
 		return fmt.Sprintf("%.1f s", seconds)
 	}
 	return (time.Duration(seconds) * time.Second).String()
-}
-
-// blocks joins the parts that are not empty.
-func blocks(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, "\n\n")
 }

@@ -66,6 +66,9 @@ func fenced(language, text string) string {
 	return fence + language + "\n" + text + "\n" + fence
 }
 
+// CodeBlock returns text as a block of code that nothing in it can end; "" if it is blank.
+func CodeBlock(text string) string { return pen{}.fenced("", text) }
+
 func plain(word string) bool {
 	return !active.MatchString(word) && !strings.ContainsFunc(word, func(r rune) bool {
 		return r <= unicode.MaxASCII && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`.,;:!?'"()-/%+=`, r)

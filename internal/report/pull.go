@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/internal/verdict"
 	"example.com/mm/queue"
@@ -32,7 +33,7 @@ const (
 // GitHub's limit, with the repository's template at its end. With no
 // transcriptURL it holds no transcript either.
 func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string) string {
-	work, found := blocks(asked(job.Spec), changed(job.Files), checked(job.Evidence)), findings(job.Findings)
+	work, found := phrase.Blocks(asked(job.Spec), changed(job.Files), checked(job.Evidence)), findings(job.Findings)
 	if job.Verdict == verdict.Suspect {
 		work, found = found, work // the findings are then why it is a draft
 	}
@@ -40,13 +41,13 @@ func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string)
 	if job.Spec.Closes > 0 {
 		closes = fmt.Sprintf("Closes #%d.", job.Spec.Closes)
 	}
-	top := blocks(headline(job), closes, work, found, answer(job.Answer))
+	top := phrase.Blocks(headline(job), closes, work, found, answer(job.Answer))
 	// The template is Markdown that is meant to show as such. Last of all, it can hide nothing of ours.
-	bottom := blocks(footer(job, transcriptURL), head(strings.TrimSpace(safetext.InertPage(template)), maxTemplate))
+	bottom := phrase.Blocks(footer(job, transcriptURL), head(strings.TrimSpace(safetext.InertPage(template)), maxTemplate))
 	if transcriptURL == "" {
-		return blocks(top, bottom) + "\n"
+		return phrase.Blocks(top, bottom) + "\n"
 	}
-	return blocks(top, excerpt(log, maxBody-len(top)-len(bottom)), bottom) + "\n"
+	return phrase.Blocks(top, excerpt(log, maxBody-len(top)-len(bottom)), bottom) + "\n"
 }
 
 func headline(job queue.Job) string {
@@ -92,7 +93,7 @@ func asked(spec queue.Spec) string {
 	if spec.Run != "" {
 		command, _ = fit(spec.Run, 2*askedBytes, func(text string) string { return "Run this command:\n\n" + fenced("sh", text) })
 	}
-	return section("Asked", blocks(opening, rest, command))
+	return section("Asked", phrase.Blocks(opening, rest, command))
 }
 
 func section(title, content string) string {
@@ -141,7 +142,7 @@ func checked(evidence *verdict.Evidence) string {
 	if checks != "" && rest != "" && !strings.HasSuffix(checks, "</details>") {
 		return section("Checked", checks+"\n"+rest)
 	}
-	return section("Checked", blocks(checks, rest))
+	return section("Checked", phrase.Blocks(checks, rest))
 }
 
 func checkLine(c verdict.Check, name func(string) string) string {
@@ -238,7 +239,7 @@ func footer(job queue.Job, transcriptURL string) string {
 
 func usage(u queue.Usage) string {
 	if u.InputTokens+u.OutputTokens == 0 {
-		return count(u.Requests, "model request")
+		return phrase.Count(u.Requests, "model request")
 	}
-	return fmt.Sprintf("%s, %d tokens in, %d out", count(u.Requests, "model request"), u.InputTokens, u.OutputTokens)
+	return fmt.Sprintf("%s, %d tokens in, %d out", phrase.Count(u.Requests, "model request"), u.InputTokens, u.OutputTokens)
 }

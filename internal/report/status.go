@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/verdict"
 	"example.com/mm/queue"
 )
@@ -38,18 +39,18 @@ func (s Status) Markdown() string {
 	if job.State.Ended() && job.Usage.Requests > 0 {
 		signature += " · " + usage(job.Usage)
 	}
-	return blocks(s.news(), signature+"</sub>")
+	return phrase.Blocks(s.news(), signature+"</sub>")
 }
 
 func (s Status) news() string {
 	job := s.Job
 	switch {
 	case job.State == queue.Waiting:
-		return blocks("❓ **The agent has a question.**", said(job.Question), s.ToAnswer)
+		return phrase.Blocks("❓ **The agent has a question.**", said(job.Question), s.ToAnswer)
 	case job.State == queue.Cancelled:
-		return blocks(strings.TrimSpace("🚫 **Cancelled.** "+s.Cancelled), s.Again)
+		return phrase.Blocks(strings.TrimSpace("🚫 **Cancelled.** "+s.Cancelled), s.Again)
 	case job.State == queue.Failed:
-		return blocks("❌ **Failed** ("+name(string(job.Reason))+"). "+leftBehind(job.Delivery), cause(job), judgement(job), s.Again)
+		return phrase.Blocks("❌ **Failed** ("+name(string(job.Reason))+"). "+leftBehind(job.Delivery), cause(job), judgement(job), s.Again)
 	case job.State.Ended():
 		return delivered(job)
 	case s.Delayed:
@@ -79,15 +80,15 @@ func delivered(job queue.Job) string {
 	d := job.Delivery
 	switch {
 	case d == nil:
-		return blocks("💬 **Nothing was changed.**", judgement(job))
+		return phrase.Blocks("💬 **Nothing was changed.**", judgement(job))
 	case d.Kind == queue.DeliverPush:
-		return blocks("✅ **Pushed** "+d.Commit+" to "+name(d.Branch)+", with the checks green on exactly that tree.", judgement(job))
+		return phrase.Blocks("✅ **Pushed** "+d.Commit+" to "+name(d.Branch)+", with the checks green on exactly that tree.", judgement(job))
 	case job.Spec.Deliver == queue.DeliverPush:
 		why := "its verdict is " + name(string(job.Verdict)) + ", and only a green change is pushed"
 		if job.Verdict == verdict.Green {
 			why = "it needs a review first"
 		}
-		return blocks("⚠️ **Not pushed to this pull request:** "+why+". The change is "+d.Commit+", on a branch of its own, "+name(d.Branch)+".", judgement(job))
+		return phrase.Blocks("⚠️ **Not pushed to this pull request:** "+why+". The change is "+d.Commit+", on a branch of its own, "+name(d.Branch)+".", judgement(job))
 	case job.State == queue.NeedsReview:
 		return "⚠️ **Opened a draft**, whose verdict is " + name(string(job.Verdict)) + ": " + d.URL
 	}
@@ -96,7 +97,7 @@ func delivered(job queue.Job) string {
 
 // judgement is what a pull request's description would have held.
 func judgement(job queue.Job) string {
-	return noCommand(blocks(changed(job.Files), checked(job.Evidence), findings(job.Findings), answer(job.Answer)))
+	return noCommand(phrase.Blocks(changed(job.Files), checked(job.Evidence), findings(job.Findings), answer(job.Answer)))
 }
 
 func said(text string) string {

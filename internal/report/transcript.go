@@ -11,6 +11,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/queue"
 )
@@ -41,7 +42,7 @@ func Markdown(job queue.Job, log []joblog.Entry) []byte {
 	for _, entry := range log {
 		parts = append(parts, pen{}.entry(entry))
 	}
-	return []byte(blocks(parts...) + "\n")
+	return []byte(phrase.Blocks(parts...) + "\n")
 }
 
 func facts(job queue.Job) string {
@@ -76,14 +77,14 @@ func excerpt(log []joblog.Entry, limit int) string {
 	for _, each := range []int{8000, 2000, 600} {
 		var whole bool
 		if first, last, whole = ends(log, pen{limit: each}, limit); whole {
-			if text := blocks(slices.Concat(first, last)...); text != "" {
+			if text := phrase.Blocks(slices.Concat(first, last)...); text != "" {
 				return folded("Transcript", text)
 			}
 			return ""
 		}
 	}
-	gap := fmt.Sprintf("*%s left out here.*", count(len(log)-len(first)-len(last), "step"))
-	return folded("Transcript, shortened", blocks(slices.Concat(first, []string{gap}, last)...))
+	gap := fmt.Sprintf("*%s left out here.*", phrase.Count(len(log)-len(first)-len(last), "step"))
+	return folded("Transcript, shortened", phrase.Blocks(slices.Concat(first, []string{gap}, last)...))
 }
 
 // ends takes entries from both ends of the log in turn, while they fit.
@@ -155,7 +156,7 @@ func (p pen) entry(e joblog.Entry) string {
 		return ""
 	}
 	if first, rest, ok := strings.Cut(strings.TrimSpace(e.Text), "\n"); ok {
-		return blocks("**mm:** "+p.inline(first)+took(e.Seconds), p.fenced("", rest))
+		return phrase.Blocks("**mm:** "+p.inline(first)+took(e.Seconds), p.fenced("", rest))
 	}
 	return "**mm:** " + p.inline(e.Text) + took(e.Seconds)
 }
@@ -184,23 +185,23 @@ func (p pen) event(e agentloop.Event) string {
 		if strings.TrimSpace(e.Text) == "" {
 			return label + p.code(e.Tool) + took(e.Seconds) + ": empty"
 		}
-		return blocks(label+p.code(e.Tool)+took(e.Seconds)+":", p.output(e.Text))
+		return phrase.Blocks(label+p.code(e.Tool)+took(e.Seconds)+":", p.output(e.Text))
 	case agentloop.KindUser:
-		return blocks("**To the model:**", p.quote(e.Text))
+		return phrase.Blocks("**To the model:**", p.quote(e.Text))
 	case agentloop.KindNudge:
-		return blocks("**mm corrects the model:**", p.quote(e.Text))
+		return phrase.Blocks("**mm corrects the model:**", p.quote(e.Text))
 	case agentloop.KindQuestion:
-		return blocks("**The model asks:**", p.quote(e.Text))
+		return phrase.Blocks("**The model asks:**", p.quote(e.Text))
 	case agentloop.KindCompaction:
-		return blocks("**Older history gave way to this summary:**", p.quote(e.Text))
+		return phrase.Blocks("**Older history gave way to this summary:**", p.quote(e.Text))
 	}
-	return blocks(p.code(string(e.Kind)), p.quote(e.Text))
+	return phrase.Blocks(p.code(string(e.Kind)), p.quote(e.Text))
 }
 
 // output folds a long text, so that the steps around it can be followed.
 func (p pen) output(text string) string {
 	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n") + 1; lines > 25 {
-		return folded(count(lines, "line"), p.fenced("", text))
+		return folded(phrase.Count(lines, "line"), p.fenced("", text))
 	}
 	return p.fenced("", text)
 }
@@ -219,7 +220,7 @@ func (p pen) reply(e agentloop.Event) string {
 	if len(parts) == 0 {
 		return "**Model**" + took(e.Seconds) + ": an empty reply"
 	}
-	return blocks(parts...)
+	return phrase.Blocks(parts...)
 }
 
 // call shows short arguments beside the tool's name, and the others as blocks
@@ -228,7 +229,7 @@ func (p pen) call(c agentloop.Call) string {
 	title := "**Calls** " + p.code(c.Name)
 	var args map[string]json.RawMessage
 	if json.Unmarshal(c.Args, &args) != nil {
-		return blocks(title, p.fenced("json", string(c.Args)))
+		return phrase.Blocks(title, p.fenced("json", string(c.Args)))
 	}
 	parts := []string{p.quote(c.Reason)}
 	for _, key := range slices.Sorted(maps.Keys(args)) {
@@ -247,7 +248,7 @@ func (p pen) call(c agentloop.Call) string {
 			parts = append(parts, p.code(key)+":", p.output(text))
 		}
 	}
-	return blocks(title, blocks(parts...))
+	return phrase.Blocks(title, phrase.Blocks(parts...))
 }
 
 // editsAsDiff returns "" for anything but a plain list of old and new texts.
@@ -294,7 +295,7 @@ func (p pen) gate(g joblog.Gate) string {
 	}
 	title := "**Verdict:** " + p.code(string(g.Verdict))
 	if p.limit > 0 {
-		return blocks(title, list(lines, len(lines), 2*p.limit, func(line string) string { return line }))
+		return phrase.Blocks(title, list(lines, len(lines), 2*p.limit, func(line string) string { return line }))
 	}
 	if len(lines) == 0 {
 		return title

@@ -18,6 +18,7 @@ import (
 	"example.com/mm/internal/batch"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/jet"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/shared"
 	"example.com/mm/queue"
 )
@@ -99,7 +100,7 @@ func Get(ctx context.Context, q *queue.Queue, name string) (Schedule, config.Bat
 	case len(names) == 0:
 		err = fmt.Errorf("there is no schedule %q, nor any other; add one with: mm-submit schedule add FILE --cron …", name)
 	default:
-		err = fmt.Errorf("there is no schedule %q; did you mean %q?", name, config.Nearest(name, names))
+		err = fmt.Errorf("there is no schedule %q; did you mean %q?", name, phrase.Nearest(name, names))
 	}
 	return Schedule{}, config.Batch{}, err
 }

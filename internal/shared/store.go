@@ -136,3 +136,18 @@ func (s *Store) Turn(ctx context.Context, chore string, period time.Duration) (m
 	})
 	return mine && err == nil, err
 }
+
+// ByTurns does a chore whenever it is the caller's Turn, until ctx ends, and tells of each failure.
+func (s *Store) ByTurns(ctx context.Context, name string, period time.Duration, chore func() error, failed func(error)) {
+	for ctx.Err() == nil {
+		mine, err := s.Turn(ctx, name, period)
+		if mine {
+			err = chore()
+		}
+		if err != nil && ctx.Err() == nil {
+			failed(err)
+		}
+		// Whoever had the last turn may be gone when the next is due.
+		_ = jet.Pause(ctx, min(period, time.Hour))
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 )
 
@@ -35,7 +36,7 @@ func parseCommand(comment string) (request string, ok bool) {
 	if at < 0 {
 		return "", false
 	}
-	return paragraphs(comment[lines[at][1]:], comment[:lines[at][0]]), true
+	return phrase.Paragraphs(comment[lines[at][1]:], comment[:lines[at][0]]), true
 }
 
 func isRequest(c forge.Comment) bool {

@@ -10,6 +10,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/queue"
 )
@@ -73,9 +74,9 @@ func digest(job queue.Job, log []joblog.Entry, limit int) string {
 		}
 		return label + "\n" + text
 	}
-	return paragraphs(
+	return phrase.Paragraphs(
 		fmt.Sprintf("### Job %s (%s)", job.ID, outcome),
-		labelled("It was asked:", clip(paragraphs(job.Spec.Request, job.Spec.Run), limit/3)),
+		labelled("It was asked:", clip(phrase.Paragraphs(job.Spec.Request, job.Spec.Run), limit/3)),
 		labelled("Its steps:", tail(strings.Join(slices.Compact(steps), "\n"), limit/3)),
 		labelled("Its last words:", clip(job.Answer, limit/4)))
 }

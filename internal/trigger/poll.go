@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"example.com/mm/internal/forge"
-	"example.com/mm/internal/jet"
 	"example.com/mm/internal/shared"
 )
 
@@ -25,16 +24,9 @@ type cursor struct {
 
 // keepPolling polls a repository whenever it is this worker's turn, until ctx ends.
 func (s *Service) keepPolling(ctx context.Context, repo *forge.Repo) {
-	for ctx.Err() == nil {
-		mine, err := s.store.Turn(ctx, "poll-"+repoName(repo.Address()), s.settings.Interval)
-		if mine {
-			err = s.poll(ctx, repo)
-		}
-		if err != nil && ctx.Err() == nil {
-			s.log.Error().Str("error", s.redact(err.Error())).Str("repo", repo.Address()).Msg("polling failed")
-		}
-		_ = jet.Pause(ctx, s.settings.Interval)
-	}
+	s.store.ByTurns(ctx, "poll-"+repoName(repo.Address()), s.settings.Interval, func() error { return s.poll(ctx, repo) }, func(err error) {
+		s.log.Error().Str("error", s.redact(err.Error())).Str("repo", repo.Address()).Msg("polling failed")
+	})
 }
 
 // poll leaves a note for each thread that changed. The first one takes the

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/each"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/phrase"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/safetext"
 )
 
@@ -21,14 +24,14 @@ const (
 )
 
 func issueRequest(issue forge.Issue, discussion []forge.Comment) string {
-	return paragraphs(
+	return phrase.Paragraphs(
 		safetext.Line(issue.Title, 300),
 		clip(issue.Body, maxAsked),
-		section(fmt.Sprintf("The discussion of issue %d", issue.Number), each(discussion, remark)))
+		section(fmt.Sprintf("The discussion of issue %d", issue.Number), each.Map(discussion, remark)))
 }
 
 func followUpRequest(asks []forge.Comment) string {
-	return clip(paragraphs(each(asks, asked)...), maxAsked)
+	return clip(phrase.Paragraphs(each.Map(asks, asked)...), maxAsked)
 }
 
 // background is all else that a follow-up should know of its pull request.
@@ -56,27 +59,27 @@ func (k *look) background(ctx context.Context, asks []forge.Comment, origin stri
 		}
 	}
 	slices.Reverse(checks) // those with logs come first, and a section keeps its end
-	return paragraphs(
+	return phrase.Paragraphs(
 		fmt.Sprintf("You are on the branch of pull request %d, %q, with all that has been pushed to it.", k.thread.Number, safetext.Line(k.thread.Title, 300)),
 		section("Earlier jobs on this pull request", earlier),
 		section("The pull request's discussion", discussion),
 		section("Comments on lines", lines),
-		section(fmt.Sprintf("CI checks that fail on %.12s", k.thread.HeadCommit), each(checks, func(c forge.FailedCheck) string {
-			return paragraphs("### "+safetext.Line(c.Name, 200), clip(c.Summary, maxItem/4), fenced(tail(k.redact(c.Log), maxItem)))
+		section(fmt.Sprintf("CI checks that fail on %.12s", k.thread.HeadCommit), each.Map(checks, func(c forge.FailedCheck) string {
+			return phrase.Paragraphs("### "+safetext.Line(c.Name, 200), clip(c.Summary, maxItem/4), report.CodeBlock(tail(k.redact(c.Log), maxItem)))
 		}))), nil
 }
 
 func asked(c forge.Comment) string {
 	request, _ := parseCommand(c.Body)
 	if c.Kind == forge.CommentLine {
-		return paragraphs(cmp.Or(request, "Do what the comments on this line ask."), "That is about "+place(c))
+		return phrase.Paragraphs(cmp.Or(request, "Do what the comments on this line ask."), "That is about "+place(c))
 	}
 	return cmp.Or(request, "Do what the review asks, and mend the checks that fail.")
 }
 
 func remark(c forge.Comment) string {
 	if c.Kind == forge.CommentLine {
-		return paragraphs(c.Author.Login+" wrote about "+place(c), clip(c.Body, maxItem))
+		return phrase.Paragraphs(c.Author.Login+" wrote about "+place(c), clip(c.Body, maxItem))
 	}
 	return c.Author.Login + " wrote:\n\n" + clip(c.Body, maxItem)
 }
@@ -88,7 +91,7 @@ func place(c forge.Comment) string {
 		where += fmt.Sprintf(", line %d", c.Line)
 	}
 	lines := strings.Split(strings.TrimRight(c.Hunk, "\n"), "\n")
-	return paragraphs(where+":", fenced(tail(strings.Join(lines[max(len(lines)-4, 0):], "\n"), maxItem/4)))
+	return phrase.Paragraphs(where+":", report.CodeBlock(tail(strings.Join(lines[max(len(lines)-4, 0):], "\n"), maxItem/4)))
 }
 
 // section keeps the last items that fit.
@@ -103,31 +106,7 @@ func section(title string, items []string) string {
 	if from > 0 {
 		title += fmt.Sprintf(" (%d left out)", from)
 	}
-	return "## " + title + "\n\n" + paragraphs(items[from:]...)
-}
-
-func each[T any](items []T, render func(T) string) (texts []string) {
-	for _, item := range items {
-		texts = append(texts, render(item))
-	}
-	return texts
-}
-
-func paragraphs(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part = strings.TrimSpace(part); part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, "\n\n")
-}
-
-func fenced(text string) string {
-	if strings.TrimSpace(text) == "" {
-		return ""
-	}
-	return "```\n" + strings.ReplaceAll(text, "```", "'''") + "\n```"
+	return "## " + title + "\n\n" + phrase.Paragraphs(items[from:]...)
 }
 
 // clip returns the start of a text, and says so if there was more.

@@ -77,16 +77,9 @@ func (s *Service) polled(ctx context.Context) (repos []*forge.Repo, err error) {
 }
 
 func (s *Service) keepForgetting(ctx context.Context) {
-	for ctx.Err() == nil {
-		mine, err := s.store.Turn(ctx, "forget-threads", day)
-		if mine {
-			err = s.forget(ctx, time.Now())
-		}
-		if err != nil && ctx.Err() == nil {
-			s.log.Error().Err(err).Msg("cannot delete the records of old threads")
-		}
-		_ = jet.Pause(ctx, time.Hour)
-	}
+	s.store.ByTurns(ctx, "forget-threads", day, func() error { return s.forget(ctx, time.Now()) }, func(err error) {
+		s.log.Error().Err(err).Msg("cannot delete the records of old threads")
+	})
 }
 
 // keepTending does not wait for one round before the next, so a slow thread holds up no other.

@@ -15,8 +15,10 @@ import (
 	"example.com/mm/internal/batch"
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/each"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/jet"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/queue"
 )
@@ -45,11 +47,11 @@ func group(use, short, long, example string, commands ...*cobra.Command) *cobra.
 	cmd := &cobra.Command{Use: use, Short: short, Long: long, Example: example, Args: cobra.ArbitraryArgs}
 	cmd.AddCommand(commands...)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		names := each(commands, (*cobra.Command).Name)
+		names := each.Map(commands, (*cobra.Command).Name)
 		if len(args) == 0 {
 			return fmt.Errorf("say which of %s; see %s --help", strings.Join(names, ", "), cmd.CommandPath())
 		}
-		return fmt.Errorf("there is no command %q; did you mean %q? See %s --help", args[0], config.Nearest(args[0], names), cmd.CommandPath())
+		return fmt.Errorf("there is no command %q; did you mean %q? See %s --help", args[0], phrase.Nearest(args[0], names), cmd.CommandPath())
 	}
 	return cmd
 }
@@ -84,7 +86,7 @@ func (p *program) batchCommand(use, short string, run func(c *client, name strin
 			_ = p.withClient(cmd, func(c *client) error {
 				runs, err := c.batches().List(cmd.Context())
 				if len(args) == 0 {
-					names = each(runs, func(run batch.Run) cobra.Completion { return run.Name })
+					names = each.Map(runs, func(run batch.Run) cobra.Completion { return run.Name })
 				}
 				return err
 			})
@@ -326,10 +328,7 @@ func (c *client) forges() (forge.Config, error) {
 type ownPace struct{ config.Paces }
 
 func (p ownPace) BeforeWrite(ctx context.Context, site forge.Site) error {
-	if site.Kind == "gitea" {
-		return jet.Pause(ctx, p.Gitea.Gap)
-	}
-	return jet.Pause(ctx, p.GitHub.Gap)
+	return jet.Pause(ctx, p.For(site).Gap)
 }
 
 func (ownPace) Limited(context.Context, forge.Site, time.Duration) {}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/mm/internal/batch"
 	"example.com/mm/internal/cli"
+	"example.com/mm/internal/each"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/queue"
 )
@@ -34,7 +35,7 @@ func printTable(w io.Writer, header string, rows [][]string) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, header)
 	for _, cells := range rows {
-		fmt.Fprintln(table, strings.Join(each(cells, func(cell string) string { return cmp.Or(safetext.Line(cell, 300), "-") }), "\t"))
+		fmt.Fprintln(table, strings.Join(each.Map(cells, func(cell string) string { return cmp.Or(safetext.Line(cell, 300), "-") }), "\t"))
 	}
 	return table.Flush()
 }
@@ -93,7 +94,7 @@ func printRows(w io.Writer, rows []batch.Row) error {
 	if asked {
 		header += "\tIS\tCI"
 	}
-	err := printTable(w, header, convert(rows, func(row batch.Row) []string {
+	err := printTable(w, header, each.Map(rows, func(row batch.Row) []string {
 		state := string(row.State)
 		if why := cmp.Or(string(row.Skipped), string(row.Reason)); why != "" {
 			state += " (" + why + ")"
@@ -175,13 +176,13 @@ func (c *client) showDiffs(rows []batch.Row) error {
 
 func (c *client) printRuns(runs []batch.Run) error {
 	if c.json {
-		return cli.PrintJSON(c.cmd.OutOrStdout(), convert(runs, batch.Run.Summary), "  ")
+		return cli.PrintJSON(c.cmd.OutOrStdout(), each.Map(runs, batch.Run.Summary), "  ")
 	}
 	if len(runs) == 0 {
 		cli.Say(c.cmd, "there are no batches yet")
 		return nil
 	}
-	return printTable(c.cmd.OutOrStdout(), "NAME\tRUN\tSTARTED\tREPOSITORIES\tSTATE", convert(runs, func(run batch.Run) []string {
+	return printTable(c.cmd.OutOrStdout(), "NAME\tRUN\tSTARTED\tREPOSITORIES\tSTATE", each.Map(runs, func(run batch.Run) []string {
 		s := run.Summary()
 		if done, total := run.Pass.Progress(); run.Going() {
 			s.State += fmt.Sprintf(" (%d/%d)", done, total)
@@ -193,12 +194,4 @@ func (c *client) printRuns(runs []batch.Run) error {
 		}
 		return []string{s.Name, fmt.Sprint(s.Run), s.Started.Local().Format(time.DateTime), fmt.Sprint(s.Total), s.State}
 	}))
-}
-
-func convert[T, U any](items []T, to func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = to(item)
-	}
-	return converted
 }

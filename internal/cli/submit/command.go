@@ -10,6 +10,7 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/queue"
 )
 
@@ -86,7 +87,7 @@ func oneRequest(cmd *cobra.Command, args []string) error {
 	}
 	if word := args[0]; len(word) > 2 && len(args) <= 2 && !cmd.Flags().Changed("repo") {
 		if like := cmd.SuggestionsFor(word); len(like) > 0 {
-			return fmt.Errorf("there is no command %q; did you mean %q? If it is your request, add --repo and put it in quotes", word, config.Nearest(word, like))
+			return fmt.Errorf("there is no command %q; did you mean %q? If it is your request, add --repo and put it in quotes", word, phrase.Nearest(word, like))
 		}
 	}
 	if len(args) == 1 && commandLike.MatchString(args[0]) && !cmd.Flags().Changed("repo") && !cmd.Flags().Changed("run") {

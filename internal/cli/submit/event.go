@@ -3,7 +3,6 @@ package submit
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -32,9 +31,9 @@ func (p *program) event() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			payload, err := readEvent(args[0])
+			payload, err := config.ReadUpTo(args[0], trigger.MaxPayload)
 			if err != nil {
-				return err
+				return fmt.Errorf("reading the event: %w", err)
 			}
 			env, err := p.place.Env()
 			if err != nil {
@@ -48,19 +47,9 @@ func (p *program) event() *cobra.Command {
 				return err
 			}
 			defer c.close()
-			return c.handleEvent(payload)
+			return c.handleEvent([]byte(payload))
 		},
 	}
-}
-
-func readEvent(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the event: %w", err)
-	}
-	defer file.Close()
-	text, err := config.ReadText(path, file, trigger.MaxPayload)
-	return []byte(text), err
 }
 
 func (c *client) handleEvent(payload []byte) error {

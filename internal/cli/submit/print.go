@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/cli"
+	"example.com/mm/internal/each"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/internal/verdict"
 	"example.com/mm/queue"
@@ -52,11 +53,11 @@ func rowsOf(job queue.Job) (rows []row) {
 			rows, label = append(rows, row{label, text}), ""
 		}
 	}
-	add("changed", each(job.Files, func(f queue.FileChange) string {
+	add("changed", each.Map(job.Files, func(f queue.FileChange) string {
 		return fmt.Sprintf("%s (%s, +%d -%d)", f.Path, f.Status, f.Added, f.Deleted)
 	})...)
 	if evidence := job.Evidence; evidence != nil {
-		add("checked", each(evidence.Checks, checkLine)...)
+		add("checked", each.Map(evidence.Checks, checkLine)...)
 		if evidence.Tests != nil {
 			add("tests", testsLine(*evidence.Tests))
 		}
@@ -65,7 +66,7 @@ func rowsOf(job queue.Job) (rows []row) {
 		}
 		add("note", evidence.Notes...)
 	}
-	add("finding", each(job.Findings, func(f queue.Finding) string { return fmt.Sprintf("%s %s: %s", f.Kind, f.Subject, f.Detail) })...)
+	add("finding", each.Map(job.Findings, func(f queue.Finding) string { return fmt.Sprintf("%s %s: %s", f.Kind, f.Subject, f.Detail) })...)
 	if usage := job.Usage; usage.Requests > 0 {
 		add("model", fmt.Sprintf("%d requests, %d tokens in, %d out", usage.Requests, usage.InputTokens, usage.OutputTokens))
 	}
@@ -82,14 +83,6 @@ func rowsOf(job queue.Job) (rows []row) {
 		add("question", job.Question)
 	}
 	return rows
-}
-
-func each[T any](items []T, line func(T) string) []string {
-	lines := make([]string, len(items))
-	for i, item := range items {
-		lines[i] = line(item)
-	}
-	return lines
 }
 
 func checkLine(check verdict.Check) string {

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/mm/internal/cli"
-	"example.com/mm/internal/safetext"
+	"example.com/mm/internal/each"
 	"example.com/mm/queue"
 )
 
@@ -37,14 +36,10 @@ func (c *client) printWorkers(workers []queue.Worker) error {
 		cli.Say(c.cmd, "no worker is running; start one with: mm-worker --allow-repo PATTERN")
 		return nil
 	}
-	table := tabwriter.NewWriter(c.cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tHOST\tVERSION\tSTARTED\tPOOLS\tMODELS\tJOBS\tSTATE")
-	for _, w := range workers {
-		cells := []string{
+	return printTable(c.cmd.OutOrStdout(), "ID\tHOST\tVERSION\tSTARTED\tPOOLS\tMODELS\tJOBS\tSTATE", each.Map(workers, func(w queue.Worker) []string {
+		return []string{
 			w.ID, w.Host, w.Version, w.Started.Local().Format(time.DateTime), strings.Join(w.Pools, ","), strings.Join(w.Models, ","),
 			fmt.Sprintf("%d/%d", len(w.Jobs), w.Concurrency), cmp.Or(w.Problem, "ready"),
 		}
-		fmt.Fprintln(table, strings.Join(each(cells, func(cell string) string { return cmp.Or(safetext.Line(cell, 300), "-") }), "\t"))
-	}
-	return table.Flush()
+	}))
 }

@@ -3,6 +3,7 @@ package claims
 import (
 	"go/ast"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -44,7 +45,7 @@ func (s *Source) leadsTo(p *pkg, literal, name string) bool {
 		return false
 	}
 	// A bare word may be anything, and "docs" is a likelier word than a folder of golden files.
-	if !strings.Contains(literal, "/") && prose(name) && !p.literals[path.Base(name)] {
+	if !strings.Contains(literal, "/") && IsProse(name) && !p.literals[path.Base(name)] {
 		return false
 	}
 	// What lies beside or below Go code belongs to that code.
@@ -65,9 +66,10 @@ func isPathOf(p *pkg, literal, name string) bool {
 	return matched && relativePath(literal)
 }
 
-func prose(name string) bool {
-	return strings.Contains(" .md .markdown .rst .adoc ", " "+strings.ToLower(path.Ext(name))+" ")
-}
+var proseNames = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
+
+// IsProse reports whether a file is written for people to read.
+func IsProse(name string) bool { return proseNames.MatchString(path.Base(name)) }
 
 func (p *pkg) testLiterals() map[string]bool {
 	if p.literals != nil {
