@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"strings"
 	"time"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/outfit"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/queue"
@@ -127,23 +126,11 @@ func (j *job) configure(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	var repos string
-	file, err := files.Open(config.RepoFile)
-	if err == nil {
-		defer file.Close()
-		repos, err = config.ReadText(config.RepoFile, file, queue.MaxConfig)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-		// Going on without it would pass over the checks that it asks for.
-		if name := findName(files, config.RepoFile, ".mm.yml"); name != "" {
-			err = fmt.Errorf("the repository's config is named %s; rename it to %s", name, config.RepoFile)
-		}
-	}
+	repos, err := outfit.RepoConfig(files)
 	if err != nil {
 		return err
 	}
-	cfg, err := config.Resolve(j.Spec.Profile, config.Layer{Name: config.RepoFile, Text: repos}, config.Layer{Name: "the job's config", Text: j.Spec.Config})
+	cfg, err := config.Resolve(j.Spec.Profile, repos, config.Layer{Name: "the job's config", Text: j.Spec.Config})
 	if err != nil {
 		return err
 	}
@@ -241,14 +228,7 @@ func (j *job) warm(ctx context.Context) error {
 }
 
 // env is what setup, commands and checks get on top of the sandbox's own environment.
-func (j *job) env() map[string]string {
-	env := map[string]string{
-		"GIT_AUTHOR_NAME": j.identity.Name, "GIT_AUTHOR_EMAIL": j.identity.Email,
-		"GIT_COMMITTER_NAME": j.identity.Name, "GIT_COMMITTER_EMAIL": j.identity.Email,
-	}
-	maps.Copy(env, j.config.Env)
-	return env
-}
+func (j *job) env() map[string]string { return outfit.Env(j.identity, j.config) }
 
 func (j *job) setUp(ctx context.Context) error {
 	if len(j.config.Setup) == 0 {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io/fs"
 	"regexp"
+
+	"example.com/mm/internal/outfit"
 )
 
 // maxTemplate leaves a pull request's description room for the rest.
@@ -32,8 +34,8 @@ func (j *job) template(ctx context.Context) (text string) {
 func findTemplate(files fs.FS) (string, error) {
 	for _, dir := range []string{".forgejo", ".gitea", ".github", ".", "docs"} {
 		folder, _ := fs.Sub(files, dir) // it fails only for a name that is not valid
-		if name := findName(folder, "pull_request_template.md", "pull_request_template.txt"); name != "" {
-			text, err := readText(folder, name, maxTemplate)
+		if name := outfit.FindName(folder, "pull_request_template.md", "pull_request_template.txt"); name != "" {
+			text, err := outfit.ReadText(folder, name, maxTemplate)
 			return frontMatter.ReplaceAllString(text, ""), err
 		}
 	}

@@ -3,16 +3,12 @@ package worker
 import (
 	"cmp"
 	"context"
-	"io"
-	"io/fs"
-	"os"
-	"path"
 	"slices"
 	"time"
 
 	"example.com/mm/agentloop"
-	"example.com/mm/internal/config"
 	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/outfit"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/shared"
 	"example.com/mm/queue"
@@ -59,11 +55,8 @@ func (j *job) connect(ctx context.Context) error {
 	if cause := j.w.knownDown(j.modelName); cause != nil {
 		return failAs(queue.ReasonModel, cause)
 	}
-	if j.model, err = agentloop.Connect(ctx, j.w.settings.Endpoint(model, j.config.Model)); err != nil {
+	if j.model, err = outfit.Connect(ctx, j.w.settings, model, &j.config); err != nil {
 		return err
-	}
-	if model.Window > 0 {
-		j.config.Context.Window = min(cmp.Or(j.config.Context.Window, model.Window), model.Window)
 	}
 	j.step(ctx, "reached the model "+j.model.Name(), began)
 	return nil
@@ -79,21 +72,17 @@ func (j *job) startAgent(ctx context.Context, failed string) error {
 	if err := j.connect(ctx); err != nil {
 		return err
 	}
-	workspace, err := os.OpenRoot(j.checkout.Spec().Dir)
+	kit, err := outfit.Open(ctx, outfit.Place{Settings: j.w.settings, Job: j.config, Dir: j.checkout.Spec().Dir, Box: j.box, Warn: j.warner(ctx)})
 	if err != nil {
 		return err
 	}
-	j.onClose(func() { workspace.Close() })
-	set, err := j.openTools(ctx, workspace.FS())
-	if err != nil {
-		return err
-	}
+	j.onClose(func() { kit.Close() })
 	history, fresh := j.history(), j.count(agentloop.KindUser) == 0
-	if j.agent, err = agentloop.New(j.agentConfig(ctx, set, workspace.FS()), history); err != nil {
+	if j.agent, err = agentloop.New(j.agentConfig(kit), history); err != nil {
 		return err
 	}
 	if fresh {
-		return j.agent.Tell(ctx, j.firstMessage(workspace.FS(), failed))
+		return j.agent.Tell(ctx, j.firstMessage(kit, failed))
 	}
 	if reply, replies := j.claim.Reply(); j.awaitsReply() && replies == j.count(agentloop.KindQuestion) {
 		if err := j.agent.Tell(ctx, reply); err != nil {
@@ -112,48 +101,7 @@ func (j *job) startAgent(ctx context.Context, failed string) error {
 	return nil
 }
 
-func (j *job) openTools(ctx context.Context, workspace fs.FS) (*tools.Set, error) {
-	// read_skill is declared only if there is a skill: one of the repository's,
-	// or a built-in one for a config that asks for the tool.
-	names := append(slices.Clone(j.config.Tools), "read_skill")
-	if j.config.FetchContentTool {
-		names = append(names, "fetch_url")
-	}
-	var skills []fs.FS
-	if slices.Contains(j.config.Tools, "read_skill") {
-		skills = append(skills, config.Skills())
-	}
-	dir := path.Clean(j.config.SkillsDir)
-	if info, err := fs.Stat(workspace, dir); err == nil && info.IsDir() && j.config.SkillsDir != "" {
-		own, err := fs.Sub(workspace, dir)
-		if err != nil {
-			return nil, err
-		}
-		skills = append(skills, own)
-	}
-	set, err := tools.New(ctx, names, tools.Env{
-		Root: j.checkout.Spec().Dir, SeenAs: j.box.Dir(), Shell: j.shell,
-		CommandTimeout: j.config.CommandTimeout, MaxCommandTimeout: j.w.settings.Limits.CommandTimeout,
-		Skills: skills, FetchHosts: j.w.settings.FetchHosts,
-		Spawn: j.box.Spawn, Servers: j.w.settings.LanguageServers, Redact: j.redact,
-	})
-	if err != nil {
-		return nil, err
-	}
-	j.onClose(func() { set.Close() })
-	for _, warning := range set.Warnings() {
-		j.warn(ctx, warning)
-	}
-	return set, nil
-}
-
-func (j *job) shell(ctx context.Context, script string, timeout time.Duration, output io.Writer) (tools.Exit, error) {
-	result, err := j.box.Run(ctx, sandbox.Command{Args: sandbox.Shell(script), Stdout: output, Stderr: output, Timeout: timeout})
-	return tools.Exit{Code: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit}, err
-}
-
-func (j *job) agentConfig(ctx context.Context, set *tools.Set, workspace fs.FS) agentloop.Config {
-	c := j.config
+func (j *job) agentConfig(kit *outfit.Kit) agentloop.Config {
 	// A standing worker lets go of the job, so that one whose model is up can take it.
 	maxOutage := 2 * j.w.settings.Lease
 	switch {
@@ -164,16 +112,11 @@ func (j *job) agentConfig(ctx context.Context, set *tools.Set, workspace fs.FS) 
 	case j.claim.Waited() > 0:
 		maxOutage = j.w.settings.Lease / 3 // the outage is no longer a brief one
 	}
-	return agentloop.Config{
-		Model: j.model, Tools: set.Tools(), System: j.systemPrompt(ctx, set.Prompt(), workspace),
-		Sampling: c.Sampling, TextCalls: c.ToolCalls == config.ToolCallsText, EchoReasoning: c.EchoReasoning,
-		MaxTurns: c.MaxTurns, MaxTokens: c.MaxTokens, Timeout: c.Timeout,
-		MaxWait: max(c.MaxWait-j.claim.Waited(), time.Second), MaxOutage: maxOutage, Admit: j.admit,
-		Window: c.Context.Window, Threshold: c.Context.Threshold,
-		Record: func(ctx context.Context, event agentloop.Event) error { return j.record(ctx, set, event) },
-		Notify: j.warner(ctx),
-		Redact: j.redact, Changed: j.changedByAgent,
-	}
+	c := kit.Config(j.model)
+	c.MaxWait, c.MaxOutage = max(c.MaxWait-j.claim.Waited(), time.Second), maxOutage
+	c.Admit, c.Changed = j.admit, j.changedByAgent
+	c.Record = func(ctx context.Context, event agentloop.Event) error { return j.record(ctx, kit, event) }
+	return c
 }
 
 // admit waits for one of the slots that the whole fleet has at the job's model.
@@ -195,10 +138,10 @@ func (j *job) changedByAgent() []string {
 }
 
 // record logs a step of the agent together with what it did to the workspace.
-func (j *job) record(ctx context.Context, set *tools.Set, event agentloop.Event) error {
+func (j *job) record(ctx context.Context, kit *outfit.Kit, event agentloop.Event) error {
 	entry := joblog.Entry{Kind: joblog.KindAgent, Agent: &event}
 	wrote := func(tool tools.Tool) bool { return tool.Writes && tool.Name == event.Tool }
-	if event.Kind == agentloop.KindResult && slices.ContainsFunc(set.Tools(), wrote) {
+	if event.Kind == agentloop.KindResult && slices.ContainsFunc(kit.Tools(), wrote) {
 		var err error
 		if entry.Snapshot, err = j.snapshot(ctx); fromQueue(err) || ctx.Err() != nil {
 			return cmp.Or(err, context.Cause(ctx))

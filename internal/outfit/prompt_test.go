@@ -1,4 +1,4 @@
-package worker
+package outfit
 
 import (
 	"strings"
@@ -20,7 +20,7 @@ func TestSmallFilesThatARequestNamesAreShown(t *testing.T) {
 func TestNamesAreFoundInAnyLetterCase(t *testing.T) {
 	workspace := fstest.MapFS{"agents.md": {}, "QWEN.MD": {}, "QWEN.md": {}}
 	for name, want := range map[string]string{"AGENTS.md": "agents.md", "QWEN.md": "QWEN.md", "CLAUDE.md": ""} {
-		if got := findName(workspace, name); got != want {
+		if got := FindName(workspace, name); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}
