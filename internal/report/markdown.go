@@ -25,7 +25,7 @@ var (
 	bold     = regexp.MustCompile(`\*\*([^*\s](?:[^*]*[^*\s])?)\*\*`)
 	span     = regexp.MustCompile("``([^`].*?)``|`([^`]+)`")
 	// token is a word, with any spaces inside its code spans, brackets or arguments.
-	token = regexp.MustCompile(`(?:` + span.String() + `|\[[^\[\]\x60]{1,40}\]|\w\([^()\x60]{1,40}\)|[^ ])+`)
+	token = regexp.MustCompile(`^(?:` + span.String() + `|\[[^\[\]\x60]{1,40}\]|\w\([^()\x60]{1,40}\)|[^ ])+`)
 	// active is what the forges would link, or draw, though it has only plain characters.
 	active = regexp.MustCompile(`(?i):[^.,;:!?)"']|www\.|gh-\d|!\d`)
 	// startsBlock is a first word that would start a list, a rule or a definition.
@@ -70,7 +70,11 @@ func fenced(language, text string) string {
 func CodeBlock(text string) string { return pen{}.fenced("", text) }
 
 func plain(word string) bool {
-	return !active.MatchString(word) && !strings.ContainsFunc(word, func(r rune) bool {
+	// The pattern is slow, and needs one of these characters.
+	if strings.ContainsAny(word, ":.-!") && active.MatchString(word) {
+		return false
+	}
+	return !strings.ContainsFunc(word, func(r rune) bool {
 		return r <= unicode.MaxASCII && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`.,;:!?'"()-/%+=`, r)
 	})
 }
@@ -117,7 +121,18 @@ func keepSpans(w string) (kept string, ok bool) {
 }
 
 func words(text string) string {
-	return token.ReplaceAllStringFunc(text, word)
+	var out strings.Builder
+	for text != "" {
+		next, _, _ := strings.Cut(text, " ")
+		if strings.ContainsAny(next, "`[(") { // the pattern is slow, and no other word can hold a space
+			next = token.FindString(text)
+		}
+		out.WriteString(word(next))
+		rest := strings.TrimLeft(text[len(next):], " ")
+		out.WriteString(text[len(next) : len(text)-len(rest)])
+		text = rest
+	}
+	return out.String()
 }
 
 // inline returns one line of text, to stand anywhere that a paragraph can.

@@ -128,7 +128,7 @@ func (p pen) code(text string) string   { return p.write(text, code) }
 func (p pen) inline(text string) string { return p.write(text, inline) }
 
 func (p pen) quote(text string) string {
-	// Prose is made safe word by word, which takes about a second for each megabyte.
+	// Prose is made safe word by word. A text this long is seldom prose, and a block of code costs less.
 	const longest = 32 << 10
 	if p.limit == 0 && len(text) > longest {
 		return fenced("text", text)

@@ -20,12 +20,12 @@ var escapeCode = regexp.MustCompile(
 // invisible characters that reorder or hide text. It keeps tabs, and turns
 // every kind of line end into "\n".
 func Terminal(s string) string {
-	if strings.ContainsAny(s, "\x1b\u009b") {
+	if strings.Contains(s, "\x1b") || strings.Contains(s, "\u009b") {
 		s = escapeCode.ReplaceAllString(strings.ToValidUTF8(s, "\ufffd"), "")
 	}
 	return strings.Map(func(r rune) rune {
 		switch {
-		case r == '\n', r == '\t':
+		case ' ' <= r && r <= '~', r == '\n', r == '\t':
 			return r
 		case r == '\r', r == '\u0085', r == '\u2028', r == '\u2029':
 			return '\n'
