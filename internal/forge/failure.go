@@ -81,12 +81,15 @@ func (f *failure) exists() bool {
 	return (f.status == http.StatusConflict || f.status == http.StatusUnprocessableEntity) && f.says("already exists")
 }
 
+// tooLarge is the answer of a web server in front of the forge, as a rule, and so a page.
+func (f *failure) tooLarge() bool { return f.status == http.StatusRequestEntityTooLarge }
+
 // misaddressed means that what answers there is not the forge's API.
 func (f *failure) misaddressed() bool {
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](f.cause)
 	lookup, badName := errors.AsType[*net.DNSError](f.cause)
 	isPage := f.status != 0 && f.status < 500 && !strings.Contains(f.header.Get("Content-Type"), "json")
-	return badCertificate || badName && lookup.IsNotFound || isPage && f.status != http.StatusUnauthorized ||
+	return badCertificate || badName && lookup.IsNotFound || isPage && f.status != http.StatusUnauthorized && !f.tooLarge() ||
 		errors.Is(f.cause, errRedirect) || errors.Is(f.cause, http.ErrSchemeMismatch)
 }
 
@@ -136,6 +139,8 @@ func (f *failure) explain(l *link, repo slug) string {
 	switch {
 	case f.limited():
 		return fmt.Sprintf("%s is limiting requests (%s): try again later", s.name, f)
+	case f.tooLarge():
+		return fmt.Sprintf("%s at %s takes no request of this size (%s): raise the limit of its web server, or set transcript to summary", s.name, s.api, f)
 	case f.misaddressed(), f.absent() && repo.owner == "":
 		return fmt.Sprintf("found no %s API at %s (%s): check %s", s.name, s.api, f, s.urlVar)
 	case f.status < 300:

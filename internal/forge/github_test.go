@@ -243,6 +243,10 @@ func TestWrongAddress(t *testing.T) {
 		"redirect": {http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, "redirects to another address"},
 		"web page": {page, "found no"},
 		"no route": {http.NotFound, "found no"},
+		// A proxy's refusal is a page too, and does not mean that the address is wrong.
+		"too large": {func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "Too large", http.StatusRequestEntityTooLarge)
+		}, "raise the limit of its web server"},
 		"hangs up": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "cannot reach"},
 	} {
 		t.Run(name, func(t *testing.T) {
