@@ -128,6 +128,16 @@ func TestPublishAndRetry(t *testing.T) {
 	refused(t, err, "holds no change")
 }
 
+func TestADryRunThatDeliversNothingHoldsNothing(t *testing.T) {
+	r := newRig(t)
+	b := over(limits{}, "a")
+	b.Job.Deliver = queue.DeliverNone
+	r.apply(b, ApplyOptions{DryRun: true})
+	r.drain(asNamed)
+	_, err := r.Publish(t.Context(), name, nil)
+	refused(t, err, "holds no change")
+}
+
 func TestAQuestionHoldsUpOnlyItsRepository(t *testing.T) {
 	r := newRig(t)
 	b := over(limits{}, "ask", "a")
