@@ -181,6 +181,14 @@ func TestGiteaHouseRules(t *testing.T) {
 		t.Errorf("a repeat made %d writes", pacer.writes)
 	}
 	editAndFind(t, repo, p, commit)
+	hosted.Branch(t, "release", "Begin a release", testkit.Files{"version": "1\n"})
+	_, _, err = server.Client.EditPullRequest("pat", "api", 1, gitea.EditPullRequestOption{Base: "release"})
+	testkit.Must(t, err)
+	if got, err := repo.FindPull(t.Context(), "main", p.Head); got == nil || got.Base != "release" || ensure(t, repo, p) != got.URL {
+		t.Errorf("with another base: %+v, %v", got, err)
+	}
+	_, _, err = server.Client.EditPullRequest("pat", "api", 1, gitea.EditPullRequestOption{Base: "main"})
+	testkit.Must(t, err)
 	_, _, err = server.Client.EditPullRequest("pat", "api", 1, gitea.EditPullRequestOption{State: new(gitea.StateClosed)})
 	testkit.Must(t, err)
 	wantPull(t, repo, 1, PullClosed)

@@ -86,6 +86,9 @@ func (j *journey) settle(_ bool, args []string) {
 		repo.Merge(pull.Number)
 	case "close":
 		repo.Close(pull.Number)
+	case "retarget":
+		testkit.Git(j.t, repo.Dir, "branch", "release", pull.Base)
+		repo.Retarget(pull.Number, "release")
 	case "red":
 		repo.Status(testkit.Git(j.t, repo.Dir, "rev-parse", pull.Head), "tests", "failure", "")
 	default:

@@ -51,7 +51,7 @@ var commands = map[string]func(*journey, bool, []string){
 	"tally":   (*journey).tally,   // tally: print its pull requests and the requests so far, as JSON
 	"limit":   (*journey).limit,   // limit REQUESTS WRITES WINDOW: enforce these rate limits
 	"refused": (*journey).refused, // refused: wait until a request has gone over the latest limits
-	"settle":  (*journey).settle,  // settle merge|close|red N: do so to the pull request of its nth repository
+	"settle":  (*journey).settle,  // settle merge|close|retarget|red N: do so to the pull request of its nth repository
 	"overdue": (*journey).overdue, // overdue SPEC: store its nightly schedule as if that was a week ago
 	"fired":   (*journey).fired,   // fired: wait until a worker has fired it
 	// Issues and comments, in threads_test.go.

@@ -74,7 +74,9 @@ func (c *client) followBatch(name string) error {
 		}
 		return cli.ExitUnreachable
 	case err != nil:
-		return fmt.Errorf("%w; the batch %[2]s is kept, and goes on with: mm-submit batch wait %[2]s", err, name)
+		// Returned as it is, it would exit 2, which tells a script that nothing is stored.
+		cli.Say(c.cmd, "%s; the batch %[2]s is kept, and goes on with: mm-submit batch wait %[2]s", err, name)
+		return cli.ExitUnreachable
 	}
 	report, err := c.batches().Report(ctx, name)
 	if err != nil {

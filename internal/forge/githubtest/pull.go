@@ -53,6 +53,13 @@ func (r *Repo) Merge(number int) {
 	r.pull(number).Closed, r.pull(number).Merged = true, true
 }
 
+// Retarget gives a pull request another base.
+func (r *Repo) Retarget(number int, base string) {
+	r.server.mu.Lock()
+	defer r.server.mu.Unlock()
+	r.pull(number).Base = base
+}
+
 // Review has a user approve a pull request, which ends the request to that user.
 func (r *Repo) Review(number int, user string) {
 	r.server.mu.Lock()
