@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/mm/internal/safetext"
 	"example.com/mm/internal/workdir"
 )
 
@@ -22,9 +23,7 @@ const (
 	requestTimeout = 5 * time.Minute
 )
 
-// Spawn starts a program in the workspace and returns its standard input and
-// output. Closing them stops it.
-type Spawn func(ctx context.Context, args []string) (io.ReadWriteCloser, error)
+type spawner = func(ctx context.Context, args []string) (io.ReadWriteCloser, error)
 
 // Options says where and how servers run.
 type Options struct {
@@ -32,7 +31,9 @@ type Options struct {
 	Root string
 	// SeenAs is its path for the servers; empty means Root.
 	SeenAs string
-	Spawn  Spawn
+	// Spawn starts a program in the workspace and returns its standard input and
+	// output. Closing them stops it.
+	Spawn func(ctx context.Context, args []string) (io.ReadWriteCloser, error)
 	// Servers are the servers to choose from; nil means Defaults.
 	Servers []Server
 }
@@ -58,7 +59,7 @@ func Actions() []string {
 // Client is the language servers of one workspace. It serves one request at a time.
 type Client struct {
 	dir      workspace
-	spawn    Spawn
+	spawn    spawner
 	warnings []string
 	usable   bool
 	initial  scan
@@ -169,7 +170,7 @@ func (c *Client) start(ctx context.Context, s *slot) (*conn, error) {
 			first = err
 		}
 	}
-	return nil, fmt.Errorf("the language server %s cannot start (%s)", s.server.name(), brief(first.Error(), 300))
+	return nil, fmt.Errorf("the language server %s cannot start (%s)", s.server.name(), safetext.Line(first.Error(), 300))
 }
 
 func candidates(command []string) [][]string {

@@ -8,11 +8,12 @@ import (
 	"io"
 	"log"
 	"path"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
+
+	"example.com/mm/internal/safetext"
 )
 
 // The protocol's codes for "ask again": the files changed, or the server was busy.
@@ -88,14 +89,14 @@ func (s *stream) lastWords() string {
 	if s.err == nil || s.err.Error() == io.EOF.Error() {
 		return "it exited"
 	}
-	return brief(s.err.Error(), 300)
+	return safetext.Line(s.err.Error(), 300)
 }
 
 // errCrashed marks a failure that a new server may not repeat.
 var errCrashed = errors.New("stopped")
 
 // dial starts a server and greets it. The server does not load the workspace until begin.
-func dial(ctx context.Context, w workspace, spawn Spawn, server Server, command []string) (*conn, error) {
+func dial(ctx context.Context, w workspace, spawn spawner, server Server, command []string) (*conn, error) {
 	// The server outlives the call that first needs it.
 	pipe, err := spawn(context.WithoutCancel(ctx), command)
 	if err != nil {
@@ -310,13 +311,4 @@ func (c *conn) ready(ctx context.Context, quiet time.Duration) error {
 		}
 		return true
 	})
-}
-
-// brief returns text on one line, of at most limit characters.
-func brief(text string, limit int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > limit {
-		return string(runes[:limit]) + "…"
-	}
-	return string(runes)
 }

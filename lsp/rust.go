@@ -1,6 +1,10 @@
 package lsp
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/mm/internal/safetext"
+)
 
 // rust-analyzer asks Cargo how the standard library's crates fit together, and Cargo
 // must download their dependencies to answer. When it cannot, format!, assert_eq!
@@ -33,9 +37,9 @@ func withLinkedLibrary(command []string) []string {
 // library sounds harmless, so it comes after what follows from it.
 func complaint(message string) string {
 	if strings.Contains(message, "sysroot") || strings.Contains(message, "standard library") {
-		return noLibrary + ". " + brief(message, 300)
+		return noLibrary + ". " + safetext.Line(message, 300)
 	}
-	return brief(message, 300)
+	return safetext.Line(message, 300)
 }
 
 // lacksLibrary says whether the server's complaint is about the standard library.

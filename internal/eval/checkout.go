@@ -7,14 +7,12 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"example.com/mm/gitops"
 )
 
-// emptyTree is git's name for a tree with no files. It stands for the base of
-// an empty repository, so that a judge's `git diff $BASE` works there too.
-const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-
 // Create makes dir a git checkout of the case's starting files, and returns its
-// commit, or the empty tree for a case without files.
+// commit, or for a case without files the empty tree, with which a judge's `git diff $BASE` works too.
 func (c Case) Create(ctx context.Context, dir string) (base string, err error) {
 	if err := c.files.write(dir); err != nil {
 		return "", err
@@ -22,7 +20,7 @@ func (c Case) Create(ctx context.Context, dir string) (base string, err error) {
 	if _, err := git(ctx, dir, "init", "--quiet", "--initial-branch=main"); err != nil {
 		return "", err
 	}
-	base = emptyTree
+	base = gitops.EmptyTree
 	if len(c.files) > 0 {
 		if _, err := git(ctx, dir, "add", "--all"); err != nil {
 			return "", err
@@ -39,7 +37,7 @@ func (c Case) Create(ctx context.Context, dir string) (base string, err error) {
 
 // copyRevision makes dir a new checkout of one revision of the repository in from.
 func copyRevision(ctx context.Context, from, revision, dir string) error {
-	if _, err := git(ctx, "", "init", "--quiet", "--initial-branch=main", dir); err != nil || revision == emptyTree {
+	if _, err := git(ctx, "", "init", "--quiet", "--initial-branch=main", dir); err != nil || revision == gitops.EmptyTree {
 		return err
 	}
 	if _, err := git(ctx, dir, "fetch", "--quiet", "--", from, revision); err != nil {
