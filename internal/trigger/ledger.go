@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -159,61 +158,4 @@ func (h hold) keep(ctx context.Context) (_ context.Context, stop func()) {
 		}
 	}()
 	return ctx, func() { cancel(nil); <-done }
-}
-
-const day = 24 * time.Hour
-
-// booking is a job that counts against its repository's daily cap.
-type booking struct {
-	Ask  string    `json:"ask"`
-	Time time.Time `json:"time"`
-}
-
-// book counts an ask against the cap, once however often it is called, beside
-// those that are known from elsewhere. If the cap is reached it says when there will be room.
-func (s *Service) book(ctx context.Context, repo, ask string, others []booking) (full time.Time, err error) {
-	_, err = shared.Change(ctx, s.store, capKeys+repoName(repo), func(booked *[]booking) error {
-		has := func(ask string) bool {
-			return slices.ContainsFunc(*booked, func(b booking) bool { return b.Ask == ask })
-		}
-		for _, other := range others {
-			if !has(other.Ask) {
-				*booked = append(*booked, other)
-			}
-		}
-		*booked = slices.DeleteFunc(*booked, func(b booking) bool { return time.Since(b.Time) >= day })
-		slices.SortFunc(*booked, func(a, b booking) int { return a.Time.Compare(b.Time) })
-		if full = (time.Time{}); has(ask) {
-			return shared.ErrUnchanged
-		}
-		if over := len(*booked) - s.settings.DailyCap; over >= 0 {
-			full = (*booked)[over].Time.Add(day)
-			return shared.ErrUnchanged
-		}
-		*booked = append(*booked, booking{ask, time.Now()})
-		return nil
-	})
-	return full, err
-}
-
-// memory is how long the ledger of a quiet thread is kept. After that, our
-// comments on the forge are what says that a request was answered.
-const memory = 90 * day
-
-// forget deletes what has not been needed for long.
-func (s *Service) forget(ctx context.Context, now time.Time) error {
-	return errors.Join(
-		deleteIf(ctx, s.store, ledgerKeys, func(l ledger) bool { return len(l.Runs) == 0 && now.Sub(l.Until) > memory }),
-		deleteIf(ctx, s.store, pollKeys, func(c cursor) bool { return now.Sub(c.Last) > memory }),
-		deleteIf(ctx, s.store, capKeys, func(b []booking) bool { return len(b) == 0 || now.Sub(b[len(b)-1].Time) > memory }))
-}
-
-func deleteIf[T any](ctx context.Context, store *shared.Store, keys string, stale func(T) bool) error {
-	all, err := shared.List[T](ctx, store, keys+"*")
-	for key, value := range all {
-		if err == nil && stale(value) {
-			err = store.Delete(ctx, key)
-		}
-	}
-	return err
 }

@@ -1,25 +1,15 @@
 package submit
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/batch"
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/each"
-	"example.com/mm/internal/forge"
-	"example.com/mm/internal/jet"
-	"example.com/mm/internal/phrase"
-	"example.com/mm/internal/safetext"
 	"example.com/mm/queue"
 )
 
@@ -41,28 +31,6 @@ const batchExamples = `  # See every diff first, then publish without redoing th
 
   # Which pull requests are merged, and whose CI fails?
   mm-submit batch status drop-ioutil`
-
-// group is a command that only holds others, and refuses a mistyped one.
-func group(use, short, long, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Long: long, Example: example, Args: cobra.ArbitraryArgs}
-	cmd.AddCommand(commands...)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		names := each.Map(commands, (*cobra.Command).Name)
-		if len(args) == 0 {
-			return fmt.Errorf("say which of %s; see %s --help", strings.Join(names, ", "), cmd.CommandPath())
-		}
-		return fmt.Errorf("there is no command %q; did you mean %q? See %s --help", args[0], phrase.Nearest(args[0], names), cmd.CommandPath())
-	}
-	return cmd
-}
-
-// asUsed takes the arguments that a command's Use line shows: one, and more if it ends in a list.
-func asUsed(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 || len(args) > 1 && !strings.HasSuffix(cmd.Use, "...]") {
-		return fmt.Errorf("usage: %s %s", cmd.Parent().CommandPath(), cmd.Use)
-	}
-	return nil
-}
 
 func (p *program) batch() *cobra.Command {
 	return group("batch", "Make one change in many repositories", batchAbout, batchExamples,
@@ -102,52 +70,6 @@ func (c *client) batches() batch.Store {
 func (p *program) addBatchDetach(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&p.detach, "detach", false, "return once the run is safely stored")
 	return cmd
-}
-
-// withSpec runs a subcommand with a spec read and the queue open. It tells of every mistake in the spec.
-func (p *program) withSpec(cmd *cobra.Command, file string, run func(*client, config.Batch) error) error {
-	env, err := p.place.Env()
-	if err != nil {
-		return err
-	}
-	embedded := p.place.Embedded(env)
-	b, err := config.ReadBatch(file, config.Locator{GitHub: env.Get("GITHUB_SERVER_URL"), Local: func(spec queue.Spec) (config.BatchRepo, error) {
-		typed := spec.Repo
-		if !embedded && !strings.HasPrefix(typed, "file://") && spec.Deliver != queue.DeliverPR {
-			return config.BatchRepo{}, fmt.Errorf("a fleet's workers cannot see %s; give a URL, set deliver: pr to use its origin, or write it as file:// if they share this disk", typed)
-		}
-		_, err := new(jobFlags).locate(cmd.Context(), &spec, env, embedded)
-		if err != nil && embedded && !isRepository(cmd.Context(), typed) {
-			return config.BatchRepo{Repo: typed}, nil // its job will fail and say why, and the rest go on
-		}
-		return config.BatchRepo{Repo: spec.Repo, Checkout: spec.Checkout}, err
-	}})
-	if mistakes, ok := errors.AsType[config.Mistakes](err); ok {
-		const most = 50
-		for _, mistake := range mistakes[:min(most, len(mistakes))] {
-			cli.Say(cmd, "%s", mistake)
-		}
-		if len(mistakes) > most {
-			cli.Say(cmd, "and %d more mistakes", len(mistakes)-most)
-		}
-		return cli.ExitUsage
-	} else if err != nil {
-		return err
-	}
-	c, err := p.connect(cmd, env)
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	return run(c, b)
-}
-
-func isRepository(ctx context.Context, address string) bool {
-	remote, err := gitops.ParseRemote(address, "")
-	if err == nil {
-		_, err = gitops.InspectLocal(ctx, remote.Key())
-	}
-	return err == nil
 }
 
 func (p *program) batchApply() *cobra.Command {
@@ -273,62 +195,3 @@ func (c *client) cancelBatch(name string, _ []string) error {
 	}
 	return c.printReport(report)
 }
-
-func (c *client) closeBatch(name string, _ []string) error {
-	forges, err := c.forges()
-	if err != nil {
-		return err
-	}
-	result := struct {
-		Closed []string `json:"closed"`
-		Failed []string `json:"failed"`
-	}{[]string{}, []string{}}
-	var lastWhy string
-	err = c.batches().Close(c.cmd.Context(), name, forges, func(url string, err error) {
-		switch {
-		case err == nil:
-			if result.Closed = append(result.Closed, url); !c.json {
-				fmt.Fprintln(c.cmd.OutOrStdout(), "closed", safetext.Line(url, 500))
-			}
-			return
-		case err.Error() != lastWhy:
-			lastWhy = err.Error()
-			cli.Say(c.cmd, "cannot close %s: %s", url, err)
-		}
-		result.Failed = append(result.Failed, url)
-	})
-	if err != nil && len(result.Closed)+len(result.Failed) == 0 {
-		return err
-	}
-	cli.Say(c.cmd, "pull requests closed: %d; not closed: %d", len(result.Closed), len(result.Failed))
-	if err != nil {
-		cli.Say(c.cmd, "stopped before the rest: %s", err)
-	}
-	if err != nil || len(result.Failed) > 0 {
-		err = cli.ExitFailed
-	}
-	if c.json {
-		return cmp.Or(cli.PrintJSON(c.cmd.OutOrStdout(), result, "  "), err)
-	}
-	return err
-}
-
-// forges are those of the user's own environment.
-func (c *client) forges() (forge.Config, error) {
-	settings, err := config.LoadWorker(c.env, "")
-	if err != nil {
-		return forge.Config{}, err
-	}
-	forges := settings.Forges(true)
-	forges.Notify, forges.Pacer = func(text string) { cli.Say(c.cmd, "%s", text) }, ownPace{settings.Pace}
-	return forges, nil
-}
-
-// ownPace leaves the gap before each write. A fleet's submitter may not write in the workers' books.
-type ownPace struct{ config.Paces }
-
-func (p ownPace) BeforeWrite(ctx context.Context, site forge.Site) error {
-	return jet.Pause(ctx, p.For(site).Gap)
-}
-
-func (ownPace) Limited(context.Context, forge.Site, time.Duration) {}

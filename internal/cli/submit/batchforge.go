@@ -1,0 +1,73 @@
+package submit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/forge"
+	"example.com/mm/internal/jet"
+	"example.com/mm/internal/safetext"
+)
+
+func (c *client) closeBatch(name string, _ []string) error {
+	forges, err := c.forges()
+	if err != nil {
+		return err
+	}
+	result := struct {
+		Closed []string `json:"closed"`
+		Failed []string `json:"failed"`
+	}{[]string{}, []string{}}
+	var lastWhy string
+	err = c.batches().Close(c.cmd.Context(), name, forges, func(url string, err error) {
+		switch {
+		case err == nil:
+			if result.Closed = append(result.Closed, url); !c.json {
+				fmt.Fprintln(c.cmd.OutOrStdout(), "closed", safetext.Line(url, 500))
+			}
+			return
+		case err.Error() != lastWhy:
+			lastWhy = err.Error()
+			cli.Say(c.cmd, "cannot close %s: %s", url, err)
+		}
+		result.Failed = append(result.Failed, url)
+	})
+	if err != nil && len(result.Closed)+len(result.Failed) == 0 {
+		return err
+	}
+	cli.Say(c.cmd, "pull requests closed: %d; not closed: %d", len(result.Closed), len(result.Failed))
+	if err != nil {
+		cli.Say(c.cmd, "stopped before the rest: %s", err)
+	}
+	if err != nil || len(result.Failed) > 0 {
+		err = cli.ExitFailed
+	}
+	if c.json {
+		return cmp.Or(cli.PrintJSON(c.cmd.OutOrStdout(), result, "  "), err)
+	}
+	return err
+}
+
+// forges are those of the user's own environment.
+func (c *client) forges() (forge.Config, error) {
+	settings, err := config.LoadWorker(c.env, "")
+	if err != nil {
+		return forge.Config{}, err
+	}
+	forges := settings.Forges(true)
+	forges.Notify, forges.Pacer = func(text string) { cli.Say(c.cmd, "%s", text) }, ownPace{settings.Pace}
+	return forges, nil
+}
+
+// ownPace leaves the gap before each write. A fleet's submitter may not write in the workers' books.
+type ownPace struct{ config.Paces }
+
+func (p ownPace) BeforeWrite(ctx context.Context, site forge.Site) error {
+	return jet.Pause(ctx, p.For(site).Gap)
+}
+
+func (ownPace) Limited(context.Context, forge.Site, time.Duration) {}
