@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"example.com/mm/internal/approval"
 )
 
 // Shell runs a bash script in the workspace, with no standard input, and writes
@@ -76,6 +78,9 @@ func (s *Set) bash(ctx context.Context, args arguments) (string, error) {
 	timeout := min(s.env.CommandTimeout, longest)
 	if args.timeout > 0 {
 		timeout = min(time.Duration(args.timeout)*time.Second, longest)
+	}
+	if err := approval.Run(ctx, script); err != nil {
+		return "", err
 	}
 	var output capture
 	exit, err := s.env.Shell(ctx, script, timeout, &output)

@@ -10,6 +10,7 @@ import (
 	"sort"
 	"strings"
 
+	"example.com/mm/internal/approval"
 	"example.com/mm/internal/workdir"
 )
 
@@ -72,6 +73,9 @@ func (s *Set) editFile(ctx context.Context, args arguments) (string, error) {
 	}
 	if after == before {
 		return "", fmt.Errorf("%s was not changed: the edits put back the text that is there. Read it, and make new differ from old", name)
+	}
+	if err := approval.Apply(ctx, s.dir, approval.Change{Kind: approval.Edit, Path: name, Before: before, After: after}); err != nil {
+		return "", err
 	}
 	if err := s.dir.WriteText(name, after, encoding); err != nil {
 		return "", err

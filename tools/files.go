@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/approval"
 	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/workdir"
 )
@@ -168,7 +169,7 @@ func (s *Set) suggest(name string, err error) error {
 	return fmt.Errorf("%w; did you mean %s?", err, strings.Join(found[:min(len(found), 5)], " or "))
 }
 
-func (s *Set) writeFile(_ context.Context, args arguments) (string, error) {
+func (s *Set) writeFile(ctx context.Context, args arguments) (string, error) {
 	if args.path == "" || strings.HasSuffix(args.path, "/") {
 		return "", errors.New("path must name a file; its folders are made for you")
 	}
@@ -198,6 +199,9 @@ func (s *Set) writeFile(_ context.Context, args arguments) (string, error) {
 			return name + " already has this content; nothing changed." + syntaxNote(name, content), nil
 		}
 	}
+	if err := s.approve(ctx, approval.Edit, name, content); err != nil {
+		return "", err
+	}
 	if err := s.dir.WriteText(name, content, encoding); err != nil {
 		return "", err
 	}
@@ -206,6 +210,21 @@ func (s *Set) writeFile(_ context.Context, args arguments) (string, error) {
 		result += ", keeping " + strings.Join(kept, " and ")
 	}
 	return result + "." + syntaxNote(name, content), nil
+}
+
+// approve asks, if there is anyone to ask, for leave to replace or delete whatever has this name.
+func (s *Set) approve(ctx context.Context, kind approval.Kind, name, after string) error {
+	if !approval.Wanted(ctx) {
+		return nil
+	}
+	change, err := approval.Of(kind, s.dir, name)
+	if kind == approval.Edit && errors.Is(err, fs.ErrNotExist) {
+		change.Kind = approval.Create
+	} else if err != nil {
+		return err
+	}
+	change.After = after
+	return approval.Apply(ctx, s.dir, change)
 }
 
 // syntaxNote shows the first syntax error of a Go file; later ones mostly follow from it.
@@ -251,7 +270,7 @@ func (s *Set) listDir(_ context.Context, args arguments) (string, error) {
 	return strings.Join(lines, "\n"), nil
 }
 
-func (s *Set) deleteFile(_ context.Context, args arguments) (string, error) {
+func (s *Set) deleteFile(ctx context.Context, args arguments) (string, error) {
 	if args.path == "" {
 		return "", errNoPath
 	}
@@ -261,6 +280,9 @@ func (s *Set) deleteFile(_ context.Context, args arguments) (string, error) {
 	}
 	if name == "." {
 		return "", errors.New("the workspace itself cannot be deleted; name a file")
+	}
+	if err := s.approve(ctx, approval.Delete, name, ""); err != nil {
+		return "", s.suggest(name, err)
 	}
 	if err := s.dir.Remove(name); err != nil {
 		return "", s.suggest(name, workdir.Explain(name, err))
