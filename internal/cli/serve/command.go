@@ -71,7 +71,7 @@ func Command() *cobra.Command {
 	root.PersistentFlags().StringVar(&p.sandbox, "sandbox", "", "the sandbox `MODE`: auto, bubblewrap, landlock or none (default auto)")
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("sandbox", cobra.FixedCompletions(config.SandboxModes, cobra.ShellCompDirectiveNoFileComp)))
 	p.place.AddFlags(root)
-	root.AddCommand(p.eval(), p.doctor())
+	root.AddCommand(p.agent(), p.eval(), p.doctor())
 	return root
 }
 

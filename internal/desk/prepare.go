@@ -1,0 +1,204 @@
+package desk
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/approval"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/outfit"
+	"example.com/mm/internal/sandbox"
+	"example.com/mm/tools"
+)
+
+// maxWarm is the size of the largest folder whose caches are warmed, which takes a copy of it.
+const maxWarm = 256 << 20
+
+// prepare starts the sandbox, runs setup and opens the tools, unless that is done.
+func (s *Session) prepare(ctx context.Context) (err error) {
+	if s.kit != nil {
+		return nil
+	}
+	defer func() {
+		if err != nil {
+			s.closeBox() // the next turn tries again
+		}
+	}()
+	if err := s.admitEnv(ctx); err != nil {
+		return err
+	}
+	s.front.Show(Event{Kind: Waiting, Text: "preparing the sandbox"})
+	spec, found := s.spec(), survey(ctx, s.Root)
+	if found.size <= maxWarm {
+		if err := s.host.Warm(ctx, spec); err != nil && ctx.Err() == nil {
+			s.warn("the caches could not be warmed, so builds may be slow: " + err.Error())
+		}
+	}
+	spec.Env = outfit.Env(gitops.UserIdentity(ctx, s.Root), s.config)
+	if s.box, err = s.host.Start(ctx, spec); err != nil {
+		return err
+	}
+	for _, script := range s.config.Setup {
+		if err := s.setUp(ctx, script); err != nil {
+			return err
+		}
+	}
+	place := outfit.Place{Settings: s.choices.Settings, Job: s.config, Dir: s.Root, Box: s.box, Warn: func(text string) { s.warn(text) }}
+	if s.kit, err = outfit.Open(ctx, place); err != nil {
+		return err
+	}
+	s.tools = s.kit.Tools()
+	if i := slices.IndexFunc(s.tools, func(t tools.Tool) bool { return t.Name == "lsp" }); i >= 0 && (found.scripted || place.Settings.LanguageServers != nil) {
+		s.tools[i] = s.askingFirst(s.tools[i])
+	}
+	return nil
+}
+
+func (s *Session) spec() sandbox.Spec {
+	// The caches are this folder's own: a job's are filled only from clean commits.
+	spec := sandbox.Spec{Repo: "desk:" + s.Root, Dir: s.Root}
+	if common := s.commonDir(); common != "" {
+		spec.ReadOnly = []string{common}
+	}
+	return spec
+}
+
+// commonDir returns the repository that Root is a linked work tree of, or "".
+// The link must run both ways, since a stranger's could name any repository of the user's.
+func (s *Session) commonDir() string {
+	link, err := config.ReadFile(filepath.Join(s.Root, ".git"))
+	own, linked := strings.CutPrefix(strings.TrimSpace(link), "gitdir: ")
+	if err != nil || !linked || !filepath.IsAbs(own) || within(realPath(own), s.Root) || filepath.Base(filepath.Dir(own)) != "worktrees" {
+		return ""
+	}
+	if back, err := config.ReadFile(filepath.Join(own, "gitdir")); err != nil || realPath(strings.TrimSpace(back)) != filepath.Join(s.Root, ".git") {
+		return ""
+	}
+	return filepath.Dir(filepath.Dir(own))
+}
+
+// gitSecret finds the password or token in a remote's address, and the value of an Authorization header.
+var gitSecret = regexp.MustCompile(`(?i)https?://[^/@\s:]*:([^/@\s]+)@|https?://([^/@\s:]{20,})@|authorization:\s*\w+\s+([^\s"]+)`)
+
+// learnSecrets has those in the checkout's git config redacted. A job's checkout has none.
+func (s *Session) learnSecrets() {
+	dir := s.commonDir()
+	if dir == "" {
+		dir = filepath.Join(s.Root, ".git")
+	}
+	text, _ := outfit.ReadText(os.DirFS(dir), "config", 1<<20) // there may be no repository
+	for _, found := range gitSecret.FindAllStringSubmatch(text, -1) {
+		s.choices.Settings.Env.Secrets.Add(strings.Join(found[1:], ""))
+	}
+}
+
+// admitEnv asks about the variables that the user did not set. One such as
+// BASH_ENV or PATH makes every command do more than was shown.
+func (s *Session) admitEnv(ctx context.Context) error {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(s.config.Env)) {
+		if own, set := s.ownEnv[name]; !set || own != s.config.Env[name] {
+			lines = append(lines, fmt.Sprintf("%s=%q", name, s.config.Env[name]))
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	err := s.ownCall(ctx, "env", strings.Join(lines, "\n"), "Give every command these variables, which the project or the job sets?", nil)
+	if refused(err) {
+		s.config.Env = s.ownEnv
+		return nil
+	}
+	return err
+}
+
+// setUp runs one setup command. A failure is only shown: the person can see to it, or have the agent do so.
+func (s *Session) setUp(ctx context.Context, script string) error {
+	_ = s.ownCall(ctx, "setup", script, "Run this setup command?", func() error {
+		s.guard.Arm()
+		var output strings.Builder
+		result, err := s.box.Run(ctx, sandbox.Command{
+			Args: sandbox.Shell(script), Stdout: &output, Stderr: &output, MaxOutput: 32 << 20, Timeout: s.config.Validate.Timeout, Setup: true,
+		})
+		if err == nil && (result.ExitCode != 0 || result.TimedOut) {
+			printed := s.choices.Settings.Env.Secrets.Redact(output.String() + result.Limit)
+			err = fmt.Errorf("%s\nsetup ended with code %d", tools.Clip(strings.TrimSpace(printed), 8<<10), result.ExitCode)
+		}
+		return err
+	})
+	s.warn(s.guard.Undo()...)
+	return context.Cause(ctx)
+}
+
+// ownCall shows a step of the session's own as if it were a tool's, and takes it if it is allowed.
+func (s *Session) ownCall(ctx context.Context, tool, command, question string, step func() error) error {
+	call := Call{ID: tool + "-" + rand.Text(), Tool: tool, Subject: command}
+	s.front.Show(Event{Kind: Calling, Call: call})
+	err := s.consent(ctx, Request{Action: approval.Action{Command: command}, Call: call, Question: question})
+	if err == nil && step != nil {
+		err = step()
+	}
+	called := Event{Kind: Called, Call: call, Failed: err != nil}
+	if refused(err) {
+		called.Text = "left out"
+	} else if err != nil {
+		called.Text = err.Error()
+	}
+	s.front.Show(called)
+	return err
+}
+
+// askingFirst puts one question before the lsp tool's first call.
+func (s *Session) askingFirst(tool tools.Tool) tools.Tool {
+	run, allowed := tool.Run, false
+	tool.Run = func(ctx context.Context, args json.RawMessage) (string, error) {
+		if !allowed {
+			call := s.calls[0]
+			call.Tool = "language servers"
+			request := Request{Call: call, Question: "Let language servers load this project, which may run its build scripts and plugins?"}
+			if err := s.consent(ctx, request); err != nil {
+				return "", err
+			}
+			allowed = true
+		}
+		s.guard.Arm()
+		return run(ctx, args)
+	}
+	return tool
+}
+
+// contents is what a look through a folder found.
+type contents struct {
+	size int64
+	// scripted is set for Rust and JavaScript, whose language servers run a project's own code.
+	scripted bool
+}
+
+func survey(ctx context.Context, root string) (found contents) {
+	_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
+		switch {
+		case ctx.Err() != nil, found.scripted && found.size > maxWarm:
+			return fs.SkipAll
+		case err != nil:
+			return nil // what can be read is enough
+		case entry.Name() == ".git" && entry.IsDir():
+			return fs.SkipDir
+		}
+		found.scripted = found.scripted || slices.Contains([]string{"Cargo.toml", "rust-project.json", "package.json", "node_modules"}, entry.Name())
+		if info, err := entry.Info(); err == nil {
+			found.size += info.Size()
+		}
+		return nil
+	})
+	return found
+}

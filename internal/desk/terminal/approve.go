@@ -1,0 +1,95 @@
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/rivo/uniseg"
+
+	"example.com/mm/internal/approval"
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/desk"
+)
+
+// Ask implements desk.Front.
+func (t *Terminal) Ask(ctx context.Context, request desk.Request) (desk.Answer, error) {
+	t.present(request)
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.await("running")
+	}()
+	for {
+		// What was typed before the question was there is no answer to it.
+		dropTyped()
+		line, err := t.answers.read(ctx, "  a/s/r/n? ")
+		if err != nil {
+			return desk.Answer{}, errStopped
+		}
+		if answer, ok := parseAnswer(line); ok {
+			return answer, nil
+		}
+		fmt.Fprintln(t.out, "  Type a, s, r or n, and Enter. After r or n you can tell the model why.")
+	}
+}
+
+// parseAnswer takes a yes only if it stands alone, so that a sentence which starts with "a" allows nothing.
+func parseAnswer(line string) (desk.Answer, bool) {
+	word, why, _ := strings.Cut(strings.TrimSpace(line), " ")
+	choice, known := map[string]desk.Choice{"a": desk.Once, "s": desk.ForSession, "r": desk.Reject, "n": desk.Never}[strings.ToLower(word)]
+	return desk.Answer{Choice: choice, Why: strings.TrimSpace(why)}, known && (why == "" || choice == desk.Reject || choice == desk.Never)
+}
+
+// present shows all of what is asked for.
+func (v *view) present(request desk.Request) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.await("")
+	for line := range strings.Lines(request.Command) {
+		v.quote(cli.Bold, line)
+	}
+	for _, change := range request.Changes {
+		v.quote(cli.Bold, desk.Describe(change))
+		v.diff(change)
+	}
+	v.line(cli.Yellow, "  "+request.Question)
+	key := func(letter string) string { return v.screen().Paint(cli.Bold, "["+letter+"]") }
+	v.line("", fmt.Sprintf("  %s once  %s %s for the session  %s reject  %s never", key("a"), key("s"), request.Call.Tool, key("r"), key("n")))
+}
+
+func (v *view) diff(change approval.Change) {
+	before, after := change.Before, change.After
+	// Line ends are shown only where they are not all the same.
+	if both := before + after; strings.Count(both, "\r\n") == strings.Count(both, "\n") {
+		before, after = strings.ReplaceAll(before, "\r\n", "\n"), strings.ReplaceAll(after, "\r\n", "\n")
+	}
+	colours := map[byte]cli.Colour{'+': cli.Green, '-': cli.Red, '@': cyan, '\\': cli.Faint}
+	for line := range strings.Lines(strings.TrimPrefix(udiff.Unified("a", "b", before, after), "--- a\n+++ b\n")) {
+		v.quote(colours[line[0]], line)
+	}
+}
+
+// quote prints one line of what is to take effect, behind a bar. It does its own
+// wrapping, so that no run of spaces can make a line pass for another, or for ours.
+func (v *view) quote(colour cli.Colour, line string) {
+	screen, bar := v.screen(), "  │ "
+	for _, row := range wrap(desk.Visible(strings.TrimSuffix(line, "\n")), v.room()) {
+		v.line("", screen.Paint(cli.Faint, bar)+screen.Paint(colour, row))
+		bar = "  ↪ "
+	}
+}
+
+// wrap cuts a line into at least one row of at most width columns, with spaces for its tabs.
+func wrap(line string, width int) (rows []string) {
+	line = strings.ReplaceAll(line, "\t", "    ")
+	start, used := 0, 0
+	for characters := uniseg.NewGraphemes(line); characters.Next(); {
+		if used += characters.Width(); used > width {
+			at, _ := characters.Positions()
+			rows, start, used = append(rows, line[start:at]), at, characters.Width()
+		}
+	}
+	return append(rows, line[start:])
+}
