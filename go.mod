@@ -36,14 +36,12 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/netresearch/go-cron v0.15.1
-
 require (
-	github.com/aymanbagabas/go-udiff v0.4.2 // indirect
-	github.com/coder/acp-go-sdk v0.20.0 // indirect
-	github.com/creack/pty v1.1.24 // indirect
-	github.com/reeflective/readline v1.3.0 // indirect
-	github.com/rivo/uniseg v0.4.7 // indirect
+	github.com/aymanbagabas/go-udiff v0.4.2
+	github.com/coder/acp-go-sdk v0.20.0
+	github.com/netresearch/go-cron v0.15.1
+	github.com/reeflective/readline v1.3.0
+	github.com/rivo/uniseg v0.4.7
 )
 
 require (
