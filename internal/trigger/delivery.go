@@ -95,6 +95,9 @@ func (s *Service) take(ctx context.Context, payload []byte, before time.Duration
 			return note{}, &passedOver{http.StatusBadRequest, "the event is not JSON: " + err.Error()}
 		}
 	}
+	if issue := d.Issue; issue != nil { // the note keeps its text
+		issue.Title, issue.Body = s.redact(issue.Title), s.redact(issue.Body)
+	}
 	n, reply := d.note(s.settings.Label)
 	if n.Number <= 0 {
 		return n, errIgnored

@@ -100,3 +100,25 @@ func TestAQuietPollAsksTwice(t *testing.T) {
 		t.Errorf("it asked for %q", b.hub.Requests()[before:])
 	}
 }
+
+func TestNoCutLeavesPartOfASecret(t *testing.T) {
+	b := newBench(t)
+	cutInside := func(limit int) string { return strings.Repeat(".", limit-len(secret)+2) + secret + " and more" }
+	part := secret[:len(secret)/2]
+
+	issue := b.hosted.OpenIssue("kim", cutInside(300), cutInside(maxAsked))
+	issue.Say("kim", cutInside(maxItem))
+	if b.deliver(labelled(issue, "kim", "mm")); strings.Contains(b.allNotes()[0].Sighting.Body, part) {
+		t.Error("the note of the delivery holds the secret")
+	}
+	b.react()
+	lacks(t, b.jobs(1).Spec.Request, part)
+
+	pull := b.ourPull("mm/median")
+	b.hosted.Status(testkit.Git(t, b.hosted.Dir, "rev-parse", "mm/median"), "coverage", "failure", cutInside(maxItem/4))
+	pull.Say("kim", cutInside(maxItem))
+	b.react(said(pull, "kim", "/mm go on"))
+	background := b.jobs(3).Spec.Background
+	has(t, background, "kim wrote.*coverage")
+	lacks(t, background, part)
+}

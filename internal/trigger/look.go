@@ -43,6 +43,7 @@ func (k *look) reconcile(ctx context.Context, number int) (err error) {
 	} else if err != nil {
 		return err
 	}
+	k.redactThread()
 	if err := k.findOurs(ctx); err != nil {
 		return err
 	}
@@ -60,6 +61,16 @@ func (k *look) reconcile(ctx context.Context, number int) (err error) {
 		}
 	}
 	return k.lagging()
+}
+
+// redactThread comes before any text is cut to size, which could leave part of a secret.
+func (k *look) redactThread() {
+	t := &k.thread
+	t.Title, t.Body = k.redact(t.Title), k.redact(t.Body)
+	for i := range t.Comments {
+		c := &t.Comments[i]
+		c.Body, c.Hunk = k.redact(c.Body), k.redact(c.Hunk)
+	}
 }
 
 func (k *look) save(ctx context.Context) error {

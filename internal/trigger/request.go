@@ -65,7 +65,7 @@ func (k *look) background(ctx context.Context, asks []forge.Comment, origin stri
 		section("The pull request's discussion", discussion),
 		section("Comments on lines", lines),
 		section(fmt.Sprintf("CI checks that fail on %.12s", k.thread.HeadCommit), each.Map(checks, func(c forge.FailedCheck) string {
-			return phrase.Paragraphs("### "+safetext.Line(c.Name, 200), clip(c.Summary, maxItem/4), report.CodeBlock(tail(k.redact(c.Log), maxItem)))
+			return phrase.Paragraphs("### "+safetext.Line(c.Name, 200), clip(k.redact(c.Summary), maxItem/4), report.CodeBlock(tail(k.redact(c.Log), maxItem)))
 		}))), nil
 }
 
