@@ -7,7 +7,7 @@ export GITHUB_OPENAPI ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/o
 export GITHUB_WEBHOOK_EXAMPLES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/webhooks-examples/api.github.com/index.json)
 export KEDA_CRD ?= $(wildcard $(CURDIR)/.tools/keda.sh_scaledobjects.yaml)
 
-.PHONY: help build install dist demo test race chaos lint cross check
+.PHONY: help build install dist demo test race chaos bench lint cross check
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -41,6 +41,9 @@ JOBS ?= 500
 chaos: ## Run a fleet through faults, and check it from outside; SEED=1 JOBS=500
 	@mkdir -p bin && rm -rf bin/_artifacts
 	go test ./internal/chaos -count=1 -v -timeout 1h -artifacts -outputdir $(CURDIR)/bin -args -seed $(SEED) -jobs $(JOBS) -mutants
+
+bench: ## Time jobs beside their baselines; BENCH='-rows tiny,packages -repo PATH'
+	@go run ./internal/bench $(BENCH)
 
 lint: ## Check types, style, go.mod and the scripts
 	go build ./...

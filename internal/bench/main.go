@@ -1,0 +1,98 @@
+// Bench measures what mm costs beyond the model. It runs the built programs
+// beside their baselines, and prints the table of docs/performance.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// row is one experiment, which gives one or more lines of the table.
+type row struct {
+	name    string
+	measure func(context.Context, *rig) ([]figure, error)
+}
+
+var rows = []row{
+	{"tiny", tinyJob},
+	{"embedded", embeddedJob},
+	{"packages", onePackage},
+	{"prepare", secondJob},
+	{"unseen", unseenRepo},
+}
+
+// options are the flags.
+type options struct {
+	repo string
+	runs int
+	keep bool
+}
+
+func main() {
+	var opts options
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.name)
+	}
+	chosen := flag.String("rows", strings.Join(names, ","), "the `NAMES` of the rows to measure")
+	flag.StringVar(&opts.repo, "repo", "", "the Go `REPOSITORY` of the row packages, which is copied first (default a generated one)")
+	flag.IntVar(&opts.runs, "runs", 9, "take each median from `N` runs")
+	flag.BoolVar(&opts.keep, "keep", false, "keep the repositories, queues and logs, and say where")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	picked, err := pick(*chosen, names)
+	if err == nil {
+		err = run(ctx, opts, picked)
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func pick(chosen string, names []string) (picked []row, err error) {
+	for name := range strings.SplitSeq(chosen, ",") {
+		i := slices.Index(names, strings.ToLower(strings.TrimSpace(name)))
+		if i < 0 {
+			return nil, fmt.Errorf("there is no row %q; choose from %s", name, strings.Join(names, ", "))
+		}
+		picked = append(picked, rows[i])
+	}
+	return picked, nil
+}
+
+func run(ctx context.Context, opts options, picked []row) error {
+	if opts.runs < 1 || flag.NArg() > 0 {
+		return errors.New("it takes only flags, and -runs of 1 or more")
+	}
+	r, err := newRig(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	fmt.Printf("%d cores, %s/%s, %s. The model is scripted.\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	fmt.Println("| Work | mm | Baseline | Ratio | Target |\n|---|---|---|---|---|")
+	var failures []error
+	for _, row := range picked {
+		figures, err := row.measure(ctx, r)
+		r.endRow()
+		for _, f := range figures {
+			fmt.Println(f)
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", row.name, err))
+		}
+	}
+	return errors.Join(failures...)
+}

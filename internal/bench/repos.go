@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	mathrand "math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// files maps paths to contents.
+type files map[string]string
+
+// repo is a bare repository, and a checkout of it that no measured work touches.
+type repo struct{ url, checkout string }
+
+// newRepo commits the files on the branch main.
+func (r *rig) newRepo(ctx context.Context, content files) (repo, error) {
+	dir, err := r.folder("repo")
+	if err != nil {
+		return repo{}, err
+	}
+	for name, text := range content {
+		path := filepath.Join(dir, "checkout", name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return repo{}, err
+		}
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			return repo{}, err
+		}
+	}
+	_, err = r.shell(ctx, dir, `git init -q --bare -b main remote.git; cd checkout; git init -q -b main
+		git add -A; git -c gc.auto=0 commit -qm 'Start the project'; git push -q ../remote.git main`)
+	return repoIn(dir), err
+}
+
+// copyRepo copies the user's repository, so that nothing is pushed to it.
+func (r *rig) copyRepo(ctx context.Context, source string) (repo, error) {
+	dir, err := r.folder("repo")
+	if err != nil {
+		return repo{}, err
+	}
+	// Reaching it may take the user's own git settings.
+	clone := r.command(ctx, "", "git", "clone", "-q", "--bare", "--single-branch", "--no-local", "--", source, filepath.Join(dir, "remote.git"))
+	clone.Env = nil
+	if _, err := output(clone); err != nil {
+		return repo{}, err
+	}
+	_, err = r.shell(ctx, dir, "git clone -q remote.git checkout")
+	return repoIn(dir), err
+}
+
+func repoIn(dir string) repo {
+	return repo{url: "file://" + filepath.Join(dir, "remote.git"), checkout: filepath.Join(dir, "checkout")}
+}
+
+// tinyModule has a name of its own, so that no cache knows it.
+func tinyModule() files {
+	return files{
+		"go.mod": "module example.com/tiny" + strings.ToLower(rand.Text()) + "\n\ngo 1.26\n",
+		"sum.go": "package tiny\n\nfunc Sum(a, b int) int { return a + b }\n",
+		"sum_test.go": "package tiny\n\nimport \"testing\"\n\n" +
+			"func TestSum(t *testing.T) {\n\tif got := Sum(2, 3); got != 5 {\n\t\tt.Fatalf(\"got %d\", got)\n\t}\n}\n",
+	}
+}
+
+// wideModule has 60 packages of 400 lines, each with a test. Their imports form a binary tree.
+func wideModule() files {
+	const packages, functions = 60, 40
+	content := files{"go.mod": "module example.com/wide\n\ngo 1.26\n"}
+	for p := range packages {
+		name, imports, seed := fmt.Sprintf("p%02d", p), "", "1"
+		if p > 0 {
+			parent := fmt.Sprintf("p%02d", (p-1)/2)
+			imports, seed = "\n\n\t\"example.com/wide/"+parent+"\"", "len("+parent+`.Line0("a", 1))`
+		}
+		source := fmt.Sprintf("package %s\n\nimport (\n\t\"fmt\"\n\t\"strings\"%s\n)\n\nvar seed = %s\n", name, imports, seed)
+		for f := range functions {
+			source += fmt.Sprintf(wideFunction, f, p)
+		}
+		content[name+"/lines.go"], content[name+"/lines_test.go"] = source, fmt.Sprintf(wideTest, name)
+	}
+	return content
+}
+
+const wideFunction = `
+func Line%[1]d(word string, times int) string {
+	var parts []string
+	for i := range times {
+		if (i+seed)%%2 == 0 || times < 3 {
+			parts = append(parts, fmt.Sprintf("%%s-%%d", word, i+%[1]d*%[2]d))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+`
+
+const wideTest = `package %s
+
+import "testing"
+
+func TestLine(t *testing.T) {
+	if got := Line0("a", 2); got != "a-0 a-1" {
+		t.Fatalf("got %%q", got)
+	}
+}
+`
+
+// manyFiles is the tiny module beside 10,000 files of about 4 KB, twenty to a folder.
+func manyFiles() files {
+	random := mathrand.New(mathrand.NewPCG(1, 1))
+	content := files{}
+	for i := range 10_000 {
+		var text strings.Builder
+		for range 80 {
+			fmt.Fprintf(&text, "the value of setting %d is %d by default\n", random.IntN(1000), random.Uint32())
+		}
+		content[fmt.Sprintf("docs/part%d/chapter%d/page%d.txt", i/400, i/20, i)] = text.String()
+	}
+	maps.Copy(content, tinyModule())
+	return content
+}
