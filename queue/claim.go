@@ -48,7 +48,7 @@ func (c *Claim) Context() context.Context { return c.held }
 func (c *Claim) Reply() (text string, count int) { return c.taken.Reply, c.taken.Replies }
 
 func (c *Claim) start(ctx context.Context) error {
-	news, stop, err := c.q.conn.Listen(recordNews + c.id)
+	news, stop, err := c.q.conn.Listen(bucketNews + recordKey(c.id))
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func TestASweepQueuesWhatHasNoMessage(t *testing.T) {
 	// The sweep has passed over the waiting job, and must come back to it.
 	_, err := q.Answer(ctx, asking.ID, "yes")
 	testkit.Must(t, errors.Join(err, q.work.Purge(ctx, workSubject+">")))
-	sweep(lost.ID, asking.ID)
+	sweep(asking.ID, lost.ID)
 	sweep()
 	wantNext(t, q, asking)
 	wantNext(t, q, lost, "gpu")

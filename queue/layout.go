@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -24,8 +25,24 @@ const (
 	workNews   = "mm.news.queue."
 	logNews    = "mm.news.log."
 	bucketNews = "mm.news."
-	recordNews = bucketNews + recordPrefix
 )
+
+// spelled is how many of an id's letters are each a part of its record's key. A
+// pattern can match only whole parts, and these let it find a job by a prefix.
+const spelled = 3
+
+// recordKey turns the id zjnctacimhdi into job.z.j.n.ctacimhdi.
+func recordKey(id string) string { return recordsLike(id) + id[spelled:] }
+
+// recordsLike returns how the keys begin of the jobs whose ids begin like prefix.
+func recordsLike(prefix string) string {
+	return recordPrefix + strings.Join(strings.Split(prefix[:min(len(prefix), spelled)], ""), ".") + "."
+}
+
+func idOfKey(key string) (id string, isJob bool) {
+	parts, isJob := strings.CutPrefix(key, recordPrefix)
+	return strings.ReplaceAll(parts, ".", ""), isJob
+}
 
 // provision finds each stream and bucket, or creates it.
 func (q *Queue) provision(ctx context.Context, replicas int) error {
@@ -53,6 +70,7 @@ func (q *Queue) provision(ctx context.Context, replicas int) error {
 	stream(&q.log, jetstream.StreamConfig{Name: "MM_LOG", Subjects: []string{logSubject + ">"}, RePublish: jet.Announce(logSubject, logNews)})
 	stream(&q.blobs, jetstream.StreamConfig{Name: "MM_BLOB", Subjects: []string{blobSubject + ">"}, MaxMsgsPerSubject: 1})
 	bucket(&q.records, jet.BucketConfig{Name: "mm_jobs", News: bucketNews})
+	bucket(&q.index, jet.BucketConfig{Name: "mm_index"})
 	bucket(&q.workers, jet.BucketConfig{Name: "mm_workers", TTL: time.Hour})
 	group.Go(func() (err error) {
 		q.shared, err = shared.Open(ctx, q.conn, replicas)

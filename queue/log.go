@@ -15,39 +15,61 @@ import (
 // blobHeader names the blob that holds a log entry too large for a message.
 const blobHeader = "Mm-Blob"
 
-// Log returns the entries of a job's log, the oldest first. Each is a JSON
-// object that a worker wrote.
+// LogEntry is one entry of a job's log.
+type LogEntry struct {
+	// Position rises from each entry to the next, though not by one, and is never 0.
+	Position uint64
+	// Data is a JSON object that a worker wrote.
+	Data []byte
+}
+
+// Log returns the Data of each entry of a job's log, the oldest first.
 func (q *Queue) Log(ctx context.Context, id string) (entries [][]byte, err error) {
-	if _, err := q.Get(ctx, id); err != nil {
-		return nil, err
-	}
-	_, err = q.readLog(ctx, id, 0, func(entry []byte) error {
-		entries = append(entries, entry)
+	err = q.LogAfter(ctx, id, 0, func(entry LogEntry) error {
+		entries = append(entries, entry.Data)
 		return nil
 	})
 	return entries, err
 }
 
-// Follow passes each entry of a job's log to see, from the first and then as
-// they are written, and returns the job once it has ended or is waiting.
+// LogAfter passes to see the entries that a job's log now has after a position;
+// after 0, all. An error from see ends it, and is returned.
+func (q *Queue) LogAfter(ctx context.Context, id string, position uint64, see func(LogEntry) error) error {
+	if _, err := q.Get(ctx, id); err != nil {
+		return err
+	}
+	_, err := q.readLog(ctx, id, position, see)
+	return err
+}
+
+// Follow passes the Data of each entry of a job's log to see, from the first and
+// then as they are written, and returns the job once it has ended or is waiting.
 // With a nil see it only waits.
 func (q *Queue) Follow(ctx context.Context, id string, see func(entry []byte) error) (Job, error) {
+	if see == nil {
+		return q.FollowAfter(ctx, id, 0, nil)
+	}
+	return q.FollowAfter(ctx, id, 0, func(entry LogEntry) error { return see(entry.Data) })
+}
+
+// FollowAfter is Follow for a reader that has the log up to a position.
+func (q *Queue) FollowAfter(ctx context.Context, id string, position uint64, see func(LogEntry) error) (Job, error) {
 	job, err := q.Get(ctx, id)
 	if err != nil {
 		return job, err
 	}
-	news, stop, err := q.conn.Listen(recordNews+id, logNews+id)
+	news, stop, err := q.conn.Listen(bucketNews+recordKey(id), logNews+id)
 	if err != nil {
 		return job, err
 	}
 	defer stop()
-	for seen := uint64(0); ; {
+	for {
 		// The record is read first: all that came before its end is then in the log.
 		if job, err = q.Get(ctx, id); err != nil {
 			return job, err
 		}
 		if see != nil {
-			if seen, err = q.readLog(ctx, id, seen, see); err != nil {
+			if position, err = q.readLog(ctx, id, position, see); err != nil {
 				return job, err
 			}
 		}
@@ -61,7 +83,7 @@ func (q *Queue) Follow(ctx context.Context, id string, see func(entry []byte) er
 }
 
 // readLog passes on the entries after a sequence, and returns the last sequence read.
-func (q *Queue) readLog(ctx context.Context, id string, after uint64, see func([]byte) error) (uint64, error) {
+func (q *Queue) readLog(ctx context.Context, id string, after uint64, see func(LogEntry) error) (uint64, error) {
 	err := q.log.Each(ctx, logSubject+id, after, func(msg *jetstream.RawStreamMsg) (err error) {
 		entry := msg.Data
 		if name := msg.Header.Get(blobHeader); name != "" {
@@ -70,7 +92,7 @@ func (q *Queue) readLog(ctx context.Context, id string, after uint64, see func([
 		if after = msg.Sequence; err != nil || len(entry) == 0 { // an empty message is a claim's fence
 			return err
 		}
-		return see(entry)
+		return see(LogEntry{msg.Sequence, entry})
 	})
 	return after, err
 }

@@ -58,9 +58,10 @@ type Queue struct {
 	conn     *jet.Conn
 	embedded *embedded
 
-	work, log, blobs *jet.Stream
-	records, workers *jet.Bucket
-	shared           *shared.Store
+	work, log, blobs        *jet.Stream
+	records, index, workers *jet.Bucket
+	shared                  *shared.Store
+	pageRows                int
 
 	mu    sync.Mutex
 	lanes map[lane]consumer
@@ -69,7 +70,7 @@ type Queue struct {
 
 // Open connects to the queue, and creates its streams if they are missing.
 func Open(ctx context.Context, opts Options) (_ *Queue, err error) {
-	q := &Queue{lanes: map[lane]consumer{}}
+	q := &Queue{lanes: map[lane]consumer{}, pageRows: pageRows}
 	if q.conn, err = jet.Connect(func(common ...nats.Option) (*nats.Conn, error) { return q.dial(ctx, opts, common) }); err == nil {
 		err = q.provision(ctx, opts.Replicas)
 	}

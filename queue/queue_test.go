@@ -155,7 +155,7 @@ func TestTheHeartbeatMovesTheLeaseOn(t *testing.T) {
 	c, err := q.Claim(ctx, job.ID, 100*time.Millisecond)
 	testkit.Must(t, err)
 	defer c.stop()
-	news, stop, err := q.conn.Listen(recordNews + job.ID)
+	news, stop, err := q.conn.Listen(bucketNews + recordKey(job.ID))
 	testkit.Must(t, err)
 	defer stop()
 	select {
@@ -223,8 +223,8 @@ func TestAKeyGivesOneJob(t *testing.T) {
 	wg.Wait()
 	_, err := q.Submit(ctx, Spec{Repo: sample.Repo, Request: "something else"}, SubmitOptions{Key: "night *.> 1"})
 	wantErr(t, "another submit", err, ErrRefused)
-	if jobs, err := q.List(ctx); err != nil || len(jobs) != 1 {
-		t.Errorf("got %d jobs, %v", len(jobs), err)
+	if page, err := q.List(ctx, Filter{}); err != nil || len(page.Jobs) != 1 {
+		t.Errorf("got %d jobs, %v", len(page.Jobs), err)
 	}
 }
 
@@ -276,7 +276,7 @@ func TestValuesLargerThanAMessageAreKeptWhole(t *testing.T) {
 	testkit.Must(t, c.Append(ctx, []byte(large)))
 	testkit.Must(t, c.Finish(ctx, Job{State: Succeeded, Answer: large}))
 	wantLog(t, q, c.id, large)
-	if jobs, err := q.List(ctx); err != nil || jobs[0].Answer != large {
+	if page, err := q.List(ctx, Filter{}); err != nil || page.Jobs[0].Answer != large {
 		t.Errorf("the answer did not come back whole: %v", err)
 	}
 }
@@ -302,7 +302,7 @@ func TestWrongSpecsAreRefused(t *testing.T) {
 func TestARecordFromALaterFormatIsNotMisread(t *testing.T) {
 	t.Parallel()
 	q, id := open(t, t.TempDir()), newID()
-	testkit.Must(t, q.records.Put(t.Context(), recordPrefix+id, []byte(`{"format":2,"job":{"state":"queued"}}`)))
+	testkit.Must(t, q.records.Put(t.Context(), recordKey(id), []byte(`{"format":2,"job":{"state":"queued"}}`)))
 	if _, err := q.Get(t.Context(), id); err == nil || !strings.Contains(err.Error(), "upgrade mm") {
 		t.Errorf("got %v", err)
 	}

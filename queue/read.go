@@ -3,11 +3,7 @@ package queue
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
-
-	"example.com/mm/internal/jet"
 )
 
 // Get returns the job with this id.
@@ -22,13 +18,16 @@ func (q *Queue) Find(ctx context.Context, prefix string) (Job, error) {
 	if validID(prefix) || prefix == "" {
 		return q.Get(ctx, prefix)
 	}
-	keys, err := q.records.Keys(ctx, recordPrefix+"*")
+	if strings.Trim(prefix, idAlphabet) != "" {
+		return Job{}, fmt.Errorf("job %q: %w", prefix, ErrNotFound)
+	}
+	keys, err := q.records.Keys(ctx, recordsLike(prefix)+">")
 	if err != nil {
 		return Job{}, err
 	}
 	var ids []string
 	for _, key := range keys {
-		if id := strings.TrimPrefix(key, recordPrefix); strings.HasPrefix(id, prefix) {
+		if id, _ := idOfKey(key); strings.HasPrefix(id, prefix) {
 			ids = append(ids, id)
 		}
 	}
@@ -39,29 +38,6 @@ func (q *Queue) Find(ctx context.Context, prefix string) (Job, error) {
 		return q.Get(ctx, ids[0])
 	}
 	return Job{}, refuse("%d jobs begin with %q, such as %s and %s; give more of the id", len(ids), prefix, ids[0], ids[1])
-}
-
-// List returns every job, the newest first.
-func (q *Queue) List(ctx context.Context) ([]Job, error) {
-	byID := map[string]Job{}
-	err := q.scan(ctx, 0, func(entry jet.Entry, id string) error {
-		r, err := q.decode(ctx, id, entry.Value)
-		byID[id] = r.Job
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	jobs := slices.AppendSeq([]Job{}, maps.Values(byID))
-	slices.SortFunc(jobs, func(a, b Job) int { return b.Created.Compare(a.Created) })
-	return jobs, nil
-}
-
-// scan passes on the records written after a revision, the oldest first.
-func (q *Queue) scan(ctx context.Context, after uint64, see func(entry jet.Entry, id string) error) error {
-	return q.records.Scan(ctx, recordPrefix+"*", after, func(entry jet.Entry) error {
-		return see(entry, strings.TrimPrefix(entry.Key, recordPrefix))
-	})
 }
 
 // Patch returns a job's change as a patch for git apply; nil if it has none.

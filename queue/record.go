@@ -79,7 +79,7 @@ func (q *Queue) read(ctx context.Context, id string) (record, jet.Entry, error) 
 	if !validID(id) {
 		return record{}, jet.Entry{}, fmt.Errorf("job %q: %w", id, ErrNotFound)
 	}
-	entry, err := q.records.Get(ctx, recordPrefix+id)
+	entry, err := q.records.Get(ctx, recordKey(id))
 	if err != nil {
 		return record{}, entry, err
 	}
@@ -111,7 +111,7 @@ func (q *Queue) change(ctx context.Context, id string, edit func(*record) error)
 		if err != nil {
 			return r, err
 		}
-		if err := q.records.Swap(ctx, entry, data); !jet.Outrun(err) {
+		if _, err := q.records.Swap(ctx, entry, data); !jet.Outrun(err) {
 			return r, err
 		}
 	}

@@ -113,7 +113,7 @@ func (q *Queue) submit(ctx context.Context, job Job, opts SubmitOptions) (_ Job,
 	if err != nil {
 		return Job{}, err
 	}
-	if data, err = q.records.Create(ctx, recordPrefix+job.ID, data); err != nil {
+	if data, err = q.records.Create(ctx, recordKey(job.ID), data); err != nil {
 		return Job{}, err
 	}
 	stored, err := q.decode(ctx, job.ID, data)

@@ -1,61 +1,75 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
-
-	"example.com/mm/internal/jet"
-	"example.com/mm/internal/shared"
 )
-
-// sweepMark is the key of the revision up to which every record needs no
-// worker. A record that comes to need one is written again, past the mark, so
-// a sweep never reads the jobs of long ago.
-const sweepMark = "turn.swept"
 
 // Sweep queues again each unfinished job that has no message, and returns their
 // ids. It also fails the jobs that were put off, can wait no longer, and have no
-// worker to tell them so. Any number of processes may sweep at once.
+// worker to tell them so, and brings the index up to date. Any number of
+// processes may sweep at once.
 func (q *Queue) Sweep(ctx context.Context) (woken []string, err error) {
-	mark, _, err := shared.Get[uint64](ctx, q.shared, sweepMark)
-	if err != nil {
-		return nil, err
-	}
-	messages, err := q.work.Subjects(ctx, workSubject+">")
-	if err != nil {
-		return nil, err
-	}
-	var unread []error
-	next, settled := mark, true
-	err = q.scan(ctx, mark, func(entry jet.Entry, id string) error {
-		r, err := q.decode(ctx, id, entry.Value)
-		if settled = settled && err == nil && !r.needsWorker(); settled {
-			next = entry.Revision
+	var (
+		suspects []string
+		problems []error // none must keep the other jobs from their sweep
+	)
+	if err := q.withIndex(ctx, func(x *index) (err error) {
+		if problems = x.unread; x.applied+len(x.unread) > 0 {
+			if err := x.save(ctx); !errors.Is(err, errStale) {
+				problems = append(problems, err)
+			}
 		}
-		switch _, hasMessage := slices.BinarySearch(messages, r.Job.Spec.lane().subject(id)); {
-		case err != nil:
-			unread = append(unread, err) // it must not keep the jobs after it from their sweep
+		suspects, err = x.suspects(ctx)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	for _, id := range suspects {
+		r, _, err := q.read(ctx, id)
+		lost := false
+		switch {
 		case r.overdue():
-			return q.giveUp(ctx, r.Job)
-		case r.needsWorker() && !hasMessage:
-			lost, err := q.wakeIfLost(ctx, r.Job)
-			if lost {
+			err = q.giveUp(ctx, r.Job)
+		case r.needsWorker():
+			if lost, err = q.wakeIfLost(ctx, r.Job); lost {
 				woken = append(woken, id)
 			}
-			return err
 		}
-		return nil
-	})
-	if err == nil && next > mark {
-		_, err = shared.Change(ctx, q.shared, sweepMark, func(mark *uint64) error {
-			*mark = max(*mark, next)
-			return nil
-		})
+		if errors.Is(err, ErrUnreachable) || ctx.Err() != nil {
+			return woken, cmp.Or(err, context.Cause(ctx))
+		} else if !errors.Is(err, ErrNotFound) {
+			problems = append(problems, err)
+		}
 	}
-	return woken, errors.Join(append(unread, err)...)
+	return woken, errors.Join(problems...)
+}
+
+// suspects returns the jobs that need a worker, and have no message or are overdue.
+func (x *index) suspects(ctx context.Context) (ids []string, err error) {
+	pages := slices.DeleteFunc(slices.Clone(x.Pages), func(p *page) bool { return !p.has(Queued, Running) })
+	if len(pages) == 0 {
+		return nil, nil
+	}
+	messages, err := x.q.work.Subjects(ctx, workSubject+">")
+	if err != nil {
+		return nil, err
+	}
+	hasMessage, now := make(map[string]bool, len(messages)), time.Now().UnixNano()
+	for _, subject := range messages {
+		hasMessage[subject[strings.LastIndexByte(subject, '.')+1:]] = true
+	}
+	err = x.eachRow(ctx, pages, func(r row) {
+		if (r.State == Queued || r.State == Running) && (!hasMessage[r.ID] || r.GiveUp != 0 && now > r.GiveUp) {
+			ids = append(ids, r.ID)
+		}
+	})
+	return ids, err
 }
 
 func (r *record) needsWorker() bool { return r.Job.State == Queued || r.Job.State == Running }
@@ -94,43 +108,4 @@ func (q *Queue) giveUp(ctx context.Context, job Job) error {
 		return nil
 	}
 	return err
-}
-
-// Expire deletes the jobs that ended before a time, with their logs, blobs and
-// keys, and returns how many there were.
-func (q *Queue) Expire(ctx context.Context, before time.Time) (deleted int, err error) {
-	// An ended job is never written again, so they come in the order of their ends.
-	err = q.scan(ctx, 0, func(entry jet.Entry, id string) error {
-		if !entry.Time.Before(before) {
-			return jet.ErrEnough
-		}
-		r, err := q.decode(ctx, id, entry.Value)
-		if errors.Is(err, ErrUnreachable) {
-			return err
-		}
-		if err != nil || !r.Job.State.Ended() {
-			return nil // what this mm cannot read may be unfinished
-		}
-		deleted++
-		return q.erase(ctx, r)
-	})
-	return deleted, err
-}
-
-// erase keeps the record until the log is gone, so that the next Expire finishes
-// what a crash cuts short. The blobs go last, since the record may lie in one.
-func (q *Queue) erase(ctx context.Context, r record) error {
-	id := r.Job.ID
-	if r.Key != "" {
-		if err := q.unbind(ctx, r.Key, id); err != nil {
-			return err
-		}
-	}
-	if err := q.log.Purge(ctx, logSubject+id); err != nil {
-		return err
-	}
-	if err := q.records.Delete(ctx, recordPrefix+id); err != nil {
-		return err
-	}
-	return q.blobs.Purge(ctx, blobSubject+id+".>")
 }

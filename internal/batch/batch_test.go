@@ -202,9 +202,9 @@ func TestCancel(t *testing.T) {
 	_, err = r.round(t.Context(), stale)
 	testkit.Must(t, err)
 	equal(t, "the states", r.states(), "cancelled succeeded cancelled pending")
-	jobs, err := r.Queue.List(t.Context())
+	page, err := r.Queue.List(t.Context(), queue.Filter{Limit: 1000})
 	testkit.Must(t, err)
-	equal(t, "the jobs", len(jobs), 3)
+	equal(t, "the jobs", len(page.Jobs), 3)
 }
 
 // Three processes step at once, and each step is cut short after a while that grows until one gets through.
@@ -241,9 +241,9 @@ func TestStepsThatRaceAndDieMakeEachJobOnce(t *testing.T) {
 		}
 	}
 	steppers.Wait()
-	jobs, err := r.Queue.List(t.Context())
+	page, err := r.Queue.List(t.Context(), queue.Filter{Limit: 1000})
 	testkit.Must(t, err)
-	equal(t, "the jobs", len(jobs), repos)
+	equal(t, "the jobs", len(page.Jobs), repos)
 	equal(t, "those that succeeded", r.read().Counts[queue.Succeeded], repos)
 	equal(t, "the tokens counted", r.step().Pass.Tally.Tokens, 100*repos)
 }

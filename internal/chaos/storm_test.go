@@ -138,7 +138,7 @@ func (s *storm) awaitAll() map[string]queue.Job {
 	for ended, since := 0, time.Now(); ; time.Sleep(time.Second) {
 		s.needWorkers()
 		var list []queue.Job
-		out, err := s.mm("list", "--json")
+		out, err := s.mm("list", "--json", "--limit", "0")
 		if err == nil {
 			err = json.Unmarshal(out, &list)
 		}

@@ -67,16 +67,16 @@ func (b *Bucket) Put(ctx context.Context, key string, value []byte) error {
 	return err
 }
 
-// Swap stores a value if the key is still as Get found it, and else fails so that Outrun is true.
-func (b *Bucket) Swap(ctx context.Context, old Entry, value []byte) error {
-	_, err := b.Publish(ctx, &nats.Msg{Subject: b.prefix + old.Key, Data: value}, jetstream.WithExpectLastSequencePerSubject(old.Revision))
-	return err
+// Swap stores a value if the key is still as Get found it, and returns its new
+// revision. Else it fails so that Outrun is true.
+func (b *Bucket) Swap(ctx context.Context, old Entry, value []byte) (uint64, error) {
+	return b.Publish(ctx, &nats.Msg{Subject: b.prefix + old.Key, Data: value}, jetstream.WithExpectLastSequencePerSubject(old.Revision))
 }
 
 // Create stores a value under a key that has none, and returns the value that the key then has.
 func (b *Bucket) Create(ctx context.Context, key string, value []byte) ([]byte, error) {
 	for entry := (Entry{Key: key}); ; {
-		err := b.Swap(ctx, entry, value)
+		_, err := b.Swap(ctx, entry, value)
 		if !Outrun(err) {
 			return value, err
 		}

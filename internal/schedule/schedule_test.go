@@ -88,9 +88,9 @@ func (f *fleet) work() int {
 			}
 		}
 	}
-	jobs, err := q.List(ctx)
+	page, err := q.List(ctx, queue.Filter{Limit: 1000})
 	testkit.Must(f.t, err)
-	return len(jobs)
+	return len(page.Jobs)
 }
 
 func (f *fleet) want(now string, jobs int, result string) {

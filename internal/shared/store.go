@@ -93,7 +93,7 @@ func Change[T any](ctx context.Context, s *Store, key string, edit func(*T) erro
 		if err != nil {
 			return value, err
 		}
-		if err := s.bucket.Swap(ctx, entry, data); !jet.Outrun(err) {
+		if _, err := s.bucket.Swap(ctx, entry, data); !jet.Outrun(err) {
 			return doc.Value, err
 		}
 		// Many writers that all begin again at once would go on colliding.

@@ -135,7 +135,8 @@ func (b *bench) pollOnce() {
 // jobs returns the newest, after checking how many there are.
 func (b *bench) jobs(want int) (newest queue.Job) {
 	b.t.Helper()
-	jobs, err := b.queue.List(b.t.Context())
+	page, err := b.queue.List(b.t.Context(), queue.Filter{Limit: 1000})
+	jobs := page.Jobs
 	if testkit.Must(b.t, err); len(jobs) != want {
 		b.t.Fatalf("there are %d jobs, want %d: %+v", len(jobs), want, jobs)
 	}

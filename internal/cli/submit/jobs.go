@@ -1,8 +1,10 @@
 package submit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -57,8 +59,8 @@ func (p *program) jobCommand(use, short string, run func(*client, queue.Job) err
 func (p *program) completeID(cmd *cobra.Command, args []string, prefix string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
 	// With the queue out of reach there is simply nothing to offer.
 	_ = p.withClient(cmd, func(c *client) error {
-		jobs, err := c.queue.List(cmd.Context())
-		for _, job := range jobs {
+		recent, err := c.queue.List(cmd.Context(), queue.Filter{Limit: 200})
+		for _, job := range recent.Jobs {
 			if len(args) == 0 && strings.HasPrefix(job.ID, prefix) {
 				ids = append(ids, cobra.CompletionWithDesc(job.ID, string(job.State)+": "+headline(job)))
 			}
@@ -77,18 +79,45 @@ func (p *program) wait() *cobra.Command {
 }
 
 func (p *program) list() *cobra.Command {
-	return &cobra.Command{
+	var (
+		filter queue.Filter
+		states []string
+		limit  int
+	)
+	cmd := &cobra.Command{
 		Use: "list", Short: "List the jobs, the newest first", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return p.withClient(cmd, func(c *client) error {
-				jobs, err := c.queue.List(cmd.Context())
-				if err != nil {
-					return err
-				}
-				return c.printList(jobs)
-			})
+			if limit < 0 {
+				return fmt.Errorf("--limit cannot be %d; give a number of jobs, or 0 for all", limit)
+			}
+			for _, state := range states {
+				filter.States = append(filter.States, queue.State(strings.ToLower(strings.TrimSpace(state))))
+			}
+			return p.withClient(cmd, func(c *client) error { return c.list(filter, cmp.Or(limit, math.MaxInt)) })
 		},
 	}
+	cmd.Flags().StringSliceVar(&states, "state", nil, "only jobs in these `states`, such as running,waiting")
+	cmd.Flags().StringVar(&filter.Repo, "repo", "", "only jobs whose repository has this `text` in its name")
+	cmd.Flags().IntVar(&limit, "limit", 50, "the most jobs to list; 0 for all")
+	cmd.Flags().StringVar(&filter.After, "after", "", "go on from the `place` that a list gave at its end")
+	return cmd
+}
+
+func (c *client) list(filter queue.Filter, limit int) error {
+	jobs, narrowed := []queue.Job{}, len(filter.States) > 0 || filter.Repo+filter.After != ""
+	for more := true; more; more = filter.After != "" && len(jobs) < limit {
+		filter.Limit = min(limit-len(jobs), 500)
+		page, err := c.queue.List(c.cmd.Context(), filter)
+		if err != nil {
+			return err
+		}
+		jobs, filter.After = append(jobs, page.Jobs...), page.Next
+	}
+	err := c.printList(jobs, narrowed)
+	if filter.After != "" {
+		cli.Say(c.cmd, "for older jobs, add --after %s, or --limit 0 for all", filter.After)
+	}
+	return err
 }
 
 func (p *program) logs() *cobra.Command {

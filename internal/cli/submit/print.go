@@ -140,11 +140,14 @@ func headline(job queue.Job) string {
 	return safetext.Line(cmp.Or(job.Title, job.Spec.Title, job.Spec.Request, job.Spec.Run), 60)
 }
 
-func (c *client) printList(jobs []queue.Job) error {
+func (c *client) printList(jobs []queue.Job, narrowed bool) error {
 	if c.json {
 		return cli.PrintJSON(c.cmd.OutOrStdout(), jobs, "  ")
 	}
-	if len(jobs) == 0 {
+	if len(jobs) == 0 && narrowed {
+		cli.Say(c.cmd, "there are no such jobs")
+		return nil
+	} else if len(jobs) == 0 {
 		cli.Say(c.cmd, "there are no jobs yet")
 		return nil
 	}

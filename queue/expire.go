@@ -1,0 +1,99 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/mm/internal/jet"
+)
+
+// expireAtOnce is how many jobs leave the index in one write.
+const expireAtOnce = 1000
+
+// remains are what it takes to delete a job.
+type remains struct {
+	place
+	key string
+}
+
+// Expire deletes the jobs that ended before a time, with their logs, blobs and
+// keys, and returns how many there were.
+func (q *Queue) Expire(ctx context.Context, before time.Time) (deleted int, err error) {
+	for after := uint64(0); ; {
+		var due []remains
+		if due, after, err = q.endedBefore(ctx, before, after); err != nil || len(due)+deleted == 0 {
+			return deleted, err
+		}
+		if len(due) == 0 {
+			return deleted, q.scrubIndex(ctx)
+		}
+		// The index goes first, since it cannot see that a record is gone. After a crash, the next Expire finds the records again.
+		if err := q.unlist(ctx, due, after); err != nil {
+			return deleted, err
+		}
+		for _, job := range due {
+			if err := q.erase(ctx, job); err != nil {
+				return deleted, err
+			}
+			deleted++
+		}
+	}
+}
+
+// endedBefore returns the next jobs to delete, and the revision of the last.
+func (q *Queue) endedBefore(ctx context.Context, before time.Time, after uint64) (due []remains, last uint64, err error) {
+	// An ended job is never written again, so they come in the order of their ends.
+	err = q.records.Scan(ctx, ">", after, func(entry jet.Entry) error {
+		id, isJob := idOfKey(entry.Key)
+		if !entry.Time.Before(before) || len(due) == expireAtOnce {
+			return jet.ErrEnough
+		} else if !isJob {
+			return nil
+		}
+		r, err := q.decode(ctx, id, entry.Value)
+		if errors.Is(err, ErrUnreachable) {
+			return err
+		}
+		if err == nil && r.Job.State.Ended() { // what this mm cannot read may be unfinished
+			due, last = append(due, remains{r.row().place, r.Key}), entry.Revision
+		}
+		return nil
+	})
+	return due, last, err
+}
+
+// unlist takes jobs out of the index for good: its mark is then past the last of their records.
+func (q *Queue) unlist(ctx context.Context, jobs []remains, last uint64) error {
+	places := make([]place, len(jobs))
+	for i, job := range jobs {
+		places[i] = job.place
+	}
+	return q.withIndex(ctx, func(x *index) error {
+		if x.Mark < last {
+			return fmt.Errorf("%w: its leader changed while old jobs were being deleted", ErrUnreachable)
+		}
+		if err := x.drop(ctx, places); err != nil {
+			return err
+		}
+		return x.save(ctx)
+	})
+}
+
+// erase keeps the record until the log is gone, so that the next Expire finishes
+// what a crash cuts short. The blobs go last, since the record may lie in one.
+func (q *Queue) erase(ctx context.Context, job remains) error {
+	if job.key != "" {
+		if err := q.unbind(ctx, job.key, job.ID); err != nil {
+			return err
+		}
+	}
+	if err := q.log.Purge(ctx, logSubject+job.ID); err != nil {
+		return err
+	}
+	if err := q.records.Delete(ctx, recordKey(job.ID)); err != nil {
+		return err
+	}
+	return q.blobs.Purge(ctx, blobSubject+job.ID+".>")
+}

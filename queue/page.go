@@ -1,0 +1,130 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// pageRows weighs the root, which has a line for each page, against the pages that a call reads.
+	pageRows   = 400
+	slotPrefix = "page."
+	// repoBytes is how much of the end of a repository's name a row has, so that a page fits a message.
+	repoBytes = 200
+)
+
+func slotKey(slot int) string { return slotPrefix + strconv.Itoa(slot) }
+
+// place is where a job stands in the index.
+type place struct {
+	Created int64  `json:"at"` // in Unix nanoseconds, as are the index's other times
+	ID      string `json:"id"`
+}
+
+func (p place) compare(other place) int {
+	return cmp.Or(cmp.Compare(p.Created, other.Created), strings.Compare(p.ID, other.ID))
+}
+
+// tokens is the part of a Usage that Activity adds up.
+type tokens struct {
+	Input  int `json:"in,omitempty"`
+	Output int `json:"out,omitempty"`
+}
+
+// row is what the index knows of a job. A running job's does not change as it works.
+type row struct {
+	place
+	State State  `json:"state"`
+	Repo  string `json:"repo"`
+	// GiveUp is set on a job that is put off, and Ended and the tokens on one that has ended.
+	GiveUp int64 `json:"give_up,omitempty"`
+	Ended  int64 `json:"end,omitempty"`
+	tokens
+}
+
+func (r *record) row() row {
+	job, repo := r.Job, strings.ToLower(r.Job.Spec.Repo)
+	out := row{place: place{job.Created.UnixNano(), job.ID}, State: job.State, Repo: strings.ToValidUTF8(repo[max(len(repo)-repoBytes, 0):], "")}
+	if job.State.Ended() {
+		out.Ended, out.tokens = job.Ended.UnixNano(), tokens{job.Usage.InputTokens, job.Usage.OutputTokens}
+	} else if r.Delay != nil {
+		out.GiveUp = r.Delay.GiveUp.UnixNano()
+	}
+	return out
+}
+
+// page is a run of rows. The root holds its sums, so most calls never load it.
+type page struct {
+	Slot     int           `json:"slot"`
+	Revision uint64        `json:"rev"`
+	First    place         `json:"first"`
+	Counts   map[State]int `json:"counts"`
+	// FirstEnd, LastEnd and the tokens are those of its jobs that have ended.
+	FirstEnd int64 `json:"from,omitempty"`
+	LastEnd  int64 `json:"to,omitempty"`
+	tokens
+
+	rows    []row // nil until it is loaded
+	changed bool
+}
+
+// storedPage is what a slot holds.
+type storedPage struct {
+	Format int   `json:"format"`
+	Rows   []row `json:"rows"`
+}
+
+func newPage(rows []row) *page {
+	p := &page{First: rows[0].place, Counts: map[State]int{}, rows: rows, changed: true}
+	for _, r := range rows {
+		if p.Counts[r.State]++; r.State.Ended() {
+			p.FirstEnd, p.LastEnd = min(cmp.Or(p.FirstEnd, r.Ended), r.Ended), max(p.LastEnd, r.Ended)
+			p.Input, p.Output = p.Input+r.Input, p.Output+r.Output
+		}
+	}
+	return p
+}
+
+// has reports whether any of the page's jobs is in one of the states.
+func (p *page) has(states ...State) bool {
+	return slices.ContainsFunc(states, func(s State) bool { return p.Counts[s] > 0 })
+}
+
+func (p *page) find(at place) (int, bool) {
+	return slices.BinarySearchFunc(p.rows, at, func(r row, at place) int { return r.compare(at) })
+}
+
+func (p *page) put(r row) {
+	if i, found := p.find(r.place); !found {
+		p.rows, p.changed = slices.Insert(p.rows, i, r), true
+	} else if p.rows[i] != r {
+		p.rows[i], p.changed = r, true
+	}
+}
+
+func (p *page) remove(at place) {
+	if i, found := p.find(at); found {
+		p.rows, p.changed = slices.Delete(p.rows, i, i+1), true
+	}
+}
+
+// load reads a page's rows, unless it has them.
+func (x *index) load(ctx context.Context, p *page) error {
+	if p.rows != nil || p.changed {
+		return nil
+	}
+	entry, err := x.q.index.Get(ctx, slotKey(p.Slot))
+	if err != nil {
+		return err
+	}
+	var stored storedPage
+	if entry.Revision != p.Revision || json.Unmarshal(entry.Value, &stored) != nil {
+		return errStale
+	}
+	p.rows = stored.Rows
+	return nil
+}
