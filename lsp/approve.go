@@ -2,51 +2,12 @@ package lsp
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/approval"
 )
-
-// DoApproved is Do for a context that may hold someone to ask, who then sees a rename before it is made.
-func (c *Client) DoApproved(ctx context.Context, request Request) (string, error) {
-	name := identifier.FindStringSubmatch(request.NewName)
-	if request.Action != "rename" || name == nil || !approval.Wanted(ctx) {
-		return c.Do(ctx, request)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return "", errors.New("the language servers are closed")
-	}
-	request.NewName = name[1]
-	q, err := c.newQuery(request)
-	if err != nil {
-		return "", err
-	}
-	t, err := q.find(ctx)
-	if err != nil {
-		return "", err
-	}
-	q.word = t.word()
-	operations, err := q.planRename(ctx, t)
-	if err == nil {
-		err = c.dir.approve(ctx, operations)
-	}
-	if err != nil {
-		return "", fmt.Errorf("nothing was renamed: %w", err)
-	}
-	summary, err := c.dir.apply(operations)
-	if err != nil {
-		return "", err
-	}
-	if left := q.mentions(); len(left) > 0 {
-		summary = append(append(summary, "The word "+q.word+" is still in these lines. Check them."), left...)
-	}
-	return fmt.Sprintf("Renamed %s to %s.\n%s", q.word, q.NewName, strings.Join(summary, "\n")), nil
-}
 
 // approve asks, if there is anyone to ask, for leave to apply the operations.
 func (w workspace) approve(ctx context.Context, operations []operation) error {

@@ -18,6 +18,9 @@ func (q *query) rename(ctx context.Context, t target) (string, error) {
 		return "", fmt.Errorf("the symbol is already named %s", q.word)
 	}
 	operations, err := q.planRename(ctx, t)
+	if err == nil {
+		err = q.client.dir.approve(ctx, operations)
+	}
 	if err != nil {
 		return "", fmt.Errorf("nothing was renamed: %w", err)
 	}

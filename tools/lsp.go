@@ -30,7 +30,7 @@ var lspTool = definition{
 	writes:  true,
 	prepare: (*Set).openServers,
 	run: func(s *Set, ctx context.Context, args arguments) (string, error) {
-		return s.servers.DoApproved(ctx, lsp.Request{
+		return s.servers.Do(ctx, lsp.Request{
 			Action: canonicalAction(args.action), Symbol: args.symbol, Path: args.path, Line: args.line, NewName: args.newName,
 		})
 	},

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 
 	"example.com/mm/internal/workdir"
 )
@@ -73,11 +74,17 @@ func Apply(ctx context.Context, dir *workdir.Dir, changes ...Change) error {
 		return err
 	}
 	for i, change := range changes {
-		if now, _ := dir.Lstat(change.Path); !same(before[i], now) {
+		if now, _ := dir.Lstat(change.Path); !same(before[i], now) || diverted(dir, change.Path) || diverted(dir, change.To) {
 			return fmt.Errorf("nothing was done, because %s changed while the user was being asked; read it again", change.Path)
 		}
 	}
 	return nil
+}
+
+// diverted reports whether a folder on the way to a resolved name has since become a link.
+func diverted(dir *workdir.Dir, name string) bool {
+	folder, err := dir.Resolve(path.Dir(name))
+	return err != nil || folder != path.Dir(name)
 }
 
 func ask(ctx context.Context, action Action) error {
