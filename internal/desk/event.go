@@ -69,10 +69,13 @@ func callOf(call agentloop.Call) Call {
 	var args struct {
 		Command, Cmd, Action, Symbol, Path, File, URL, Name string
 		FilePath                                            string `json:"file_path"`
+		// A model that calls tools natively gives its reason among the arguments, if at all.
+		Reason, Description, Explanation, Justification string
 	}
 	_ = json.Unmarshal(call.Args, &args) // arguments of the wrong type are shown as none
 	subject := args.Action + " " + cmp.Or(args.Command, args.Cmd, args.Symbol, args.Path, args.File, args.FilePath, args.URL, args.Name)
-	return Call{ID: call.ID, Tool: call.Name, Subject: strings.TrimSpace(subject), Reason: call.Reason}
+	reason := cmp.Or(call.Reason, args.Reason, args.Description, args.Explanation, args.Justification)
+	return Call{ID: call.ID, Tool: call.Name, Subject: strings.TrimSpace(subject), Reason: reason}
 }
 
 var checkbox = regexp.MustCompile(`^(?:[-*] |\d+[.)] )?\[([ xX]?)\]\s*`)

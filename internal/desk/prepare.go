@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/approval"
-	"example.com/mm/internal/config"
 	"example.com/mm/internal/outfit"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/tools"
@@ -66,40 +63,7 @@ func (s *Session) prepare(ctx context.Context) (err error) {
 
 func (s *Session) spec() sandbox.Spec {
 	// The caches are this folder's own: a job's are filled only from clean commits.
-	spec := sandbox.Spec{Repo: "desk:" + s.Root, Dir: s.Root}
-	if common := s.commonDir(); common != "" {
-		spec.ReadOnly = []string{common}
-	}
-	return spec
-}
-
-// commonDir returns the repository that Root is a linked work tree of, or "".
-// The link must run both ways, since a stranger's could name any repository of the user's.
-func (s *Session) commonDir() string {
-	link, err := config.ReadFile(filepath.Join(s.Root, ".git"))
-	own, linked := strings.CutPrefix(strings.TrimSpace(link), "gitdir: ")
-	if err != nil || !linked || !filepath.IsAbs(own) || within(realPath(own), s.Root) || filepath.Base(filepath.Dir(own)) != "worktrees" {
-		return ""
-	}
-	if back, err := config.ReadFile(filepath.Join(own, "gitdir")); err != nil || realPath(strings.TrimSpace(back)) != filepath.Join(s.Root, ".git") {
-		return ""
-	}
-	return filepath.Dir(filepath.Dir(own))
-}
-
-// gitSecret finds the password or token in a remote's address, and the value of an Authorization header.
-var gitSecret = regexp.MustCompile(`(?i)https?://[^/@\s:]*:([^/@\s]+)@|https?://([^/@\s:]{20,})@|authorization:\s*\w+\s+([^\s"]+)`)
-
-// learnSecrets has those in the checkout's git config redacted. A job's checkout has none.
-func (s *Session) learnSecrets() {
-	dir := s.commonDir()
-	if dir == "" {
-		dir = filepath.Join(s.Root, ".git")
-	}
-	text, _ := outfit.ReadText(os.DirFS(dir), "config", 1<<20) // there may be no repository
-	for _, found := range gitSecret.FindAllStringSubmatch(text, -1) {
-		s.choices.Settings.Env.Secrets.Add(strings.Join(found[1:], ""))
-	}
+	return sandbox.Spec{Repo: "desk:" + s.Root, Dir: s.Root, ReadOnly: s.git.outside, Covers: s.git.covers}
 }
 
 // admitEnv asks about the variables that the user did not set. One such as

@@ -20,7 +20,10 @@ import (
 // maxOutage is how long a person is kept waiting for a server that is down.
 const maxOutage = 45 * time.Second
 
-const stoppedNote = "(The user stopped your last turn.)"
+const (
+	stoppedNote = "(The user stopped your last turn.)"
+	noCommits   = "Use git only to read: staging and committing are left to the user."
+)
 
 // Session is one conversation at a Desk. It is not safe for concurrent use.
 type Session struct {
@@ -28,6 +31,7 @@ type Session struct {
 	host  *sandbox.Host
 	front Front
 	model *agentloop.Client
+	git   gitView
 	guard *gitguard.Guard
 
 	// Set by the first turn.
@@ -60,10 +64,10 @@ func (d *Desk) Open(ctx context.Context, host *sandbox.Host, front Front) (*Sess
 	if s.model, err = outfit.Connect(ctx, settings, model, &d.config); err != nil {
 		return nil, err
 	}
-	if s.guard, err = gitguard.New(d.Root); err != nil {
+	if err := s.protectGit(); err != nil {
+		s.git.close()
 		return nil, err
 	}
-	s.learnSecrets()
 	return s, nil
 }
 
@@ -120,6 +124,8 @@ func (s *Session) facts() []string {
 	var facts []string
 	if !s.checkout {
 		facts = append(facts, "This folder is not a git checkout.")
+	} else {
+		facts = append(facts, noCommits)
 	}
 	if s.subdir != "" && s.subdir != "." {
 		facts = append(facts, "The user is in the folder "+s.subdir+".")
@@ -233,6 +239,7 @@ func (s *Session) Close() {
 		s.warn(s.guard.Report()...)
 	}
 	s.guard.Close()
+	s.git.close()
 }
 
 func (s *Session) closeBox() {

@@ -23,6 +23,9 @@ type Spec struct {
 	// ReadOnly and Writable are more folders, visible at their own paths even
 	// if they lie under Options.Hide.
 	ReadOnly, Writable []string
+	// Covers maps a path in Dir or in ReadOnly to what commands see there instead, and
+	// cannot change or move. Both must exist, and be no link. Only bubblewrap can do this.
+	Covers map[string]string
 }
 
 // Box is one sandbox. Its methods are safe for concurrent use.

@@ -129,8 +129,15 @@ func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
 			args = append(args, "--remount-ro", path)
 		}
 	}
+	args = append(args, "--bind", b.spec.Dir, b.seen.checkout)
+	for _, path := range slices.Sorted(maps.Keys(b.spec.Covers)) {
+		seen := path
+		if name, inside := strings.CutPrefix(path, b.spec.Dir+"/"); inside {
+			seen = filepath.Join(b.seen.checkout, name)
+		}
+		args = append(args, "--ro-bind", b.spec.Covers[path], seen)
+	}
 	args = append(args,
-		"--bind", b.spec.Dir, b.seen.checkout,
 		"--bind", b.slot.dir, b.seen.private,
 		"--ro-bind", b.slot.shared, b.seen.repo,
 		"--ro-bind", b.host.stdDir(), b.seen.std,

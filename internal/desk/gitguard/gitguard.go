@@ -22,7 +22,8 @@ const aside = ".mm-undone-"
 
 // Guard watches the repositories in one folder, nested ones included.
 type Guard struct {
-	dir *workdir.Dir
+	dir    *workdir.Dir
+	sealed bool
 	// known is what git may act on, by name; nil until Arm.
 	known map[string]item
 }
@@ -39,10 +40,11 @@ type item struct {
 	projects bool
 }
 
-// New returns a Guard that is not yet armed.
-func New(root string) (*Guard, error) {
+// New returns a Guard that is not yet armed. If the folder's own .git is sealed
+// against the sandbox, what changes there is the person's doing, and is left alone.
+func New(root string, sealed bool) (*Guard, error) {
 	dir, err := workdir.Open(root, "")
-	return &Guard{dir: dir}, err
+	return &Guard{dir: dir, sealed: sealed}, err
 }
 
 // Close lets go of the folder.
@@ -72,6 +74,7 @@ func (g *Guard) compare(undo bool) (news []string) {
 		before, was := g.known[name]
 		after, is := now[name]
 		switch dir := all[name].gitDir; {
+		case g.sealed && strings.HasPrefix(name+"/", ".git/"):
 		case !is && (dir == "" || !g.isGitDir(dir)):
 			// With its repository gone it is kept in mind, in case that comes back.
 			continue
