@@ -6,6 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export GITHUB_OPENAPI ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/openapi/generated/api.github.com.json)
 export GITHUB_WEBHOOK_EXAMPLES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/webhooks-examples/api.github.com/index.json)
 export KEDA_CRD ?= $(wildcard $(CURDIR)/.tools/keda.sh_scaledobjects.yaml)
+export ACP_NODE_MODULES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules)
 
 .PHONY: help build install dist demo test race chaos bench lint cross check
 
@@ -50,6 +51,7 @@ lint: ## Check types, style, go.mod and the scripts
 	go vet ./...
 	go mod tidy -diff
 	golangci-lint run
+	tsc --project internal/journey/testdata/acp
 	shellcheck .ci/run .ci/install deploy/dist.sh deploy/nats/certs.sh
 
 cross: ## Check that the programs build for macOS

@@ -39,6 +39,7 @@ require (
 require (
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/coder/acp-go-sdk v0.20.0
+	github.com/creack/pty v1.1.24
 	github.com/netresearch/go-cron v0.15.1
 	github.com/reeflective/readline v1.3.0
 	github.com/rivo/uniseg v0.4.7
