@@ -120,6 +120,9 @@ type Store struct {
 
 func runKey(name string) string { return runPrefix + shared.Name(name) }
 
+// ErrUnknown is in the error for a name that no batch has.
+var ErrUnknown = errors.New("there is no batch")
+
 // Get returns a batch's latest run.
 func (s Store) Get(ctx context.Context, name string) (Run, error) {
 	run, found, err := shared.Get[Run](ctx, s.Queue.Shared(), runKey(name))
@@ -131,13 +134,13 @@ func (s Store) Get(ctx context.Context, name string) (Run, error) {
 		return run, err
 	}
 	if len(runs) == 0 {
-		return run, fmt.Errorf("there is no batch %q, nor any other; start one with: mm-submit batch apply FILE", name)
+		return run, fmt.Errorf("%w %q, nor any other; start one with: mm-submit batch apply FILE", ErrUnknown, name)
 	}
 	var names []string
 	for _, run := range runs {
 		names = append(names, run.Name)
 	}
-	return run, fmt.Errorf("there is no batch %q; did you mean %q?", name, phrase.Nearest(name, names))
+	return run, fmt.Errorf("%w %q; did you mean %q?", ErrUnknown, name, phrase.Nearest(name, names))
 }
 
 // List returns each batch's latest run, the newest first.

@@ -52,6 +52,13 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	}
 }
 
+// Prepare tidies and refuses a job that comes from elsewhere, just as if it had been given in flags.
+func Prepare(ctx context.Context, spec queue.Spec, env *config.Env, embedded bool) (queue.Spec, error) {
+	flags := jobFlags{spec: spec, deliver: string(spec.Deliver), expect: string(spec.Expect), priority: string(spec.Priority)}
+	spec, _, err := flags.build(ctx, env, embedded)
+	return spec, err
+}
+
 // build turns the flags into a job, and refuses all that can be refused without a worker.
 func (f *jobFlags) build(ctx context.Context, env *config.Env, embedded bool) (queue.Spec, queue.SubmitOptions, error) {
 	spec, opts := f.spec, queue.SubmitOptions{Key: f.key}
@@ -72,7 +79,7 @@ func (f *jobFlags) build(ctx context.Context, env *config.Env, embedded bool) (q
 			return spec, opts, err
 		}
 	}
-	if _, err := config.Resolve(spec.Profile, config.Layer{Name: f.config, Text: spec.Config}); err != nil {
+	if _, err := config.Resolve(spec.Profile, config.Layer{Name: cmp.Or(f.config, "the config"), Text: spec.Config}); err != nil {
 		return spec, opts, err
 	}
 	opts.Pack, err = f.locate(ctx, &spec, env, embedded)
