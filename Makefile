@@ -52,6 +52,7 @@ lint: ## Check types, style, go.mod and the scripts
 	go mod tidy -diff
 	golangci-lint run
 	tsc --project internal/journey/testdata/acp
+	tsc --project internal/web
 	shellcheck .ci/run .ci/install deploy/dist.sh deploy/nats/certs.sh
 
 cross: ## Check that the programs build for macOS

@@ -42,6 +42,9 @@ services:
       GITHUB_TOKEN: ${GITHUB_TOKEN:-}
       GITEA_URL: ${GITEA_URL:-}
       GITEA_TOKEN: ${GITEA_TOKEN:-}
+      MM_HTTP_TOKEN: ${MM_HTTP_TOKEN:-}
+    # The dashboard, on a free port for each replica, which `docker compose port worker 8080` tells.
+    ports: ["127.0.0.1::8080"]
     # The image gives each replica volumes of its own for its home and its cache.
     volumes: ["../worker.yaml:/etc/mm/worker.yaml:ro"]
     read_only: true

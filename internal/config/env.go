@@ -23,9 +23,12 @@ type Env struct {
 	files   []string
 }
 
+// HTTPToken names the secret that guards the dashboard and its API.
+const HTTPToken = "MM_HTTP_TOKEN"
+
 // secretNames are the variables that hold secrets, apart from the keys of named models.
 var secretNames = []string{
-	"OPENAI_API_KEY", "GEMINI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", appKey, "GITEA_TOKEN", "MM_WEBHOOK_SECRET", "NATS_PASSWORD",
+	"OPENAI_API_KEY", "GEMINI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", appKey, "GITEA_TOKEN", "MM_WEBHOOK_SECRET", HTTPToken, "NATS_PASSWORD",
 }
 
 // LoadEnv reads the environment. An empty envFile means none. A .env in the

@@ -65,7 +65,7 @@ func Command() *cobra.Command {
 	root.Flags().StringArrayVar(&f.allow, "allow-repo", nil, "take repositories whose host/path matches `PATTERN`; repeatable")
 	root.Flags().StringArrayVar(&f.pools, "pool", nil, "take the jobs of the pool `NAME`; repeatable (default \"default\")")
 	root.Flags().DurationVar(&f.drain, "drain", 20*time.Second, "how long running jobs may go on after SIGTERM")
-	root.Flags().StringVar(&f.http, "http", "", "serve /healthz, /readyz, /metrics and /webhook on `ADDR`; \":8080\" is loopback")
+	root.Flags().StringVar(&f.http, "http", "", "serve the dashboard, /healthz, /readyz, /metrics and /webhook on `ADDR`; \":8080\" is loopback")
 	root.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "log each step of each job")
 	root.PersistentFlags().StringVar(&p.config, "config", "", "the worker's settings `FILE` (default $MM_HOME/worker.yaml)")
 	root.PersistentFlags().StringVar(&p.sandbox, "sandbox", "", "the sandbox `MODE`: auto, bubblewrap, landlock or none (default auto)")
@@ -121,7 +121,11 @@ func (p *program) serve(cmd *cobra.Command, f *serveFlags) error {
 	}
 	defer stopTriggers()
 	if listener != nil {
-		defer serveHTTP(listener, routes(w, q, triggers), log)()
+		stopHTTP, err := p.serveHTTP(cmd, listener, settings.Env, w, q, triggers, log)
+		if err != nil {
+			return err
+		}
+		defer stopHTTP()
 	}
 	// The first signal ends ctx, and the second cuts the drain short.
 	signals, hurry := make(chan os.Signal, 2), make(chan struct{})

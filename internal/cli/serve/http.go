@@ -7,10 +7,16 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
 
+	"example.com/mm/internal/cli"
+	"example.com/mm/internal/cli/submit"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/web"
 	"example.com/mm/queue"
 	"example.com/mm/worker"
 )
@@ -31,8 +37,11 @@ func listen(address string) (net.Listener, error) {
 	return listener, nil
 }
 
-func routes(w *worker.Worker, q *queue.Queue, webhook http.Handler) *http.ServeMux {
+func routes(w *worker.Worker, q *queue.Queue, webhook, dashboard http.Handler) *http.ServeMux {
 	mux := http.NewServeMux()
+	for _, path := range []string{"/{$}", "/assets/", "/api/"} {
+		mux.Handle(path, dashboard)
+	}
 	mux.Handle("GET /metrics", w.Metrics(q))
 	mux.Handle("POST /webhook", webhook)
 	// A restart mends no outage, so only a process that cannot answer fails this.
@@ -52,8 +61,23 @@ func routes(w *worker.Worker, q *queue.Queue, webhook http.Handler) *http.ServeM
 }
 
 // serveHTTP serves until stop is called.
-func serveHTTP(listener net.Listener, handler http.Handler, log zerolog.Logger) (stop func()) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
+func (p *program) serveHTTP(
+	cmd *cobra.Command, listener net.Listener, env *config.Env, w *worker.Worker, q *queue.Queue, webhook http.Handler, log zerolog.Logger,
+) (stop func(), err error) {
+	token, err := web.NewToken(env)
+	if err != nil {
+		return nil, err
+	}
+	dashboard := web.Dashboard{
+		Queue: q, Env: env, Token: token, Allows: w.Allows,
+		Prepare: func(ctx context.Context, spec queue.Spec) (queue.Spec, error) {
+			return submit.Prepare(ctx, spec, env, p.place.Embedded(env))
+		},
+	}
+	server := &http.Server{
+		Handler:           routes(w, q, webhook, dashboard.Handler()),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -62,8 +86,28 @@ func serveHTTP(listener net.Listener, handler http.Handler, log zerolog.Logger) 
 		}
 	}()
 	log.Info().Str("url", "http://"+listener.Addr().String()).Msg("serving HTTP")
+	showWayIn(cmd, listener.Addr(), token, log)
 	return func() {
+		// Shutdown would wait for each page that follows a log, and those just ask again.
 		server.Close()
 		<-done
+	}, nil
+}
+
+// showWayIn says where a token that mm made is.
+func showWayIn(cmd *cobra.Command, address net.Addr, token web.Token, log zerolog.Logger) {
+	if token.File == "" {
+		return
+	}
+	secret, err := token.Read()
+	if err != nil {
+		// The worker may be serving HTTP only for its health, with a home that it cannot write.
+		log.Warn().Err(err).Msgf("the dashboard is locked, as it has no token; set %s", config.HTTPToken)
+		return
+	}
+	log.Info().Str("file", token.File).Msg("the dashboard's token is in a file")
+	// A container's terminal may be a log as well, but a worker in one does not listen on loopback.
+	if tcp, ok := address.(*net.TCPAddr); ok && tcp.IP.IsLoopback() && cli.NewScreen(cmd.ErrOrStderr()).Width > 0 {
+		cmd.PrintErrf("\n    Dashboard: http://%s/#token=%s\n\n", address, url.PathEscape(secret))
 	}
 }

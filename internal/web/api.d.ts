@@ -1,0 +1,79 @@
+// The parts of the API's JSON that the pages read. docs/api.md describes them.
+
+type State = "queued" | "running" | "waiting" | "succeeded" | "needs_review" | "failed" | "cancelled";
+/** A batch's repository has two states more than a job. */
+type RepoState = State | "pending" | "skipped";
+type Verdict = "" | "green" | "unchecked" | "no_worse" | "suspect" | "red";
+type Counts = Partial<Record<RepoState, number>>;
+
+interface Usage { requests: number; input_tokens: number; output_tokens: number }
+interface Finding { kind: string; subject: string; detail: string }
+interface FileChange { path: string; status: string; added: number; deleted: number }
+interface Check { command: string; passed: boolean; seconds: number; required?: boolean; fails_on_base?: boolean }
+
+interface Tests {
+  run: number; skipped: number;
+  failing?: string[]; fixed?: string[]; added?: string[]; changed?: string[];
+  added_fail_on_base?: boolean;
+}
+
+interface Evidence {
+  tree: string; checks: Check[] | null; tests?: Tests;
+  linters_not_run?: string[]; dependencies_added?: string[]; notes?: string[];
+}
+
+interface Judgement { verdict: Verdict; findings?: Finding[]; evidence?: Evidence }
+
+interface Spec {
+  repo: string; request: string; background?: string; title?: string; run?: string; checks?: string[]; config?: string;
+  profile?: string; model?: string; pool?: string; batch?: string; hold?: boolean;
+}
+
+interface Job extends Judgement {
+  id: string; state: State; reason: string; detail: string; answer: string; question: string;
+  base: { branch: string; commit: string };
+  delivery: { kind: string; branch: string; commit: string; url: string } | null;
+  attempts: number; usage: Usage; skipped?: string; title?: string; files?: FileChange[];
+  spec: Spec; retry_of?: string; created: string; ended?: string;
+}
+
+interface ListedJob {
+  id: string; state: State; reason: string; verdict: Verdict; headline: string; detail: string;
+  repo: string; batch?: string; created: string; ended?: string;
+}
+
+interface JobList { jobs: ListedJob[]; next: string }
+interface Period { start: string; jobs: Counts; input_tokens: number; output_tokens: number }
+
+interface Call { id: string; name: string; args: Record<string, unknown>; reason?: string; problem?: string }
+
+interface AgentEvent {
+  kind: string; text?: string; reasoning?: string; calls?: Call[]; usage?: Usage;
+  call_id?: string; tool?: string; failed?: boolean; seconds?: number;
+}
+
+interface Entry {
+  position: number; clipped?: boolean; time: string; kind: string;
+  text?: string; seconds?: number; agent?: AgentEvent; gate?: Judgement;
+}
+
+interface LogPart { entries: Entry[]; more: boolean; state: State }
+
+interface DiffRow { kind: "file" | "note" | "hunk" | "added" | "deleted" | "context"; text: string; old?: number; new?: number; continues?: boolean }
+interface DiffPart { rows: DiffRow[]; next: number }
+
+interface StandingWorker {
+  id: string; host: string; version: string; started: string; pools: string[]; models: string[];
+  concurrency: number; jobs: string[] | null; ready: boolean; problem: string;
+}
+
+interface BatchSummary { name: string; run: number; dry_run: boolean; state: string; detail: string; total: number; started: string; ended?: string }
+interface ListedBatch extends BatchSummary { done: number }
+
+interface BatchRepo {
+  name: string; repo: string; job: string; state: RepoState; reason: string; verdict: Verdict; detail: string;
+  files: number; usage: Usage; pull: { url: string; state: string } | null;
+}
+
+interface Batch extends BatchSummary { counts: Counts; tokens: number; repos: BatchRepo[] }
+interface Schedule { name: string; cron: string; time_zone: string; next: string; last?: string; result: string }

@@ -1,0 +1,128 @@
+// The queue at a glance.
+
+import { get, repeat } from "./api.js";
+import { activityCard } from "./chart.js";
+import { button, fill, h, refresh } from "./dom.js";
+import { badge, card, choice, empty, heading, jobAddress, loading, number, shortRepo, when, words } from "./parts.js";
+import { workersInBrief } from "./workers.js";
+
+/** @type {State[]} */
+const states = ["running", "waiting", "needs_review", "queued", "succeeded", "failed", "cancelled"];
+
+/** @type {[State, string][]} */
+const urgent = [["running", "Running"], ["waiting", "Waiting for an answer"], ["needs_review", "Needs review"]];
+
+/** @param {import("./main.js").View} view */
+export async function jobsPage({ root, signal, query }) {
+  const tiles = h("div", "tiles");
+  const first = h("div", "stack");
+  const workers = h("div", "", loading());
+  const activity = activityCard(signal);
+  const all = jobList(signal, query, (filtered) => (first.hidden = filtered));
+  const title = heading("Jobs");
+  title.className = "unshown";
+  fill(root, title, tiles, h("div", "columns", h("div", "stack", first, all.element), h("aside", "stack", activity.element, card("Workers", workers))));
+
+  const glance = async () => {
+    /** @type {[Counts, StandingWorker[], ...JobList[]]} */
+    const [counts, standing, ...lists] = await Promise.all([
+      get("counts", signal), get("workers", signal), ...urgent.map(([state]) => get("jobs", signal, { state, limit: 5 })),
+    ]);
+    refresh(tiles, counts, () => states.slice(0, 6).map((state) => tile(state, counts[state] ?? 0, query.get("state") === state)));
+    refresh(workers, standing, workersInBrief);
+    const groups = urgent.map(([state, name], i) => ({ state, name, jobs: lists[i].jobs, total: counts[state] ?? 0 }));
+    refresh(first, groups, () => groups.filter(({ jobs }) => jobs.length).map(({ state, name, jobs, total }) =>
+      card([name, total > jobs.length && h("a", { href: "#/?state=" + state }, "All " + number(total))], rows(jobs))));
+  };
+  await Promise.all([repeat(signal, 2000, glance), all.done, activity.done]);
+}
+
+/**
+ * @param {State} state
+ * @param {number} n
+ * @param {boolean} chosen
+ */
+const tile = (state, n, chosen) =>
+  h("a", { class: `tile ${state} ${n ? "" : "none"}`, href: chosen ? "#/" : "#/?state=" + state, "aria-current": chosen && "true" },
+    h("span", "", words(state)), h("strong", "", number(n)));
+
+/** @param {ListedJob[]} jobs */
+function rows(jobs) {
+  return h("ul", "jobs", jobs.map((job) => {
+    const result = job.reason ? "reason: " + job.reason : job.verdict && "verdict: " + job.verdict;
+    return h("li", "", h("a", { href: jobAddress(job.id) },
+      badge(job.state),
+      h("span", "what", h("strong", "", job.headline),
+        h("small", "dotted", h("span", { title: job.repo }, shortRepo(job.repo)), job.batch && h("span", "", "batch " + job.batch),
+          (job.detail || result) && h("span", "", job.detail || result.replaceAll("_", " ")))),
+      when(job.ended ?? job.created)));
+  }));
+}
+
+/**
+ * Returns the list of all jobs, with its filters. They are kept in the address, for reloads and links.
+ * @param {AbortSignal} signal
+ * @param {URLSearchParams} query
+ * @param {(filtered: boolean) => void} onFilter
+ */
+function jobList(signal, query, onFilter) {
+  const state = choice([["", "Any state"], ...states.map((s) => /** @type {[string, string]} */ ([s, words(s)]))], { "aria-label": "State" }, query.get("state") ?? "");
+  const repo = h("input", { type: "search", placeholder: "Repository", "aria-label": "Repository", value: query.get("repo") ?? "" });
+  const list = h("div", "", loading());
+  const element = h("section", { class: "card", id: "all" }, h("header", "", h("h2", "", "All jobs"), repo, state), list);
+  /** @type {string[]} where each page that was turned to begins */
+  let trail = [];
+  let asking = new AbortController();
+
+  /** @type {Promise<void>} */
+  const done = new Promise((_, fail) => {
+    const load = () => {
+      asking.abort();
+      asking = new AbortController();
+      const mine = AbortSignal.any([signal, asking.signal]);
+      const filter = { state: state.value, repo: repo.value.trim() };
+      const filtered = Boolean(filter.state || filter.repo);
+      onFilter(filtered);
+      const turn = (/** @type {string[]} */ to) => {
+        trail = to;
+        load();
+        element.scrollIntoView({ block: "start" });
+      };
+      repeat(mine, 2000, async () => {
+        /** @type {JobList} */
+        const page = await get("jobs", mine, { ...filter, after: trail.at(-1) ?? "", limit: 25 });
+        refresh(list, [page, filtered, trail], () => [
+          page.jobs.length ? rows(page.jobs) : nothing(filtered, page.next),
+          Boolean(trail.length || page.next) && h("footer", "",
+            trail.length > 0 && button("Newer", () => turn(trail.slice(0, -1))),
+            page.next && button("Older", () => turn([...trail, page.next]))),
+        ]);
+      }).catch(fail);
+    };
+    let typing = 0;
+    const filter = () => {
+      const pairs = [["state", state.value], ["repo", repo.value.trim()]].filter(([, value]) => value);
+      if (signal.aborted) return;
+      history.replaceState(null, "", pairs.length ? "#/?" + new URLSearchParams(pairs) : "#/");
+      trail = [];
+      load();
+    };
+    state.addEventListener("change", filter);
+    repo.addEventListener("input", () => {
+      clearTimeout(typing);
+      typing = setTimeout(filter, 200);
+    });
+    load();
+  });
+  return { element, done };
+}
+
+/**
+ * @param {boolean} filtered
+ * @param {string} next
+ */
+function nothing(filtered, next) {
+  if (next) return empty("No match among these jobs", "There are older ones to look through.");
+  if (filtered) return empty("No job matches", "Try another state, or a shorter part of the repository's name.");
+  return empty("No jobs yet", h("a", { href: "#/new" }, "Submit one here"), ", or with ", h("code", "", 'mm-submit "fix the failing test"'), ".");
+}

@@ -1,0 +1,41 @@
+import { post } from "./api.js";
+import { fill, h } from "./dom.js";
+import { choice, field, form, heading, jobAddress } from "./parts.js";
+
+/** @param {import("./main.js").View} view */
+export async function submitPage({ root }) {
+  const line = (/** @type {string} */ name, placeholder = "", more = {}) =>
+    h("input", { name, placeholder, spellcheck: "false", autocapitalize: "off", ...more });
+  const lines = (/** @type {string} */ name, placeholder = "") => h("textarea", { name, placeholder, rows: "3", class: "mono", spellcheck: "false" });
+  const repo = line("repo", "acme/api", { required: true });
+
+  // Sending the same form again, after a reply was lost, makes no second job.
+  let key = "";
+  const send = async () => {
+    key ||= "page-" + crypto.getRandomValues(new Uint32Array(4)).join("-");
+    const typed = Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, name === "config" ? String(value) : String(value).trim()]));
+    const checks = typed.checks.split("\n").map((check) => check.trim()).filter(Boolean);
+    location.hash = jobAddress((await post("jobs", { ...typed, checks, key })).id);
+  };
+  const element = form("Submit", send,
+    field("Repository", repo, "A URL, owner/name on GitHub, or an absolute path on the worker's machine."),
+    field("Request", h("textarea", { name: "request", rows: "7", placeholder: "Fix the failing test" })),
+    h("div", "pair",
+      field("Start from the branch", line("branch", "the repository's HEAD")),
+      field("Deliver as", choice([["", "Pull request, else branch"], ["pr", "Pull request"], ["branch", "Branch"], ["push", "Push onto that branch"], ["none", "Nothing: keep the patch"]], { name: "deliver" }))),
+    h("details", "", h("summary", "", "More options"),
+      field("Checks", lines("checks", "go vet ./..."), "Commands that must pass, one on each line."),
+      field("Command", line("run", "go mod tidy"), "It makes the change in place of the model. The request is then optional."),
+      h("div", "pair",
+        field("Title", line("title", "written from the change")),
+        field("Publish on the branch", line("head", "mm/<slug>-<job id>")),
+        field("Profile", line("profile", "default", { list: "profiles" })),
+        field("Model", line("model", "the worker's default")),
+        field("Pool", line("pool", "default")),
+        field("Priority", choice([["", "Normal"], ["low", "Low"]], { name: "priority" })),
+        field("Expect", choice([["", "A change or an answer"], ["change", "A change"], ["answer", "An answer"]], { name: "expect" }))),
+      field("Job config", lines("config", "maxTurns: 40"), "YAML, as in a --config file.")));
+  element.addEventListener("input", () => (key = ""));
+  fill(root, h("div", "slim", heading("New job"), h("div", "card padded", element)));
+  repo.focus();
+}

@@ -1,0 +1,56 @@
+// Where a job's time went, worked out from the times of its log's entries.
+
+import { h } from "./dom.js";
+import { bar, duration } from "./parts.js";
+
+const uses = {
+  queued: "In the queue", prepare: "Preparing", model: "Model", tools: "Tools and commands",
+  waiting: "Waiting for an answer", validate: "Checks", publish: "Publishing",
+};
+
+/** @typedef {keyof typeof uses} Use */
+
+export class Clock {
+  /** @type {Partial<Record<Use, number>>} */
+  #seconds = {};
+  /** @type {Use} what the time since the last entry is going to */
+  #doing = "queued";
+  #last;
+
+  /** @param {string} created */
+  constructor(created) {
+    this.#last = Date.parse(created);
+  }
+
+  /** @param {Entry} entry */
+  add(entry) {
+    const kind = entry.agent?.kind;
+    let use = this.#doing;
+    if (kind === "reply" || kind === "compaction") use = "model";
+    else if (kind === "result") use = "tools";
+    // Each attempt begins by preparing, and between two of them no worker had the job.
+    else if (entry.kind === "stage" && entry.text === "prepare" && use !== "waiting") use = "queued";
+    // Two machines' clocks may disagree.
+    const now = Math.max(this.#last, Date.parse(entry.time));
+    this.#seconds[use] = (this.#seconds[use] ?? 0) + (now - this.#last) / 1000;
+    this.#last = now;
+
+    if (entry.kind === "stage") this.#doing = entry.text && entry.text in uses ? /** @type {Use} */ (entry.text) : "tools";
+    else if (kind === "question") this.#doing = "waiting";
+    else if (kind) this.#doing = entry.agent?.calls ? "tools" : "model";
+  }
+
+  /** @param {Job} job */
+  draw(job) {
+    const seconds = { ...this.#seconds };
+    const use = job.state === "queued" && this.#doing !== "waiting" ? "queued" : this.#doing;
+    seconds[use] = (seconds[use] ?? 0) + Math.max(0, (job.ended ? Date.parse(job.ended) : Date.now()) - this.#last) / 1000;
+    const parts = /** @type {Use[]} */ (Object.keys(uses)).flatMap((name) => (seconds[name] ? [/** @type {[Use, number]} */ ([name, seconds[name]])] : []));
+    return [
+      bar(parts),
+      h("ul", { class: "legend times", id: "times" },
+        parts.map(([name, took]) => h("li", name, uses[name], h("span", "", duration(took)))),
+        h("li", "total", "In all", h("span", "", duration(parts.reduce((sum, [, took]) => sum + took, 0))))),
+    ];
+  }
+}

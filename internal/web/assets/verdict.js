@@ -1,0 +1,45 @@
+// A verdict, with what it rests on.
+
+import { exact, h, inParts } from "./dom.js";
+import { duration, facts, number, words } from "./parts.js";
+
+/** @type {Record<Verdict, string>} */
+const meanings = {
+  "": "",
+  green: "The checks pass and the tests are intact.",
+  unchecked: "No check is known for this repository.",
+  no_worse: "All that fails also fails on the base commit.",
+  suspect: "A test or a check was weakened, or a protected path changed.",
+  red: "The change does not pass the checks.",
+};
+
+/** @param {Judgement} judged */
+export function judgement({ verdict, evidence, findings = [] }) {
+  const tests = evidence?.tests;
+  const onBase = tests?.added_fail_on_base;
+  return [
+    verdict && h("p", "verdict", h("span", "badge " + verdict, words(verdict)), meanings[verdict]),
+    findings.length > 0 && h("ul", "findings", findings.map((f) => h("li", "", h("strong", "", words(f.kind)), " ", h("code", "", exact(f.subject)), h("div", "prose", f.detail)))),
+    evidence?.checks && h("ul", "checks", evidence.checks.map(check)),
+    facts([
+      ["Tests", tests && `${number(tests.run)} run` + (tests.skipped ? `, ${number(tests.skipped)} skipped` : "")],
+      ["Failing", names(tests?.failing)],
+      ["Fixed", names(tests?.fixed)],
+      ["Added", tests?.added && [names(tests.added), onBase !== undefined && h("small", "", onBase ? "They fail without the change." : "They pass without the change too.")]],
+      ["Changed", names(tests?.changed)],
+      ["New dependencies", names(evidence?.dependencies_added)],
+      ["Linters not run", names(evidence?.linters_not_run)],
+      ["Notes", evidence?.notes?.map((note) => h("div", "", note))],
+    ]),
+  ];
+}
+
+/** @param {Check} c */
+function check(c) {
+  const [look, sign, result] = c.passed ? ["green", "✓", "passed"] : c.fails_on_base ? ["no_worse", "✕", "failed, as on the base"] : ["red", "✕", "failed"];
+  return h("li", look, h("span", { class: "sign", "aria-hidden": "true" }, sign), h("span", "mono", exact(c.command)),
+    h("small", "", `${c.required ? "required, " : ""}${result} · ${duration(c.seconds)}`));
+}
+
+/** @param {string[] | undefined} all */
+const names = (all) => all && inParts(h("div", "names"), all.length, 20, (from, to) => all.slice(from, to).map((name) => h("code", "", exact(name))));
