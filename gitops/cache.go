@@ -31,6 +31,9 @@ type Options struct {
 	MaxBytes int64
 	// Signing signs every commit that a Repo writes.
 	Signing Signing
+	// KeepCheckouts has closed checkouts scrubbed and used again. Set it only
+	// if no process can outlive its sandbox.
+	KeepCheckouts bool
 	// Stall is how long a remote may take to list its branches. A transfer may
 	// be silent for five times as long. Zero means a minute.
 	Stall time.Duration

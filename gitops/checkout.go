@@ -14,6 +14,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/sandbox"
 )
 
@@ -85,7 +86,7 @@ func (c *Checkout) Restore(ctx context.Context, snap Snapshot) error {
 		headTree = head.TreeHash.String()
 	}
 	if snap != c.state.last {
-		if err := errors.Join(c.Close(), os.Mkdir(c.dir, 0o700)); err != nil {
+		if err := errors.Join(c.Close(), os.Mkdir(c.dir, 0o700), os.Mkdir(c.private, 0o700)); err != nil {
 			return err
 		}
 		if err := c.fill(ctx, snap); err != nil {
@@ -115,6 +116,9 @@ func (c *Checkout) unstage(ctx context.Context, tree string) error {
 func (c *Checkout) fill(ctx context.Context, snap Snapshot) error {
 	c.origin, c.state = snap.Tree, snapshotState{last: snap, unknown: map[string]bool{}}
 	c.mounts, c.submodules = nil, nil
+	if err := c.takeKept(snap.Tree); err != nil {
+		return err
+	}
 	if err := c.layOut(ctx, c.repo, "", c.repo.base.Branch, snap); err != nil {
 		return err
 	}
@@ -212,9 +216,10 @@ func (c *Checkout) Spec() sandbox.Spec {
 	return sandbox.Spec{Repo: c.repo.remote.Key(), Dir: c.dir, ReadOnly: mounts, Writable: []string{c.scratch()}}
 }
 
-// Close deletes the checkout's folder.
+// Close takes the checkout's folder away. Its sandbox must be closed first.
 func (c *Checkout) Close() error {
-	return errors.Join(os.RemoveAll(c.dir), os.RemoveAll(c.private))
+	c.keep()
+	return errors.Join(space.RemoveAll(c.dir), space.RemoveAll(c.private))
 }
 
 // git returns a git in the box that sees the checkout's files, but not its .git.

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"example.com/mm/internal/disk/space"
 )
 
 // EmptyTree is the tree with no files.
@@ -30,6 +32,9 @@ type Repo struct {
 	// shallow lists the commits whose parents the mirror lacks, as git's file does.
 	shallow string
 	objects *objects
+
+	// shelving is read-locked by each checkout that is being scrubbed.
+	shelving sync.RWMutex
 
 	mu         sync.Mutex
 	submodules map[string]*Repo // by URL and commit
@@ -129,6 +134,8 @@ func (r *Repo) borrow(ctx context.Context) error {
 
 // Close deletes the store and lets go of the mirror. Its checkouts stop working.
 func (r *Repo) Close() error {
+	r.shelving.Lock()
+	defer r.shelving.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var errs []error
@@ -138,7 +145,7 @@ func (r *Repo) Close() error {
 	if r.mirror != nil {
 		errs = append(errs, r.mirror.use.Close())
 	}
-	return errors.Join(append(errs, os.RemoveAll(r.dir))...)
+	return errors.Join(append(errs, space.RemoveAll(r.dir))...)
 }
 
 // Base returns what the job starts from.

@@ -190,6 +190,7 @@ func (j *job) openWorkspace(ctx context.Context) (err error) {
 	if j.checkout, err = j.repo.Checkout(ctx, j.scratch.path("work"), j.repo.Base().Tree); err != nil {
 		return failAs(queue.ReasonRepo, err)
 	}
+	j.onClose(func() { j.checkout.Close() })
 	j.step(ctx, "checked out", began)
 	if err := j.warm(ctx); err != nil {
 		return err

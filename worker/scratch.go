@@ -1,12 +1,13 @@
 package worker
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"example.com/mm/internal/disk/space"
 )
 
 // scratch is the folder of one attempt at a job. It is locked while in use, so
@@ -37,17 +38,7 @@ func (s *scratch) path(name string) string { return filepath.Join(s.dir, name) }
 // remove deletes the folder. What it cannot delete is left to the next sweep.
 func (s *scratch) remove() {
 	defer s.lock.Close()
-	if os.RemoveAll(s.dir) == nil {
-		return
-	}
-	// A job may have made folders that their owner cannot write to.
-	_ = filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	os.RemoveAll(s.dir)
+	_ = space.RemoveAll(s.dir)
 }
 
 // sweep deletes the folders that no process holds. It passes over new ones,

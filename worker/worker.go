@@ -67,8 +67,11 @@ func open(ctx context.Context, w *Worker) (_ *Worker, err error) {
 		usual, _ := config.Resolve("") // the built-in profiles are tested
 		return w.settings.Limits.Cap(usual).MaxWait
 	})
+	if w.sandbox, err = w.openSandbox(ctx); err != nil {
+		return nil, err
+	}
 	w.mirrors = gitops.NewCache(gitops.Options{
-		Dir: w.cacheDir("git"), Allow: w.allow.check,
+		Dir: w.cacheDir("git"), Allow: w.allow.check, KeepCheckouts: w.sandbox.Mode() == sandbox.ModeBubblewrap,
 		// A workspace may hold build products that are no part of the change.
 		MaxBytes: 4 * w.changeLimit(),
 		Signing:  gitops.Signing{Key: w.settings.Git.SigningKey, GPG: w.settings.Git.SigningFormat == "gpg"},
@@ -76,9 +79,6 @@ func open(ctx context.Context, w *Worker) (_ *Worker, err error) {
 			return w.forges.Credential(ctx, remote.URL)
 		},
 	})
-	if w.sandbox, err = w.openSandbox(ctx); err != nil {
-		return nil, err
-	}
 	sweep(w.cacheDir("jobs"))
 	return w, nil
 }
