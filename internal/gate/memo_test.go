@@ -95,3 +95,14 @@ func TestWhatAJobWritesToACacheReachesNoCheck(t *testing.T) {
 	// Nor does what an earlier run of the gate wrote.
 	expect(t, p.judge(t, Config{Checks: []string{}, Require: []string{clean, "test ! -e " + p.memo}}, reword), verdict.Green)
 }
+
+func TestAChangedHeaderInAnotherFolderIsCompiled(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "cc")
+	p := newProject(t, files{
+		"go.mod": "module example.com/c\n\ngo 1.24\n", "include/one.h": "#define ONE 1\n",
+		"c/c.go":      "package c\n\n// #include \"../include/one.h\"\nimport \"C\"\n\nconst One = C.ONE\n",
+		"c/c_test.go": "package c\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) {\n\tif One != 1 {\n\t\tt.Fatal(One)\n\t}\n}\n",
+	})
+	expect(t, p.judge(t, Config{}, swap("include/one.h", "1", "2")), verdict.Red)
+}

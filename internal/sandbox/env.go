@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/sandbox/gocache"
 )
 
 // environment builds a command's variables from nothing. Later wins: the
@@ -24,7 +26,6 @@ func (b *Box) environment(s *session, dir string, extra []string) []string {
 
 func (b *Box) baseEnvironment() map[string]string {
 	own := func(name string) string { return filepath.Join(b.seen.private, name) }
-	builds := buildCache{Top: own(goBuildDir), Lower: []string{filepath.Join(b.seen.repo, goBuildDir), b.seen.std}}
 	env := maps.Clone(b.host.tools.env)
 	maps.Copy(env, map[string]string{
 		"PATH": b.searchPath(), "HOME": own("home"), "TMPDIR": b.seen.tmp,
@@ -32,7 +33,7 @@ func (b *Box) baseEnvironment() map[string]string {
 		// The machine's git settings may hold credentials, and git gives up on a file that it may not read.
 		"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0",
 
-		"GOCACHE": own("go-cache"), "GOCACHEPROG": builds.program(b.seen.self), "GOMODCACHE": own(goModDir),
+		"GOCACHE": own("go-cache"), "GOCACHEPROG": b.builds().Program(b.seen.self), "GOMODCACHE": own(goModDir),
 
 		"CARGO_HOME": own(cargoDir), "RUSTUP_AUTO_INSTALL": "0",
 
@@ -55,6 +56,14 @@ func (b *Box) baseEnvironment() map[string]string {
 	}
 	maps.Copy(env, b.spec.Env)
 	return env
+}
+
+func (b *Box) builds() gocache.Cache {
+	builds := gocache.Cache{Top: filepath.Join(b.seen.private, goBuildDir), Lower: []string{b.seen.std}}
+	if !b.spec.Recompile {
+		builds.Lower = append(builds.Lower, filepath.Join(b.seen.repo, goBuildDir))
+	}
+	return builds
 }
 
 var targetPattern = regexp.MustCompile(`(?m)(^|/|\x{feff})target/?\**\s*$`)

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -100,7 +101,8 @@ func TestWarmGo(t *testing.T) {
 		agent, gate := startBox(t, h, spec), startBox(t, h, spec)
 		for _, b := range []testBox{agent, gate} {
 			built := " " + b.ok("go test -x ./..."+compiled) + " "
-			contains(t, built, " main ")
+			// Under bubblewrap the path is the warming's, so even the link is spared.
+			equal(t, strings.Contains(built, " main "), mode != ModeBubblewrap)
 			for _, cached := range []string{" example.com/lib ", " testing ", " runtime "} {
 				lacks(t, built, cached)
 			}
@@ -124,6 +126,54 @@ func TestWarmGo(t *testing.T) {
 			b.fails("ls $GOMODCACHE/example.com/extra*")
 		}
 	})
+}
+
+func TestKeptTestBinariesRunAndFollowTheCode(t *testing.T) {
+	testkit.Need(t, "go")
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	spec := newSpec(t, h, testkit.Files{
+		"go.mod": "module example.com/kept\n\ngo 1.24\n", "word.txt": "good", "lib/lib.go": "package lib\n\nconst Word = \"good\"\n",
+		"word_test.go": `package kept
+
+import ("os"; "testing"; "example.com/kept/lib")
+
+func TestWord(t *testing.T) {
+	if word, _ := os.ReadFile("word.txt"); string(word) != lib.Word {
+		t.Fatalf("%s is not %s", word, lib.Word)
+	}
+}
+`,
+	})
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	const test = "go test -x -count=1 . 2>&1"
+	agent := startBox(t, h, spec)
+	lacks(t, agent.ok(test), "/link ")
+	agent.ok("find /mm/box/go-build -name '*.test' | xargs -rn1 cp /bin/true")
+	agent.fails("find /mm/repo -name '*.test' | xargs -rn1 cp /bin/true")
+
+	gate := startBox(t, h, spec)
+	ran := gate.fails("printf bad >word.txt; " + test)
+	contains(t, ran, "bad is not good")
+	lacks(t, ran, "/link ")
+	contains(t, gate.fails("sed -i s/good/other/ lib/lib.go; "+test), "bad is not other")
+}
+
+func TestNoTestBinaryIsKeptThatLinksC(t *testing.T) {
+	for _, program := range []string{"go", "cc", "ar"} {
+		testkit.Need(t, program)
+	}
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	spec := newSpec(t, h, testkit.Files{
+		"go.mod":    "module example.com/c\n\ngo 1.24\n",
+		"c.go":      "package c\n\n// #cgo LDFLAGS: -L${SRCDIR}/lib -lone\n// int one(void);\nimport \"C\"\n\nvar One = int(C.one())\n",
+		"c_test.go": "package c\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) {\n\tif One != 1 {\n\t\tt.Fatal(\"got\", One)\n\t}\n}\n",
+	})
+	const library = "mkdir -p lib && echo 'int one(void) { return %d; }' | cc -xc -c -o /tmp/one.o - && ar rcs lib/libone.a /tmp/one.o"
+	b := startBox(t, h, spec)
+	b.ok(fmt.Sprintf(library, 1))
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	b.ok(fmt.Sprintf(library, 2))
+	contains(t, b.fails("go test -count=1 ."), "got 2")
 }
 
 // Modules are lent as links, which some commands do not follow. These are the documented ways round.
@@ -270,16 +320,16 @@ func TestStdIsSeededFromTheUsersCache(t *testing.T) {
 	// The shared cache has the layout of the go command's own, so it can stand for the user's.
 	warm := openHost(t, Options{Mode: ModeBubblewrap})
 	testkit.Must(t, warm.buildStd(t.Context(), nil, nil))
-	foreign := sum([]byte("a package of the user's"))
-	_, err := buildCache{Top: warm.stdDir()}.put(foreign, sum([]byte(secret)), []byte(secret))
-	testkit.Must(t, err)
+	foreign := fmt.Sprintf("%x", sha256.Sum256([]byte(secret)))
+	entry := foreign[:2] + "/" + foreign
+	testkit.Write(t, warm.stdDir(), testkit.Files{entry + "-a": fmt.Sprintf("v1 %s %[1]s %d 1\n", foreign, len(secret)), entry + "-d": secret})
 
 	h := openHost(t, Options{Mode: ModeBubblewrap, CacheDir: t.TempDir()})
 	h.tools.goEnv["GOCACHE"] = warm.stdDir()
 	testkit.Must(t, h.buildStd(t.Context(), []string{"../x", "a\"b", "internal/abi", "cmd/go", "nosuch"}, nil))
 	equal(t, startBox(t, h, newSpec(t, h, nil)).ok("go build -x testing"+compiled), "")
-	_, found := lookUp(h.stdDir(), foreign)
-	equal(t, found, false)
+	copied, _ := filepath.Glob(filepath.Join(h.stdDir(), entry+"-*"))
+	equal(t, len(copied), 0)
 	built, _ := filepath.Glob(h.stdDir() + "/built/*/*")
 	equal(t, len(built), 1)
 }

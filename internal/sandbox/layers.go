@@ -1,12 +1,14 @@
 package sandbox
 
 import (
-	"errors"
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"example.com/mm/internal/disk/whole"
 )
 
 // The caches in a box's own folder, and under the same names in a repository's.
@@ -122,26 +124,6 @@ func halfExtracted(root, path string) bool {
 	return err == nil
 }
 
-// keepBuilds moves what a warming box compiled into the repository's cache.
-func keepBuilds(private, shared string) error {
-	from, to := filepath.Join(private, goBuildDir), filepath.Join(shared, goBuildDir)
-	err := fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir():
-			return os.MkdirAll(filepath.Join(to, path), 0o700)
-		case entry.Type().IsRegular() && (strings.HasSuffix(path, "-a") || strings.HasSuffix(path, "-d")):
-			return os.Rename(filepath.Join(from, path), filepath.Join(to, path))
-		}
-		return nil
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // nothing was compiled
-	}
-	return err
-}
-
 // trimBuilds drops old entries, which the Warm that follows compiles again if
 // they are still needed. Boxes cannot mark what they use, so age is all there is.
 func trimBuilds(dir string) {
@@ -152,4 +134,8 @@ func trimBuilds(dir string) {
 		}
 		return nil
 	})
+}
+
+func writeAtomically(path string, data []byte) error {
+	return whole.Write(path, bytes.NewReader(data), 0o600)
 }

@@ -10,7 +10,6 @@ import (
 const (
 	roleSupervisor = "--mm-sandbox-supervisor"
 	roleLandlock   = "--mm-sandbox-landlock"
-	roleBuildCache = "--mm-sandbox-build-cache"
 )
 
 // The roles are taken here, not in main, so that every program and test that
@@ -25,8 +24,6 @@ func init() {
 		err = supervise(os.Args[2])
 	case roleLandlock:
 		err = enterLandlock(os.Stdin, os.Args[2])
-	case roleBuildCache:
-		err = serveBuildCache(os.Stdin, os.Stdout, os.Args[2])
 	default:
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
 	"errors"
@@ -69,7 +70,7 @@ func cargoRegistry(t *testing.T) (index string) {
 		case "index.test/config.json":
 			fmt.Fprint(w, `{"dl":"http://crates.test/dl"}`)
 		case "index.test/3/l/lib":
-			fmt.Fprintf(w, `{"name":"lib","vers":"1.0.0","deps":[],"features":{},"cksum":"%x"}`, sum(crate))
+			fmt.Fprintf(w, `{"name":"lib","vers":"1.0.0","deps":[],"features":{},"cksum":"%x"}`, sha256.Sum256(crate))
 		case "crates.test/dl/lib/1.0.0/download":
 			_, _ = w.Write(crate)
 		default:

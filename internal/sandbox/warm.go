@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"example.com/mm/internal/sandbox/gocache"
 )
 
 const (
@@ -79,7 +81,7 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	// Without bubblewrap, each slot's modules have another path, and so other keys
 	// in the build cache. A job holds two slots: the agent's and the gate's.
 	if h.mode != ModeBubblewrap && len(found.dirs("go.sum")) > 0 {
-		w.pass(ctx, spec, func() { w.compileGo(ctx, found.dirs("go.mod")) })
+		w.pass(ctx, spec, func() { w.compileGo(ctx, found.dirs("go.mod"), compileSteps) })
 	}
 	if w.err != nil {
 		return fmt.Errorf("warm the repository's caches: %w", w.err)
@@ -128,7 +130,8 @@ func (w *warmer) pass(ctx context.Context, spec Spec, steps func()) {
 		return
 	}
 	w.box.session.stop()
-	w.err = errors.Join(keepDownloads(w.box.slot.dir, w.box.slot.shared), keepBuilds(w.box.slot.dir, w.box.slot.shared))
+	own, shared := w.box.slot.dir, w.box.slot.shared
+	w.err = errors.Join(keepDownloads(own, shared), gocache.Move(filepath.Join(own, goBuildDir), filepath.Join(shared, goBuildDir)))
 }
 
 func (w *warmer) close() {

@@ -10,12 +10,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/sandbox/gocache"
 )
 
 // compileSteps leave in the build cache what go build, go vet and go test need.
 // The last two keep different facts about each dependency, so both must run.
-// Linking is never cached, so -V makes the linker stop at once; and were there
-// a test binary, -exec would keep it from running.
+// With -V the linker stops at once; and were there a test binary, -exec would
+// keep it from running.
 var compileSteps = [][]string{
 	{"go", "test", "-buildvcs=false", "-exec=true", "-ldflags=-V", "./..."},
 	{"go", "vet", "-buildvcs=false", "./..."},
@@ -28,22 +30,30 @@ func (w *warmer) warmGo(ctx context.Context, modules []string) {
 	if w.host.tools.goEnv == nil || len(modules) == 0 {
 		return
 	}
-	var std strings.Builder
+	var listed strings.Builder
 	for _, dir := range modules {
 		w.download(ctx, "go", Command{Dir: dir, Args: []string{"go", "mod", "download"}})
-		w.run(ctx, Command{Dir: dir, Stdout: &std, Args: []string{
-			"go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", "{{if .Standard}}{{.ImportPath}}{{end}}", "./...",
+		w.run(ctx, Command{Dir: dir, Stdout: &listed, Args: []string{
+			"go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f",
+			"{{if .Standard}}{{.ImportPath}}{{else if or .CgoFiles .SwigFiles .SwigCXXFiles}}C{{end}}", "./...",
 		}})
 	}
+	imports := strings.Fields(listed.String())
 	if w.err == nil {
-		w.err = w.host.buildStd(ctx, strings.Fields(std.String()), w.box.spec.Env)
+		w.err = w.host.buildStd(ctx, imports, w.box.spec.Env)
 	}
-	w.compileGo(ctx, modules)
+	steps := slices.Clone(compileSteps)
+	// Only bubblewrap gives each checkout the same path. And Go's key for a link
+	// leaves out C libraries, so a kept binary could hide a job's change to one.
+	if w.host.mode == ModeBubblewrap && !slices.Contains(imports, "C") {
+		steps[0] = []string{"go", "test", "-buildvcs=false", "-exec=" + w.box.builds().Keeper(w.box.seen.self), "./..."}
+	}
+	w.compileGo(ctx, modules, steps)
 }
 
-func (w *warmer) compileGo(ctx context.Context, modules []string) {
+func (w *warmer) compileGo(ctx context.Context, modules []string, steps [][]string) {
 	for _, dir := range modules {
-		for _, args := range compileSteps {
+		for _, args := range steps {
 			w.run(ctx, Command{Dir: dir, Args: args})
 		}
 	}
@@ -136,7 +146,7 @@ func writeImporter(dir string, packages []string) error {
 }
 
 func (h *Host) stdEnvironment(dir string, jobEnv map[string]string) []string {
-	builds := buildCache{Top: h.stdDir()}
+	builds := gocache.Cache{Top: h.stdDir()}
 	if seed := h.tools.goEnv["GOCACHE"]; filepath.IsAbs(seed) {
 		builds.Seed = seed
 	}
@@ -145,7 +155,7 @@ func (h *Host) stdEnvironment(dir string, jobEnv map[string]string) []string {
 	maps.Copy(env, map[string]string{
 		"PATH": os.Getenv("PATH"), "HOME": h.tools.home, "GOENV": "off", "GOWORK": "off", "GOPROXY": "off",
 		"GOMODCACHE": h.tools.goEnv["GOMODCACHE"], "GOTMPDIR": dir,
-		"GOCACHE": filepath.Join(dir, ".cache"), "GOCACHEPROG": builds.program(h.self),
+		"GOCACHE": filepath.Join(dir, ".cache"), "GOCACHEPROG": builds.Program(h.self),
 	})
 	return environ(env)
 }

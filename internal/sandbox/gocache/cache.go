@@ -1,4 +1,7 @@
-package sandbox
+// Package gocache is the build cache that the go command has in a sandbox. The
+// go command starts this same binary for it, several times in each job. The
+// package imports little, so that its init runs before nearly all others.
+package gocache
 
 import (
 	"bufio"
@@ -14,28 +17,58 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
+
+	"example.com/mm/internal/disk/whole"
 )
 
-// buildCache is Go's build cache as a stack of folders, of which only the top is
+// Cache is Go's build cache as a stack of folders, of which only the top is
 // written. The go command reaches it through GOCACHEPROG, so a box starts with
 // everything warm at no cost, with no overlay file system. The folders have the
 // layout of the go command's own cache, which lets the user's serve as a seed.
-type buildCache struct {
+type Cache struct {
 	Top   string
 	Lower []string
 	// Seed is read last, and what is found there is copied to Top.
 	Seed string
 }
 
-// program returns the value of GOCACHEPROG.
-func (c buildCache) program(self string) string {
+// Program returns the value of GOCACHEPROG, given the path of this binary.
+func (c Cache) Program(self string) string { return c.command(self, roleServe) }
+
+// The first argument with which this binary runs itself.
+const (
+	roleServe = "--mm-sandbox-build-cache"
+	roleKeep  = "--mm-sandbox-keep-test"
+)
+
+func (c Cache) command(self, role string) string {
 	data, _ := json.Marshal(c) // strings always encode
 	quote := "'"
 	if strings.Contains(self, quote) {
 		quote = `"`
 	}
-	return quote + self + quote + " " + roleBuildCache + " " + base64.RawURLEncoding.EncodeToString(data)
+	return quote + self + quote + " " + role + " " + base64.RawURLEncoding.EncodeToString(data)
+}
+
+func init() {
+	if len(os.Args) < 3 || os.Args[1] != roleServe && os.Args[1] != roleKeep {
+		return
+	}
+	var c Cache
+	err := json.NewDecoder(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(os.Args[2]))).Decode(&c)
+	if err == nil && os.Args[1] == roleServe {
+		err = c.serve(bufio.NewReaderSize(os.Stdin, 64<<10), json.NewEncoder(os.Stdout))
+	} else if err == nil && len(os.Args) > 3 {
+		err = c.keepTest(os.Args[3])
+	}
+	// Not os.Exit: in a binary built for tests, its hooks sleep or write coverage files.
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "mm sandbox:", err)
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
 }
 
 type cacheRequest struct {
@@ -56,15 +89,7 @@ type cacheResponse struct {
 	DiskPath      string     `json:",omitempty"`
 }
 
-func serveBuildCache(in io.Reader, out io.Writer, encoded string) error {
-	var c buildCache
-	if err := json.NewDecoder(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(encoded))).Decode(&c); err != nil {
-		return err
-	}
-	return c.serve(bufio.NewReaderSize(in, 64<<10), json.NewEncoder(out))
-}
-
-func (c buildCache) serve(in *bufio.Reader, out *json.Encoder) error {
+func (c Cache) serve(in *bufio.Reader, out *json.Encoder) error {
 	response := cacheResponse{KnownCommands: []string{"get", "put"}}
 	for {
 		if err := out.Encode(response); err != nil {
@@ -122,14 +147,14 @@ func cachePath(dir string, id []byte, suffix string) string {
 	return filepath.Join(dir, name[:2], name+suffix)
 }
 
-func (c buildCache) get(action []byte) cacheResponse {
+func (c Cache) get(action []byte) cacheResponse {
 	for _, dir := range append([]string{c.Top}, c.Lower...) {
 		if found, ok := lookUp(dir, action); ok {
 			return found
 		}
 	}
 	if c.Seed == "" {
-		return cacheResponse{Miss: true}
+		return c.getTest(action)
 	}
 	if found, ok := lookUp(c.Seed, action); ok {
 		if body, err := os.ReadFile(found.DiskPath); err == nil && bytes.Equal(sum(body), found.OutputID) {
@@ -166,30 +191,12 @@ func lookUp(dir string, action []byte) (cacheResponse, bool) {
 	return cacheResponse{OutputID: output, Size: size, Time: new(time.Unix(0, nanoseconds)), DiskPath: path}, true
 }
 
-func (c buildCache) put(action, output, body []byte) (cacheResponse, error) {
+func (c Cache) put(action, output, body []byte) (cacheResponse, error) {
 	now := time.Now()
 	stored := cacheResponse{OutputID: output, Size: int64(len(body)), Time: &now, DiskPath: cachePath(c.Top, output, "-d")}
-	if err := writeAtomically(stored.DiskPath, body); err != nil {
+	if err := whole.Write(stored.DiskPath, bytes.NewReader(body), 0o600); err != nil {
 		return cacheResponse{}, err
 	}
-	entry := fmt.Appendf(nil, "v1 %x %x %20d %20d\n", action, output, len(body), now.UnixNano())
-	return stored, writeAtomically(cachePath(c.Top, action, "-a"), entry)
-}
-
-func writeAtomically(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "tmp-")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		os.Remove(file.Name())
-	}
-	return err
+	entry := fmt.Sprintf("v1 %x %x %20d %20d\n", action, output, len(body), now.UnixNano())
+	return stored, whole.Write(cachePath(c.Top, action, "-a"), strings.NewReader(entry), 0o600)
 }

@@ -1,0 +1,127 @@
+package gocache
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"example.com/mm/internal/disk/whole"
+)
+
+// The go command asks its cache for each test binary before it links one, but
+// never stores any, and linking is most of what unchanged packages cost. So
+// they are taken from it by -exec. The tests in them still run every time.
+
+// testsDir is the folder of a layer that holds test binaries, each as KEY/NAME.test.
+const testsDir = "tests"
+
+const (
+	// keyBytes is how much of the link's action ID a binary's build ID starts with.
+	keyBytes = 15
+	// maxTestBytes bounds what Keeper keeps. The rest are linked as ever.
+	maxTestBytes = 1 << 30
+)
+
+// Keeper returns a value for go test's -exec that stores each test binary in Top, and runs none.
+func (c Cache) Keeper(self string) string { return c.command(self, roleKeep) }
+
+func testDir(layer string, key []byte) string {
+	return filepath.Join(layer, testsDir, hex.EncodeToString(key))
+}
+
+func (c Cache) keepTest(binary string) error {
+	key, err := keyOf(binary)
+	if err != nil {
+		return err
+	}
+	kept, _ := filepath.Glob(filepath.Join(c.Top, testsDir, "*", "*")) // a path that is no pattern has none
+	var total int64
+	for _, path := range append(kept, binary) {
+		if info, err := os.Stat(path); err == nil {
+			total += info.Size()
+		}
+	}
+	target := filepath.Join(testDir(c.Top, key), filepath.Base(binary))
+	if total > maxTestBytes || target == binary {
+		return nil
+	}
+	return copyProgram(binary, target)
+}
+
+// keyOf reads the first part of a Go program's build ID.
+func keyOf(binary string) ([]byte, error) {
+	file, err := elf.Open(binary)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if section := file.Section(".note.go.buildid"); section != nil {
+		note, err := section.Data()
+		_, id, _ := bytes.Cut(note, []byte("Go\x00\x00"))
+		action, _, _ := bytes.Cut(id, []byte("/"))
+		if key, bad := base64.RawURLEncoding.AppendDecode(nil, action); errors.Join(err, bad) == nil && len(key) == keyBytes {
+			return key, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no build ID", binary)
+}
+
+// getTest gives a copy in Top, since a test may write beside its program, and `go test -c` moves it.
+func (c Cache) getTest(action []byte) cacheResponse {
+	key := action[:min(keyBytes, len(action))]
+	for _, layer := range c.Lower {
+		files, _ := os.ReadDir(testDir(layer, key)) // unreadable is a miss
+		for _, file := range files {
+			path := filepath.Join(testDir(c.Top, key), file.Name())
+			if copyProgram(filepath.Join(testDir(layer, key), file.Name()), path) != nil {
+				continue
+			}
+			if info, err := os.Stat(path); err == nil {
+				// The go command uses a program's OutputID only to look up its path.
+				return cacheResponse{OutputID: action, Size: info.Size(), DiskPath: path}
+			}
+		}
+	}
+	return cacheResponse{Miss: true}
+}
+
+func copyProgram(from, to string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return whole.Write(to, file, 0o700)
+}
+
+// Move moves what one layer holds into another, whose test binaries it replaces.
+// Each entry arrives by one rename, so no reader sees half of one.
+func Move(from, to string) error {
+	err := fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
+		source, target := filepath.Join(from, path), filepath.Join(to, path)
+		switch suffix := path[max(0, len(path)-2):]; {
+		case err != nil:
+			return err
+		case entry.IsDir() && path == testsDir:
+			if err := errors.Join(os.RemoveAll(target), os.Rename(source, target)); err != nil {
+				return err
+			}
+			return fs.SkipDir
+		case entry.IsDir():
+			return os.MkdirAll(target, 0o700)
+		case entry.Type().IsRegular() && (suffix == "-a" || suffix == "-d"):
+			return os.Rename(source, target)
+		}
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // nothing was compiled
+	}
+	return err
+}
