@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"example.com/mm/internal/jet"
 )
 
 // ErrLost means that a claim is over: its job was cancelled, or its lease ran
@@ -34,8 +32,7 @@ type Claim struct {
 	// until is the end of the lease as last stored, in Unix nanoseconds.
 	until atomic.Int64
 
-	logMu  sync.Mutex
-	logEnd uint64
+	log logWriter
 }
 
 // Job returns the job as it was when claimed.
@@ -53,11 +50,13 @@ func (c *Claim) start(ctx context.Context) error {
 		return err
 	}
 	c.until.Store(c.taken.Until.UnixNano())
+	c.log.turn, c.log.noted = make(chan struct{}, 1), make(chan struct{}, 1)
 	c.held, c.lose = context.WithCancelCause(context.WithoutCancel(ctx))
 	c.heartbeat.Go(func() {
 		defer stop()
 		c.beat(news)
 	})
+	c.heartbeat.Go(c.storeNotes)
 	return nil
 }
 
@@ -104,38 +103,6 @@ func (c *Claim) write(ctx context.Context, edit func(*record)) error {
 // Confirm makes sure that the claim holds the job, and will for a lease from now.
 // It comes just before an act that the queue cannot fence.
 func (c *Claim) Confirm(ctx context.Context) error { return c.write(ctx, func(*record) {}) }
-
-// Append adds an entry, which must not be empty, to the job's log.
-func (c *Claim) Append(ctx context.Context, entry []byte) error {
-	c.logMu.Lock()
-	defer c.logMu.Unlock()
-	// A successor fences the log, but a cancel does not, so a worker that has been away asks first.
-	if time.Now().UnixNano() > c.until.Load() {
-		if err := c.Confirm(ctx); err != nil {
-			return err
-		}
-	}
-	for {
-		if errors.Is(context.Cause(c.held), ErrLost) {
-			return ErrLost
-		}
-		end, err := c.q.appendLog(ctx, c.id, c.logEnd, entry)
-		if !jet.Outrun(err) {
-			if err == nil {
-				c.logEnd = end
-			}
-			return err
-		}
-		// Either a successor fenced the log, or an append of ours that we gave up on arrived.
-		if end, err = c.q.logEnd(ctx, c.id); err != nil {
-			return err
-		}
-		if err := c.Confirm(ctx); err != nil {
-			return err
-		}
-		c.logEnd = end
-	}
-}
 
 // Put stores a value with the job, and returns the name that Queue.Blob takes.
 func (c *Claim) Put(ctx context.Context, data []byte) (string, error) {
@@ -187,7 +154,7 @@ func (c *Claim) Finish(ctx context.Context, job Job) error {
 	if !job.State.Ended() && job.State != Waiting {
 		return fmt.Errorf("job %s cannot finish as %q", c.id, job.State)
 	}
-	c.stop()
+	c.wrapUp(ctx)
 	err := c.write(ctx, func(r *record) {
 		r.set(job, job.State)
 		r.Paused = job.State == Waiting
@@ -205,8 +172,11 @@ func (c *Claim) Finish(ctx context.Context, job Job) error {
 
 // Release hands the job back to the queue, with no attempt spent, and ends the claim.
 func (c *Claim) Release(ctx context.Context) error {
-	c.stop()
-	err := c.write(ctx, func(r *record) { r.Job.State, r.Paused = Queued, true })
+	c.wrapUp(ctx)
+	err := c.write(ctx, func(r *record) {
+		r.catchUp(c.log.spent)
+		r.Job.State, r.Paused = Queued, true
+	})
 	if err == nil && c.msg != nil {
 		_ = c.msg.Nak() // if lost, the message comes back after the lease
 	}
@@ -227,7 +197,7 @@ type Delay struct {
 // PutOff is a Release after which the job rests. It stores the job's progress,
 // whose Detail should say what it waits for.
 func (c *Claim) PutOff(ctx context.Context, job Job, delay Delay) error {
-	c.stop()
+	c.wrapUp(ctx)
 	err := c.write(ctx, func(r *record) {
 		r.set(job, Queued)
 		r.Paused, r.Delay = true, &delay
@@ -240,6 +210,12 @@ func (c *Claim) PutOff(ctx context.Context, job Job, delay Delay) error {
 
 // Waited returns the time that the job has spent put off.
 func (c *Claim) Waited() time.Duration { return c.taken.Waited }
+
+// wrapUp comes before a claim's last write, after which the log must not grow.
+func (c *Claim) wrapUp(ctx context.Context) {
+	_ = c.Append(ctx) // the job's end matters more than its notes
+	c.stop()
+}
 
 func (c *Claim) stop() {
 	c.lose(context.Canceled)

@@ -129,7 +129,7 @@ func TestExpiryTakesAllOfAnEndedJobAndNothingElse(t *testing.T) {
 	_, err := q.Get(ctx, old)
 	wantErr(t, "the old job", err, ErrNotFound)
 	blobs, _ := q.blobs.Subjects(ctx, blobSubject+">")
-	if end, _ := q.logEnd(ctx, old); end != 0 || len(blobs) != len(kept) || run("old", Failed) == old {
+	if end, _, _ := q.logEnd(ctx, old); end != 0 || len(blobs) != len(kept) || run("old", Failed) == old {
 		t.Errorf("the old job's log, key or blob is left: %d, %q", end, blobs)
 	}
 }

@@ -26,7 +26,5 @@ func TestALapsedClaimAddsNothingToACancelledJobsLog(t *testing.T) {
 	if err := claim.Append(ctx, []byte("{}")); !errors.Is(err, ErrLost) {
 		t.Errorf("Append returned %v, want ErrLost", err)
 	}
-	if entries, err := q.Log(ctx, job.ID); err != nil || len(entries) > 0 {
-		t.Errorf("the log has %q (error: %v), want nothing", entries, err)
-	}
+	wantLog(t, q, job.ID)
 }

@@ -72,8 +72,9 @@ func (q *Queue) provision(ctx context.Context, replicas int) error {
 	bucket(&q.records, jet.BucketConfig{Name: "mm_jobs", News: bucketNews})
 	bucket(&q.index, jet.BucketConfig{Name: "mm_index"})
 	bucket(&q.workers, jet.BucketConfig{Name: "mm_workers", TTL: time.Hour})
-	group.Go(func() (err error) {
-		q.shared, err = shared.Open(ctx, q.conn, replicas)
+	group.Go(func() error {
+		store, err := shared.Open(ctx, q.conn, replicas)
+		q.sharedStore = shared.Hold(store)
 		return err
 	})
 	return group.Wait()

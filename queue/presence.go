@@ -39,13 +39,13 @@ type presence struct {
 }
 
 // Attend lists a worker in Workers until leave is called, or until a lease
-// after this process dies. It calls describe three times a lease, and whenever
-// changed is ready, and fills in the ID itself.
+// after this process dies. It calls describe three times a lease, and when
+// changed is ready, and fills in the ID itself. The Jobs may be a second old.
 func (q *Queue) Attend(ctx context.Context, lease time.Duration, describe func() Worker, changed <-chan struct{}) (leave func(), err error) {
-	id := newID()
+	id, ready := newID(), false
 	renew := func(ctx context.Context) error {
 		p := presence{Format: format, Until: time.Now().Add(lease), Worker: describe()}
-		p.Worker.ID = id
+		p.Worker.ID, ready = id, p.Worker.Ready
 		data, err := json.Marshal(p)
 		if err != nil {
 			return err
@@ -62,6 +62,12 @@ func (q *Queue) Attend(ctx context.Context, lease time.Duration, describe func()
 		defer close(gone)
 		// A failed write is made good by the next, and a failed delete by the lease.
 		for jet.Await(attending, changed, lease/3) == nil && attending.Err() == nil {
+			// A job that has just begun needs the disk of NATS more, and a busy worker's jobs share one write.
+			for due := time.Now().Add(min(time.Second, lease/6)); ready && describe().Ready && time.Now().Before(due); {
+				if jet.Await(attending, changed, time.Until(due)) != nil {
+					break
+				}
+			}
 			// A write that is cut short may yet arrive, and after the delete.
 			bounded, cancel := context.WithTimeout(ctx, 5*time.Second)
 			_ = renew(bounded)

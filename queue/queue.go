@@ -53,14 +53,17 @@ type Options struct {
 	Dir string
 }
 
+// sharedStore keeps the name of an embedded field private.
+type sharedStore = shared.Holder
+
 // Queue is a connection to the store of jobs. It is safe for concurrent use.
 type Queue struct {
+	sharedStore
 	conn     *jet.Conn
 	embedded *embedded
 
 	work, log, blobs        *jet.Stream
 	records, index, workers *jet.Bucket
-	shared                  *shared.Store
 	pageRows                int
 
 	mu    sync.Mutex
@@ -107,9 +110,6 @@ func (q *Queue) Ping(ctx context.Context) error {
 	_, err := q.records.Get(ctx, "ping")
 	return err
 }
-
-// Shared is for mm's own packages, which keep the fleet's other state beside the jobs.
-func (q *Queue) Shared() *shared.Store { return q.shared }
 
 // Close disconnects. If this process was serving the embedded queue, another
 // that has it open takes over.

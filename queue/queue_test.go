@@ -58,9 +58,12 @@ func wantErr(t *testing.T, what string, got, want error) {
 
 func wantLog(t *testing.T, q *Queue, id string, want ...string) {
 	t.Helper()
-	entries, err := q.Log(t.Context(), id)
-	testkit.Must(t, err)
-	if !slices.EqualFunc(entries, want, func(a []byte, b string) bool { return string(a) == b }) {
+	var entries []string
+	testkit.Must(t, q.LogAfter(t.Context(), id, 0, func(entry LogEntry) error {
+		entries = append(entries, string(entry.Data))
+		return nil
+	}))
+	if !slices.Equal(entries, want) {
 		t.Errorf("the log is %.80q, want %.80q", entries, want)
 	}
 }

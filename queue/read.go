@@ -9,7 +9,20 @@ import (
 // Get returns the job with this id.
 func (q *Queue) Get(ctx context.Context, id string) (Job, error) {
 	r, _, err := q.read(ctx, id)
+	if err == nil {
+		err = q.readUsage(ctx, &r)
+	}
 	return r.Job, err
+}
+
+// readUsage brings a running job's usage up to date.
+func (q *Queue) readUsage(ctx context.Context, r *record) error {
+	if r.Job.State != Running {
+		return nil
+	}
+	_, spent, err := q.logEnd(ctx, r.Job.ID)
+	r.catchUp(spent)
+	return err
 }
 
 // Find returns the one job whose id begins with prefix.

@@ -203,6 +203,9 @@ func (q *Queue) Cancel(ctx context.Context, id string) (Job, error) {
 		case r.Publishing:
 			return refuse("job %s has begun to publish, and can no longer be cancelled", id)
 		}
+		if err := q.readUsage(ctx, r); err != nil {
+			return err
+		}
 		r.Job.State, r.Job.Question, r.Job.Detail, r.Delay = Cancelled, "", "", nil
 		return nil
 	})

@@ -35,11 +35,18 @@ func (q *Queue) Next(ctx context.Context, lease time.Duration, pools ...string) 
 		}
 		subjects = append(subjects, workNews+pool+".>")
 	}
-	news, stop, err := q.conn.Listen(subjects...)
+	// Each job wakes one waiting worker, and not the whole fleet.
+	news, stop, err := q.conn.ListenByTurns("workers", subjects...)
 	if err != nil {
 		return nil, err
 	}
-	defer stop()
+	defer func() {
+		stop()
+		// This one may have been woken for more jobs than it took. If the word is lost, the others' polls find them.
+		for _, pool := range pools {
+			_ = q.conn.NATS.Publish(workNews+pool+".left", nil)
+		}
+	}()
 	// News can come just before its message can be pulled, so the first look after it is soon repeated.
 	const soon = 5 * time.Millisecond
 	for wait := soon; ; {
@@ -88,18 +95,22 @@ func (q *Queue) first(ctx context.Context, l lane, lease time.Duration) (*Claim,
 // take wins a job's record and then fences its log, by appending an empty
 // message: the holder before expects the log to end where it left it, and can
 // add nothing more. The log's end is read before the record is won, so a
-// claimer that stalls in between cannot fence off its successor.
+// claimer that stalls in between cannot fence off its successor. A job's first
+// claim has nobody to fence off.
 func (q *Queue) take(ctx context.Context, id string, lease time.Duration, msg jetstream.Msg) (*Claim, record, error) {
 	if !validID(id) {
 		return nil, record{}, ErrNotFree
 	}
 	holder := rand.Text()
 	for {
-		end, err := q.logEnd(ctx, id)
+		end, spent, err := q.logEnd(ctx, id)
 		if err != nil {
 			return nil, record{}, err
 		}
+		first := false
 		r, err := q.change(ctx, id, func(r *record) error {
+			first = r.Holder == ""
+			r.catchUp(spent)
 			// An outage of NATS lets every lease run out, so the living get a moment to renew theirs.
 			if r.Job.State == Running && r.Holder != holder && time.Since(q.conn.Recovered()) < lease/2 {
 				return ErrNotFree
@@ -109,13 +120,14 @@ func (q *Queue) take(ctx context.Context, id string, lease time.Duration, msg je
 		if err != nil {
 			return nil, r, err
 		}
-		if end, err = q.appendLog(ctx, id, end, nil); jet.Outrun(err) {
-			continue
+		if !first {
+			if end, err = q.appendLog(ctx, id, end, bundle{}); jet.Outrun(err) {
+				continue
+			} else if err != nil {
+				return nil, r, err
+			}
 		}
-		if err != nil {
-			return nil, r, err
-		}
-		claim := &Claim{q: q, id: id, holder: holder, lease: lease, msg: msg, taken: r, logEnd: end}
+		claim := &Claim{q: q, id: id, holder: holder, lease: lease, msg: msg, taken: r, log: logWriter{end: end}}
 		return claim, r, claim.start(ctx)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"example.com/mm/gitops"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/pacer"
+	"example.com/mm/internal/shared"
 	"example.com/mm/queue"
 )
 
@@ -19,7 +20,7 @@ import (
 func (w *Worker) Forges(q *queue.Queue, priority queue.Priority) forge.Config {
 	forges := w.forges
 	forges.Patience = w.settings.Lease
-	forges.Pacer = pacer.Pacer{Store: q.Shared(), Paces: w.settings.Pace, Low: priority == queue.PriorityLow, Patience: forges.Patience}
+	forges.Pacer = pacer.Pacer{Store: shared.Of(q), Paces: w.settings.Pace, Low: priority == queue.PriorityLow, Patience: forges.Patience}
 	return forges
 }
 
@@ -42,7 +43,7 @@ func (j *job) forges(ctx context.Context) forge.Config {
 
 func (j *job) pacer() pacer.Pacer {
 	return pacer.Pacer{
-		Store: j.queue.Shared(), Paces: j.w.settings.Pace, Low: j.Spec.Priority == queue.PriorityLow,
+		Store: shared.Of(j.queue), Paces: j.w.settings.Pace, Low: j.Spec.Priority == queue.PriorityLow,
 		Patience: j.patience(), Confirm: j.claim.Confirm,
 	}
 }

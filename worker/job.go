@@ -23,13 +23,14 @@ import (
 // job is one attempt at a job. The embedded Job is what will be stored at its end.
 type job struct {
 	queue.Job
-	w       *Worker
-	queue   *queue.Queue
-	claim   *queue.Claim
-	log     zerolog.Logger
-	entries []joblog.Entry // the job's whole log, earlier attempts included
-	logSize int            // in bytes, as stored
-	closers []func()
+	w        *Worker
+	queue    *queue.Queue
+	claim    *queue.Claim
+	log      zerolog.Logger
+	entries  []joblog.Entry // the job's whole log, earlier attempts included
+	logSize  int            // in bytes, as stored
+	unstored [][]byte       // the entries that wait for the next write
+	closers  []func()
 	// sealed is set once what the job will publish is fixed.
 	sealed bool
 	// progressed is when the job last got anywhere, and so when any wait began.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"example.com/mm/agentloop"
 	"example.com/mm/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/queue"
@@ -12,21 +13,18 @@ import (
 
 // readLog loads what earlier attempts logged.
 func (j *job) readLog(ctx context.Context) error {
-	stored, err := j.queue.Log(ctx, j.ID)
-	for _, data := range stored {
-		entry, err := joblog.Decode(data)
-		if err != nil {
-			return err
+	return j.queue.LogAfter(ctx, j.ID, 0, func(stored queue.LogEntry) error {
+		entry, err := joblog.Decode(stored.Data)
+		if err == nil {
+			j.entries, j.logSize = append(j.entries, entry), j.logSize+len(stored.Data)
 		}
-		j.entries, j.logSize = append(j.entries, entry), j.logSize+len(data)
-	}
-	return err
+		return err
+	})
 }
 
-// write adds an entry to the job's log.
+// write adds an entry to the job's log, and returns once it is stored.
 func (j *job) write(ctx context.Context, entry joblog.Entry) error {
-	entry.Format, entry.Time, entry.Text = joblog.Format, time.Now().UTC(), j.redact(entry.Text)
-	data, err := json.Marshal(entry)
+	data, err := j.encode(&entry)
 	if err != nil {
 		return err
 	}
@@ -34,21 +32,36 @@ func (j *job) write(ctx context.Context, entry joblog.Entry) error {
 	if limit := j.w.settings.Limits.TranscriptMB; entry.Agent != nil && j.logSize+len(data) > limit<<20 {
 		return failf(queue.ReasonBudget, "the transcript would pass the limit of %d MB; narrow the request, or raise the worker's limits.transcriptMB", limit)
 	}
-	if err := j.claim.Append(ctx, data); err != nil {
-		return err
+	// The request follows the system prompt at once, and the two share a write.
+	if j.unstored = append(j.unstored, data); entry.Agent == nil || entry.Agent.Kind != agentloop.KindSystem {
+		err, j.unstored = j.claim.Append(ctx, j.unstored...), nil
 	}
+	if err == nil {
+		j.logged(entry, data)
+	}
+	return err
+}
+
+// note logs an entry that is only for people to read, and does not wait for the queue.
+func (j *job) note(_ context.Context, kind joblog.Kind, text string, took time.Duration) {
+	entry := joblog.Entry{Kind: kind, Text: text, Seconds: took.Seconds()}
+	if data, err := j.encode(&entry); err == nil {
+		j.log.Debug().Str("kind", string(kind)).Msg(entry.Text)
+		j.claim.Note(data)
+		j.logged(entry, data)
+	}
+}
+
+func (j *job) encode(entry *joblog.Entry) ([]byte, error) {
+	entry.Format, entry.Time, entry.Text = joblog.Format, time.Now().UTC(), j.redact(entry.Text)
+	return json.Marshal(entry)
+}
+
+func (j *job) logged(entry joblog.Entry, data []byte) {
 	j.entries, j.logSize = append(j.entries, entry), j.logSize+len(data)
 	if entry.Kind != joblog.KindWarning {
 		j.progressed = time.Now()
 	}
-	return nil
-}
-
-// note logs an entry that is only for people to read. If the queue fails it,
-// the next write that matters fails too, and stops the job.
-func (j *job) note(ctx context.Context, kind joblog.Kind, text string, took time.Duration) {
-	j.log.Debug().Str("kind", string(kind)).Msg(j.redact(text))
-	_ = j.write(ctx, joblog.Entry{Kind: kind, Text: text, Seconds: took.Seconds()})
 }
 
 func (j *job) stage(ctx context.Context, name string) {

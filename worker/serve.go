@@ -14,6 +14,7 @@ import (
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/disk"
 	"example.com/mm/internal/jet"
+	"example.com/mm/internal/shared"
 	"example.com/mm/queue"
 )
 
@@ -144,7 +145,7 @@ func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
 
 // byTurns does a chore that the fleet needs once in every period, until ctx ends.
 func (w *Worker) byTurns(ctx context.Context, q *queue.Queue, name string, period time.Duration, chore func() error) {
-	q.Shared().ByTurns(ctx, name, period, chore, func(err error) { w.log.Error().Err(err).Str("chore", name).Msg("a chore failed") })
+	shared.Of(q).ByTurns(ctx, name, period, chore, func(err error) { w.log.Error().Err(err).Str("chore", name).Msg("a chore failed") })
 }
 
 // trimCache holds the cache to its cap, at most once a minute.

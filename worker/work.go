@@ -125,7 +125,7 @@ func (j *job) admit(ctx context.Context) (release func(), err error) {
 	if slots.Limit == 0 {
 		return func() {}, nil
 	}
-	return j.queue.Shared().Acquire(ctx, slots, j.Spec.Priority == queue.PriorityLow)
+	return shared.Of(j.queue).Acquire(ctx, slots, j.Spec.Priority == queue.PriorityLow)
 }
 
 func (j *job) changedByAgent() []string {
@@ -150,15 +150,15 @@ func (j *job) record(ctx context.Context, kit *outfit.Kit, event agentloop.Event
 			j.warn(ctx, "the workspace could not be saved: "+err.Error())
 		}
 	}
-	if err := j.write(ctx, entry); err != nil || event.Usage.Requests == 0 {
-		return err
+	if event.Usage.Requests > 0 {
+		j.w.metrics.Used(j.modelName, queue.Usage(event.Usage))
+		// Stored with the reply, so that a job that is cancelled still says what it cost.
+		j.Usage.Requests += event.Usage.Requests
+		j.Usage.InputTokens += event.Usage.InputTokens
+		j.Usage.OutputTokens += event.Usage.OutputTokens
+		j.claim.SetUsage(j.Usage)
 	}
-	j.w.metrics.Used(j.modelName, queue.Usage(event.Usage))
-	// Stored now, so that a job that is cancelled still says what it cost.
-	j.Usage.Requests += event.Usage.Requests
-	j.Usage.InputTokens += event.Usage.InputTokens
-	j.Usage.OutputTokens += event.Usage.OutputTokens
-	return j.claim.Update(ctx, j.Job)
+	return j.write(ctx, entry)
 }
 
 func (j *job) history() (events []agentloop.Event) {
@@ -171,8 +171,8 @@ func (j *job) history() (events []agentloop.Event) {
 }
 
 func (j *job) count(kind agentloop.Kind) (n int) {
-	for _, event := range j.history() {
-		if event.Kind == kind {
+	for _, entry := range j.entries {
+		if entry.Agent != nil && entry.Agent.Kind == kind {
 			n++
 		}
 	}

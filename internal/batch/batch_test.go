@@ -70,7 +70,7 @@ func TestTheNextRunKnowsWhatTheLastLeft(t *testing.T) {
 	equal(t, "the order", r.drain(func(job *queue.Job) { job.State, job.Skipped = queue.Succeeded, queue.SkipUnchanged }), "a | b c")
 	equal(t, "the standing", r.worked[0].Spec.Standing.Job, first.ID)
 
-	data, err := shared.List[any](t.Context(), r.Queue.Shared(), dataPrefix+">")
+	data, err := shared.List[any](t.Context(), shared.Of(r.Queue), dataPrefix+">")
 	testkit.Must(t, err)
 	equal(t, "the specs and pages left of three runs", len(data), 2)
 }

@@ -107,7 +107,7 @@ func memoryKey(name string, repo config.BatchRepo) string {
 
 // remember notes a slot's job. A process that is late with it changes nothing.
 func (s Store) remember(ctx context.Context, run Run, repo config.BatchRepo, job queue.Job) (memory, error) {
-	return shared.Change(ctx, s.Queue.Shared(), memoryKey(run.Name, repo), func(m *memory) error {
+	return shared.Change(ctx, shared.Of(s.Queue), memoryKey(run.Name, repo), func(m *memory) error {
 		if m.Pass > run.Pass.Number || m.Pass == run.Pass.Number && m.Last.Done() {
 			return shared.ErrUnchanged
 		}
@@ -119,7 +119,7 @@ func (s Store) remember(ctx context.Context, run Run, repo config.BatchRepo, job
 func tokens(usage queue.Usage) int { return usage.InputTokens + usage.OutputTokens }
 
 func (s Store) recall(ctx context.Context, name string, repo config.BatchRepo) (memory, error) {
-	m, _, err := shared.Get[memory](ctx, s.Queue.Shared(), memoryKey(name, repo))
+	m, _, err := shared.Get[memory](ctx, shared.Of(s.Queue), memoryKey(name, repo))
 	if err != nil {
 		return m, err
 	}
@@ -128,7 +128,7 @@ func (s Store) recall(ctx context.Context, name string, repo config.BatchRepo) (
 
 // recallAll returns the memories of a batch, by each repository's key.
 func (s Store) recallAll(ctx context.Context, name string) (map[string]memory, error) {
-	stored, err := shared.List[memory](ctx, s.Queue.Shared(), repoPrefix+shared.Name(name)+".*")
+	stored, err := shared.List[memory](ctx, shared.Of(s.Queue), repoPrefix+shared.Name(name)+".*")
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +154,7 @@ func (s Store) catchUp(ctx context.Context, name string, m memory) (memory, erro
 		m.learn(job)
 		return m, nil
 	}
-	return shared.Change(ctx, s.Queue.Shared(), memoryKey(name, m.BatchRepo), func(m *memory) error {
+	return shared.Change(ctx, shared.Of(s.Queue), memoryKey(name, m.BatchRepo), func(m *memory) error {
 		if m.Last.Job != job.ID || m.Last.Done() {
 			return shared.ErrUnchanged
 		}

@@ -114,7 +114,7 @@ func (s Store) eachOpenPull(ctx context.Context, name string, forges forge.Confi
 		case err != nil || pull.State == forge.PullOpen:
 			err = see(m, on, number, err)
 		case pull.State == forge.PullMerged:
-			_, err = shared.Change(ctx, s.Queue.Shared(), memoryKey(name, m.BatchRepo), func(now *memory) error {
+			_, err = shared.Change(ctx, shared.Of(s.Queue), memoryKey(name, m.BatchRepo), func(now *memory) error {
 				now.Merged = now.Pull == m.Pull
 				return nil
 			})

@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/mm/internal/jet"
+	"example.com/mm/internal/shared"
 	"example.com/mm/queue"
 )
 
@@ -24,7 +25,7 @@ const (
 // It asks the forges only for the batches whose jobs the worker would be given.
 func Serve(ctx context.Context, q *queue.Queue, worker queue.Worker, forges Forges, log zerolog.Logger) {
 	s := Store{Queue: q, Tidy: true}
-	changed, stop, err := q.Shared().Listen(runPrefix + "*")
+	changed, stop, err := shared.Of(q).Listen(runPrefix + "*")
 	if err != nil {
 		log.Error().Err(err).Msg("cannot listen for batches, so new ones will start late")
 	} else {
@@ -34,7 +35,7 @@ func Serve(ctx context.Context, q *queue.Queue, worker queue.Worker, forges Forg
 		// An idle fleet writes nothing, not even whose turn it is.
 		mine, err := true, error(nil)
 		if going {
-			mine, err = q.Shared().Turn(ctx, "batches", stepPeriod)
+			mine, err = shared.Of(q).Turn(ctx, "batches", stepPeriod)
 		}
 		if mine {
 			going, err = s.stepAll(ctx, worker, forges, log)

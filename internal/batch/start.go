@@ -58,7 +58,7 @@ func (s Store) Apply(ctx context.Context, b config.Batch, opts ApplyOptions) (ru
 		Name: b.Name, DryRun: opts.DryRun, Spec: rand.Text(), Digest: shared.Name(string(whole)), Pool: b.Job.Pool, Started: time.Now().UTC(),
 	}
 	// Looking first saves writing data in vain. The answer that counts is the one inside the change.
-	if run, _, err = shared.Get[Run](ctx, s.Queue.Shared(), runKey(b.Name)); err != nil {
+	if run, _, err = shared.Get[Run](ctx, shared.Of(s.Queue), runKey(b.Name)); err != nil {
 		return run, false, err
 	}
 	if err := run.yields(fresh, opts.Due); errors.Is(err, shared.ErrUnchanged) {
@@ -69,7 +69,7 @@ func (s Store) Apply(ctx context.Context, b config.Batch, opts ApplyOptions) (ru
 	if fresh.Repos, err = s.putSpec(ctx, fresh, b); err != nil {
 		return run, false, err
 	}
-	run, err = shared.Change(ctx, s.Queue.Shared(), runKey(b.Name), func(run *Run) error {
+	run, err = shared.Change(ctx, shared.Of(s.Queue), runKey(b.Name), func(run *Run) error {
 		if err := run.yields(fresh, opts.Due); err != nil {
 			return err
 		}
@@ -195,7 +195,7 @@ func (s Store) again(ctx context.Context, name, kind string, choose func(Report)
 	for _, t := range tasks {
 		held = held && t.Hold
 	}
-	run, err := shared.Change(ctx, s.Queue.Shared(), runKey(name), func(run *Run) error {
+	run, err := shared.Change(ctx, shared.Of(s.Queue), runKey(name), func(run *Run) error {
 		if run.Pass.Tasks == stored {
 			return shared.ErrUnchanged
 		}

@@ -125,7 +125,7 @@ var ErrUnknown = errors.New("there is no batch")
 
 // Get returns a batch's latest run.
 func (s Store) Get(ctx context.Context, name string) (Run, error) {
-	run, found, err := shared.Get[Run](ctx, s.Queue.Shared(), runKey(name))
+	run, found, err := shared.Get[Run](ctx, shared.Of(s.Queue), runKey(name))
 	if found || err != nil {
 		return run, err
 	}
@@ -145,7 +145,7 @@ func (s Store) Get(ctx context.Context, name string) (Run, error) {
 
 // List returns each batch's latest run, the newest first.
 func (s Store) List(ctx context.Context) (runs []Run, err error) {
-	byKey, err := shared.List[Run](ctx, s.Queue.Shared(), runPrefix+"*")
+	byKey, err := shared.List[Run](ctx, shared.Of(s.Queue), runPrefix+"*")
 	for _, run := range byKey {
 		runs = append(runs, run)
 	}
@@ -155,12 +155,12 @@ func (s Store) List(ctx context.Context) (runs []Run, err error) {
 
 // Listen returns a channel that is ready after a batch's run may have changed.
 func (s Store) Listen(name string) (changed <-chan struct{}, stop func(), err error) {
-	return s.Queue.Shared().Listen(runKey(name))
+	return shared.Of(s.Queue).Listen(runKey(name))
 }
 
 // changePass edits a run, unless the pass that the caller saw in it is over.
 func (s Store) changePass(ctx context.Context, seen Run, edit func(*Run) error) (Run, error) {
-	return shared.Change(ctx, s.Queue.Shared(), runKey(seen.Name), func(run *Run) error {
+	return shared.Change(ctx, shared.Of(s.Queue), runKey(seen.Name), func(run *Run) error {
 		if run.Pass.Number != seen.Pass.Number || !run.Going() {
 			return shared.ErrUnchanged
 		}
@@ -172,7 +172,7 @@ func (s Store) changePass(ctx context.Context, seen Run, edit func(*Run) error) 
 var errReplaced = errors.New("a newer run of the batch has begun; try again")
 
 func putData[T any](ctx context.Context, s Store, id string, part int, value T) error {
-	_, err := shared.Change(ctx, s.Queue.Shared(), fmt.Sprint(dataPrefix, id, ".", part), func(stored *T) error {
+	_, err := shared.Change(ctx, shared.Of(s.Queue), fmt.Sprint(dataPrefix, id, ".", part), func(stored *T) error {
 		*stored = value
 		return nil
 	})
@@ -180,7 +180,7 @@ func putData[T any](ctx context.Context, s Store, id string, part int, value T) 
 }
 
 func getData[T any](ctx context.Context, s Store, id string, part int) (T, error) {
-	value, found, err := shared.Get[T](ctx, s.Queue.Shared(), fmt.Sprint(dataPrefix, id, ".", part))
+	value, found, err := shared.Get[T](ctx, shared.Of(s.Queue), fmt.Sprint(dataPrefix, id, ".", part))
 	if err == nil && !found {
 		err = errReplaced
 	}
@@ -225,7 +225,7 @@ func (r *Run) discard(ids ...string) {
 
 // abandon gives up data that was written for a change that did not happen.
 func (s Store) abandon(ctx context.Context, name string, ids ...string) error {
-	run, err := shared.Change(ctx, s.Queue.Shared(), runKey(name), func(run *Run) error {
+	run, err := shared.Change(ctx, shared.Of(s.Queue), runKey(name), func(run *Run) error {
 		run.discard(ids...)
 		return nil
 	})
@@ -240,11 +240,11 @@ func (s Store) tidy(ctx context.Context, seen Run) error {
 		return nil
 	}
 	for _, id := range seen.Litter {
-		if err := s.Queue.Shared().Delete(ctx, dataPrefix+id+".*"); err != nil {
+		if err := shared.Of(s.Queue).Delete(ctx, dataPrefix+id+".*"); err != nil {
 			return err
 		}
 	}
-	_, err := shared.Change(ctx, s.Queue.Shared(), runKey(seen.Name), func(run *Run) error {
+	_, err := shared.Change(ctx, shared.Of(s.Queue), runKey(seen.Name), func(run *Run) error {
 		run.Litter = slices.DeleteFunc(run.Litter, func(id string) bool { return slices.Contains(seen.Litter, id) })
 		return nil
 	})

@@ -170,6 +170,11 @@ func Pause(ctx context.Context, d time.Duration) error {
 // Listen returns a channel that is ready after any message on the subjects,
 // and after a reconnect, in which one may have been missed.
 func (c *Conn) Listen(subjects ...string) (_ <-chan struct{}, stop func(), err error) {
+	return c.ListenByTurns("", subjects...)
+}
+
+// ListenByTurns is Listen, but each message goes to just one of those who listen in a group.
+func (c *Conn) ListenByTurns(group string, subjects ...string) (_ <-chan struct{}, stop func(), err error) {
 	news, done := make(chan struct{}, 1), make(chan struct{})
 	ring := func(*nats.Msg) {
 		select {
@@ -197,7 +202,7 @@ func (c *Conn) Listen(subjects ...string) (_ <-chan struct{}, stop func(), err e
 		}
 	}
 	for _, subject := range subjects {
-		sub, err := c.NATS.Subscribe(subject, ring)
+		sub, err := c.NATS.QueueSubscribe(subject, group, ring)
 		if err != nil {
 			stop()
 			return nil, nil, err

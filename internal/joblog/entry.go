@@ -86,15 +86,13 @@ func Decode(data []byte) (Entry, error) {
 
 // Read returns the whole log of a job.
 func Read(ctx context.Context, q *queue.Queue, id string) ([]Entry, error) {
-	stored, err := q.Log(ctx, id)
-	if err != nil {
+	entries := []Entry{}
+	if err := q.LogAfter(ctx, id, 0, func(stored queue.LogEntry) error {
+		entry, err := Decode(stored.Data)
+		entries = append(entries, entry)
+		return err
+	}); err != nil {
 		return nil, err
-	}
-	entries := make([]Entry, len(stored))
-	for i, data := range stored {
-		if entries[i], err = Decode(data); err != nil {
-			return nil, err
-		}
 	}
 	return entries, nil
 }

@@ -54,7 +54,7 @@ func Add(ctx context.Context, q *queue.Queue, b config.Batch, expression, zone s
 	if err != nil {
 		return Schedule{}, false, err
 	}
-	added, err := shared.Change(ctx, q.Shared(), key(b.Name), func(s *stored) error {
+	added, err := shared.Change(ctx, shared.Of(q), key(b.Name), func(s *stored) error {
 		// A new spec for the same times must not lose one that is overdue.
 		if replaced = s.Name != ""; s.Cron != expression || s.Zone != zone {
 			s.Next = times.next(now)
@@ -66,7 +66,7 @@ func Add(ctx context.Context, q *queue.Queue, b config.Batch, expression, zone s
 }
 
 func all(ctx context.Context, q *queue.Queue) (schedules []stored, err error) {
-	byKey, err := shared.List[stored](ctx, q.Shared(), prefix+"*")
+	byKey, err := shared.List[stored](ctx, shared.Of(q), prefix+"*")
 	for _, s := range byKey {
 		if s.Name != "" {
 			schedules = append(schedules, s)
@@ -111,7 +111,7 @@ func Remove(ctx context.Context, q *queue.Queue, name string) (Schedule, error) 
 	if err != nil {
 		return removed, err
 	}
-	_, err = shared.Change(ctx, q.Shared(), key(name), func(s *stored) error {
+	_, err = shared.Change(ctx, shared.Of(q), key(name), func(s *stored) error {
 		*s = stored{}
 		return nil
 	})
@@ -123,7 +123,7 @@ const longestSleep = time.Minute
 
 // Serve starts the batches that fall due, until ctx ends.
 func Serve(ctx context.Context, q *queue.Queue, log zerolog.Logger) {
-	changed, stop, err := q.Shared().Listen(prefix + "*")
+	changed, stop, err := shared.Of(q).Listen(prefix + "*")
 	if err != nil {
 		log.Error().Err(err).Msg("cannot listen for schedules, so new ones may start late")
 	} else {
@@ -175,7 +175,7 @@ func fire(ctx context.Context, q *queue.Queue, due stored, now time.Time, log ze
 	}
 	// Counting from now makes one run of all the times that downtime took.
 	next = times.next(now)
-	_, err = shared.Change(ctx, q.Shared(), key(due.Name), func(s *stored) error {
+	_, err = shared.Change(ctx, shared.Of(q), key(due.Name), func(s *stored) error {
 		if !s.Next.Equal(due.Next) || s.Cron != due.Cron || s.Zone != due.Zone {
 			return shared.ErrUnchanged
 		}

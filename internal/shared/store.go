@@ -33,6 +33,17 @@ func Open(ctx context.Context, conn *jet.Conn, replicas int) (*Store, error) {
 	return &Store{conn, bucket}, err
 }
 
+// Holder is embedded in a queue, so that mm's own packages can reach its Store and no others can.
+type Holder struct{ store *Store }
+
+// Hold returns the Holder of a Store.
+func Hold(s *Store) Holder { return Holder{s} }
+
+func (h Holder) held() *Store { return h.store }
+
+// Of returns the Store beside a queue's jobs.
+func Of(queue interface{ held() *Store }) *Store { return queue.held() }
+
 // Name turns any text into one part of a key. The parts of a key are joined by dots.
 func Name(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 

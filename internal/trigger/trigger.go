@@ -40,7 +40,7 @@ func New(settings config.Worker, q *queue.Queue, forges forge.Config, allows fun
 	forges.Notify = func(text string) { log.Warn().Msg(settings.Env.Secrets.Redact(text)) }
 	return &Service{
 		settings: settings.Triggers, env: settings.Env, lease: settings.Lease,
-		queue: q, store: q.Shared(), forges: forges, allows: allows, log: log,
+		queue: q, store: shared.Of(q), forges: forges, allows: allows, log: log,
 	}
 }
 
