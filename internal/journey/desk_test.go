@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -183,11 +184,13 @@ func TestDeskTakesTheFourAnswers(t *testing.T) {
 	u.has(testkit.Files{"notes.txt": "one\ntwo\nthree\n"})
 	u.types("a moment, please\r")
 	u.sees("Type a, s, r or n", "a/s/r/n? ")
-	u.types("a\r")
+	u.types("a\ra\r") // the second is no answer to a question that is yet to come
 	u.answers("r in French", "│ +zwei")
 	u.answers("s", "to leave a mark", "│ echo 1 > first")
 	u.answers("n", "│ create new.txt", "│ +new")
 	u.sees("That is all.")
+	u.says("/help")
+	u.sees("/exit leaves")
 	u.says("go on")
 	u.sees("That is all again.")
 	u.leaves()
@@ -200,6 +203,27 @@ func TestDeskTakesTheFourAnswers(t *testing.T) {
 		if !requests[i].Extends(requests[i-1]) {
 			t.Errorf("request %d does not extend the one before", i+1)
 		}
+	}
+}
+
+func TestDeskHasAJobsPromptToolsAndSampling(t *testing.T) {
+	u := newDeskUser(t, testkit.Files{
+		".mm.yaml": "profile: gemma-coder\nsampling: {top_k: 7}\n", "AGENTS.md": "Write in capitals.\n",
+		"skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidy up\n---\nSweep.\n",
+	}, scripted.Step{Say: "It is a test.", Times: 2})
+	for _, args := range [][]string{{"mm-submit", "--expect", "answer"}, {"mm-worker", "agent", "-p"}} {
+		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, args[0]), append(args[1:], "what is this?")...)
+		cmd.Dir, cmd.Env = u.dir, append(u.env, "AGENT_YOLO=true")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", args[0], err, out)
+		}
+	}
+	// Only the user's message may differ.
+	message := regexp.MustCompile(`"The checkout holds(?:[^"\\]|\\.)*"`)
+	requests := u.model.Requests()
+	job, desk := message.ReplaceAllString(string(requests[0].Body), ""), message.ReplaceAllString(string(requests[1].Body), "")
+	if job != desk || !strings.Contains(desk, "Write in capitals") || !strings.Contains(desk, "Tidy up") || !strings.Contains(desk, `"top_k":7`) {
+		t.Errorf("a job asks\n%s\nand the desk\n%s", job, desk)
 	}
 }
 

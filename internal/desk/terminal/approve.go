@@ -22,9 +22,10 @@ func (t *Terminal) Ask(ctx context.Context, request desk.Request) (desk.Answer, 
 		t.await("running")
 	}()
 	for {
-		// What was typed before the question was there is no answer to it.
+		// What was typed before the question was there is no answer to it. An editor
+		// keeps the keys that it has read ahead, so each question gets a new one.
 		dropTyped()
-		line, err := t.answers.read(ctx, "  a/s/r/n? ")
+		line, err := new(input).read(ctx, "  a/s/r/n? ")
 		if err != nil {
 			return desk.Answer{}, errStopped
 		}

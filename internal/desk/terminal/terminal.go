@@ -28,7 +28,7 @@ var errStopped = errors.New("stopped")
 // Terminal is a desk.Front on the process's own streams. All but the answer of Once goes to standard error.
 type Terminal struct {
 	view
-	messages, answers input
+	messages input
 }
 
 // Present reports whether there is a terminal at which a person can be asked.
@@ -98,20 +98,23 @@ func (t *Terminal) Once(ctx context.Context, s *desk.Session, message string) er
 
 // Converse takes message after message, until the person leaves.
 func (t *Terminal) Converse(ctx context.Context, s *desk.Session) error {
-	t.line(cli.Faint, "Ctrl-C stops a turn, /new forgets the conversation, and Ctrl-D or /exit leaves.")
+	const help = "Ctrl-C stops a turn, /new forgets the conversation, and Ctrl-D or /exit leaves."
+	t.line(cli.Faint, help)
 	for {
 		message, err := t.prompt(ctx)
 		switch message = strings.TrimSpace(message); {
 		case ctx.Err() != nil:
 			return cli.ExitUnreachable
 		case errors.Is(err, readline.ErrInterrupt):
-		case errors.Is(err, io.EOF), message == "/exit":
+		case errors.Is(err, io.EOF), strings.EqualFold(message, "/exit"):
 			return nil
 		case err != nil:
 			return err
-		case message == "/new":
+		case strings.EqualFold(message, "/new"):
 			s.Forget()
 			t.line(cli.Faint, "The conversation starts anew.")
+		case strings.LastIndexAny(message, "/. \n") == 0 && message[0] == '/':
+			t.line(cli.Faint, help) // a mistyped command is not worth a request
 		case message != "":
 			_, _ = t.turn(ctx, s, message) // it has shown how it ended
 		}

@@ -113,7 +113,7 @@ func (v *view) calling(call desk.Call) {
 }
 
 func (v *view) called(event desk.Event) {
-	text := strings.TrimSpace(safetext.Terminal(event.Text))
+	text := strings.Trim(safetext.Terminal(event.Text), "\n")
 	if text == "" || event.Call.Tool == "plan" && !event.Failed {
 		return
 	}
