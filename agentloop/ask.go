@@ -27,7 +27,7 @@ func (a *Agent) ask(ctx context.Context, last step) (Event, error) {
 		a.warned = true
 		a.notify(fmt.Sprintf("the request is too long for a context window of %d tokens, so the model sees only its start and its end", a.window))
 	}
-	retry := retrier{agent: a, start: time.Now(), stall: cmp.Or(a.cfg.Stall, defaultStall)}
+	retry := retrier{agent: a, start: time.Now(), stall: cmp.Or(a.cfg.stall, defaultStall)}
 	for {
 		release, err := a.admit(ctx, retry.left())
 		if err != nil {

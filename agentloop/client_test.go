@@ -168,7 +168,8 @@ func TestWaitingSpendsNoActiveTime(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, append(trouble, fix, done)...)
-			r.cfg.Timeout, r.cfg.Stall = 2500*time.Millisecond, 3*time.Second
+			r.cfg.Timeout = 2500 * time.Millisecond
+			agentloop.SetStall(&r.cfg, 3*time.Second)
 			r.mustFix()
 			if waited := r.only(agentloop.KindReply)[0].Waited; waited <= r.cfg.Timeout.Seconds() || len(r.news) != 1 {
 				t.Errorf("waited %v s, and told the user %q", waited, r.news)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"example.com/mm/internal/phrase"
-	"example.com/mm/tools"
 )
 
 // compact replaces older steps with a summary. learned is a smaller window
@@ -113,7 +112,7 @@ func (a *Agent) summary(removed []Event, room int, withResult bool) string {
 	}
 	share := max(120, fairShare(sizes, room/5))
 	for i, message := range d.messages {
-		d.messages[i] = tools.Clip(message, share)
+		d.messages[i] = phrase.Clip(message, share)
 	}
 	if !withResult {
 		d.lastResult = ""
@@ -121,11 +120,11 @@ func (a *Agent) summary(removed []Event, room int, withResult bool) string {
 	return phrase.Blocks(
 		"[Your earlier steps on this request were removed to save space. Their changes are still in the workspace. Go on from where they end.]",
 		section("The user also said", latest(d.messages, max(600, room/4))),
-		section("Your plan", tools.Clip(d.plan, max(600, room/12))),
-		section("Files that you changed", tools.Clip(strings.Join(d.changed, ", "), max(300, room/24))),
-		section("Files that you read", tools.Clip(strings.Join(d.read, ", "), room/48)),
+		section("Your plan", phrase.Clip(d.plan, max(600, room/12))),
+		section("Files that you changed", phrase.Clip(strings.Join(d.changed, ", "), max(300, room/24))),
+		section("Files that you read", phrase.Clip(strings.Join(d.read, ", "), room/48)),
 		section("The last of the removed steps", latest(d.steps, min(room/12, 6000))),
-		section("The last result", tools.Clip(d.lastResult, room/4)),
+		section("The last result", phrase.Clip(d.lastResult, room/4)),
 	)
 }
 
@@ -150,5 +149,5 @@ func latest(items []string, size int) string {
 }
 
 func brief(text string, size int) string {
-	return strings.Join(strings.Fields(tools.Clip(text, size)), " ")
+	return strings.Join(strings.Fields(phrase.Clip(text, size)), " ")
 }

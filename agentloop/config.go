@@ -33,8 +33,8 @@ type Config struct {
 	// MaxOutage bounds one stretch in which the server is unreachable, loading
 	// or rate-limited, for when a person is waiting; 0 leaves it to MaxWait.
 	MaxOutage time.Duration
-	// Stall is the silence after which a request is sent again, with twice the patience; 0 is 10 minutes.
-	Stall time.Duration
+	// stall is the silence after which a request is sent again, with twice the patience; 0 is 10 minutes.
+	stall time.Duration
 
 	// Window is the context window in tokens. The server's wins if it is smaller; with neither, it is 32768.
 	Window int
@@ -81,8 +81,8 @@ func (c Config) check() error {
 		return fmt.Errorf("the agent's Threshold is %d; it must be a percentage from 0 to 100", c.Threshold)
 	case min(c.MaxTurns, c.MaxTokens, c.Window) < 0:
 		return errors.New("the agent's MaxTurns, MaxTokens and Window must be 0 or more")
-	case min(c.Timeout, c.MaxWait, c.MaxOutage, c.Stall) < 0:
-		return errors.New("the agent's Timeout, MaxWait, MaxOutage and Stall must be 0 or more")
+	case min(c.Timeout, c.MaxWait, c.MaxOutage) < 0:
+		return errors.New("the agent's Timeout, MaxWait and MaxOutage must be 0 or more")
 	}
 	names := map[string]bool{}
 	for _, tool := range c.Tools {

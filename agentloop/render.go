@@ -9,7 +9,6 @@ import (
 	"example.com/mm/agentloop/internal/jsonargs"
 	"example.com/mm/agentloop/internal/textcall"
 	"example.com/mm/internal/phrase"
-	"example.com/mm/tools"
 )
 
 // pinnedRequest is how much of the request is repeated in the system message
@@ -74,7 +73,7 @@ func systemPrompt(r Request, textCalls, pin bool) string {
 		prompt = phrase.Blocks(r.Events[i].Text, prompt)
 	}
 	if i := slices.IndexFunc(r.Events, func(e Event) bool { return e.Kind == KindUser }); pin && i >= 0 {
-		prompt = phrase.Blocks(prompt, "The user's request:\n"+tools.Clip(r.Events[i].Text, pinnedRequest))
+		prompt = phrase.Blocks(prompt, "The user's request:\n"+phrase.Clip(r.Events[i].Text, pinnedRequest))
 	}
 	return prompt
 }

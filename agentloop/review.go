@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mm/tools"
+	"example.com/mm/internal/phrase"
 )
 
 // maxWasted is how many replies in a row may bring neither an answer nor a call that can be run.
@@ -111,7 +111,7 @@ func (a *Agent) outcomeKey(s step) string {
 	key := callsKey(s)
 	for _, call := range s.reply.Calls {
 		if _, writes := a.target(call); !writes && s.result(call) >= 0 {
-			key += noise.ReplaceAllString(tools.Clip(s.after[s.result(call)].Text, 1000), "")
+			key += noise.ReplaceAllString(phrase.Clip(s.after[s.result(call)].Text, 1000), "")
 		}
 	}
 	return key

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"example.com/mm/agentloop/internal/chat"
-	"example.com/mm/tools"
+	"example.com/mm/internal/phrase"
 )
 
 const (
@@ -101,7 +101,7 @@ func (a *Agent) visibleFrom() int {
 func (a *Agent) view() []Event {
 	space, request := a.space(a.window), a.request()
 	view := slices.Clone(a.events[:request+1])
-	view[request].Text = tools.Clip(view[request].Text, space.request)
+	view[request].Text = phrase.Clip(view[request].Text, space.request)
 	if i := lastIndex(a.events, KindCompaction); i >= 0 {
 		view = append(view, a.events[i])
 	}
@@ -123,17 +123,17 @@ func clipped(events []Event, space space) []Event {
 		for i, event := range s.after {
 			switch event.Kind {
 			case KindResult:
-				s.after[i].Text = tools.Clip(event.Text, share)
+				s.after[i].Text = phrase.Clip(event.Text, share)
 			case KindCompaction:
 				s.after[i].Text = ""
 			default:
-				s.after[i].Text = tools.Clip(event.Text, space.step())
+				s.after[i].Text = phrase.Clip(event.Text, space.step())
 			}
 		}
 	}
 	for i, event := range events {
 		if event.Kind == KindReply && (event.Flaw == flawCutOff || event.Flaw == flawRambling) {
-			events[i].Text, events[i].Reasoning = tools.Clip(event.Text, flawedText), tools.Clip(event.Reasoning, flawedText)
+			events[i].Text, events[i].Reasoning = phrase.Clip(event.Text, flawedText), phrase.Clip(event.Reasoning, flawedText)
 		}
 	}
 	return events

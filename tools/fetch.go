@@ -19,6 +19,9 @@ import (
 	htmltomarkdown "github.com/JohannesKaufmann/html-to-markdown/v2"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
 	"golang.org/x/net/html/charset"
+
+	"example.com/mm/internal/fetchhost"
+	"example.com/mm/internal/phrase"
 )
 
 const (
@@ -39,50 +42,9 @@ var fetchTool = definition{
 		if len(s.env.FetchHosts) == 0 {
 			s.warnings = append(s.warnings, "fetch_url is left out because no host is allowed; list some under fetchHosts in the worker's config")
 		}
-		return len(s.env.FetchHosts) > 0, CheckFetchHosts(s.env.FetchHosts)
+		return len(s.env.FetchHosts) > 0, fetchhost.Check(s.env.FetchHosts)
 	},
 	run: (*Set).fetchURL,
-}
-
-// hostPattern is one entry of Env.FetchHosts. An empty port means any.
-type hostPattern struct{ host, port string }
-
-func parseHostPattern(text string) hostPattern {
-	text = strings.ToLower(strings.TrimSpace(text))
-	host, port, err := net.SplitHostPort(text)
-	if err != nil {
-		host = strings.Trim(text, "[]")
-	}
-	return hostPattern{strings.TrimSuffix(host, "."), port}
-}
-
-// CheckFetchHosts reports an entry of Env.FetchHosts that could match no host.
-func CheckFetchHosts(patterns []string) error {
-	for _, text := range patterns {
-		p := parseHostPattern(text)
-		name := strings.TrimPrefix(p.host, "*.")
-		if p.host != "*" && (name == "" || strings.ContainsAny(name, "*/@ ")) || strings.Trim(p.port, "0123456789") != "" {
-			return fmt.Errorf("fetchHosts: %q is not a host; write example.com, *.example.com or *, with an optional :port", text)
-		}
-	}
-	return nil
-}
-
-// allowHost says whether any pattern takes a host, and whether one names it outright.
-func allowHost(patterns []string, host, port string) (allowed, named bool) {
-	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	for _, text := range patterns {
-		p := parseHostPattern(text)
-		if p.port != "" && p.port != port {
-			continue
-		}
-		if suffix, wild := strings.CutPrefix(p.host, "*"); wild {
-			allowed = allowed || strings.HasSuffix(host, suffix)
-		} else if p.host == host {
-			return true, true
-		}
-	}
-	return allowed, false
 }
 
 // reserved is what netip counts as global although it is not on the public internet,
@@ -109,7 +71,7 @@ func (s *Set) dial(ctx context.Context, network, address string) (net.Conn, erro
 	if err != nil {
 		return nil, err
 	}
-	allowed, named := allowHost(s.env.FetchHosts, host, port)
+	allowed, named := fetchhost.Allow(s.env.FetchHosts, host, port)
 	if !allowed {
 		return nil, fmt.Errorf("%s is not an allowed host; allowed are %s", address, strings.Join(s.env.FetchHosts, ", "))
 	}
@@ -150,7 +112,7 @@ func (s *Set) fetchURL(ctx context.Context, args arguments) (string, error) {
 	defer response.Body.Close()
 	text, err := pageText(response)
 	if response.StatusCode >= http.StatusBadRequest {
-		return "", errors.New(strings.TrimSpace("the server answered " + response.Status + "\n" + Clip(s.env.Redact(text), 1000)))
+		return "", errors.New(strings.TrimSpace("the server answered " + response.Status + "\n" + phrase.Clip(s.env.Redact(text), 1000)))
 	}
 	return text, err
 }

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
+
+	"example.com/mm/internal/phrase"
 )
 
 const (
@@ -21,44 +22,6 @@ const (
 	outputPrefix = "output:"
 )
 
-// Clip returns text if it has at most limit bytes. Otherwise it keeps the head
-// and the tail, within the limit, and says between them how much was cut.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	const notice = "\n[… %d bytes cut …]\n"
-	room := limit - len(fmt.Sprintf(notice, len(text)))
-	if room < 0 {
-		return text[:runeStart(text, max(limit, 0))]
-	}
-	head, tail := ends(text, room)
-	return head + fmt.Sprintf(notice, len(text)-len(head)-len(tail)) + tail
-}
-
-// ends returns at most room bytes from both ends of a longer text, in whole lines where they are short.
-func ends(text string, room int) (head, tail string) {
-	head = text[:runeStart(text, room/2)]
-	if i := strings.LastIndexByte(head, '\n'); i > len(head)/2 {
-		head = head[:i]
-	}
-	tail = text[len(text)-room/2:]
-	if i := strings.IndexByte(tail, '\n'); i >= 0 && i < len(tail)/2 {
-		tail = tail[i+1:]
-	}
-	for tail != "" && !utf8.RuneStart(tail[0]) {
-		tail = tail[1:]
-	}
-	return head, tail
-}
-
-func runeStart(text string, i int) int {
-	for i > 0 && !utf8.RuneStart(text[i]) {
-		i--
-	}
-	return i
-}
-
 // bound makes a result fit, and keeps the whole of a long one for read_file.
 func (s *Set) bound(text string) string {
 	text = strings.ToValidUTF8(s.env.Redact(text), "\uFFFD")
@@ -66,11 +29,11 @@ func (s *Set) bound(text string) string {
 		return text
 	}
 	if !s.declares("read_file") {
-		return Clip(text, maxResult)
+		return phrase.Clip(text, maxResult)
 	}
 	text = wrapLines(text)
 	const noticeRoom = 200
-	head, tail := ends(text, maxResult-noticeRoom)
+	head, tail := phrase.Ends(text, maxResult-noticeRoom)
 	cut := text[len(head) : len(text)-len(tail)]
 	first := strings.Count(text[:len(head)+1], "\n") + 1
 	// The way to the rest comes first, where it survives a second cut for a small context window.
@@ -93,7 +56,7 @@ func wrapLines(text string) string {
 	var wrapped strings.Builder
 	for line := range strings.Lines(text) {
 		for len(line) > maxKeptLine+1 {
-			i := runeStart(line, maxKeptLine)
+			i := len(phrase.Head(line, maxKeptLine))
 			wrapped.WriteString(line[:i] + "\n")
 			line = line[i:]
 		}

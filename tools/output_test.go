@@ -9,30 +9,10 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
-	"pgregory.net/rapid"
-
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/testkit"
 )
-
-func TestClip(t *testing.T) {
-	notice := regexp.MustCompile(`(?s)^(.*)\n\[… (\d+) bytes cut …\]\n(.*)$`)
-	rapid.Check(t, func(t *rapid.T) {
-		text, limit := rapid.StringMatching(`[aé😀\n]{0,200}`).Draw(t, "text"), rapid.IntRange(0, 300).Draw(t, "limit")
-		got := Clip(text, limit)
-		if len(got) > limit || !utf8.ValidString(got) || len(text) <= limit && got != text {
-			t.Fatalf("got %q", got)
-		}
-		if len(text) > limit && limit > 30 {
-			parts := notice.FindStringSubmatch(got)
-			if parts == nil || !strings.HasPrefix(text, parts[1]) || !strings.HasSuffix(text, parts[3]) ||
-				parts[2] != fmt.Sprint(len(text)-len(parts[1])-len(parts[3])) {
-				t.Fatalf("got %q", got)
-			}
-		}
-	})
-}
 
 func printing(text string, exit Exit) Shell {
 	return func(_ context.Context, _ string, _ time.Duration, output io.Writer) (Exit, error) {
@@ -82,7 +62,7 @@ func TestLongOutputCanBeReadInFull(t *testing.T) {
 	if len(result) > maxResult || head+b.follow(result) != text+"\n[exit code 3]" {
 		t.Error("the head and the named calls do not give the whole output")
 	}
-	if !strings.Contains(Clip(result, 400), outputPrefix) {
+	if !strings.Contains(phrase.Clip(result, 400), outputPrefix) {
 		t.Error("a second cut loses the way to the rest")
 	}
 	if b.follow(`read_file {"path":"long"}`) != text {

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"example.com/mm/internal/phrase"
 )
 
 const (
@@ -166,7 +168,7 @@ func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return text[:runeStart(text, limit)] + "…"
+	return phrase.Head(text, limit) + "…"
 }
 
 func (s *Set) readSkill(_ context.Context, args arguments) (string, error) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"strings"
+
+	"example.com/mm/internal/phrase"
 )
 
 var planTool = definition{
@@ -39,6 +41,6 @@ var askTool = definition{
 			return "", errors.New("question is empty")
 		}
 		text := strings.Join(append([]string{args.question}, args.steps...), "\n- ")
-		return "", &Question{Text: Clip(s.env.Redact(text), maxResult)}
+		return "", &Question{Text: phrase.Clip(s.env.Redact(text), maxResult)}
 	},
 }

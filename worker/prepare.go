@@ -12,10 +12,10 @@ import (
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/outfit"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/queue"
-	"example.com/mm/tools"
 )
 
 // prepare finds out all that could stop the job before a token is spent, and
@@ -295,7 +295,7 @@ func (j *job) command(ctx context.Context, box *sandbox.Box, what string, cmd sa
 		return result.ExitCode, nil
 	}
 	printed := strings.TrimSpace(j.redact(output.String()))
-	j.warn(ctx, what+" printed:\n"+tools.Clip(printed, 8<<10))
+	j.warn(ctx, what+" printed:\n"+phrase.Clip(printed, 8<<10))
 	how := fmt.Sprintf("exited with %d", result.ExitCode)
 	if result.TimedOut {
 		how = "took over " + cmd.Timeout.String()

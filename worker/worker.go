@@ -16,12 +16,12 @@ import (
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/fetchhost"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/jet"
 	"example.com/mm/internal/metrics"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/queue"
-	"example.com/mm/tools"
 )
 
 // Worker runs jobs under one set of settings. It is safe for concurrent use.
@@ -59,7 +59,7 @@ func NewLocal(ctx context.Context, settings config.Worker) (*Worker, error) {
 }
 
 func open(ctx context.Context, w *Worker) (_ *Worker, err error) {
-	if err := tools.CheckFetchHosts(w.settings.FetchHosts); err != nil {
+	if err := fetchhost.Check(w.settings.FetchHosts); err != nil {
 		return nil, fmt.Errorf("fetchHosts: %w", err)
 	}
 	w.forges, w.started, w.status, w.metrics = w.settings.Forges(w.local), time.Now().UTC(), newStatus(w.log), metrics.New()

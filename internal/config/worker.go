@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"example.com/mm/internal/fetchhost"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/shared"
 	"example.com/mm/lsp"
 	"example.com/mm/queue"
-	"example.com/mm/tools"
 )
 
 // Worker is what only the owner of a worker can set. An embedded submit works
@@ -213,7 +213,7 @@ func (w *Worker) check() (key, want string) {
 		{"git.signingFormat", w.Git.SigningFormat == "" || w.Git.SigningKey != "", "left out, or given with a signingKey"},
 		{"sandbox.mode", slices.Contains(SandboxModes, w.Sandbox.Mode), oneOf(SandboxModes)},
 		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
-		{"fetchHosts", tools.CheckFetchHosts(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},
+		{"fetchHosts", fetchhost.Check(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},
 		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},
 		{"limits.changeMB", l.ChangeMB > 0, "at least 1"},
 		{"limits.transcriptMB", l.TranscriptMB > 0, "at least 1"},

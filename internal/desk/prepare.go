@@ -14,6 +14,7 @@ import (
 	"example.com/mm/gitops"
 	"example.com/mm/internal/approval"
 	"example.com/mm/internal/outfit"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/tools"
 )
@@ -96,7 +97,7 @@ func (s *Session) setUp(ctx context.Context, script string) error {
 		})
 		if err == nil && (result.ExitCode != 0 || result.TimedOut) {
 			printed := s.choices.Settings.Env.Secrets.Redact(output.String() + result.Limit)
-			err = fmt.Errorf("%s\nsetup ended with code %d", tools.Clip(strings.TrimSpace(printed), 8<<10), result.ExitCode)
+			err = fmt.Errorf("%s\nsetup ended with code %d", phrase.Clip(strings.TrimSpace(printed), 8<<10), result.ExitCode)
 		}
 		return err
 	})

@@ -13,7 +13,6 @@ import (
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
-	"example.com/mm/tools"
 )
 
 // The prompt runs from what changes least to what changes most: the profile,
@@ -49,7 +48,7 @@ func (k *Kit) rules() string {
 			if len(text) > maxRules {
 				k.place.Warn(fmt.Sprintf("%s is over %d KiB, so the model gets its start and its end", name, maxRules>>10))
 			}
-			return fmt.Sprintf("The project's own rules, from %s:\n\n%s", name, tools.Clip(text, maxRules))
+			return fmt.Sprintf("The project's own rules, from %s:\n\n%s", name, phrase.Clip(text, maxRules))
 		}
 	}
 	return ""
