@@ -76,7 +76,7 @@ func dropTyped() {
 		ready.Set(stdin())
 		if n, err := unix.Select(stdin()+1, &ready, nil, nil, &unix.Timeval{}); n == 0 && err == nil {
 			return
-		} else if err == unix.EINTR { //nolint:errorlint // a bare errno
+		} else if err == unix.EINTR {
 			continue
 		}
 		if n, err := unix.Read(stdin(), buffer); n <= 0 || err != nil {
