@@ -81,6 +81,7 @@ type Agent struct {
 	warned bool
 	// written holds the arguments of redacted calls as the model wrote them, by the calls' ids.
 	written map[string]json.RawMessage
+	keys    turnKeys
 }
 
 // New returns an agent that goes on where history ends. Any prefix of the

@@ -1,6 +1,7 @@
 package agentloop
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
@@ -36,8 +37,9 @@ func (a *Agent) review(last step) (*Event, error) {
 		flaw = "" // Their results say what was wrong.
 	}
 	// The same calls with results that differ may be a wait for something, so they get longer.
-	same, stale := circling(turn, a.outcomeKey)
-	alike, _ := circling(turn, callsKey)
+	outcomes, calls := a.keysOf(turn)
+	same, stale := circling(outcomes)
+	alike, _ := circling(calls)
 	wasted := a.wasted(turn)
 	switch {
 	case len(wasted) >= maxWasted && count(wasted, flawEmpty)+count(wasted, flawUnparsed) == len(wasted):
@@ -78,11 +80,10 @@ func (a *Agent) wasted(turn []step) []step {
 // taken before: stale is its length, and repeats counts those with nothing new
 // since their last time. So a test run again after each new edit never counts,
 // and a cycle of any length does.
-func circling(turn []step, key func(step) string) (repeats, stale int) {
-	taken := map[string]int{}
+func circling(turn []stepKey) (repeats, stale int) {
+	taken := make(map[stepKey]int, len(turn))
 	newest := 0
-	for i, s := range turn {
-		k := key(s)
+	for i, k := range turn {
 		if before, ok := taken[k]; !ok {
 			newest, repeats, stale = i, 0, 0
 		} else if stale++; before >= newest {
@@ -91,6 +92,29 @@ func circling(turn []step, key func(step) string) (repeats, stale int) {
 		taken[k] = i
 	}
 	return repeats, stale
+}
+
+// stepKey is the same for steps that are alike.
+type stepKey [sha256.Size]byte
+
+// turnKeys are the keys of the steps that follow the user's message at an index.
+type turnKeys struct {
+	user            int
+	outcomes, calls []stepKey
+}
+
+// keysOf works out only the keys of new steps, so that a late one costs no more than an early one.
+func (a *Agent) keysOf(turn []step) (outcomes, calls []stepKey) {
+	k := &a.keys
+	if user := lastIndex(a.events, KindUser); user != k.user {
+		*k = turnKeys{user: user}
+	}
+	known := max(len(k.calls)-1, 0) // the last step may have grown
+	k.outcomes, k.calls = k.outcomes[:known], k.calls[:known]
+	for _, s := range turn[known:] {
+		k.outcomes, k.calls = append(k.outcomes, sha256.Sum256([]byte(a.outcomeKey(s)))), append(k.calls, sha256.Sum256([]byte(callsKey(s))))
+	}
+	return k.outcomes, k.calls
 }
 
 func callsKey(s step) string {

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
-
 	"example.com/mm/internal/testkit"
 )
 
@@ -50,6 +48,32 @@ func TestAPersonsJobGoesBeforeABatchAndOnlyToItsPool(t *testing.T) {
 	low := backlogs[slices.IndexFunc(backlogs, func(b Backlog) bool { return b.Pool == DefaultPool && b.Priority == PriorityLow })]
 	if low.Depth != 999 || low.Taken != 1 || low.Oldest.Before(first.Created) {
 		t.Errorf("got %+v", backlogs)
+	}
+}
+
+func TestEachOfABurstOfJobsFindsAWaitingWorker(t *testing.T) {
+	t.Parallel()
+	q, ctx := unsynced(t, 1<<30), t.Context()
+	news, stop, err := q.conn.Listen(workNews + DefaultPool + ".left")
+	testkit.Must(t, err)
+	defer stop()
+	claims := make(chan *Claim, 8)
+	for range cap(claims) {
+		go func() {
+			c, _ := q.Next(ctx, time.Minute) // a failure leaves it nil
+			claims <- c
+		}()
+	}
+	for range cap(claims) {
+		submit(t, q, "", "")
+	}
+	for range cap(claims) {
+		testkit.Must(t, (<-claims).Finish(ctx, Job{State: Succeeded}))
+	}
+	select {
+	case <-news:
+	case <-time.After(time.Minute):
+		t.Error("no worker passed the word on when it took its job")
 	}
 }
 
@@ -154,13 +178,8 @@ func TestABlobIsWholeOrNotThere(t *testing.T) {
 
 func TestAFullStoreSaysSo(t *testing.T) {
 	t.Parallel()
-	srv, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, JetStreamMaxStore: 1 << 20, StoreDir: t.TempDir(), NoSigs: true})
-	testkit.Must(t, err)
-	srv.Start()
-	defer srv.Shutdown()
-	q, err := Open(t.Context(), Options{URL: srv.ClientURL()})
-	testkit.Must(t, err)
-	defer q.Close()
+	q := unsynced(t, 1<<20)
+	var err error
 	for range 20 {
 		if _, err = q.Submit(t.Context(), Spec{Repo: "r", Request: strings.Repeat("x", 200<<10)}, SubmitOptions{}); err != nil {
 			break

@@ -27,6 +27,11 @@ var rows = []row{
 	{"packages", onePackage},
 	{"prepare", secondJob},
 	{"unseen", unseenRepo},
+	{"memory", workerMemory},
+	{"workers", moreWorkers},
+	{"stored", storedJobs},
+	{"turns", longJob},
+	{"nats", natsLoad},
 }
 
 // options are the flags.
