@@ -228,6 +228,10 @@ func (f fleet) rights(t *testing.T, job string) {
 			t.Errorf("the %s cannot %s: %v", c.allowed, c.deed, err)
 		}
 	}
+	// A list does not fail without this right; it only stays slow.
+	if err := f.publish(t, "submitter", "$KV.mm_index.page.99"); err != nil {
+		t.Errorf("the submitter cannot bring the index up to date: %v", err)
+	}
 }
 
 // publish returns the server's refusal, which comes before its answer to the flush.

@@ -15,6 +15,7 @@ import (
 // of a queue as one format's mm wrote it. Those files are never edited.
 type storedMessage struct {
 	Subject string          `json:"subject"`
+	Header  nats.Header     `json:"header,omitempty"`
 	JSON    json.RawMessage `json:"json,omitempty"`
 	Bytes   []byte          `json:"bytes,omitempty"`
 }
@@ -35,7 +36,7 @@ func (j *journey) restore(_ bool, args []string) {
 	for lines := json.NewDecoder(file); lines.More(); {
 		var msg storedMessage
 		j.ts.Check(lines.Decode(&msg))
-		_, err := js.Publish(ctx, msg.Subject, append(msg.Bytes, msg.JSON...))
+		_, err := js.PublishMsg(ctx, &nats.Msg{Subject: msg.Subject, Header: msg.Header, Data: append(msg.Bytes, msg.JSON...)})
 		j.ts.Check(err)
 	}
 }
