@@ -45,11 +45,7 @@ func moreWorkers(ctx context.Context, r *rig) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, err := r.newRepo(ctx, notes())
-	if err != nil {
-		return nil, err
-	}
-	q, err := s.serveQueue(ctx)
+	in, q, err := s.serveFor(ctx, notes())
 	if err != nil {
 		return nil, err
 	}

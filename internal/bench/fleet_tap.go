@@ -24,6 +24,16 @@ func (s *site) serveQueue(ctx context.Context) (*queue.Queue, error) {
 	return q, err
 }
 
+// serveFor is serveQueue with a new repository to run jobs on.
+func (s *site) serveFor(ctx context.Context, content files) (repo, *queue.Queue, error) {
+	in, err := s.newRepo(ctx, content)
+	if err != nil {
+		return repo{}, nil, err
+	}
+	q, err := s.serveQueue(ctx)
+	return in, q, err
+}
+
 // runJobs submits jobs all at once, and waits until each has succeeded.
 func runJobs(ctx context.Context, q *queue.Queue, n int, spec queue.Spec) error {
 	ids, err := submitJobs(ctx, q, n, spec)

@@ -33,11 +33,7 @@ func workerMemory(ctx context.Context, r *rig) ([]figure, error) {
 	for page := range reads {
 		content[fmt.Sprintf("page%d.txt", page)] = strings.Repeat(fmt.Sprintf("%-99s\n", fmt.Sprint("a setting on page ", page)), 200)
 	}
-	in, err := r.newRepo(ctx, content)
-	if err != nil {
-		return nil, err
-	}
-	q, err := s.serveQueue(ctx)
+	in, q, err := s.serveFor(ctx, content)
 	if err != nil {
 		return nil, err
 	}
