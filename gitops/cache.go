@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -40,13 +41,16 @@ type Options struct {
 }
 
 // Cache keeps a mirror of each remote. It is safe for concurrent use.
-type Cache struct{ opts Options }
+type Cache struct {
+	opts   Options
+	probed atomic.Pointer[string] // see initGitDir
+}
 
 // NewCache returns a Cache. It touches the disk only when used.
 func NewCache(opts Options) *Cache {
 	opts.MaxBytes = cmp.Or(opts.MaxBytes, defaultMaxBytes)
 	opts.Stall = cmp.Or(opts.Stall, time.Minute)
-	return &Cache{opts}
+	return &Cache{opts: opts}
 }
 
 // GitEnv returns the variables to add to the environment of any git so that it

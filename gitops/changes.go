@@ -3,6 +3,7 @@ package gitops
 import (
 	"context"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -28,6 +29,24 @@ func (r *Repo) Changes(from, to string) ([]Change, error) {
 	if err := checkHashes(from, to); err != nil || from == to {
 		return nil, err
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.compared.from != from || r.compared.to != to {
+		changes, err := r.compare(from, to)
+		if err != nil {
+			return nil, err
+		}
+		r.compared = comparison{from, to, changes}
+	}
+	return slices.Clone(r.compared.changes), nil
+}
+
+type comparison struct {
+	from, to string
+	changes  []Change
+}
+
+func (r *Repo) compare(from, to string) ([]Change, error) {
 	deltas, err := r.objects.diff(from, to)
 	if err != nil {
 		return nil, err

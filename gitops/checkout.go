@@ -172,11 +172,8 @@ func inWorkTree(dir string) git {
 // initWorkTree writes a .git that borrows the Repo's objects. It names no
 // remote, and holds nothing of the user's config.
 func (r *Repo) initWorkTree(ctx context.Context, dir, branch, head string, modules []module) error {
-	if err := (git{dir: dir}).run(ctx, "init", "--quiet", "--template="); err != nil {
-		return err
-	}
 	dotGit := filepath.Join(dir, ".git")
-	probed, err := os.ReadFile(filepath.Join(dotGit, "config"))
+	probed, err := r.cache.initGitDir(ctx, dotGit)
 	if err != nil {
 		return err
 	}
@@ -187,7 +184,7 @@ func (r *Repo) initWorkTree(ctx context.Context, dir, branch, head string, modul
 	for _, m := range modules {
 		settings.SetOption("submodule", m.name, "url", m.url)
 	}
-	text := bytes.NewBuffer(probed)
+	text := bytes.NewBufferString(probed)
 	if err := config.NewEncoder(text).Encode(settings); err != nil {
 		return err
 	}
@@ -206,6 +203,27 @@ func (r *Repo) initWorkTree(ctx context.Context, dir, branch, head string, modul
 		files[heads+branch], files["refs/remotes/origin/"+branch] = head, r.base.Commit
 	}
 	return writeFiles(dotGit, files)
+}
+
+// initGitDir makes an empty .git, and returns the config that git init gives
+// one. That has what git finds out about the file system, so it is asked once.
+func (c *Cache) initGitDir(ctx context.Context, dotGit string) (string, error) {
+	for _, name := range []string{"objects/info", "objects/pack", "refs/heads", "refs/tags"} {
+		if err := os.MkdirAll(filepath.Join(dotGit, name), 0o777); err != nil {
+			return "", err
+		}
+	}
+	if known := c.probed.Load(); known != nil {
+		return *known, nil
+	}
+	if err := (git{dir: filepath.Dir(dotGit)}).run(ctx, "init", "--quiet", "--template="); err != nil {
+		return "", err
+	}
+	probed, err := os.ReadFile(filepath.Join(dotGit, "config"))
+	if err == nil {
+		c.probed.Store(new(string(probed)))
+	}
+	return string(probed), err
 }
 
 // Spec returns what a sandbox needs to work in the checkout.

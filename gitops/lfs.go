@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -101,6 +102,9 @@ func readWithin(dir, name string, limit int64) ([]byte, error) {
 // smudge replaces the LFS pointers of a fresh work tree with their files.
 // Pointers whose files were never to be had stay as they are.
 func (r *Repo) smudge(ctx context.Context, g git) error {
+	if index, err := os.ReadFile(filepath.Join(g.dir, ".git", "index")); err != nil || !bytes.Contains(index, []byte(".gitattributes")) {
+		return err
+	}
 	names, err := g.records(ctx, "ls-files", "-z", "--", ":(attr:filter=lfs)")
 	if err != nil || len(names) == 0 {
 		return err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // Local describes a repository on this machine.
@@ -31,16 +32,18 @@ func InspectLocal(ctx context.Context, dir string) (Local, error) {
 		return Local{}, err
 	}
 	g := git{dir: root, user: true}
-	if format, _ := g.line(ctx, "rev-parse", "--show-object-format"); format == "sha256" {
-		return Local{}, errSHA256(root)
-	}
-	trees, err := g.line(ctx, "worktree", "list", "--porcelain")
-	if err != nil {
-		return Local{}, err
-	}
+	var format, head, origin string
+	var asked sync.WaitGroup
+	asked.Go(func() { format, _ = g.line(ctx, "rev-parse", "--show-object-format") })
 	// These two fail when there is no such thing.
-	head, _ := g.line(ctx, "symbolic-ref", "--quiet", "HEAD")
-	origin, _ := g.line(ctx, "config", "--get", "remote.origin.url")
+	asked.Go(func() { head, _ = g.line(ctx, "symbolic-ref", "--quiet", "HEAD") })
+	asked.Go(func() { origin, _ = g.line(ctx, "config", "--get", "remote.origin.url") })
+	trees, err := g.line(ctx, "worktree", "list", "--porcelain")
+	if asked.Wait(); format == "sha256" {
+		return Local{}, errSHA256(root)
+	} else if err != nil {
+		return Local{}, classify(err, Remote{URL: root, Path: root, Local: true})
+	}
 
 	local := Local{Root: root, Bare: bare, Branch: strings.TrimPrefix(head, heads), Origin: portable(origin, root)}
 	for line := range strings.SplitSeq(trees, "\n") {
@@ -69,6 +72,9 @@ func findRoot(ctx context.Context, dir string) (root string, bare bool, err erro
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return "", false, fail(ErrNoRepository, "no repository at %s, which is not a folder: check the path", dir)
 	}
+	if root, ok := plainlyBare(dir); ok {
+		return root, true, nil
+	}
 	g := git{dir: dir, user: true}
 	if root, err = g.line(ctx, "rev-parse", "--show-toplevel"); err == nil {
 		return root, false, nil
@@ -84,6 +90,16 @@ func findRoot(ctx context.Context, dir string) (root string, bare bool, err erro
 		return filepath.Dir(root), false, nil
 	}
 	return root, true, nil
+}
+
+// plainlyBare spares starting git, twice, for the top of a bare repository.
+func plainlyBare(dir string) (root string, ok bool) {
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+	root, err := filepath.EvalSymlinks(dir)
+	return root, err == nil && filepath.IsAbs(root) && filepath.Base(root) != ".git" && has("HEAD") && has("objects") && has("refs") && !has(".git")
 }
 
 // Identity is who a commit is by.

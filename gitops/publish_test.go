@@ -124,7 +124,7 @@ func TestPublishSaysWhyNot(t *testing.T) {
 			failsWith(t, repo.push(t.Context(), p), nil)
 			equal(t, runGit(t, origin, "for-each-ref"), before)
 			if !c.onto {
-				failsWith(t, repo.CheckHead(t.Context(), c.branch), c.kind, c.words)
+				failsWith(t, open(t, origin).CheckHead(t.Context(), c.branch), c.kind, c.words)
 			}
 		})
 	}

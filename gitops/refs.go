@@ -80,6 +80,7 @@ func (r *Repo) resolve(ctx context.Context, want Base) (Base, error) {
 	if err != nil {
 		return Base{}, err
 	}
+	r.opened = l
 	switch {
 	case want.Commit != "" || want.Tree == EmptyTree && want.Branch != "":
 		return Base{Branch: cmp.Or(want.Branch, l.head), Commit: want.Commit}, nil
@@ -147,16 +148,13 @@ func (r *Repo) CheckBase(ctx context.Context) error {
 }
 
 // CheckHead says why the branch could not be created on the remote: its name is
-// not legal, is taken (ErrBranchMoved) or is blocked (ErrBranchBlocked), or the remote takes no push.
+// not legal, was taken (ErrBranchMoved) or blocked (ErrBranchBlocked) at Open, or the remote takes no push.
 func (r *Repo) CheckHead(ctx context.Context, branch string) error {
 	if err := CheckBranchName(branch); err != nil {
 		return err
 	}
-	l, err := r.list(ctx)
-	if err != nil {
-		return err
-	}
-	if err := l.expect(r.remote, branch, ""); err != nil {
+	// What Open saw is recent enough: the push itself names the value that it expects.
+	if err := r.opened.expect(r.remote, branch, ""); err != nil {
 		return err
 	}
 	return r.checkPush(ctx)

@@ -29,6 +29,7 @@ type Repo struct {
 	mirror *mirror
 	dir    string
 	base   Base
+	opened listing
 	// shallow lists the commits whose parents the mirror lacks, as git's file does.
 	shallow string
 	objects *objects
@@ -38,6 +39,8 @@ type Repo struct {
 
 	mu         sync.Mutex
 	submodules map[string]*Repo // by URL and commit
+	// compared is the last result of Changes, which a job asks for several times over.
+	compared comparison
 }
 
 // Open fetches what a job starts from. want.Branch "" means the remote's HEAD,

@@ -36,6 +36,8 @@ type Options struct {
 	Spawn func(ctx context.Context, args []string) (io.ReadWriteCloser, error)
 	// Servers are the servers to choose from; nil means Defaults.
 	Servers []Server
+	// Memo, if set, is a folder in which to remember the servers that started, so that Open need not try them each time.
+	Memo string
 }
 
 // Request is one question, or a rename.
@@ -99,22 +101,27 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 		return nil, err
 	}
 	c.initial = c.dir.scan()
-	c.probe(ctx)
+	c.probe(ctx, options.Memo)
 	if err := ctx.Err(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
 
-func (c *Client) probe(ctx context.Context) {
+func (c *Client) probe(ctx context.Context, memo string) {
 	needed := c.slotsFor(c.initial, "")
 	failures := make([]error, len(needed))
 	var group sync.WaitGroup
 	for i, s := range needed {
+		greeting := greetingOf(memo, s.server)
+		if greeting.known() {
+			continue
+		}
 		group.Go(func() {
 			var greeted *conn
 			if greeted, failures[i] = c.start(ctx, s); failures[i] == nil {
 				greeted.close()
+				greeting.remember()
 			}
 		})
 	}

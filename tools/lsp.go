@@ -55,7 +55,7 @@ func (s *Set) openServers(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	var err error
-	s.servers, err = lsp.Open(ctx, lsp.Options{Root: s.env.Root, SeenAs: s.env.SeenAs, Spawn: s.env.Spawn, Servers: s.env.Servers})
+	s.servers, err = lsp.Open(ctx, lsp.Options{Root: s.env.Root, SeenAs: s.env.SeenAs, Spawn: s.env.Spawn, Servers: s.env.Servers, Memo: s.env.ServerMemo})
 	if err != nil {
 		return false, err
 	}

@@ -38,6 +38,8 @@ type Env struct {
 	Spawn func(ctx context.Context, args []string) (io.ReadWriteCloser, error)
 	// Servers are the language servers; nil means lsp.Defaults.
 	Servers []lsp.Server
+	// ServerMemo is lsp.Options.Memo.
+	ServerMemo string
 	// Redact is applied before long output is cut, so that no cut splits a secret.
 	Redact func(string) string
 }

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -115,7 +116,8 @@ func (k *Kit) openTools(ctx context.Context) (*tools.Set, error) {
 		Root: k.place.Dir, SeenAs: box.Dir(), Shell: k.shell,
 		CommandTimeout: job.CommandTimeout, MaxCommandTimeout: settings.Limits.CommandTimeout,
 		Skills: skills, FetchHosts: settings.FetchHosts,
-		Spawn: box.Spawn, Servers: settings.LanguageServers, Redact: settings.Env.Secrets.Redact,
+		Spawn: box.Spawn, Servers: settings.LanguageServers, ServerMemo: filepath.Join(settings.Env.Cache, "lsp"),
+		Redact: settings.Env.Secrets.Redact,
 	})
 }
 

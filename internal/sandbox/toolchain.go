@@ -9,7 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // goSettings are the values of `go env` that a box shares with the worker, if the user changed them.
@@ -17,6 +20,9 @@ var goSettings = []string{
 	"GOFLAGS", "GOTOOLCHAIN", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOINSECURE", "GOVCS", "GOEXPERIMENT", "GOFIPS140",
 	"GOAMD64", "GOARM64", "CGO_ENABLED", "CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS", "CC", "CXX",
 }
+
+// goFacts are the other values of `go env` that the worker needs.
+var goFacts = []string{"GOVERSION", "GOROOT", "GOCACHE", "GOMODCACHE", "GOPROXY", "GONOPROXY"}
 
 // plainSettings are variables that hold no credential and that toolchains read.
 var plainSettings = []string{"LANG", "LC_ALL", "TZ", "RUSTUP_TOOLCHAIN", "PYENV_VERSION", "DEVELOPER_DIR", "SDKROOT"}
@@ -32,7 +38,7 @@ type toolchains struct {
 	home, cargoHome string
 	paths           []string          // to be readable
 	env             map[string]string // free of credentials
-	goEnv           map[string]string // all of `go env`; nil without Go
+	goEnv           map[string]string // goFacts and goSettings; nil without Go
 	cargo           cargoSettings
 	sources         []address         // the package sources that boxes reach through the proxy
 	files           map[string][]byte // settings free of credentials, by their path in a box's folder
@@ -90,12 +96,19 @@ func (t *toolchains) askGo(ctx context.Context) error {
 		return nil
 	}
 	var changed map[string]string
-	if err := askJSON(ctx, &t.goEnv, "go", "env", "-json"); err != nil {
+	// Asked for everything, the go command would start the C compiler.
+	var asked errgroup.Group
+	asked.Go(func() error {
+		return askJSON(ctx, &t.goEnv, slices.Concat([]string{"go", "env", "-json"}, goFacts, goSettings)...)
+	})
+	asked.Go(func() error {
+		return askJSON(ctx, &changed, append([]string{"go", "env", "-json", "-changed"}, goSettings...)...)
+	})
+	if err := asked.Wait(); err != nil {
 		return err
 	}
-	if err := askJSON(ctx, &changed, "go", "env", "-json", "-changed"); err != nil {
-		return err
-	}
+	// In each new home, the go command would start a process to sum up its counters.
+	t.files["home/.config/go/telemetry/mode"] = []byte("off")
 	for _, name := range goSettings {
 		t.carry(name, changed[name])
 	}
@@ -122,7 +135,7 @@ func askJSON[T any](ctx context.Context, answer *T, args ...string) error {
 		err = json.Unmarshal(out, answer)
 	}
 	if err != nil {
-		return fmt.Errorf("`%s` failed; mend it or take it off the PATH: %w: %s", strings.Join(args, " "), cmp.Or(ctx.Err(), err), stderr.String())
+		return fmt.Errorf("`%s` failed; mend it or take it off the PATH: %w: %s", strings.Join(args[:2], " "), cmp.Or(ctx.Err(), err), stderr.String())
 	}
 	return nil
 }
