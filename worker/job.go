@@ -57,6 +57,7 @@ type job struct {
 	model     *agentloop.Client
 	agent     *agentloop.Agent
 
+	gate *gate.Gate // nil until it is needed
 	// The last judgement, which stands as long as its base and tree do.
 	judged      gate.Judgement
 	judgedTrees [2]string

@@ -1,9 +1,11 @@
 package worker
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -59,16 +61,7 @@ func (j *job) judge(ctx context.Context, r result) error {
 	if j.judgedTrees == [2]string{base, r.tree} {
 		return nil
 	}
-	v := j.config.Validate
-	judged, err := gate.New(gate.Options{
-		Repo: j.repo, Base: base, Sandbox: j.w.sandbox, Dir: j.scratch.path("gate"), Memo: j.w.cacheDir("results"), Redact: j.redact,
-		Environment: j.w.sandbox.Fingerprint(),
-		Step:        func(text string, took time.Duration) { j.note(ctx, joblog.KindStep, text, took) },
-		Config: gate.Config{
-			Setup: j.config.Setup, Env: j.env(), Checks: v.Checks, Require: v.Require, Timeout: v.Timeout,
-			KnownFailing: v.KnownFailing, RequireTests: v.RequireTests, Protect: v.Protect,
-		},
-	}).Judge(ctx, r.tree)
+	judged, err := j.gateOn(ctx, base).Judge(ctx, r.tree)
 	if errors.Is(err, gate.ErrSetup) {
 		return failf(queue.ReasonSetup, "%v", err)
 	} else if err != nil {
@@ -76,6 +69,40 @@ func (j *job) judge(ctx context.Context, r result) error {
 	}
 	j.judged, j.judgedTrees = judged, [2]string{base, r.tree}
 	return nil
+}
+
+// gateOn returns the gate that compares with a base tree, which is new if that or the base commit is.
+func (j *job) gateOn(ctx context.Context, base string) *gate.Gate {
+	if j.gate != nil && j.gate.Repo == j.repo && j.gate.Base == base {
+		return j.gate
+	}
+	if j.gate != nil {
+		j.gate.Close()
+	}
+	v := j.config.Validate
+	g := gate.New(gate.Options{
+		Repo: j.repo, Base: base, Sandbox: j.w.sandbox, Dir: j.scratch.path("gate"), Memo: j.w.cacheDir("results"), Redact: j.redact,
+		Environment: j.w.sandbox.Fingerprint(),
+		Step:        func(text string, took time.Duration) { j.note(ctx, joblog.KindStep, text, took) },
+		Config: gate.Config{
+			Setup: j.config.Setup, Env: j.env(), Checks: v.Checks, Require: v.Require, Timeout: v.Timeout,
+			KnownFailing: v.KnownFailing, RequireTests: v.RequireTests, Protect: v.Protect,
+		},
+	})
+	j.gate = g
+	j.onClose(g.Close)
+	return g
+}
+
+// rehearse gives the gate a head start when the agent is about to test its
+// change, which is often its last step. That takes cores that no job needs.
+func (j *job) rehearse(ctx context.Context, calls []agentloop.Call) {
+	tests := func(call agentloop.Call) bool {
+		return call.Name == "bash" && bytes.Contains(call.Args, []byte("go test"))
+	}
+	if j.Spec.Expect != queue.ExpectAnswer && j.saved.Tree != j.start.Tree && slices.ContainsFunc(calls, tests) && 2*int(j.w.busy.Load()) <= runtime.GOMAXPROCS(0) {
+		j.gateOn(ctx, j.repo.Base().Tree).Rehearse(ctx, j.saved.Tree)
+	}
 }
 
 // needsModel reports whether the checks failed after a --run command, and there

@@ -40,6 +40,7 @@ type Worker struct {
 	metrics      *metrics.Set
 	usualMaxWait func() time.Duration
 	downModels   sync.Map     // of a modelOutage, by the model's name
+	busy         atomic.Int32 // how many jobs are under way
 	trimmed      atomic.Int64 // when the cache last was, in seconds since 1970
 }
 
@@ -153,6 +154,8 @@ func (w *Worker) work(ctx context.Context, q *queue.Queue, claim *queue.Claim) e
 
 	j := newJob(w, q, claim)
 	defer j.close()
+	w.busy.Add(1)
+	defer w.busy.Add(-1)
 	j.log.Info().Str("repo", j.redact(j.Spec.Repo)).Int("attempt", j.Attempts).Msg("claimed")
 	delay, err := j.attempt(held)
 	switch {

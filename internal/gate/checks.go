@@ -70,6 +70,8 @@ func defaultChecks(t, base *tree) []check {
 	return checks
 }
 
+const testCommand = "go test -count=1 ./..."
+
 func goChecks(t, base *tree) []check {
 	dirs := maps.Clone(base.modules)
 	maps.Copy(dirs, t.modules)
@@ -88,7 +90,7 @@ func goChecks(t, base *tree) []check {
 		}
 		// With one main package, go would write its binary, perhaps over a folder or a tracked file.
 		builds = append(builds, check{ID: "go build " + dir, Command: prefix + "go build ./...", Script: prefix + "go build -o /dev/null ./...", Builds: true})
-		tests = append(tests, check{ID: "go test " + dir, Command: prefix + "go test -count=1 ./..."})
+		tests = append(tests, check{ID: "go test " + dir, Command: prefix + testCommand})
 	}
 	return append(builds, tests...)
 }

@@ -64,8 +64,9 @@ type Options struct {
 // Gate judges the trees of one job, one at a time.
 type Gate struct {
 	Options
-	base     *tree
-	baseRuns map[string]*run // by memo key
+	base      *tree
+	baseRuns  map[string]*run // by memo key
+	rehearsal *rehearsal
 }
 
 // Judgement is what the gate says of a tree.
@@ -95,6 +96,8 @@ func New(opts Options) *Gate {
 type trial struct {
 	*Gate
 	scratch string
+	// ready, until it is used, is the bench that a rehearsal left for the result.
+	ready   *bench
 	result  *tree
 	changes []gitops.Change
 	code    *claims.Comparison
@@ -113,11 +116,14 @@ type trial struct {
 
 // Judge gives a tree its verdict, against the base. An error is never the tree's fault.
 func (g *Gate) Judge(ctx context.Context, tree string) (Judgement, error) {
-	t, err := g.open(tree)
-	if err != nil {
-		return Judgement{}, err
+	t := g.rehearsed(ctx, tree)
+	if t == nil {
+		var err error
+		if t, err = g.open(tree); err != nil {
+			return Judgement{}, err
+		}
 	}
-	defer os.RemoveAll(t.scratch)
+	defer t.close()
 	for _, stage := range []func(context.Context) error{t.runResult, t.runBase, t.weighFailures, t.weighParents, t.weighTests, t.tryAddedTests} {
 		if err := stage(ctx); err != nil {
 			return Judgement{}, err
@@ -149,11 +155,27 @@ func (g *Gate) open(hash string) (t *trial, err error) {
 	return t, t.makeScratch()
 }
 
+func (t *trial) close() {
+	if t.ready != nil {
+		t.ready.close()
+	}
+	os.RemoveAll(t.scratch)
+}
+
 func (t *trial) unchanged() bool { return t.result == t.base }
 
 func (t *trial) runResult(ctx context.Context) (err error) {
-	t.now, err = t.observe(ctx, plan{tree: t.result, checks: t.checks, rerun: true, untilUnbuilt: !t.unchanged()})
+	if b := t.ready; b != nil {
+		t.ready = nil
+		t.now, err = b.runOnce(ctx)
+	} else {
+		t.now, err = t.observe(ctx, t.resultPlan())
+	}
 	return err
+}
+
+func (t *trial) resultPlan() plan {
+	return plan{tree: t.result, checks: t.checks, rerun: true, untilUnbuilt: !t.unchanged()}
 }
 
 // runBase gets the base's results, if they can change the verdict or the evidence.

@@ -63,33 +63,51 @@ func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
 	if len(p.checks) == 0 {
 		return &run{}, nil
 	}
+	b, err := t.openBench(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return b.runOnce(ctx)
+}
+
+func (t *trial) openBench(ctx context.Context, p plan) (*bench, error) {
 	dir, err := os.MkdirTemp(t.scratch, "run")
 	if err != nil {
 		return nil, err
 	}
-	b := bench{trial: t, plan: p}
+	b := &bench{trial: t, plan: p}
 	if p.hash == "" {
 		p.hash = p.tree.hash
 	}
 	if b.checkout, err = t.Repo.Checkout(ctx, filepath.Join(dir, "tree"), p.hash); err != nil {
 		return nil, err
 	}
-	defer b.checkout.Close()
 	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only, Skip: p.skip}
 	spec := b.checkout.Spec()
 	spec.Env, spec.Recompile = t.Config.Env, p.tree != t.base && t.changesC()
 	spec.ReadOnly = append(spec.ReadOnly, b.session.Bin)
 	spec.Writable = append(spec.Writable, b.session.Reports)
-	if err := errors.Join(os.Mkdir(b.session.Reports, 0o700), writeFiles(spec.Dir, p.extra)); err != nil {
+	if err = errors.Join(os.Mkdir(b.session.Reports, 0o700), writeFiles(spec.Dir, p.extra)); err == nil {
+		b.box, err = t.Sandbox.Start(ctx, spec)
+	}
+	if err != nil {
+		b.checkout.Close()
 		return nil, err
 	}
-	if b.box, err = t.Sandbox.Start(ctx, spec); err != nil {
-		return nil, err
-	}
-	defer b.box.Close()
-	b.deadline = time.Now().Add(t.Config.Timeout)
+	return b, nil
+}
+
+func (b *bench) close() {
+	b.box.Close()
+	b.checkout.Close()
+}
+
+// runOnce uses up the bench.
+func (b *bench) runOnce(ctx context.Context) (*run, error) {
+	defer b.close()
+	b.deadline = time.Now().Add(b.Config.Timeout)
 	r, err := b.runAll(ctx)
-	if err == nil && t.ranOutOfRoom(r) {
+	if err == nil && b.ranOutOfRoom(r) {
 		// Failures that are the disk's doing would blame the change, or on the base, excuse it.
 		return nil, fmt.Errorf("run the checks: %w", syscall.ENOSPC)
 	}

@@ -66,6 +66,10 @@ func (b *Box) builds() gocache.Cache {
 	return builds
 }
 
+// TestKeeper returns a value for go test's -exec that runs no test, and spares
+// this box's later runs from linking them. See package gocache.
+func (b *Box) TestKeeper() string { return b.builds().Keeper(b.seen.self) }
+
 var targetPattern = regexp.MustCompile(`(?m)(^|/|\x{feff})target/?\**\s*$`)
 
 func ignoresTarget(checkout string) bool {

@@ -74,7 +74,7 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	w := &warmer{host: h, deadline: time.Now().Add(warmTimeout)}
 	defer w.close()
 	w.pass(ctx, spec, func() {
-		w.warmGo(ctx, found.dirs("go.mod"))
+		w.warmGo(ctx, found)
 		w.warmCargo(ctx, found.dirs("Cargo.lock"))
 		w.warmNpm(ctx, found.dirs("package-lock.json"))
 	})

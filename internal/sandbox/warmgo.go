@@ -26,7 +26,8 @@ var compileSteps = [][]string{
 // stdPackage matches the import paths that a program may name.
 var stdPackage = regexp.MustCompile(`^[a-z][a-z0-9]*(/[a-z][a-z0-9]*)*$`)
 
-func (w *warmer) warmGo(ctx context.Context, modules []string) {
+func (w *warmer) warmGo(ctx context.Context, found manifests) {
+	modules := found.dirs("go.mod")
 	if w.host.tools.goEnv == nil || len(modules) == 0 {
 		return
 	}
@@ -46,7 +47,10 @@ func (w *warmer) warmGo(ctx context.Context, modules []string) {
 	// Only bubblewrap gives each checkout the same path. And Go's key for a link
 	// leaves out C libraries, so a kept binary could hide a job's change to one.
 	if w.host.mode == ModeBubblewrap && !slices.Contains(imports, "C") {
-		steps[0] = []string{"go", "test", "-buildvcs=false", "-exec=" + w.box.builds().Keeper(w.box.seen.self), "./..."}
+		steps[0] = []string{"go", "test", "-buildvcs=false", "-exec=" + w.box.TestKeeper(), "./..."}
+	}
+	if len(found.dirs("go.sum")) == 0 {
+		steps = steps[:1] // with no dependencies, go vet has little to learn ahead
 	}
 	w.compileGo(ctx, modules, steps)
 }

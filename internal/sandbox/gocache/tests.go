@@ -75,11 +75,11 @@ func keyOf(binary string) ([]byte, error) {
 // getTest gives a copy in Top, since a test may write beside its program, and `go test -c` moves it.
 func (c Cache) getTest(action []byte) cacheResponse {
 	key := action[:min(keyBytes, len(action))]
-	for _, layer := range c.Lower {
+	for _, layer := range append([]string{c.Top}, c.Lower...) {
 		files, _ := os.ReadDir(testDir(layer, key)) // unreadable is a miss
 		for _, file := range files {
-			path := filepath.Join(testDir(c.Top, key), file.Name())
-			if copyProgram(filepath.Join(testDir(layer, key), file.Name()), path) != nil {
+			found, path := filepath.Join(testDir(layer, key), file.Name()), filepath.Join(testDir(c.Top, key), file.Name())
+			if is, _ := keyOf(found); !bytes.Equal(is, key) || filepath.Ext(found) != ".test" || found != path && copyProgram(found, path) != nil {
 				continue
 			}
 			if info, err := os.Stat(path); err == nil {
