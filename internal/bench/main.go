@@ -27,6 +27,8 @@ var rows = []row{
 	{"packages", onePackage},
 	{"prepare", secondJob},
 	{"unseen", unseenRepo},
+	{"batch", batches},
+	{"prompts", promptCache},
 	{"memory", workerMemory},
 	{"workers", moreWorkers},
 	{"stored", storedJobs},
@@ -36,9 +38,9 @@ var rows = []row{
 
 // options are the flags.
 type options struct {
-	repo string
-	runs int
-	keep bool
+	repo, llama string
+	runs        int
+	keep        bool
 }
 
 func main() {
@@ -49,6 +51,7 @@ func main() {
 	}
 	chosen := flag.String("rows", strings.Join(names, ","), "the `NAMES` of the rows to measure")
 	flag.StringVar(&opts.repo, "repo", "", "the Go `REPOSITORY` of the row packages, which is copied first (default a generated one)")
+	flag.StringVar(&opts.llama, "llama", "", "the `URL` of a llama-server that has just started, for the row prompts")
 	flag.IntVar(&opts.runs, "runs", 9, "take each median from `N` runs")
 	flag.BoolVar(&opts.keep, "keep", false, "keep the repositories, queues and logs, and say where")
 	flag.Parse()
@@ -84,7 +87,7 @@ func run(ctx context.Context, opts options, picked []row) error {
 		return err
 	}
 	defer r.close()
-	fmt.Printf("%d cores, %s/%s, %s. The model is scripted.\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	fmt.Printf("%d cores, %s/%s, %s. The model is scripted, but for the row prompts.\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	fmt.Println("| Work | mm | Baseline | Ratio | Target |\n|---|---|---|---|---|")
 	var failures []error
 	for _, row := range picked {

@@ -23,13 +23,13 @@ type reading struct {
 	Read   int `json:"prompt_n"`
 }
 
-// tap passes requests on to llama-server, and keeps its readings.
-type tap struct {
+// meter passes requests on to llama-server, and keeps its readings.
+type meter struct {
 	mu       sync.Mutex
 	readings []reading
 }
 
-func (t *tap) note(response *http.Response) error {
+func (t *meter) note(response *http.Response) error {
 	body, err := io.ReadAll(response.Body)
 	response.Body.Close()
 	response.Body = io.NopCloser(bytes.NewReader(body))
@@ -45,7 +45,7 @@ func (t *tap) note(response *http.Response) error {
 	return err
 }
 
-func (t *tap) take() (readings []reading) {
+func (t *meter) take() (readings []reading) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	readings, t.readings = t.readings, nil
@@ -64,7 +64,7 @@ func promptCache(ctx context.Context, r *rig) ([]figure, error) {
 	if err != nil || server.Host == "" {
 		return nil, errors.New("-llama takes a URL such as http://127.0.0.1:8080")
 	}
-	var t tap
+	var t meter
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: server.Scheme, Host: server.Host})
 	proxy.ModifyResponse = t.note
 	front := httptest.NewServer(proxy)
