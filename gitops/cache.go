@@ -35,9 +35,9 @@ type Options struct {
 	// KeepCheckouts has closed checkouts scrubbed and used again. Set it only
 	// if no process can outlive its sandbox.
 	KeepCheckouts bool
-	// Stall is how long a remote may take to list its branches. A transfer may
+	// stall is how long a remote may take to list its branches. A transfer may
 	// be silent for five times as long. Zero means a minute.
-	Stall time.Duration
+	stall time.Duration
 }
 
 // Cache keeps a mirror of each remote. It is safe for concurrent use.
@@ -49,7 +49,7 @@ type Cache struct {
 // NewCache returns a Cache. It touches the disk only when used.
 func NewCache(opts Options) *Cache {
 	opts.MaxBytes = cmp.Or(opts.MaxBytes, defaultMaxBytes)
-	opts.Stall = cmp.Or(opts.Stall, time.Minute)
+	opts.stall = cmp.Or(opts.stall, time.Minute)
 	return &Cache{opts: opts}
 }
 
@@ -83,9 +83,9 @@ const tokenHelper = `!f() { if test "$1" = get; then printf 'username=%s\npasswo
 
 // wire returns a git that can reach the remote.
 func (c *Cache) wire(ctx context.Context, r Remote) (git, error) {
-	g := git{user: true, stall: 5 * c.opts.Stall}.withConfig("protocol.version=2", "protocol.ext.allow=never", "credential.interactive=false")
+	g := git{user: true, stall: 5 * c.opts.stall}.withConfig("protocol.version=2", "protocol.ext.allow=never", "credential.interactive=false")
 	u, err := url.Parse(r.URL)
-	if err != nil || !r.isWeb() || c.opts.Credential == nil {
+	if err != nil || !r.IsWeb() || c.opts.Credential == nil {
 		return g, nil
 	}
 	user, token, err := c.opts.Credential(ctx, r)

@@ -15,7 +15,6 @@ type Change struct {
 	Status string
 	// Added and Deleted count lines, of which a binary file has none.
 	Added, Deleted int
-	Binary         bool
 	// Size is the new content's, 0 when deleted. For an LFS file, it is the pointer's.
 	Size int64
 	// Mode is the new one, or a deleted file's last. A submodule has fs.ModeDir.
@@ -61,7 +60,7 @@ func (r *Repo) compare(from, to string) ([]Change, error) {
 		if fields := strings.SplitN(record, "\t", 3); len(fields) == 3 {
 			added, _ := strconv.Atoi(fields[0])
 			deleted, _ := strconv.Atoi(fields[1])
-			counts[fields[2]] = Change{Added: added, Deleted: deleted, Binary: fields[0] == "-"}
+			counts[fields[2]] = Change{Added: added, Deleted: deleted}
 		}
 	}
 

@@ -39,7 +39,7 @@ type Plan struct {
 
 // Commit writes the plan's commits on top of the base, and returns the tip. The
 // agent's commits are kept, but for those that change nothing; history that does
-// not descend from the base is squashed. It fails with ErrNoChange if the tree
+// not descend from the base is squashed. It fails with errNoChange if the tree
 // is the base's.
 func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
 	if _, err := r.FS(plan.Tree); err != nil {
@@ -47,7 +47,7 @@ func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
 	}
 	switch {
 	case plan.Tree == r.base.Tree:
-		return "", ErrNoChange
+		return "", errNoChange
 	case !jobID.MatchString(plan.JobID):
 		return "", fmt.Errorf("%q is not a job's id", plan.JobID)
 	}

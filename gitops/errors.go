@@ -13,8 +13,8 @@ import (
 var (
 	// ErrTransient is a failure that the same call may get past later.
 	ErrTransient = errors.New("the remote is out of reach for now")
-	// ErrNoRepository is an address with no repository behind it.
-	ErrNoRepository = errors.New("no such repository")
+	// errNoRepository is an address with no repository behind it.
+	errNoRepository = errors.New("no such repository")
 	// ErrNoAccess means that credentials are missing or were refused.
 	ErrNoAccess = errors.New("no access")
 	// ErrNotAllowed is a repository or submodule that Options.Allow refused.
@@ -38,8 +38,8 @@ var (
 	ErrBadObjects = errors.New("the objects were refused")
 	// ErrWorkspace is a checkout whose files git cannot stage, such as an unreadable one.
 	ErrWorkspace = errors.New("the workspace cannot be read")
-	// ErrNoChange is a Plan whose tree is the base's.
-	ErrNoChange = errors.New("nothing changed")
+	// errNoChange is a Plan whose tree is the base's.
+	errNoChange = errors.New("nothing changed")
 )
 
 // failure is a sentence for the user that also is one of the kinds.
@@ -115,7 +115,7 @@ var causes = []struct {
 	{anyOf(`could not read (username|password)|credentials for \S+ not found`), ErrNoAccess, "%s needs credentials, or does not exist", "set GITHUB_TOKEN or GITEA_TOKEN, or a git credential helper"},
 	{anyOf(`authentication failed|authorization error|(error:|http) 40[13]|permission denied|permission to \S+ denied|access denied|insufficient permission`), ErrNoAccess, "no access to %s", "check that the token or key is valid and has the rights"},
 	{anyOf(`not our ref|unadvertised object|couldn't find remote ref`), ErrNoBranch, "%s does not have the commit", "push it there, or start from a branch that it has"},
-	{anyOf(`repository (\S+ )?not found|(not appear to be|not) a git repository|repository does not exist|cannot find repository|error: 404|not valid: `), ErrNoRepository, "no repository at %s", "check the address, and that your credentials may see it"},
+	{anyOf(`repository (\S+ )?not found|(not appear to be|not) a git repository|repository does not exist|cannot find repository|error: 404|not valid: `), errNoRepository, "no repository at %s", "check the address, and that your credentials may see it"},
 	{anyOf(`(error:|http) 413`), ErrRefused, "%s takes no push of this size", "raise the limit of its web server, or set transcript to summary"},
 	{anyOf(`cannot lock ref|failed to (lock|update ref)|atomic transaction failed`), ErrTransient, "%s could not update a branch", "if that lasts, look there for a .lock file that a killed git left"},
 	{anyOf(`could not resolve|couldn't connect|failed to connect|connection (refused|reset|closed|timed)|timed out|i/o timeout|unreachable|no route to host|(error:|http) (5\d\d|429|408)|server error|empty reply|early eof|hung up|unexpected disconnect|rpc failed|recv failure|broken pipe|tls connection|transfer closed|send failure|not closed cleanly|ssl_read|gnutls|http/?2 (stream|framing)|invalid index-pack output|bytes of (length header|body)|expected flush|bad line length|protocol error`), ErrTransient, "cannot reach %s", "check the address and the network, or try again"},

@@ -70,7 +70,7 @@ func portable(address, root string) string {
 
 func findRoot(ctx context.Context, dir string) (root string, bare bool, err error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", false, fail(ErrNoRepository, "no repository at %s, which is not a folder: check the path", dir)
+		return "", false, fail(errNoRepository, "no repository at %s, which is not a folder: check the path", dir)
 	}
 	if root, ok := plainlyBare(dir); ok {
 		return root, true, nil
@@ -80,8 +80,8 @@ func findRoot(ctx context.Context, dir string) (root string, bare bool, err erro
 		return root, false, nil
 	}
 	out, err := g.withConfig("safe.bareRepository=all").line(ctx, "rev-parse", "--is-bare-repository", "--absolute-git-dir")
-	if err = classify(err, Remote{URL: dir, Path: dir, Local: true}); errors.Is(err, ErrNoRepository) {
-		return "", false, fail(ErrNoRepository, "%s is not in a git repository: give a checkout, a URL or owner/name", dir)
+	if err = classify(err, Remote{URL: dir, Path: dir, Local: true}); errors.Is(err, errNoRepository) {
+		return "", false, fail(errNoRepository, "%s is not in a git repository: give a checkout, a URL or owner/name", dir)
 	} else if err != nil {
 		return "", false, err
 	}

@@ -26,7 +26,7 @@ func TestInspectLocal(t *testing.T) {
 		equal(t, got, want)
 	}
 	_, err = InspectLocal(t.Context(), t.TempDir())
-	failsWith(t, err, ErrNoRepository, "not in a git repository")
+	failsWith(t, err, errNoRepository, "not in a git repository")
 	_, _, err = CaptureUncommitted(t.Context(), bare)
 	failsWith(t, err, nil, "bare")
 }

@@ -110,8 +110,8 @@ func TestOpenSaysWhyNot(t *testing.T) {
 		kind    error
 		words   string
 	}{
-		{filepath.Join(source, "..", "missing"), Base{}, ErrNoRepository, "check the address"},
-		{t.TempDir(), Base{}, ErrNoRepository, "no repository at"},
+		{filepath.Join(source, "..", "missing"), Base{}, errNoRepository, "check the address"},
+		{t.TempDir(), Base{}, errNoRepository, "no repository at"},
 		{source, Base{Branch: "Release1"}, ErrNoBranch, `did you mean "release-1" or "release-2" or "main"?`},
 		{source, Base{Branch: "main", Commit: strings.Repeat("1", 40)}, ErrNoBranch, "does not have the commit"},
 		{source, Base{Branch: "--upload-pack=x"}, nil, "starts with a dash"},

@@ -31,7 +31,7 @@ func (r *Repo) list(ctx context.Context, also ...string) (listing, error) {
 	if err != nil {
 		return listing{}, err
 	}
-	g.stall = r.cache.opts.Stall
+	g.stall = r.cache.opts.stall
 	// Only --heads spares the server from sending the ref of every pull request.
 	args := []string{"ls-remote", "--heads", "--", r.remote.URL}
 	if len(also) > 0 {

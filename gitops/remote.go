@@ -34,7 +34,8 @@ func (r Remote) Key() string {
 	return r.Host + "/" + r.Path
 }
 
-func (r Remote) isWeb() bool {
+// IsWeb reports whether it is reached by http or https, and so with a token.
+func (r Remote) IsWeb() bool {
 	return strings.HasPrefix(r.URL, "https://") || strings.HasPrefix(r.URL, "http://")
 }
 

@@ -119,7 +119,7 @@ func joinAddress(from, relative string) string {
 // withOwnToken turns an ssh address on the repository's own host into one that
 // its token opens, since a worker that has a token seldom has a key as well.
 func (r *Repo) withOwnToken(ctx context.Context, sub Remote) Remote {
-	if !r.remote.isWeb() || sub.isWeb() || sub.Host != r.remote.Host || r.cache.opts.Credential == nil {
+	if !r.remote.IsWeb() || sub.IsWeb() || sub.Host != r.remote.Host || r.cache.opts.Credential == nil {
 		return sub
 	}
 	if _, token, err := r.cache.opts.Credential(ctx, r.remote); err == nil && token != "" {

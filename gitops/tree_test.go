@@ -62,7 +62,7 @@ func TestChangesAndPatch(t *testing.T) {
 	moved := runGit(t, source, "rev-parse", "HEAD:dir/b.txt")
 	equal(t, changes, []Change{
 		{Path: "a.txt", Status: "modified", Added: 2, Deleted: 1, Size: 4, Mode: 0o755, Hash: hash("A\nB\n")},
-		{Path: "bin", Status: "added", Binary: true, Size: 2, Mode: 0o644, Hash: hash("\x00\x01")},
+		{Path: "bin", Status: "added", Size: 2, Mode: 0o644, Hash: hash("\x00\x01")},
 		{Path: "dir/b.txt", Status: "deleted", Deleted: 1, Mode: 0o644, Hash: moved},
 		{Path: "link", Status: "added", Added: 1, Size: 5, Mode: fs.ModeSymlink | 0o777, Hash: hash("a.txt")},
 		{Path: "t\tb", Status: "added", Added: 1, Size: 2, Mode: 0o644, Hash: moved},

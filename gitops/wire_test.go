@@ -103,12 +103,12 @@ func TestHTTPFailures(t *testing.T) {
 	address, _ := s.add(t, "certificate.git", sample(t))
 	cache := newCache(t, Options{Credential: withToken})
 	_, err := tryOpen(t, cache, s.URL+"/missing.git", Base{})
-	failsWith(t, err, ErrNoRepository)
+	failsWith(t, err, errNoRepository)
 	stale := func(context.Context, Remote) (string, string, error) { return "bot", "stale", nil }
 	_, err = tryOpen(t, newCache(t, Options{Credential: stale}), address, Base{})
 	failsWith(t, err, ErrNoAccess, "token")
 
-	for code, kind := range map[int]error{403: ErrNoAccess, 429: ErrTransient, 502: ErrTransient, 200: ErrNoRepository} {
+	for code, kind := range map[int]error{403: ErrNoAccess, 429: ErrTransient, 502: ErrTransient, 200: errNoRepository} {
 		s.on(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			w.WriteHeader(code)
 			fmt.Fprintln(w, "<html>\t<body>A page</body></html>")
@@ -118,7 +118,7 @@ func TestHTTPFailures(t *testing.T) {
 	}
 
 	s.on(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
-	_, err = tryOpen(t, newCache(t, Options{Credential: withToken, Stall: 200 * time.Millisecond}), address, Base{})
+	_, err = tryOpen(t, newCache(t, Options{Credential: withToken, stall: 200 * time.Millisecond}), address, Base{})
 	failsWith(t, err, ErrTransient, "silent")
 
 	ctx, cancel := context.WithCancel(t.Context())
@@ -276,7 +276,7 @@ func TestSSH(t *testing.T) {
 
 	useKey("good")
 	_, err = tryOpen(t, cache, address+"-missing", Base{})
-	failsWith(t, err, ErrNoRepository)
+	failsWith(t, err, errNoRepository)
 	repo := openIn(t, cache, address, Base{})
 	p := smallPublication(t, repo, "mm/x")
 	must(t, repo.Publish(t.Context(), p))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -130,8 +129,14 @@ func (j *job) outage(ctx context.Context, err error) *outage {
 }
 
 func (j *job) onOneOf(hosts []string) bool {
-	remote, err := j.w.remote(j.Spec)
-	return err == nil && strings.HasPrefix(remote.URL, "http") && slices.Contains(hosts, remote.Host)
+	remote := j.remote()
+	return remote.IsWeb() && slices.Contains(hosts, remote.Host)
+}
+
+// remote is the zero Remote if the job's address is wrong, which fetch reports.
+func (j *job) remote() gitops.Remote {
+	remote, _ := j.w.remote(j.Spec)
+	return remote
 }
 
 // knownForge returns the job's repository on a configured forge, however the job delivers; else nil.
@@ -153,11 +158,10 @@ func (j *job) agentWaited() (waited time.Duration) {
 // refused, since a token can expire between being read and being used.
 func (j *job) withFreshToken(exchange func() error) error {
 	err := exchange()
-	remote, _ := j.w.remote(j.Spec) // a wrong address was never refused
-	if !errors.Is(err, gitops.ErrNoAccess) || !strings.HasPrefix(remote.URL, "http") {
+	if !errors.Is(err, gitops.ErrNoAccess) || !j.remote().IsWeb() {
 		return err
 	}
-	j.w.forges.Refresh(remote.URL)
+	j.w.forges.Refresh(j.remote().URL)
 	return exchange()
 }
 

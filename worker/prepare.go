@@ -168,7 +168,7 @@ func (j *job) checkDelivery(ctx context.Context) (err error) {
 			return err
 		}
 	default:
-		if repo := j.knownForge(ctx); repo != nil && strings.HasPrefix(j.Spec.Repo, "http") {
+		if repo := j.knownForge(ctx); repo != nil && j.remote().IsWeb() {
 			if err := repo.CheckPush(ctx); err != nil {
 				return err
 			}

@@ -118,7 +118,7 @@ func (w *Worker) Describe() queue.Worker {
 // Metrics serves the worker's metrics, and those of the queue.
 func (w *Worker) Metrics(q *queue.Queue) http.Handler { return w.metrics.Handler(q, w.Describe) }
 
-// keepHouse does the fleet's chores when it is this worker's turn, and its own cache's.
+// keepHouse does the fleet's chores when it is this worker's turn.
 func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
 	lease, retention := w.settings.Lease, w.settings.Retention
 	var expiring sync.WaitGroup
