@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -29,15 +30,42 @@ func (s *site) addWorker(ctx context.Context, args ...string) (err error) {
 	return err
 }
 
-// moreWorkers doubles the workers and the jobs together, so that linear growth takes the same time.
+// modelWait is how long each job of moreWorkers waits for its two replies.
+const modelWait = 5 * time.Second
+
+// steadyRate returns the jobs that workers end in a minute, from the end of the first round to that of the last.
+// They begin spread over one job's time, as in a running fleet; else all would want this machine's cores at once.
+func steadyRate(ctx context.Context, q *queue.Queue, workers int, spec queue.Spec) (float64, error) {
+	const rounds = 3
+	var ids []string
+	for i := range (1 + rounds) * workers {
+		job, err := q.Submit(ctx, spec, queue.SubmitOptions{})
+		if ids = append(ids, job.ID); err == nil && i < workers-1 {
+			err = jet.Pause(ctx, modelWait/time.Duration(workers))
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	ends, err := awaitJobs(ctx, q, ids)
+	if err != nil {
+		return 0, err
+	}
+	slices.SortFunc(ends, time.Time.Compare)
+	var span time.Duration
+	for i := range workers {
+		span += ends[rounds*workers+i].Sub(ends[i]) / time.Duration(workers)
+	}
+	return float64(rounds*workers) / span.Minutes(), nil
+}
+
 func moreWorkers(ctx context.Context, r *rig) ([]figure, error) {
-	const jobsEach, replySeconds = 4, 2.5
 	s, err := r.newSite(r.startModel(func(turn int, request scripted.Request) scripted.Step {
 		step := scripted.Step{Say: "Wrote the note."}
 		if turn == 0 {
 			step = scripted.Use("write_file", fmt.Sprintf(`{"path": "note.txt", "content": "%d\n"}`, time.Now().UnixNano()))
 		}
-		if step.Delay = replySeconds; strings.Contains(string(request.Body), "Warm up.") {
+		if step.Delay = modelWait.Seconds() / 2; strings.Contains(string(request.Body), "Warm up.") {
 			step.Delay = 0.5
 		}
 		return step
@@ -60,11 +88,10 @@ func moreWorkers(ctx context.Context, r *rig) ([]figure, error) {
 		if err := runJobs(ctx, q, workers, queue.Spec{Repo: in.url, Request: "Warm up."}); err != nil {
 			return figures, err
 		}
-		began := time.Now()
-		if err := runJobs(ctx, q, jobsEach*workers, queue.Spec{Repo: in.url, Request: "Write a note."}); err != nil {
+		rate, err := steadyRate(ctx, q, workers, queue.Spec{Repo: in.url, Request: "Write a note."})
+		if err != nil {
 			return figures, err
 		}
-		rate := float64(jobsEach*workers) / time.Since(began).Minutes()
 		f := figure{work: "1 worker, on jobs that wait 5 s for the model", measured: fmt.Sprintf("%.1f jobs a minute", rate)}
 		if workers == 1 {
 			alone = rate

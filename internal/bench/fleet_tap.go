@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -37,14 +38,24 @@ func (s *site) serveFor(ctx context.Context, content files) (repo, *queue.Queue,
 // runJobs submits jobs all at once, and waits until each has succeeded.
 func runJobs(ctx context.Context, q *queue.Queue, n int, spec queue.Spec) error {
 	ids, err := submitJobs(ctx, q, n, spec)
-	for _, id := range ids {
-		if job, err := q.Follow(ctx, id, nil); err != nil {
-			return err
-		} else if job.State != queue.Succeeded {
-			return fmt.Errorf("a job ended as %s: %s", job.State, job.Detail)
-		}
+	if err == nil {
+		_, err = awaitJobs(ctx, q, ids)
 	}
 	return err
+}
+
+// awaitJobs returns when each job ended, and fails unless all succeeded.
+func awaitJobs(ctx context.Context, q *queue.Queue, ids []string) (ends []time.Time, err error) {
+	for _, id := range ids {
+		job, err := q.Follow(ctx, id, nil)
+		if err != nil {
+			return nil, err
+		}
+		if ends = append(ends, job.Ended); job.State != queue.Succeeded {
+			return nil, fmt.Errorf("a job ended as %s: %s", job.State, job.Detail)
+		}
+	}
+	return ends, nil
 }
 
 func submitJobs(ctx context.Context, q *queue.Queue, n int, spec queue.Spec) (ids []string, err error) {
