@@ -144,7 +144,9 @@ func (w *world) check() {
 		}
 		f.After = page.Next
 	}
-	slices.SortFunc(w.jobs, func(a, b Job) int { return place{a.Created.UnixNano(), a.ID}.compare(place{b.Created.UnixNano(), b.ID}) })
+	slices.SortFunc(w.jobs, func(a, b Job) int {
+		return place{a.Created.UnixNano(), a.ID}.compare(place{b.Created.UnixNano(), b.ID})
+	})
 	const step = 50 * time.Millisecond
 	counts, tokens := map[State]int{}, map[time.Duration]int{}
 	for _, job := range slices.Backward(w.jobs) {

@@ -32,11 +32,11 @@ func (q *Queue) Sweep(ctx context.Context) (woken []string, err error) {
 	}
 	for _, id := range suspects {
 		r, _, err := q.read(ctx, id)
-		lost := false
 		switch {
 		case r.overdue():
 			err = q.giveUp(ctx, r.Job)
 		case r.needsWorker():
+			var lost bool
 			if lost, err = q.wakeIfLost(ctx, r.Job); lost {
 				woken = append(woken, id)
 			}

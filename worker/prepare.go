@@ -45,11 +45,11 @@ func (j *job) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	// From here on, any attempt starts from this same commit.
-	if err := j.claim.Update(ctx, j.Job); err != nil {
-		return err
-	}
-	if err := j.openWorkspace(ctx); err != nil {
+	// From here on, any attempt starts from this same commit. Nothing that is logged depends on that before setUp.
+	pinned := make(chan error, 1)
+	go func(job queue.Job) { pinned <- j.claim.Update(ctx, job) }(j.Job)
+	opened := j.openWorkspace(ctx)
+	if err := cmp.Or(<-pinned, opened); err != nil {
 		return err
 	}
 	return j.setUp(ctx)
