@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -42,8 +43,9 @@ type Options struct {
 
 // Cache keeps a mirror of each remote. It is safe for concurrent use.
 type Cache struct {
-	opts   Options
-	probed atomic.Pointer[string] // see initGitDir
+	opts    Options
+	probed  atomic.Pointer[string] // see initGitDir
+	shelves sync.Mutex             // see shelve
 }
 
 // NewCache returns a Cache. It touches the disk only when used.

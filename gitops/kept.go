@@ -22,6 +22,8 @@ const (
 	keptIndex = "index"
 	// keepFrom is the size of an index, of some 200 files, below which checking out afresh is as quick.
 	keepFrom = 16 << 10
+	// maxKept bounds what a burst of jobs leaves, since a mirror in steady use is never evicted.
+	maxKept = 8
 )
 
 // takeKept puts a kept checkout in the place of c's empty folder, if one suits the tree.
@@ -72,7 +74,9 @@ func (c *Checkout) keep() {
 		return
 	}
 	dir, err := os.MkdirTemp(r.dir, "keep-")
-	if err != nil || os.Rename(index, filepath.Join(dir, keptIndex)) != nil || os.Rename(c.dir, filepath.Join(dir, "used")) != nil {
+	// Moving a folder takes permission to write it, which a job may have dropped.
+	if err != nil || os.Chmod(c.dir, 0o700) != nil ||
+		os.Rename(index, filepath.Join(dir, keptIndex)) != nil || os.Rename(c.dir, filepath.Join(dir, "used")) != nil {
 		return
 	}
 	r.shelving.RLock()
@@ -82,7 +86,17 @@ func (c *Checkout) keep() {
 		shelf, used := filepath.Join(r.mirror.dir, keptDir), filepath.Join(dir, "used")
 		// What is not shelved goes with the Repo, and the next job checks out afresh.
 		if s.salvage(used, filepath.Join(dir, keptFiles), treeEntry(r.base.Tree)) == nil && os.MkdirAll(shelf, 0o700) == nil {
-			_ = os.Rename(dir, filepath.Join(shelf, r.base.Tree+"-"+rand.Text()))
+			r.cache.shelve(dir, shelf, r.base.Tree)
 		}
 	}()
+}
+
+// shelve moves a scrubbed checkout onto the shelf, if that has room. Processes
+// that do so at the same moment may each pass the limit by one.
+func (c *Cache) shelve(dir, shelf, tree string) {
+	c.shelves.Lock()
+	defer c.shelves.Unlock()
+	if len(space.Names(shelf)) < maxKept {
+		_ = os.Rename(dir, filepath.Join(shelf, tree+"-"+rand.Text()))
+	}
 }

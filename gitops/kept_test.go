@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/testkit"
 )
 
@@ -140,4 +141,40 @@ func TestScrubbingDoesNotTrustTheClock(t *testing.T) {
 	left := diskState(t, clean)
 	equal(t, left["dir1/sub1/file1.txt"]+left["dir1/sub1/new.txt"], "")
 	equal(t, left["dir1/sub1/file16.txt"], "text 16\n")
+}
+
+func TestAKeptCheckoutHasItsSubmodulesAndLFSFiles(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "git-lfs")
+	source, lib, cache := large(t), sample(t), newCache(t, Options{KeepCheckouts: true})
+	runGit(t, source, "clone", "--quiet", lib, "dir1/lib")
+	testkit.Write(t, filepath.Join(source, ".git"), files{lfsPath(oidOf([]byte("old\n"))): "old\n"})
+	commitFiles(t, source, "Add both", files{
+		".gitmodules":    "[submodule \"lib\"]\n\tpath = dir1/lib\n\turl = " + lib + "\n",
+		".gitattributes": "*.bin filter=lfs -text\n", "dir1/a.bin": pointerTo("old\n"), "dir1/b.bin": pointerTo("old\n"),
+	})
+	for range 2 {
+		repo := openIn(t, cache, source, Base{})
+		j := start(t, repo)
+		equal(t, j.sh("cat dir1/a.bin dir1/b.bin dir1/lib/a.txt; git status --short --ignored"), "old\nold\na")
+		j.sh("for f in a.bin lib/a.txt lib/new.txt; do echo planted >dir1/$f; done")
+		must(t, j.box.Close())
+		must(t, j.Close())
+		must(t, repo.Close())
+		equal(t, len(space.Names(filepath.Join(repo.mirror.dir, keptDir))), 1)
+	}
+}
+
+func TestABurstOfJobsLeavesFewCheckouts(t *testing.T) {
+	t.Parallel()
+	repo := openIn(t, newCache(t, Options{KeepCheckouts: true}), large(t), Base{})
+	var burst []*Checkout
+	for range maxKept + 2 {
+		burst = append(burst, checkOut(t, repo, repo.Base().Tree))
+	}
+	for _, checkout := range burst {
+		must(t, checkout.Close())
+	}
+	must(t, repo.Close())
+	equal(t, len(space.Names(filepath.Join(repo.mirror.dir, keptDir))), maxKept)
 }
