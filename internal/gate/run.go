@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -84,7 +83,7 @@ func (t *trial) openBench(ctx context.Context, p plan) (*bench, error) {
 	}
 	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only, Skip: p.skip}
 	spec := b.checkout.Spec()
-	spec.Env, spec.Recompile = t.Config.Env, p.tree != t.base && t.changesC()
+	spec.Env = t.Config.Env
 	spec.ReadOnly = append(spec.ReadOnly, b.session.Bin)
 	spec.Writable = append(spec.Writable, b.session.Reports)
 	if err = errors.Join(os.Mkdir(b.session.Reports, 0o700), writeFiles(spec.Dir, p.extra)); err == nil {
@@ -112,16 +111,6 @@ func (b *bench) runOnce(ctx context.Context) (*run, error) {
 		return nil, fmt.Errorf("run the checks: %w", syscall.ENOSPC)
 	}
 	return r, err
-}
-
-var includable = strings.Fields(".h .hh .hpp .hxx .inc .inl .def .c .cc .cpp .cxx .s")
-
-// changesC reports whether a changed file could be included by C or assembly.
-// Go's build cache notices that only in the package's own folder.
-func (t *trial) changesC() bool {
-	return slices.ContainsFunc(t.changes, func(c gitops.Change) bool {
-		return slices.Contains(includable, strings.ToLower(filepath.Ext(c.Path)))
-	})
 }
 
 func writeFiles(dir string, files map[string]string) error {

@@ -26,8 +26,6 @@ type Spec struct {
 	// Covers maps a path in Dir or in ReadOnly to what commands see there instead, and
 	// cannot change or move. Both must exist, and be no link. Only bubblewrap can do this.
 	Covers map[string]string
-	// Recompile leaves out the Go packages that Warm compiled.
-	Recompile bool
 }
 
 // Box is one sandbox. Its methods are safe for concurrent use.

@@ -59,11 +59,7 @@ func (b *Box) baseEnvironment() map[string]string {
 }
 
 func (b *Box) builds() gocache.Cache {
-	builds := gocache.Cache{Top: filepath.Join(b.seen.private, goBuildDir), Lower: []string{b.seen.std}}
-	if !b.spec.Recompile {
-		builds.Lower = append(builds.Lower, filepath.Join(b.seen.repo, goBuildDir))
-	}
-	return builds
+	return gocache.Cache{Top: filepath.Join(b.seen.private, goBuildDir), Lower: []string{b.seen.std, filepath.Join(b.seen.repo, goBuildDir)}}
 }
 
 // TestKeeper returns a value for go test's -exec that runs no test, and spares

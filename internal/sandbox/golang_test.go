@@ -356,3 +356,28 @@ func TestWarmHeedsOnlyBuildSettings(t *testing.T) {
 	})
 	equal(t, strings.Join(environ(got), ";"), "CGO_ENABLED=1;GOFLAGS=-race --tags=a,b -trimpath")
 }
+
+// The caches outlive the commit that they were warmed on, and Go's key for a package covers only its own folder.
+func TestNoBuildIsKeptThatCouldIncludeAnotherFoldersFile(t *testing.T) {
+	testkit.Need(t, "go")
+	for name, source := range map[string]testkit.Files{
+		"cgo":      {"one.go": "package one\n\n// #include \"include/one.tbl\"\nimport \"C\"\n\nvar One = int64(C.ONE)\n"},
+		"assembly": {"one.go": "package one\n\nvar One int64\n", "one.s": "#include \"include/one.tbl\"\nDATA ·One(SB)/8, $ONE\nGLOBL ·One(SB), 16, $8\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if name == "cgo" {
+				testkit.Need(t, "cc")
+			}
+			h := openHost(t, Options{Mode: ModeBubblewrap})
+			spec := newSpec(t, h, testkit.Files{
+				"go.mod": "module example.com/one\n\ngo 1.24\n", "include/one.tbl": "#define ONE 1\n",
+				"one_test.go": "package one\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) {\n\tif One != 1 {\n\t\tt.Fatal(\"got\", One)\n\t}\n}\n",
+			})
+			testkit.Write(t, spec.Dir, source)
+			testkit.Must(t, h.Warm(t.Context(), spec))
+			testkit.Write(t, spec.Dir, testkit.Files{"include/one.tbl": "#define ONE 2\n"})
+			testkit.Must(t, h.Warm(t.Context(), spec))
+			contains(t, startBox(t, h, spec).fails("go test -count=1 ."), "got 2")
+		})
+	}
+}

@@ -111,6 +111,7 @@ type warmer struct {
 	host       *Host
 	box        *Box // of the current pass
 	used       []*Box
+	includers  []string // the checkout's Go packages that have C or assembly
 	deadline   time.Time
 	incomplete bool // a download failed, so the next job tries again
 	err        error

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"os"
@@ -26,6 +27,11 @@ var compileSteps = [][]string{
 // stdPackage matches the import paths that a program may name.
 var stdPackage = regexp.MustCompile(`^[a-z][a-z0-9]*(/[a-z][a-z0-9]*)*$`)
 
+// listFormat prints, a line each: a standard package's name, "C" for another
+// that links C, and the folder of one that has C or assembly.
+const listFormat = `{{if .Standard}}{{.ImportPath}}{{else if or .CgoFiles .SwigFiles .SwigCXXFiles}}C
+{{.Dir}}/{{else if .SFiles}}{{.Dir}}/{{end}}`
+
 func (w *warmer) warmGo(ctx context.Context, found manifests) {
 	modules := found.dirs("go.mod")
 	if w.host.tools.goEnv == nil || len(modules) == 0 {
@@ -35,11 +41,15 @@ func (w *warmer) warmGo(ctx context.Context, found manifests) {
 	for _, dir := range modules {
 		w.download(ctx, "go", Command{Dir: dir, Args: []string{"go", "mod", "download"}})
 		w.run(ctx, Command{Dir: dir, Stdout: &listed, Args: []string{
-			"go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f",
-			"{{if .Standard}}{{.ImportPath}}{{else if or .CgoFiles .SwigFiles .SwigCXXFiles}}C{{end}}", "./...",
+			"go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", listFormat, "./...",
 		}})
 	}
-	imports := strings.Fields(listed.String())
+	imports := strings.Split(listed.String(), "\n")
+	for _, line := range imports {
+		if rest, ok := strings.CutPrefix(line, w.box.Dir()+"/"); ok {
+			w.includers = append(w.includers, filepath.Clean(rest))
+		}
+	}
 	if w.err == nil {
 		w.err = w.host.buildStd(ctx, imports, w.box.spec.Env)
 	}
@@ -56,11 +66,33 @@ func (w *warmer) warmGo(ctx context.Context, found manifests) {
 }
 
 func (w *warmer) compileGo(ctx context.Context, modules []string, steps [][]string) {
+	if w.err == nil {
+		w.err = disguise(w.box.spec.Dir, w.includers)
+	}
 	for _, dir := range modules {
 		for _, args := range steps {
 			w.run(ctx, Command{Dir: dir, Args: args})
 		}
 	}
+}
+
+// disguise gives packages of a checkout keys that no other checkout has. C and
+// assembly can include any file, and Go's key covers only the package's folder,
+// so each box must compile these itself. What imports them is still found in the
+// cache for as long as they compile to the same.
+func disguise(checkout string, packages []string) error {
+	root, err := os.OpenRoot(checkout)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	header := "mm" + rand.Text() + ".h"
+	for _, dir := range packages {
+		if err := root.WriteFile(filepath.Join(dir, header), nil, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // goIdentity changes when what the go command compiles would.
