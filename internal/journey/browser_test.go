@@ -237,6 +237,15 @@ func (d *dashboard) expectCount(selector string, want int) {
 func (d *dashboard) fitsAPhone() {
 	d.t.Helper()
 	d.tab.MustSetViewport(360, 740, 1, false)
-	d.expect(`[...document.querySelectorAll("html, .card")].filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.innerText.slice(0, 40))`, "")
+	d.expect(`[...document.querySelectorAll("html, .card, .tile")].filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.innerText.slice(0, 40))`, "")
 	d.tab.MustSetViewport(1280, 800, 1, false)
+}
+
+// followsTheTheme fails unless the page is light or dark as the system asks.
+func (d *dashboard) followsTheTheme() {
+	d.t.Helper()
+	for scheme, light := range map[string]string{"light": "true", "dark": "false"} {
+		testkit.Must(d.t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}.Call(d.tab))
+		d.expect(`getComputedStyle(document.documentElement).backgroundColor.match(/\d+/)[0] > 127`, light)
+	}
 }

@@ -95,6 +95,7 @@ func followedLive(d *dashboard) {
 	d.see(".tile.succeeded", "1")
 	d.see(".chart", "1 job ended")
 	d.see(".workers", "0 of 1 busy")
+	d.followsTheTheme()
 	d.fitsAPhone()
 	d.expect(`performance.getEntriesByType("resource").filter((r) => !r.name.startsWith(origin + "/")).length`, "0")
 }
@@ -231,6 +232,14 @@ func cancelledAndRetried(d *dashboard) {
 	d.see(".job-head", "Queued")
 	d.see("aside a", job)
 
+	// A job that is cancelled during its checks has a patch, but no list of files.
+	d.open("#/jobs/" + d.stored(func(_ *queue.Job, claim *queue.Claim) {
+		testkit.Must(d.t, claim.SetPatch(d.t.Context(), []byte("diff --git a/a b/a\n@@ -0,0 +1 @@\n+half done\n")))
+	}))
+	d.see(".job-head", "a stored job")
+	d.press("button", "Changes")
+	d.see(".row.added", "half done")
+
 	d.open("#/?state=cancelled")
 	d.see("#all", "a job that nobody takes")
 	d.expectCount("#all li", 1)
@@ -240,6 +249,16 @@ func cancelledAndRetried(d *dashboard) {
 	d.see("main", "no job has the id")
 	d.open("#/nowhere")
 	d.see("main", "no such page")
+
+	// A page's trouble goes with it.
+	d.press("nav a", "Workers")
+	d.see("td", "Ready")
+	d.stop()
+	d.press("nav a", "Batches")
+	d.see("#trouble", "does not answer")
+	d.press("a", "New job")
+	d.see("h1", "New job")
+	d.expectCount("#trouble:empty", 1)
 }
 
 func batchAndSchedule(d *dashboard) {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -44,7 +45,10 @@ func (d Dashboard) log(r *http.Request, job queue.Job) (logPart, error) {
 	if err := errors.Join(badAfter, badLimit, badClip); err != nil {
 		return logPart{}, err
 	}
-	ctx, known := r.Context(), queue.State(r.URL.Query().Get("wait"))
+	ctx, known := r.Context(), stateOf(r.URL.Query().Get("wait"))
+	if !known.Ended() && !slices.Contains([]queue.State{"", queue.Queued, queue.Running, queue.Waiting}, known) {
+		return logPart{}, refusef(http.StatusBadRequest, "wait is %.40q; make it the state of the last reply", known)
+	}
 	for began := time.Now(); ; {
 		part, err := d.logPart(ctx, job, uint64(after), limit, most)
 		if err != nil || len(part.Entries) > 0 || job.State != known || job.State.Ended() || time.Since(began) > longestWait {

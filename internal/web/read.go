@@ -30,6 +30,8 @@ func number(r *http.Request, name string, usual, least, most int) (int, error) {
 	return 0, refusef(http.StatusBadRequest, "%s is %.40q; make it a number from %d to %d", name, text, least, most)
 }
 
+func stateOf(typed string) queue.State { return queue.State(strings.ToLower(strings.TrimSpace(typed))) }
+
 // listedJob is a job without the parts that have no small bound.
 type listedJob struct {
 	ID       string        `json:"id"`
@@ -57,7 +59,7 @@ func (d Dashboard) list(r *http.Request) (jobList, error) {
 	}
 	filter := queue.Filter{Repo: query.Get("repo"), After: query.Get("after"), Limit: limit}
 	for _, state := range strings.Fields(strings.ReplaceAll(strings.Join(query["state"], ","), ",", " ")) {
-		filter.States = append(filter.States, queue.State(strings.ToLower(state)))
+		filter.States = append(filter.States, stateOf(state))
 	}
 	page, err := d.Queue.List(r.Context(), filter)
 	list := jobList{Jobs: []listedJob{}, Next: page.Next}

@@ -242,7 +242,7 @@ func TestSteering(t *testing.T) {
 	for _, route := range []string{"GET /api/jobs/zzzzzzzzzzzz", "GET /api/jobs/*/patch", "GET /api/batches/none", "GET " + job + "/cancel", "GET " + job + "/diff?file=a"} {
 		s.call(404, route, "")
 	}
-	for _, query := range []string{"jobs?state=done", "jobs?limit=0", "jobs?after=x", "activity?step=1s", "activity?periods=401", job[5:] + "/log?after=-1"} {
+	for _, query := range []string{"jobs?state=done", "jobs?limit=0", "jobs?after=x", "activity?step=1s", "activity?periods=401", job[5:] + "/log?after=-1", job[5:] + "/log?wait=30"} {
 		s.call(400, "GET /api/"+query, "")
 	}
 }
@@ -300,6 +300,6 @@ func TestLogInParts(t *testing.T) {
 	}
 	part = waitFor(func() { s.append(claim, agentloop.Event{Kind: agentloop.KindQuestion, Text: "which?"}) }, "running")
 	s.expect(part, "entries.#.agent.text", `["which?"]`)
-	s.expect(waitFor(func() { s.finish(claim, queue.Waiting) }, "running"), "state", "waiting")
+	s.expect(waitFor(func() { s.finish(claim, queue.Waiting) }, "Running"), "state", "waiting")
 	s.expect(waitFor(func() { s.call(200, "POST /api/jobs/"+claim.Job().ID+"/cancel", "") }, "waiting"), "state", "cancelled")
 }

@@ -1,7 +1,7 @@
 // The token is sent in a header, and kept where only this origin can read it. A cookie
 // would go to every port of the host, and along with the requests of other sites' pages.
 
-import { fill, messageOf } from "./dom.js";
+import { messageOf, refresh } from "./dom.js";
 
 const tokenKey = "mm-token";
 
@@ -86,7 +86,26 @@ const troubles = new Map();
 
 function showTroubles() {
   const [first] = troubles.values();
-  fill(/** @type {HTMLElement} */ (document.getElementById("trouble")), first && `Not up to date: ${first}. Trying again…`);
+  const banner = /** @type {HTMLElement} */ (document.getElementById("trouble"));
+  refresh(banner, first ?? "", (cause) => cause && `Not up to date: ${cause}. Trying again…`);
+}
+
+/**
+ * Waits to be woken, or for the signal to end.
+ * @param {(wake: () => void) => void} arrange
+ * @param {AbortSignal} signal
+ * @returns {Promise<void>}
+ */
+function until(arrange, signal) {
+  return new Promise((done) => {
+    const wake = () => {
+      signal.removeEventListener("abort", wake);
+      done();
+    };
+    if (signal.aborted) return done();
+    signal.addEventListener("abort", wake);
+    arrange(wake);
+  });
 }
 
 /**
@@ -108,11 +127,12 @@ export async function repeat(signal, pause, step) {
       } catch (error) {
         if (signal.aborted) return;
         if (error instanceof Refusal) throw error;
-        if (troubles.get(step) !== messageOf(error)) troubles.set(step, messageOf(error)) && showTroubles();
+        troubles.set(step, messageOf(error));
+        showTroubles();
       }
-      if (rest) await new Promise((wake) => setTimeout(wake, rest));
+      if (rest) await until((wake) => setTimeout(wake, rest), signal);
       // A browser gives a host six connections, which idle tabs must not use up.
-      if (document.hidden) await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true, signal }));
+      if (document.hidden) await until((wake) => document.addEventListener("visibilitychange", wake, { once: true, signal }), signal);
     }
   } finally {
     if (troubles.delete(step)) showTroubles();

@@ -33,7 +33,7 @@ export async function batchesPage({ root, signal }) {
       return table(["Batch", "State", "Progress", "Started"], batches.map((b) => [
         [h("strong", "", batchLink(b.name)), h("small", "", runOf(b))],
         [badge(b.state), b.detail && h("small", "", b.detail)],
-        [progress([["running", b.done], ["pending", b.total - b.done]], b.done, b.total), h("small", "", `${number(b.done)} of ${number(b.total)}`)],
+        [progress([[b.state, b.done], ["pending", b.total - b.done]], b.done, b.total), h("small", "", `${number(b.done)} of ${number(b.total)}`)],
         when(b.started),
       ]));
     });
@@ -71,7 +71,7 @@ export async function batchPage({ root, signal, name }) {
     /** @type {Batch} */
     const { repos: all, ...batch } = await get("batches/" + encodeURIComponent(name), signal);
     refresh(meta, batch, () => [badge(batch.state), h("span", "dotted", h("span", "", runOf(batch)), h("span", "", "started ", when(batch.started)),
-      batch.ended && h("span", "", "ended ", when(batch.ended)), h("span", "", compact(batch.tokens) + " tokens"))]);
+      batch.ended && h("span", "", "ended ", when(batch.ended)), batch.tokens > 0 && h("span", "", compact(batch.tokens) + " tokens"))]);
     refresh(summary, batch, overall);
     repos = all.toSorted((a, b) => urgency.indexOf(a.state) - urgency.indexOf(b.state));
     draw();

@@ -6,6 +6,7 @@ import { choice, compact, count, loading, number, words } from "./parts.js";
 
 /** @type {Record<string, {step: string, periods: number}>} */
 const spans = {
+  "1 hour": { step: "2m", periods: 30 },
   "24 hours": { step: "1h", periods: 24 },
   "7 days": { step: "6h", periods: 28 },
   "30 days": { step: "24h", periods: 30 },
@@ -16,7 +17,7 @@ const ends = ["succeeded", "needs_review", "failed", "cancelled"];
 
 /** @param {AbortSignal} signal */
 export function activityCard(signal) {
-  const span = choice(Object.keys(spans).map((name) => [name, name]), { "aria-label": "Span of time" });
+  const span = choice(Object.keys(spans).map((name) => [name, name]), { "aria-label": "Span of time" }, "24 hours");
   const body = h("div", "padded", loading());
   const load = async () => {
     const chosen = span.value;

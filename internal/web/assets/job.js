@@ -139,7 +139,7 @@ function outcomeOf(job) {
   return [
     job.detail && h("p", "notice " + job.state, h("strong", "", title), job.detail),
     Boolean(job.verdict || job.findings?.length) && card(job.verdict ? "Verdict" : "Findings", h("div", { class: "padded", id: "verdict" }, judgement(job))),
-    job.answer && card("The model's last words", h("div", "padded", longText(job.answer))),
+    job.answer && card("The model's answer", h("div", "padded", longText(job.answer))),
   ];
 }
 

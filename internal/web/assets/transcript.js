@@ -162,7 +162,7 @@ export class Transcript {
     if (entry.kind === "stage") return h("li", "stage", words(entry.text ?? ""));
     if (!event) {
       const line = summary(entry.kind === "warning" ? "Warning" : "", entry.text, entry.seconds);
-      const long = /\n|.{70}/.test(entry.text ?? "");
+      const long = /\n|.{200}/.test(entry.text ?? "");
       return h("li", entry.kind, long ? fold(line, async () => longText(await textOf())) : h("div", "line", line));
     }
     if (event.kind in foldedEvents) return h("li", "", fold(summary(foldedEvents[event.kind], event.text), async () => longText(await textOf(), "code")));
@@ -180,9 +180,8 @@ export class Transcript {
    */
   #call(entry, index, result) {
     const call = /** @type {Call} */ (entry.agent?.calls?.[index]);
-    const subject = ["action", "command", "symbol", "path", "url", "name", "question"].map((name) => call.args?.[name]).filter((value) => typeof value === "string").join(" ");
     const failed = result?.agent?.failed;
-    const line = summary(call.name, [h("span", "mono", exact(subject.slice(0, 200))), call.reason && h("span", "why", call.reason)], result?.agent?.seconds, failed ? "failed" : "");
+    const line = summary(call.name, [h("span", "mono", exact(subjectOf(call).slice(0, 200))), call.reason && h("span", "why", call.reason)], result?.agent?.seconds, failed ? "failed" : "");
     return h("li", failed ? "call failed" : "call", fold(line, async () => {
       const [asked, answered] = await Promise.all([this.#whole(entry), result && this.#whole(result)]);
       const { args, reason, problem } = asked.agent?.calls?.[index] ?? call;
@@ -206,6 +205,15 @@ const summary = (label, gist, seconds, note = "") => [
   h("span", "gist", typeof gist === "string" ? gist.slice(0, 200) : gist),
   h("small", "", [note, seconds && seconds >= 0.001 && duration(seconds)].filter(Boolean).join(" · ")),
 ];
+
+/**
+ * Returns what a call is about, on one line.
+ * @param {Call} call
+ */
+function subjectOf({ args }) {
+  if (Array.isArray(args?.steps)) return count(args.steps.length, "step");
+  return ["action", "command", "symbol", "path", "url", "name", "question"].map((name) => args?.[name]).filter((value) => typeof value === "string").join(" ");
+}
 
 /**
  * Returns a call's argument: edits as what goes and what comes, and text as real lines.
