@@ -22,6 +22,7 @@ import (
 
 	"example.com/mm/internal/scripted"
 	"example.com/mm/internal/testkit"
+	"example.com/mm/queue"
 )
 
 // chromium starts a headless browser that lives as long as the test.
@@ -111,6 +112,8 @@ type dashboard struct {
 	hold sync.RWMutex
 	home string
 	env  []string
+	// place is where the worker's queue is.
+	place queue.Options
 
 	worker *exec.Cmd
 	log    *watched
@@ -130,6 +133,7 @@ func newDashboard(t testing.TB, browser *rod.Browser, steps ...scripted.Step) *d
 	t.Cleanup(func() { go model.Close() }) // it would wait for a request that a failed test left on hold
 	testkit.Write(t, d.home, testkit.Files{".gitconfig": "[user]\nname = Sam Roe\nemail = sam@example.com\n"})
 	d.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + d.home, "MM_HOME=" + filepath.Join(d.home, "mm"), "GIT_CONFIG_NOSYSTEM=1", "OPENAI_BASE_URL=" + model.URL + "/v1"}
+	d.place = queue.Options{Dir: filepath.Join(d.home, "mm", "queue")}
 
 	fresh := browser.MustIncognito()
 	t.Cleanup(func() { _ = fresh.Close() }) // the browser is ended in any case

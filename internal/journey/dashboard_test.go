@@ -1,15 +1,20 @@
 package journey_test
 
 import (
+	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/go-rod/rod/lib/proto"
 	"github.com/tidwall/gjson"
 
@@ -25,7 +30,7 @@ func TestDashboard(t *testing.T) {
 	t.Parallel()
 	browser := chromium(t)
 	for name, story := range map[string]func(*dashboard){
-		"live": followedLive, "question": questionAnswered, "markup": markupStaysText, "token": tokenNeeded,
+		"live": followedLive, "question": questionAnswered, "markup": markupStaysText, "token": tokenNeeded, "link": linkOnATerminal,
 		"steering": cancelledAndRetried, "batch": batchAndSchedule, "large": largeInParts,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,8 +94,12 @@ func followedLive(d *dashboard) {
 
 	job := gjson.Parse(d.submit("list", "--json")).Get("0")
 	d.see("aside", job.Get("delivery.branch").Str)
-	patch := fmt.Sprintf(`fetch("api/jobs/%s/patch", {headers: {Authorization: "Bearer %s"}}).then((r) => r.text())`, job.Get("id"), d.token())
-	d.expect(patch, d.submit("diff", job.Get("id").Str)+"\n")
+	downloaded := d.tab.Browser().Timeout(patience).WaitDownload(d.home)
+	d.press("button", "Download")
+	patch, err := os.ReadFile(filepath.Join(d.home, downloaded().GUID))
+	if err != nil || string(patch) != d.submit("diff", job.Get("id").Str)+"\n" {
+		d.t.Errorf("the download is %q: %v", patch, err)
+	}
 	d.press("nav a", "Jobs")
 	d.see(".tile.succeeded", "1")
 	d.see(".chart", "1 job ended")
@@ -98,6 +107,9 @@ func followedLive(d *dashboard) {
 	d.followsTheTheme()
 	d.fitsAPhone()
 	d.expect(`performance.getEntriesByType("resource").filter((r) => !r.name.startsWith(origin + "/")).length`, "0")
+	if strings.Contains(d.log.String(), d.token()) {
+		d.t.Errorf("the token that the worker made is in its log:\n%s", d.log)
+	}
 }
 
 func questionAnswered(d *dashboard) {
@@ -220,6 +232,27 @@ func tokenNeeded(d *dashboard) {
 	}
 }
 
+func linkOnATerminal(d *dashboard) {
+	ctx, cancel := context.WithTimeout(d.t.Context(), patience)
+	worker := exec.CommandContext(ctx, filepath.Join(bin, "mm-worker"), "--allow-repo", "*", "--http", ":0")
+	worker.Env = d.env
+	terminal, err := pty.Start(worker)
+	testkit.Must(d.t, err)
+	defer terminal.Close()
+	defer func() {
+		cancel()
+		_ = worker.Wait() // it was killed
+	}()
+	for lines := bufio.NewScanner(terminal); lines.Scan(); {
+		if link, ok := strings.CutPrefix(strings.TrimSpace(lines.Text()), "Dashboard: http://127.0.0.1:"); ok {
+			testkit.Must(d.t, d.tab.Navigate("http://127.0.0.1:"+link))
+			d.see("#all", "No jobs yet")
+			return
+		}
+	}
+	d.t.Error("the worker printed no link to loopback")
+}
+
 func cancelledAndRetried(d *dashboard) {
 	d.start().signIn()
 	job := d.submit("--detach", "--pool", "idle", "--repo", "https://git.example.com/acme/api.git", "a job that nobody takes")
@@ -293,7 +326,7 @@ func batchAndSchedule(d *dashboard) {
 // stored returns the id of a job that succeeded in a pool with no worker, with whatever work gave it.
 func (d *dashboard) stored(work func(*queue.Job, *queue.Claim)) string {
 	ctx := d.t.Context()
-	q, err := queue.Open(ctx, queue.Options{Dir: filepath.Join(d.home, "mm", "queue")})
+	q, err := queue.Open(ctx, d.place)
 	testkit.Must(d.t, err)
 	defer q.Close()
 	job, err := q.Submit(ctx, queue.Spec{Repo: "https://git.example.com/acme/api.git", Request: "a stored job", Pool: "idle"}, queue.SubmitOptions{})

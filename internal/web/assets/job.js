@@ -43,7 +43,7 @@ async function follow(root, signal, job) {
 
   const draw = () => {
     refresh(head, [job.state, job.title], () => header(job, problem));
-    refresh(question, job.question, () => job.state === "waiting" && answerForm(job));
+    refresh(question, [job.state, job.question], () => job.state === "waiting" && answerForm(job));
     refresh(outcome, job, outcomeOf);
     refresh(details, [job, transcript.usage], () => detailsOf(job, ended(job.state) ? job.usage : transcript.usage));
     tabs.label(["Transcript", job.files ? `Changes (${number(job.files.length)})` : "Changes"]);
