@@ -44,21 +44,35 @@ func giveUp(reason error, format string, args ...any) error {
 
 // UnavailableError is the cause of an ErrModel that lies with the server and
 // not with the conversation: it is down or busy, or refuses the key. The agent
-// can go on from its record once that is mended.
+// can go on from its record once that is mended. A Model of the caller's own
+// returns one to have the agent wait, and ask again.
 type UnavailableError struct {
 	// Wait is how long the server asked to be left alone, if it did.
 	Wait time.Duration
 	// Faulty is set for a server that is up and fails the request, which may be the request's doing.
 	Faulty bool
-	cause  string
+	// Cause says, in a line, what is wrong.
+	Cause string
 }
 
-func (e *UnavailableError) Error() string { return e.cause }
+func (e *UnavailableError) Error() string { return cmp.Or(e.Cause, "the model is unavailable") }
+
+// classified gives an UnavailableError of the caller's own Model the form of a Client's failure.
+func classified(err error) error {
+	e, ok := errors.AsType[*UnavailableError](err)
+	switch {
+	case !ok:
+		return err
+	case e.Faulty:
+		return &chat.Error{Kind: chat.Faulty, Message: err.Error()}
+	}
+	return &chat.Error{Kind: chat.Busy, Message: err.Error(), RetryAfter: e.Wait}
+}
 
 // modelError is an ErrModel for a request's failure, whose words are cause.
 func modelError(err error, cause, message string) error {
 	if e, ok := errors.AsType[*chat.Error](err); ok && (e.BadKey || e.Kind == chat.Unreachable || e.Kind == chat.Busy || e.Kind == chat.Faulty) {
-		err = &UnavailableError{Wait: e.RetryAfter, Faulty: e.Kind == chat.Faulty, cause: cause}
+		err = &UnavailableError{Wait: e.RetryAfter, Faulty: e.Kind == chat.Faulty, Cause: cause}
 	}
 	return ending{errors.Join(ErrModel, err), message}
 }

@@ -92,9 +92,9 @@ func (a *Agent) attempt(ctx context.Context, request Request, stall time.Duratio
 	}
 	reply, err := a.cfg.Model.Complete(ctx, request)
 	if err != nil {
-		return Event{}, cmp.Or(context.Cause(ctx), err)
+		return Event{}, cmp.Or(context.Cause(ctx), classified(err))
 	}
-	if watch.rambling && reply.Flaw == flawCutOff {
+	if watch.rambling && reply.Flaw == FlawCutOff {
 		reply.Flaw = flawRambling
 	}
 	return reply, nil

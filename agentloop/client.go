@@ -12,7 +12,9 @@ import (
 // Model is what an Agent asks. A *Client is one; wrap it to limit or observe its requests.
 type Model interface {
 	// Complete makes one attempt at a reply. The Args of its calls are as the
-	// model wrote them, and Seconds is the time in which the model worked.
+	// model wrote them, and Seconds is the time in which the model worked. An
+	// attempt that passes nothing to Request.Watch for ten minutes is made again.
+	// An error ends the agent's run, unless it is a Client's or an *UnavailableError.
 	Complete(ctx context.Context, request Request) (Event, error)
 	// Window returns the context window in tokens, or 0 if it is not known.
 	Window() int
@@ -105,7 +107,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (Event, error) {
 		event.Calls = append(event.Calls, Call{ID: call.ID, Name: call.Function.Name, Args: json.RawMessage(call.Function.Arguments), Extra: call.Extra})
 	}
 	if reply.CutOff {
-		event.Flaw = flawCutOff
+		event.Flaw = FlawCutOff
 	}
 	return event, nil
 }

@@ -53,9 +53,12 @@ type Event struct {
 // Flaw is what is wrong with a reply.
 type Flaw string
 
+// FlawCutOff is a reply that ended at the output limit, or where Request.Watch
+// said so. It is the one flaw that a Model reports; the agent finds the others.
+const FlawCutOff Flaw = "cut_off"
+
 const (
 	flawEmpty     Flaw = "empty"
-	flawCutOff    Flaw = "cut_off"
 	flawUnparsed  Flaw = "unparsed"
 	flawUnclear   Flaw = "unclear_call"
 	flawQuestion  Flaw = "question"

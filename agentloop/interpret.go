@@ -88,7 +88,7 @@ func (a *Agent) mendCalls(reply *Event) {
 }
 
 var callProblems = map[Flaw]string{
-	flawCutOff:   "your reply was cut off at the output limit. Make the call again with less in it; write a long file in several parts.",
+	FlawCutOff:   "your reply was cut off at the output limit. Make the call again with less in it; write a long file in several parts.",
 	flawRambling: "your reply was stopped because it kept repeating itself. Make the call again without the repetition, or generate such content with a command.",
 }
 

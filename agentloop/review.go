@@ -15,7 +15,7 @@ const maxWasted = 6
 
 var nudges = map[Flaw]string{
 	flawEmpty:     "Your reply was empty. Call a tool to go on, or give your final answer if the work is done.",
-	flawCutOff:    "Your reply was cut off at the output limit. Think less, then make one call or give a shorter answer.",
+	FlawCutOff:    "Your reply was cut off at the output limit. Think less, then make one call or give a shorter answer.",
 	flawUnparsed:  "Your tool call could not be parsed. Make it again in the exact format, with valid arguments.",
 	flawUnclear:   "The call in your reply was not run, because it stood inside your text. To run it, send it alone, as your whole reply. If it was an example, give your answer again in full.",
 	flawQuestion:  "Nobody reads a question in a reply. Make the most reasonable choice yourself and go on. If the work is done, give your answer again in full, without the question.",

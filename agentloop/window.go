@@ -132,7 +132,7 @@ func clipped(events []Event, space space) []Event {
 		}
 	}
 	for i, event := range events {
-		if event.Kind == KindReply && (event.Flaw == flawCutOff || event.Flaw == flawRambling) {
+		if event.Kind == KindReply && (event.Flaw == FlawCutOff || event.Flaw == flawRambling) {
 			events[i].Text, events[i].Reasoning = phrase.Clip(event.Text, flawedText), phrase.Clip(event.Reasoning, flawedText)
 		}
 	}
