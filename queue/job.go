@@ -75,12 +75,25 @@ const (
 const DefaultPool = "default"
 
 type (
-	// Verdict is the gate's judgement: green, unchecked, no_worse, suspect or red.
+	// Verdict is the gate's judgement of a tree.
 	Verdict = verdict.Verdict
-	// Finding is one thing that a reviewer should know about a change.
+	// Finding is one thing that a reviewer should know about a change: its Kind, Subject and Detail.
 	Finding = verdict.Finding
-	// Evidence is what a verdict rests on.
+	// Evidence is what a verdict rests on: the Tree that was checked, its Checks and its Tests.
 	Evidence = verdict.Evidence
+	// Check is one Command that the gate ran, and whether it Passed.
+	Check = verdict.Check
+	// Tests sums up the tests that the checks ran.
+	Tests = verdict.Tests
+)
+
+// The verdicts, worst first.
+const (
+	VerdictRed       Verdict = verdict.Red
+	VerdictSuspect   Verdict = verdict.Suspect
+	VerdictNoWorse   Verdict = verdict.NoWorse
+	VerdictUnchecked Verdict = verdict.Unchecked
+	VerdictGreen     Verdict = verdict.Green
 )
 
 // Spec is what a submitter asks for.

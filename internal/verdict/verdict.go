@@ -1,5 +1,6 @@
 // Package verdict holds what the gate says about a tree. The gate writes these
-// values, the queue stores them, and reports show them; their JSON is public.
+// values, the queue stores them, and reports show them; their JSON is public,
+// and so are their fields, since package queue gives these types its own names.
 package verdict
 
 // Verdict is the gate's judgement of one tree.
