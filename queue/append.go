@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/mm/internal/jet"
@@ -20,6 +21,8 @@ type logWriter struct {
 	end  uint64
 	// noted is ready while there may be notes.
 	noted chan struct{}
+	// closed is set once the claim has begun its last write.
+	closed atomic.Bool
 
 	mu    sync.Mutex
 	notes [][]byte
@@ -29,6 +32,9 @@ type logWriter struct {
 // Append adds entries, none of which may be empty, to the job's log, and
 // returns once they are stored. Up to 64 are stored together or not at all.
 func (c *Claim) Append(ctx context.Context, entries ...[]byte) error {
+	if slices.ContainsFunc(entries, func(entry []byte) bool { return len(entry) == 0 }) {
+		return refuse("an entry of a job's log cannot be empty")
+	}
 	select {
 	case c.log.turn <- struct{}{}:
 		defer func() { <-c.log.turn }()
@@ -54,11 +60,14 @@ func (c *Claim) Append(ctx context.Context, entries ...[]byte) error {
 
 // Note is Append for an entry that is only for people to read, and does not
 // wait. The entry keeps its place in the log, and is stored within a tenth of
-// a second, unless the process dies or the queue fails first.
+// a second, unless the process dies or the queue fails first. An empty one is dropped.
 func (c *Claim) Note(entry []byte) {
+	if len(entry) == 0 {
+		return
+	}
 	c.log.mu.Lock()
 	defer c.log.mu.Unlock()
-	c.log.notes = append(c.log.notes, entry)
+	c.log.notes = append(c.log.notes, slices.Clone(entry))
 	if len(c.log.notes) == 1 {
 		select {
 		case c.log.noted <- struct{}{}:
@@ -96,7 +105,7 @@ func (c *Claim) store(ctx context.Context, b bundle) error {
 		}
 	}
 	for {
-		if errors.Is(context.Cause(c.held), ErrLost) {
+		if c.log.closed.Load() || errors.Is(context.Cause(c.held), ErrLost) {
 			return ErrLost
 		}
 		end, err := c.q.appendLog(ctx, c.id, c.log.end, b)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,7 +16,7 @@ import (
 var ErrLost = errors.New("the job was cancelled or taken by another worker")
 
 // Claim is one worker's right to run one job. Each write through it is fenced.
-// It must end with Finish or Release.
+// It must end with Finish, Release or PutOff.
 type Claim struct {
 	q      *Queue
 	id     string
@@ -152,7 +151,7 @@ func (c *Claim) IsSealed() bool { return c.taken.Seal != "" }
 // Finish stores the job with its last state, which is an end or Waiting, and ends the claim.
 func (c *Claim) Finish(ctx context.Context, job Job) error {
 	if !job.State.Ended() && job.State != Waiting {
-		return fmt.Errorf("job %s cannot finish as %q", c.id, job.State)
+		return refuse("job %s cannot finish as %q; give it one of the four ends, or waiting", c.id, job.State)
 	}
 	c.wrapUp(ctx)
 	err := c.write(ctx, func(r *record) {
@@ -214,6 +213,7 @@ func (c *Claim) Waited() time.Duration { return c.taken.Waited }
 // wrapUp comes before a claim's last write, after which the log must not grow.
 func (c *Claim) wrapUp(ctx context.Context) {
 	_ = c.Append(ctx) // the job's end matters more than its notes
+	c.log.closed.Store(true)
 	c.stop()
 }
 

@@ -9,30 +9,35 @@ import (
 	"example.com/mm/internal/jet"
 )
 
-// expireAtOnce is how many jobs leave the index in one write.
-const expireAtOnce = 1000
+// expireAtOnce is how many pages' worth of jobs leave the index in one write.
+const expireAtOnce = 3
 
 // remains are what it takes to delete a job.
 type remains struct {
 	place
-	key string
+	key    string
+	inBlob bool
 }
 
 // Expire deletes the jobs that ended before a time, with their logs, blobs and
 // keys, and returns how many there were.
 func (q *Queue) Expire(ctx context.Context, before time.Time) (deleted int, err error) {
-	for after := uint64(0); ; {
-		var due []remains
-		if due, after, err = q.endedBefore(ctx, before, after); err != nil || len(due)+deleted == 0 {
+	for after, most := uint64(0), expireAtOnce*q.pageRows; ; {
+		due, last, err := q.endedBefore(ctx, before, after, most)
+		if err != nil || len(due)+deleted == 0 {
 			return deleted, err
 		}
 		if len(due) == 0 {
 			return deleted, q.scrubIndex(ctx)
 		}
 		// The index goes first, since it cannot see that a record is gone. After a crash, the next Expire finds the records again.
-		if err := q.unlist(ctx, due, after); err != nil {
+		if err := q.unlist(ctx, due, last); errors.Is(err, errIndexFull) && len(due) == most {
+			most *= 2 // it can be stored again only once enough have left it
+			continue
+		} else if err != nil {
 			return deleted, err
 		}
+		after = last
 		for _, job := range due {
 			if err := q.erase(ctx, job); err != nil {
 				return deleted, err
@@ -43,11 +48,11 @@ func (q *Queue) Expire(ctx context.Context, before time.Time) (deleted int, err 
 }
 
 // endedBefore returns the next jobs to delete, and the revision of the last.
-func (q *Queue) endedBefore(ctx context.Context, before time.Time, after uint64) (due []remains, last uint64, err error) {
+func (q *Queue) endedBefore(ctx context.Context, before time.Time, after uint64, most int) (due []remains, last uint64, err error) {
 	// An ended job is never written again, so they come in the order of their ends.
 	err = q.records.Scan(ctx, ">", after, func(entry jet.Entry) error {
 		id, isJob := idOfKey(entry.Key)
-		if !entry.Time.Before(before) || len(due) == expireAtOnce {
+		if !entry.Time.Before(before) || len(due) == most {
 			return jet.ErrEnough
 		} else if !isJob {
 			return nil
@@ -57,7 +62,7 @@ func (q *Queue) endedBefore(ctx context.Context, before time.Time, after uint64)
 			return err
 		}
 		if err == nil && r.Job.State.Ended() { // what this mm cannot read may be unfinished
-			due, last = append(due, remains{r.row().place, r.Key}), entry.Revision
+			due, last = append(due, remains{r.row().place, r.Key, r.inBlob}), entry.Revision
 		}
 		return nil
 	})
@@ -81,8 +86,8 @@ func (q *Queue) unlist(ctx context.Context, jobs []remains, last uint64) error {
 	})
 }
 
-// erase keeps the record until the log is gone, so that the next Expire finishes
-// what a crash cuts short. The blobs go last, since the record may lie in one.
+// erase keeps the record until the rest is gone, so that the next Expire finishes
+// what a crash cuts short. Only a record that lies in a blob has to go before the blobs.
 func (q *Queue) erase(ctx context.Context, job remains) error {
 	if job.key != "" {
 		if err := q.unbind(ctx, job.key, job.ID); err != nil {
@@ -92,8 +97,13 @@ func (q *Queue) erase(ctx context.Context, job remains) error {
 	if err := q.log.Purge(ctx, logSubject+job.ID); err != nil {
 		return err
 	}
-	if err := q.records.Delete(ctx, recordKey(job.ID)); err != nil {
+	if job.inBlob {
+		if err := q.records.Delete(ctx, recordKey(job.ID)); err != nil {
+			return err
+		}
+	}
+	if err := q.blobs.Purge(ctx, blobSubject+job.ID+".>"); err != nil {
 		return err
 	}
-	return q.blobs.Purge(ctx, blobSubject+job.ID+".>")
+	return q.records.Delete(ctx, recordKey(job.ID))
 }

@@ -45,6 +45,8 @@ type index struct {
 // errStale means that a page is no longer as the root that was read knew it.
 var errStale = errors.New("the index has changed")
 
+var errIndexFull = errors.New("the index has more jobs than fit a message of NATS, so lists grow slow; set the workers' retention, or raise max_payload")
+
 // withIndex calls use with the index as it is now, and again if it changes meanwhile.
 func (q *Queue) withIndex(ctx context.Context, use func(*index) error) error {
 	for failed := uint64(0); ; {
@@ -189,6 +191,15 @@ func (x *index) settle() {
 // save stores the changed pages in slots that no root names, and then the root
 // by compare-and-swap. It returns errStale if another was stored meanwhile.
 func (x *index) save(ctx context.Context) error {
+	// Only a new root frees slots, so none is filled for a root that will not fit. These numbers are about as long as the true ones.
+	for _, p := range x.Pages {
+		if p.changed {
+			p.Slot, p.Revision = len(x.Pages), x.stored.Revision
+		}
+	}
+	if _, err := x.encodeRoot(); err != nil {
+		return err
+	}
 	slot := 0
 	for _, p := range x.Pages {
 		if !p.changed {
@@ -205,18 +216,23 @@ func (x *index) save(ctx context.Context) error {
 			p.Slot = slot
 		}
 	}
-	x.Format = format
-	data, err := json.Marshal(x.root)
+	data, err := x.encodeRoot()
 	if err != nil {
 		return err
-	}
-	if !x.q.fits(data) {
-		return errors.New("the index has more jobs than fit a message of NATS, so lists grow slow; set the workers' retention, or raise max_payload")
 	}
 	if _, err = x.q.index.Swap(ctx, x.stored, data); jet.Outrun(err) {
 		return errStale
 	}
 	return err
+}
+
+func (x *index) encodeRoot() ([]byte, error) {
+	x.Format = format
+	data, err := json.Marshal(x.root)
+	if err == nil && !x.q.fits(data) {
+		return nil, errIndexFull
+	}
+	return data, err
 }
 
 // overwrite stores data in a slot that is free, and returns its revision; 0 if

@@ -20,7 +20,13 @@ import (
 // unsynced returns a queue on a server that does not wait for its disk, and keeps up to maxStore bytes.
 func unsynced(t *testing.T, maxStore int64) *Queue {
 	t.Helper()
-	srv, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, JetStream: true, JetStreamMaxStore: maxStore, StoreDir: t.TempDir(), NoSigs: true})
+	return onServer(t, &server.Options{JetStreamMaxStore: maxStore})
+}
+
+func onServer(t *testing.T, opts *server.Options) *Queue {
+	t.Helper()
+	opts.Host, opts.Port, opts.JetStream, opts.StoreDir, opts.NoSigs = "127.0.0.1", -1, true, t.TempDir(), true
+	srv, err := server.NewServer(opts)
 	testkit.Must(t, err)
 	srv.Start()
 	t.Cleanup(srv.Shutdown)
@@ -211,6 +217,54 @@ func TestChoresAndListsReadNoMoreAsEndedJobsPileUp(t *testing.T) {
 	}
 	if few, many := requests(20), requests(400); many > few+2 {
 		t.Errorf("they made %d requests with 20 jobs, and %d with 420", few, many)
+	}
+}
+
+func TestAnIndexThatOutgrewAMessageStoresNothingAndRetentionMendsIt(t *testing.T) {
+	t.Parallel()
+	const jobs = 160
+	q, ctx := onServer(t, &server.Options{MaxPayload: 6 << 10}), t.Context()
+	q.pageRows = 4
+	for range jobs {
+		job, err := q.Submit(ctx, sample, SubmitOptions{})
+		testkit.Must(t, err)
+		_, err = q.Cancel(ctx, job.ID)
+		testkit.Must(t, err)
+	}
+	if counts, err := q.Counts(ctx); err != nil || counts[Cancelled] != jobs {
+		t.Errorf("counted %v (%v)", counts, err)
+	}
+	if _, err := q.Sweep(ctx); err == nil || !strings.Contains(err.Error(), "retention") {
+		t.Errorf("the sweep gave %v", err)
+	}
+	if keys, err := q.index.Keys(ctx, ">"); err != nil || len(keys) > 0 {
+		t.Errorf("%d pages were stored that no root names (%v)", len(keys), err)
+	}
+	if deleted, err := q.Expire(ctx, time.Now()); err != nil || deleted != jobs {
+		t.Errorf("%d jobs were deleted (%v)", deleted, err)
+	}
+}
+
+func TestAnExpiryThatIsCutShortStrandsNoBlob(t *testing.T) {
+	t.Parallel()
+	q := unsynced(t, 1<<30)
+	for requests, cut := int64(0), true; cut; requests++ {
+		job, err := q.Submit(t.Context(), sample, SubmitOptions{})
+		testkit.Must(t, err)
+		_, stored := q.putBlob(t.Context(), job.ID, []byte("a patch"))
+		_, cancelled := q.Cancel(t.Context(), job.ID)
+		testkit.Must(t, errors.Join(stored, cancelled))
+		ctx, die := context.WithCancel(t.Context())
+		m := mortal{ctx, new(atomic.Int64), die}
+		m.requests.Store(requests)
+		_, err = q.Expire(m, time.Now())
+		cut = err != nil && ctx.Err() != nil
+		die()
+		_, err = q.Expire(t.Context(), time.Now())
+		testkit.Must(t, err)
+		if blobs, err := q.blobs.Subjects(t.Context(), ">"); err != nil || len(blobs) > 0 {
+			t.Fatalf("after %d requests, these are left: %q (%v)", requests, blobs, err)
+		}
 	}
 }
 

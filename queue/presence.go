@@ -42,6 +42,9 @@ type presence struct {
 // after this process dies. It calls describe three times a lease, and when
 // changed is ready, and fills in the ID itself. The Jobs may be a second old.
 func (q *Queue) Attend(ctx context.Context, lease time.Duration, describe func() Worker, changed <-chan struct{}) (leave func(), err error) {
+	if err := checkLease(lease); err != nil {
+		return nil, err
+	}
 	id, ready := newID(), false
 	renew := func(ctx context.Context) error {
 		p := presence{Format: format, Until: time.Now().Add(lease), Worker: describe()}

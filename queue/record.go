@@ -39,24 +39,34 @@ type record struct {
 	Publishing bool `json:"publishing,omitempty"`
 	// Write identifies the last write, by which a writer whose reply was lost knows its own.
 	Write string `json:"write,omitempty"`
+
+	inBlob bool // it was read from one
+}
+
+// unmarshal reads a stored value, whose Format field is stated. A later format
+// may not fit the value, and its number is then the better error.
+func unmarshal[T any](what string, data []byte, value *T, stated *int) error {
+	switch err := json.Unmarshal(data, value); {
+	case err != nil && *stated <= format:
+		return fmt.Errorf("reading %s: %w", what, err)
+	case *stated != format:
+		return fmt.Errorf("%s is stored in format %d, and this mm reads format %d; upgrade mm", what, *stated, format)
+	}
+	return nil
 }
 
 func (q *Queue) decode(ctx context.Context, id string, data []byte) (record, error) {
 	var r record
-	if err := json.Unmarshal(data, &r); err != nil {
-		return r, fmt.Errorf("reading job %s: %w", id, err)
-	}
-	if r.Format != format {
-		return r, fmt.Errorf("job %s is stored in format %d, and this mm reads format %d; upgrade mm", id, r.Format, format)
-	}
-	if r.Blob == "" {
-		return r, nil
+	if err := unmarshal("job "+id, data, &r, &r.Format); err != nil || r.Blob == "" {
+		return r, err
 	}
 	data, err := q.Blob(ctx, id, r.Blob)
 	if err != nil {
 		return r, err
 	}
-	return q.decode(ctx, id, data)
+	r, err = q.decode(ctx, id, data)
+	r.inBlob = true
+	return r, err
 }
 
 func (q *Queue) encode(ctx context.Context, r record) ([]byte, error) {

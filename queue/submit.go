@@ -71,25 +71,6 @@ func (q *Queue) Submit(ctx context.Context, spec Spec, opts SubmitOptions) (Job,
 	return q.submit(ctx, Job{Spec: spec}, opts)
 }
 
-// Retry submits the Spec of a job that has ended, as a new job. If that one
-// failed to publish, a worker publishes its result, and does not make another.
-func (q *Queue) Retry(ctx context.Context, id string) (Job, error) {
-	old, err := q.Get(ctx, id)
-	if err != nil {
-		return Job{}, err
-	}
-	if !old.State.Ended() {
-		return Job{}, refuse("job %s is still %s; wait for it or cancel it first", id, old.State)
-	}
-	var opts SubmitOptions
-	if start := old.Spec.Uncommitted; start != nil && start.Pack != "" {
-		if opts.Pack, err = q.Blob(ctx, id, start.Pack); err != nil {
-			return Job{}, err
-		}
-	}
-	return q.submit(ctx, Job{Spec: old.Spec, RetryOf: id}, opts)
-}
-
 func (q *Queue) submit(ctx context.Context, job Job, opts SubmitOptions) (_ Job, err error) {
 	if err := job.Spec.Validate(); err != nil {
 		return Job{}, err
@@ -146,8 +127,8 @@ func (q *Queue) bindKey(ctx context.Context, key string, job Job) (string, error
 		return "", err
 	}
 	var first binding
-	if err := json.Unmarshal(data, &first); err != nil {
-		return "", fmt.Errorf("reading key %q: %w", key, err)
+	if err := unmarshal(fmt.Sprintf("key %q", key), data, &first, &first.Format); err != nil {
+		return "", err
 	}
 	if first.Spec != digest(spec) {
 		return "", refuse("key %q belongs to job %s, which asked for something else; choose another key", key, first.ID)

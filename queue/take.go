@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -15,9 +16,22 @@ import (
 // ErrNotFree means that a job cannot be claimed: it has ended, is waiting, is put off, or has a live worker.
 var ErrNotFree = errors.New("the job is not free to take")
 
+// minLease also catches a number of seconds that was given with no unit.
+const minLease = 10 * time.Millisecond
+
+func checkLease(lease time.Duration) error {
+	if lease < minLease {
+		return refuse("a lease of %v is too short to renew; give at least %v, such as 30s", lease, minLease)
+	}
+	return nil
+}
+
 // Claim takes one job by its id. The claim is renewed in the background; if
 // this process dies, the job is free again after the lease.
 func (q *Queue) Claim(ctx context.Context, id string, lease time.Duration) (*Claim, error) {
+	if err := checkLease(lease); err != nil {
+		return nil, err
+	}
 	claim, _, err := q.take(ctx, id, lease, nil)
 	return claim, err
 }
@@ -25,6 +39,9 @@ func (q *Queue) Claim(ctx context.Context, id string, lease time.Duration) (*Cla
 // Next waits for a job of these pools, or else of DefaultPool, and claims it.
 // Call it only with room to run the job: nothing is fetched ahead.
 func (q *Queue) Next(ctx context.Context, lease time.Duration, pools ...string) (*Claim, error) {
+	if err := checkLease(lease); err != nil {
+		return nil, err
+	}
 	if len(pools) == 0 {
 		pools = []string{DefaultPool}
 	}
@@ -99,7 +116,7 @@ func (q *Queue) first(ctx context.Context, l lane, lease time.Duration) (*Claim,
 // claim has nobody to fence off.
 func (q *Queue) take(ctx context.Context, id string, lease time.Duration, msg jetstream.Msg) (*Claim, record, error) {
 	if !validID(id) {
-		return nil, record{}, ErrNotFree
+		return nil, record{}, fmt.Errorf("job %q: %w", id, ErrNotFound)
 	}
 	holder := rand.Text()
 	for {

@@ -13,7 +13,8 @@ import (
 	"example.com/mm/queue"
 )
 
-// Format is the version that new entries carry.
+// Format is the version that new entries carry. Raise the queue's format with
+// it: an older worker fails a job whose log it cannot read, but leaves one whose record it cannot.
 const Format = 1
 
 // Kind says which fields of an Entry are set.
@@ -75,7 +76,8 @@ const (
 // Decode reads one stored entry.
 func Decode(data []byte) (Entry, error) {
 	var entry Entry
-	if err := json.Unmarshal(data, &entry); err != nil {
+	// A later format may not fit an Entry, and its number is then the better error.
+	if err := json.Unmarshal(data, &entry); err != nil && entry.Format <= Format {
 		return entry, fmt.Errorf("reading the job's log: %w", err)
 	}
 	if entry.Format != Format {
