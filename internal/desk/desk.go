@@ -112,8 +112,13 @@ func (d *Desk) configure() error {
 		return err
 	}
 	d.config, d.ownEnv = c.Settings.Limits.Cap(all), own.Env
+	return d.chooseYolo(own, all)
+}
 
-	switch value := c.Settings.Env.Get("AGENT_YOLO"); strings.ToLower(value) {
+// chooseYolo says where yolo comes from, since one who names a profile may not know that it has it.
+func (d *Desk) chooseYolo(own, all config.Job) error {
+	source := "AGENT_YOLO"
+	switch value := d.choices.Settings.Env.Get(source); strings.ToLower(value) {
 	case "true", "1", "yes", "on":
 		d.Yolo = true
 	case "false", "0", "no", "off":
@@ -121,8 +126,15 @@ func (d *Desk) configure() error {
 		if d.Yolo = own.Yolo && all.Yolo; all.Yolo && !own.Yolo {
 			d.warnings = append(d.warnings, "yolo is passed over, since it comes from "+config.RepoFile+" or a job; to mean it, set AGENT_YOLO=true")
 		}
+		source = d.choices.Config.Name
+		if profile, err := config.Resolve(own.Profile); err == nil && profile.Yolo {
+			source = "the profile " + own.Profile
+		}
 	default:
 		return fmt.Errorf("AGENT_YOLO is %q; make it true or false", value)
+	}
+	if d.Yolo {
+		d.warnings = append(d.warnings, source+" turns yolo on, so files are changed and commands run without asking; to be asked, set AGENT_YOLO=false")
 	}
 	return nil
 }

@@ -266,6 +266,22 @@ func TestDeskGoesOnAfterCtrlC(t *testing.T) {
 	}
 }
 
+func TestDeskLosesNoKeyAfterCtrlCInALongDiff(t *testing.T) {
+	const message = "a shorter file will do"
+	u := newDeskUser(t, testkit.Files{"notes.txt": "one\n"},
+		scripted.Use("write_file", `{"path":"long.txt","content":"`+strings.Repeat(`x\n`, 20000)+`"}`),
+		after(message, scripted.Say("As you wish.")))
+	u.sitsDown(nil)
+	u.says("write it")
+	u.sees("create long.txt")
+	u.types("\x03")
+	u.sees("Stopped.")
+	u.says(message)
+	u.sees("As you wish.")
+	u.leaves()
+	u.has(testkit.Files{"long.txt": ""})
+}
+
 func TestDeskDoesNotTrustTheRepositoryOrTheModel(t *testing.T) {
 	u := newDeskUser(t, testkit.Files{
 		".mm.yaml": "profile: gemma-coder\nyolo: true\nenv: {BASH_ENV: extra.sh}\nsetup: [touch first, echo 2 > second]\n",

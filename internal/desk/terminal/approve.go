@@ -15,25 +15,27 @@ import (
 
 // Ask implements desk.Front.
 func (t *Terminal) Ask(ctx context.Context, request desk.Request) (desk.Answer, error) {
-	t.present(request)
+	t.present(ctx, request)
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.await("running")
 	}()
-	for {
+	for ctx.Err() == nil {
 		// What was typed before the question was there is no answer to it. An editor
 		// keeps the keys that it has read ahead, so each question gets a new one.
 		dropTyped()
-		line, err := new(input).read(ctx, "  a/s/r/n? ")
+		// An editor that was left behind with its turn would take the keys of the next message.
+		line, err := new(input).read(t.life, "  a/s/r/n? ")
 		if err != nil {
-			return desk.Answer{}, errStopped
+			break
 		}
 		if answer, ok := parseAnswer(line); ok {
 			return answer, nil
 		}
 		fmt.Fprintln(t.out, "  Type a, s, r or n, and Enter. After r or n you can tell the model why.")
 	}
+	return desk.Answer{}, errStopped
 }
 
 // parseAnswer takes a yes only if it stands alone, so that a sentence which starts with "a" allows nothing.
@@ -43,24 +45,27 @@ func parseAnswer(line string) (desk.Answer, bool) {
 	return desk.Answer{Choice: choice, Why: strings.TrimSpace(why)}, known && (why == "" || choice == desk.Reject || choice == desk.Never)
 }
 
-// present shows all of what is asked for.
-func (v *view) present(request desk.Request) {
+// present shows all of what is asked for, unless the turn is stopped meanwhile.
+func (v *view) present(ctx context.Context, request desk.Request) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.await("")
 	for line := range strings.Lines(request.Command) {
-		v.quote(cli.Bold, line)
+		v.quote(ctx, cli.Bold, line)
 	}
 	for _, change := range request.Changes {
-		v.quote(cli.Bold, desk.Describe(change))
-		v.diff(change)
+		v.quote(ctx, cli.Bold, desk.Describe(change))
+		v.diff(ctx, change)
+	}
+	if ctx.Err() != nil {
+		return
 	}
 	v.line(cli.Yellow, "  "+request.Question)
 	key := func(letter string) string { return v.screen().Paint(cli.Bold, "["+letter+"]") }
 	v.line("", fmt.Sprintf("  %s once  %s %s for the session  %s reject  %s never", key("a"), key("s"), request.Call.Tool, key("r"), key("n")))
 }
 
-func (v *view) diff(change approval.Change) {
+func (v *view) diff(ctx context.Context, change approval.Change) {
 	before, after := change.Before, change.After
 	// Line ends are shown only where they are not all the same.
 	if both := before + after; strings.Count(both, "\r\n") == strings.Count(both, "\n") {
@@ -68,15 +73,18 @@ func (v *view) diff(change approval.Change) {
 	}
 	colours := map[byte]cli.Colour{'+': cli.Green, '-': cli.Red, '@': cyan, '\\': cli.Faint}
 	for line := range strings.Lines(strings.TrimPrefix(udiff.Unified("a", "b", before, after), "--- a\n+++ b\n")) {
-		v.quote(colours[line[0]], line)
+		v.quote(ctx, colours[line[0]], line)
 	}
 }
 
 // quote prints one line of what is to take effect, behind a bar. It does its own
 // wrapping, so that no run of spaces can make a line pass for another, or for ours.
-func (v *view) quote(colour cli.Colour, line string) {
+func (v *view) quote(ctx context.Context, colour cli.Colour, line string) {
 	screen, bar := v.screen(), "  │ "
 	for _, row := range wrap(desk.Visible(strings.TrimSuffix(line, "\n")), v.room()) {
+		if ctx.Err() != nil {
+			return
+		}
 		v.line("", screen.Paint(cli.Faint, bar)+screen.Paint(colour, row))
 		bar = "  ↪ "
 	}

@@ -32,6 +32,7 @@ func newShell() *readline.Shell {
 }
 
 // read returns a line, or several if they were pasted. Ctrl-C is readline.ErrInterrupt, and Ctrl-D io.EOF.
+// The editor cannot be called off, so ctx may end only when the program is to.
 func (in *input) read(ctx context.Context, prompt string) (string, error) {
 	if in.shell == nil {
 		in.shell = newShell()
@@ -56,8 +57,6 @@ func (in *input) read(ctx context.Context, prompt string) (string, error) {
 	case err := <-done:
 		return line, err
 	case <-ctx.Done():
-		// The editor cannot be called off, and takes Ctrl-C as a key. So this is a
-		// signal from elsewhere, and the program ends.
 		fmt.Fprint(os.Stderr, "\x1b[?2004l\r\n")
 		_ = term.Restore(stdin(), state) // the terminal may be gone
 		return "", context.Cause(ctx)

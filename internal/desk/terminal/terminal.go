@@ -29,6 +29,8 @@ var errStopped = errors.New("stopped")
 type Terminal struct {
 	view
 	messages input
+	// life ends with the program, where a turn's context ends with Ctrl-C too.
+	life context.Context
 }
 
 // Present reports whether there is a terminal at which a person can be asked.
@@ -46,7 +48,7 @@ func New(once bool) *Terminal {
 func (t *Terminal) Greet(s *desk.Session) {
 	terms := "asks before each change or command"
 	if s.Yolo {
-		terms = "yolo: changes files and runs commands without asking"
+		terms = "yolo"
 	}
 	t.line(cli.Bold, "mm in "+safetext.Line(s.Root, 500))
 	t.line(cli.Faint, safetext.Line(fmt.Sprintf("%s · profile %s · %s", cmp.Or(s.Model(), "a model"), s.Profile(), terms), 500))
@@ -132,6 +134,7 @@ func (t *Terminal) prompt(ctx context.Context) (string, error) {
 
 // turn runs a turn that Ctrl-C stops, and shows its question or its failure.
 func (t *Terminal) turn(ctx context.Context, s *desk.Session, message string) (agentloop.Outcome, error) {
+	t.life = ctx
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	interrupts := make(chan os.Signal, 1)
