@@ -168,10 +168,14 @@ func (s *Session) bring(ctx context.Context, git boxedGit) (string, error) {
 	}
 	var conflict error
 	for _, patch := range slices.DeleteFunc(patches, func(patch []byte) bool { return len(patch) == 0 }) {
-		if _, err := git.run(ctx, patch, "apply", "--reverse", "--check", "--whitespace=nowarn"); err == nil {
+		// A change of mode applies both ways, and so does one to lines that have a twin. The closer fit decides.
+		forward, clash := git.misfits(ctx, patch)
+		if back, err := git.misfits(ctx, patch, "--reverse"); err == nil && (clash != nil || back <= forward) {
 			return there, nil
 		}
-		if _, conflict = git.run(ctx, patch, "apply", "--check", "--whitespace=nowarn"); conflict != nil {
+		if clash != nil {
+			_, conflict = git.run(ctx, patch, "apply", "--check", "--whitespace=nowarn") // this says it in fewer words
+			conflict = cmp.Or(conflict, clash)
 			continue
 		}
 		// Once begun, this is not to be left half done.
@@ -221,6 +225,18 @@ func (s *Session) patchFromLog(ctx context.Context) ([]byte, error) {
 type boxedGit struct{ box *sandbox.Box }
 
 func (g boxedGit) run(ctx context.Context, input []byte, args ...string) (string, error) {
+	stdout, _, err := g.output(ctx, input, args...)
+	return stdout, err
+}
+
+// misfits tries a patch. It returns how many remarks git makes, which is one
+// more for each hunk that is not at its line, and each mode that is not as expected.
+func (g boxedGit) misfits(ctx context.Context, patch []byte, flags ...string) (int, error) {
+	_, remarks, err := g.output(ctx, patch, append([]string{"apply", "--check", "--verbose", "--whitespace=nowarn"}, flags...)...)
+	return strings.Count(remarks, "\n"), err
+}
+
+func (g boxedGit) output(ctx context.Context, input []byte, args ...string) (_, _ string, _ error) {
 	var stdout, stderr strings.Builder
 	result, err := g.box.Run(ctx, sandbox.Command{
 		Args: append([]string{"git"}, args...), Stdin: bytes.NewReader(input), Stdout: &stdout, Stderr: &stderr, Timeout: 5 * time.Minute,
@@ -228,7 +244,7 @@ func (g boxedGit) run(ctx context.Context, input []byte, args ...string) (string
 	if err == nil && (result.ExitCode != 0 || result.TimedOut) {
 		err = errors.New("git: " + safetext.Line(strings.ReplaceAll(strings.TrimSpace(stderr.String()), "\nerror:", ";"), 400))
 	}
-	return stdout.String(), err
+	return stdout.String(), stderr.String(), err
 }
 
 func (g boxedGit) inHead(ctx context.Context, commit string) bool {
