@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/proto"
 	"github.com/tidwall/gjson"
 
@@ -148,13 +149,14 @@ func markupStaysText(d *dashboard) {
 	d.model.Add(
 		use("bash", map[string]string{"command": "cat page.html"}),
 		use("write_file", map[string]string{"path": name, "content": markup("line") + "\nif admin \u202e{\u200d\x1b[8m\rhidden\n"}),
-		scripted.Say(markup("answer")+" [a link](javascript:alert(1))"))
+		scripted.Say(markup("answer")+" [a link](javascript:alert(1))\n```\n"+markup("fenced")+"\n```\nafter"))
 	d.start().signIn()
 	d.submit("--repo", testkit.Repo(d.t, testkit.Files{"page.html": markup("output"), ".mm.yaml": "validate: {checks: []}"}), "--title", markup("title"), markup("request"))
 	d.press(".jobs a", markup("title"))
 	d.see("h1", markup("title"))
 	d.see("#request", markup("request"))
 	d.see(".prose", markup("answer"))
+	d.expect(`document.querySelector(".prose code").textContent`, "```\n"+markup("fenced")+"\n```")
 	d.see(".diff h3", markup("name")+"U+202Etxt.sh")
 	d.see(".row.added", markup("line"))
 	d.see(".row.added", "if admin U+202E{U+200D U+001B[8mCRhidden")
@@ -278,6 +280,9 @@ func cancelledAndRetried(d *dashboard) {
 	d.expectCount("#all li", 1)
 	d.write("#all input", "acme/web")
 	d.see("#all", "No job matches")
+	testkit.Must(d.t, d.see("#all select", "").Select([]string{"Queued"}, true, rod.SelectorTypeText))
+	d.press(".tile[aria-current]", "Queued")
+	d.see("#all", "a stored job")
 	d.open("#/jobs/zzzzzzzzzzzz")
 	d.see("main", "no job has the id")
 	d.open("#/nowhere")
@@ -311,6 +316,8 @@ func batchAndSchedule(d *dashboard) {
 	d.see(".row.deleted", "wrold")
 	d.press("nav a", "Batches")
 	d.see("td", "2 of 2")
+	d.press("nav a", "Jobs")
+	d.see("#all .badge", "Skipped")
 
 	d.press("nav a", "Schedules")
 	d.see("main", "No schedules yet")

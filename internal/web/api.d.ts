@@ -39,7 +39,7 @@ interface Job extends Judgement {
 
 interface ListedJob {
   id: string; state: State; reason: string; verdict: Verdict; headline: string; detail: string;
-  repo: string; batch?: string; created: string; ended?: string;
+  skipped?: string; repo: string; batch?: string; created: string; ended?: string;
 }
 
 interface JobList { jobs: ListedJob[]; next: string }

@@ -60,16 +60,19 @@ func (d Dashboard) patch(out http.ResponseWriter, r *http.Request) {
 }
 
 func (d Dashboard) diff(r *http.Request, job queue.Job) (diffPart, error) {
-	from, err := number(r, "from", 0, 0, math.MaxInt)
+	after, err := number(r, "after", 0, 0, math.MaxInt)
 	if err != nil {
 		return diffPart{}, err
+	}
+	file := r.URL.Query().Get("file")
+	if file != "" && after > 0 {
+		return diffPart{}, refusef(http.StatusBadRequest, "after and file each say where to start; give one of them")
 	}
 	patch, err := d.Queue.Patch(r.Context(), job.ID)
 	if err != nil {
 		return diffPart{}, err
 	}
-	file := r.URL.Query().Get("file")
-	part := partOf(string(patch), from, file)
+	part := partOf(string(patch), after, file)
 	if file != "" && len(part.Rows) == 0 {
 		return part, refusef(http.StatusNotFound, "the job's diff has no file %.200q", file)
 	}

@@ -45,9 +45,9 @@ func (d Dashboard) log(r *http.Request, job queue.Job) (logPart, error) {
 	if err := errors.Join(badAfter, badLimit, badClip); err != nil {
 		return logPart{}, err
 	}
-	ctx, known := r.Context(), stateOf(r.URL.Query().Get("wait"))
+	ctx, known := r.Context(), stateOf(r.URL.Query().Get("while"))
 	if !known.Ended() && !slices.Contains([]queue.State{"", queue.Queued, queue.Running, queue.Waiting}, known) {
-		return logPart{}, refusef(http.StatusBadRequest, "wait is %.40q; make it the state of the last reply", known)
+		return logPart{}, refusef(http.StatusBadRequest, "while is %.40q; make it the state of the last reply", known)
 	}
 	for began := time.Now(); ; {
 		part, err := d.logPart(ctx, job, uint64(after), limit, most)

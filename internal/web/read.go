@@ -38,6 +38,7 @@ type listedJob struct {
 	State    queue.State   `json:"state"`
 	Reason   queue.Reason  `json:"reason"`
 	Verdict  queue.Verdict `json:"verdict"`
+	Skipped  queue.Skip    `json:"skipped,omitempty"`
 	Headline string        `json:"headline"`
 	Detail   string        `json:"detail"`
 	Repo     string        `json:"repo"`
@@ -65,7 +66,7 @@ func (d Dashboard) list(r *http.Request) (jobList, error) {
 	list := jobList{Jobs: []listedJob{}, Next: page.Next}
 	for _, job := range page.Jobs {
 		list.Jobs = append(list.Jobs, listedJob{
-			ID: job.ID, State: job.State, Reason: job.Reason, Verdict: job.Verdict,
+			ID: job.ID, State: job.State, Reason: job.Reason, Verdict: job.Verdict, Skipped: job.Skipped,
 			Headline: line(cmp.Or(job.Title, job.Spec.Title, job.Spec.Request, job.Spec.Run)), Detail: line(cmp.Or(job.Question, job.Detail)),
 			Repo: job.Spec.Repo, Batch: job.Spec.Batch, Created: job.Created, Ended: job.Ended,
 		})
@@ -76,7 +77,19 @@ func (d Dashboard) list(r *http.Request) (jobList, error) {
 func line(text string) string { return safetext.Line(start(text, 2000), 200) }
 
 func (d Dashboard) counts(r *http.Request) (map[queue.State]int, error) {
-	return d.Queue.Counts(r.Context())
+	counts, err := d.Queue.Counts(r.Context())
+	return withZeros(counts, append([]queue.State{queue.Queued, queue.Running, queue.Waiting}, ends...)), err
+}
+
+var ends = []queue.State{queue.Succeeded, queue.NeedsReview, queue.Failed, queue.Cancelled}
+
+// withZeros has a number for each of the states, so that a script need not tell none from null.
+func withZeros(counts map[queue.State]int, states []queue.State) map[queue.State]int {
+	all := map[queue.State]int{}
+	for _, state := range states {
+		all[state] = counts[state]
+	}
+	return all
 }
 
 type period struct {
@@ -101,7 +114,7 @@ func (d Dashboard) activity(r *http.Request) ([]period, error) {
 	found, err := d.Queue.Activity(r.Context(), since, step)
 	var periods []period
 	for _, p := range found[max(0, len(found)-count):] {
-		periods = append(periods, period{p.Start, p.Ended, p.InputTokens, p.OutputTokens})
+		periods = append(periods, period{p.Start, withZeros(p.Ended, ends), p.InputTokens, p.OutputTokens})
 	}
 	return periods, err
 }

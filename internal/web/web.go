@@ -3,6 +3,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
@@ -11,6 +12,8 @@ import (
 	"html"
 	"io"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"example.com/mm/internal/batch"
@@ -62,21 +65,24 @@ func (d Dashboard) Handler() http.Handler {
 
 func (d Dashboard) api() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /api/jobs", asJSON(d.list))
-	mux.Handle("POST /api/jobs", asJSON(d.submit))
-	mux.Handle("GET /api/jobs/{id}", ofJob(d, func(_ *http.Request, job queue.Job) (queue.Job, error) { return job, nil }))
-	mux.Handle("GET /api/jobs/{id}/log", ofJob(d, d.log))
-	mux.Handle("GET /api/jobs/{id}/diff", ofJob(d, d.diff))
-	mux.HandleFunc("GET /api/jobs/{id}/patch", d.patch)
-	mux.Handle("POST /api/jobs/{id}/answer", ofJob(d, d.answer))
-	mux.Handle("POST /api/jobs/{id}/cancel", ofJob(d, d.cancel))
-	mux.Handle("POST /api/jobs/{id}/retry", ofJob(d, d.retry))
-	mux.Handle("GET /api/counts", asJSON(d.counts))
-	mux.Handle("GET /api/activity", asJSON(d.activity))
-	mux.Handle("GET /api/workers", asJSON(d.workers))
-	mux.Handle("GET /api/batches", asJSON(d.batches))
-	mux.Handle("GET /api/batches/{name}", asJSON(d.batch))
-	mux.Handle("GET /api/schedules", asJSON(d.schedules))
+	route := func(pattern string, serve http.Handler, parameters ...string) {
+		mux.Handle(pattern, taking(parameters, serve))
+	}
+	route("GET /api/jobs", asJSON(d.list), "state", "repo", "limit", "after")
+	route("POST /api/jobs", asJSON(d.submit))
+	route("GET /api/jobs/{id}", ofJob(d, func(_ *http.Request, job queue.Job) (queue.Job, error) { return job, nil }))
+	route("GET /api/jobs/{id}/log", ofJob(d, d.log), "after", "limit", "while", "clip")
+	route("GET /api/jobs/{id}/diff", ofJob(d, d.diff), "after", "file")
+	route("GET /api/jobs/{id}/patch", http.HandlerFunc(d.patch))
+	route("POST /api/jobs/{id}/answer", ofJob(d, d.answer))
+	route("POST /api/jobs/{id}/cancel", ofJob(d, d.cancel))
+	route("POST /api/jobs/{id}/retry", ofJob(d, d.retry))
+	route("GET /api/counts", asJSON(d.counts))
+	route("GET /api/activity", asJSON(d.activity), "step", "periods")
+	route("GET /api/workers", asJSON(d.workers))
+	route("GET /api/batches", asJSON(d.batches))
+	route("GET /api/batches/{name}", asJSON(d.batch))
+	route("GET /api/schedules", asJSON(d.schedules))
 	mux.HandleFunc("/", func(out http.ResponseWriter, r *http.Request) {
 		fail(out, refusef(http.StatusNotFound, "the API has no %s %.200s; docs/api.md lists its routes", r.Method, r.URL.Path))
 	})
@@ -110,6 +116,25 @@ func (d Dashboard) guard(next http.Handler) http.Handler {
 		} else {
 			next.ServeHTTP(out, r)
 		}
+	})
+}
+
+// taking refuses all but the named parameters, since a filter that is mistyped would else select every job.
+func taking(parameters []string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		for name, values := range query {
+			if !slices.Contains(parameters, name) {
+				err = fmt.Errorf("there is no parameter %.40q; this route takes %s", name, cmp.Or(strings.Join(parameters, ", "), "none"))
+			} else if len(values) > 1 && name != "state" {
+				err = fmt.Errorf("%s is given more than once", name)
+			}
+		}
+		if err != nil {
+			fail(out, refusef(http.StatusBadRequest, "the query: %w", err))
+			return
+		}
+		next.ServeHTTP(out, r)
 	})
 }
 

@@ -242,7 +242,10 @@ func TestSteering(t *testing.T) {
 	for _, route := range []string{"GET /api/jobs/zzzzzzzzzzzz", "GET /api/jobs/*/patch", "GET /api/batches/none", "GET " + job + "/cancel", "GET " + job + "/diff?file=a"} {
 		s.call(404, route, "")
 	}
-	for _, query := range []string{"jobs?state=done", "jobs?limit=0", "jobs?after=x", "activity?step=1s", "activity?periods=401", job[5:] + "/log?after=-1", job[5:] + "/log?wait=30"} {
+	for _, query := range []string{
+		"jobs?state=done", "jobs?limit=0", "jobs?after=x", "activity?step=1s", "activity?periods=401", job[5:] + "/log?after=-1", job[5:] + "/log?while=30",
+		"jobs?status=failed", "jobs?state=%zz", "jobs?repo=a&repo=b", "counts?state=failed", job[5:] + "/diff?file=a&after=1",
+	} {
 		s.call(400, "GET /api/"+query, "")
 	}
 }
@@ -260,14 +263,14 @@ func TestListsAndSums(t *testing.T) {
 	s.expect(first, "jobs.#.state", `["running","failed"]`)
 	s.expect(s.call(200, "GET /api/jobs?after="+first.Get("next").Str, ""), "[jobs.#.state,next]", `[["succeeded"],""]`)
 	s.expect(s.call(200, "GET /api/jobs?state=Failed,+succeeded&repo=API", ""), "jobs.#.state", `["succeeded"]`)
-	s.expect(s.call(200, "GET /api/counts", ""), "@ugly", `{"failed":1,"running":1,"succeeded":1}`)
+	s.expect(s.call(200, "GET /api/counts", ""), "@ugly", `{"cancelled":0,"failed":1,"needs_review":0,"queued":0,"running":1,"succeeded":1,"waiting":0}`)
 
 	periods := s.call(200, "GET /api/activity?step=168h&periods=3", "").Array()
 	var failed, tokens int64
 	for _, p := range periods {
 		failed, tokens = failed+p.Get("jobs.failed").Int(), tokens+p.Get("input_tokens").Int()
 	}
-	if len(periods) != 3 || failed != 1 || tokens != 140 {
+	if len(periods) != 3 || periods[0].Get("jobs.cancelled").Raw != "0" || failed != 1 || tokens != 140 {
 		t.Errorf("the periods are %v", periods)
 	}
 }
@@ -292,7 +295,7 @@ func TestLogInParts(t *testing.T) {
 		replied := make(chan gjson.Result, 1)
 		go func() {
 			defer close(replied)
-			replied <- s.call(200, log+"?wait="+state+"&after="+part.Get("entries.0.position").Raw, "")
+			replied <- s.call(200, log+"?while="+state+"&after="+part.Get("entries.0.position").Raw, "")
 		}()
 		s.call(200, "GET /api/counts", "")
 		news()

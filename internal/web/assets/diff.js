@@ -15,12 +15,12 @@ export function diffView(path, signal, job) {
   const files = job.files ?? [];
   const rows = h("div", "diff");
   const problem = h("p", { class: "error", role: "alert" });
-  const more = button("Loading…", () => attempt(more, problem, () => load({ from: next }, false)), "more");
+  const more = button("Loading…", () => attempt(more, problem, () => load({ after: next }, false)), "more");
   const fromStart = button("Show from the first file", () => attempt(fromStart, problem, () => load({}, true)), "more");
   let [next, latest] = [0, 0];
 
   /**
-   * @param {{from?: number, file?: string}} place
+   * @param {{after?: number, file?: string}} place
    * @param {boolean} anew
    */
   const load = async (place, anew) => {

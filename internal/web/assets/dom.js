@@ -153,6 +153,15 @@ export function inParts(element, total, size, draw) {
   return all;
 }
 
+// A fenced block, which ends with the text if it is not closed, or a word between backticks.
+const codeInProse = /(^```[^]*?(?:^```|(?![^]))|`[^`\n]+`)/m;
+
+/**
+ * Returns prose with its code in a font of fixed width. Every character stays, the backticks too.
+ * @param {string} text
+ */
+const withCode = (text) => text.split(codeInProse).map((part, i) => (i % 2 ? h("code", part.startsWith("```") ? "fenced" : "", part) : part));
+
 /**
  * Returns text of any length.
  * @param {string} text
@@ -164,7 +173,7 @@ export function longText(text, look = "prose") {
   const whole = (/** @type {number} */ at) => (/[\udc00-\udfff]/.test(text.charAt(at)) ? at + 1 : at);
   return inParts(h("div", { class: look, tabindex: look === "code" && "0" }), text.length, 50_000, (from, to) => {
     const part = text.slice(whole(from), whole(to));
-    return look === "code" ? exact(part) : part;
+    return look === "code" ? exact(part) : withCode(part);
   });
 }
 

@@ -3,7 +3,7 @@
 import { get, post, repeat } from "./api.js";
 import { diffView } from "./diff.js";
 import { button, exact, fill, fold, h, longText, outsideLink, refresh } from "./dom.js";
-import { attempt, badge, batchLink, card, compact, count, facts, field, form, heading, jobAddress, loading, number, shortRepo, when } from "./parts.js";
+import { attempt, batchLink, card, compact, count, facts, field, form, heading, jobAddress, jobBadge, loading, number, shortRepo, when } from "./parts.js";
 import { Clock } from "./times.js";
 import { Transcript } from "./transcript.js";
 import { judgement } from "./verdict.js";
@@ -56,10 +56,10 @@ async function follow(root, signal, job) {
   repeat(signal, 1000, async () => (ended(job.state) ? "done" : void drawTimes()));
   await repeat(signal, 0, async () => {
     // After a failure, a reply that was held back would leave the page saying that it is not up to date.
-    const wait = connected && caughtUp ? job.state : "";
+    const known = connected && caughtUp ? job.state : "";
     connected = false;
     /** @type {LogPart} */
-    const part = await get(path + "/log", signal, { after, clip: 600, wait });
+    const part = await get(path + "/log", signal, { after, clip: 600, while: known });
     // The record also changes with a new stage, and when a job is put off.
     if (part.state !== job.state || (caughtUp && (!part.entries.length || part.entries.some((entry) => entry.kind !== "agent")))) job = await get(path, signal);
     for (const entry of part.entries) {
@@ -111,7 +111,7 @@ function header(job, problem) {
   const cancel = async () => void (confirm("Cancel this job? Nothing of it will be published.") && (await post(`jobs/${job.id}/cancel`)));
   return [
     h("div", "", heading(line.slice(0, 100).join("") + (line.length > 100 ? "…" : "")),
-      h("p", "meta", h("span", { role: "status" }, badge(job.state)), h("span", "dotted",
+      h("p", "meta", h("span", { role: "status" }, jobBadge(job)), h("span", "dotted",
         h("span", { title: job.spec.repo }, shortRepo(job.spec.repo)), h("span", "mono", job.id), h("span", "", "submitted ", when(job.created))))),
     ended(job.state) ? button("Retry", (b) => attempt(b, problem, retry)) : button("Cancel", (b) => attempt(b, problem, cancel), "danger"),
   ];
@@ -137,7 +137,7 @@ function request(spec) {
 function outcomeOf(job) {
   const title = job.reason ? `Failed: ${job.reason.replaceAll("_", " ")}` : job.skipped ? "Skipped" : "Put off";
   return [
-    job.detail && h("p", "notice " + job.state, h("strong", "", title), job.detail),
+    job.detail && h("p", "notice " + (job.skipped ? "skipped" : job.state), h("strong", "", title), job.detail),
     Boolean(job.verdict || job.findings?.length) && card(job.verdict ? "Verdict" : "Findings", h("div", { class: "padded", id: "verdict" }, judgement(job))),
     job.answer && card("The model's answer", h("div", "padded", longText(job.answer))),
   ];

@@ -3,7 +3,7 @@
 import { get, repeat } from "./api.js";
 import { activityCard } from "./chart.js";
 import { button, fill, h, refresh } from "./dom.js";
-import { badge, card, choice, empty, heading, jobAddress, loading, number, shortRepo, when, words } from "./parts.js";
+import { card, choice, empty, heading, jobAddress, jobBadge, loading, number, shortRepo, when, words } from "./parts.js";
 import { workersInBrief } from "./workers.js";
 
 /** @type {State[]} */
@@ -18,7 +18,15 @@ export async function jobsPage({ root, signal, query }) {
   const first = h("div", "stack");
   const workers = h("div", "", loading());
   const activity = activityCard(signal);
-  const all = jobList(signal, query, (filtered) => (first.hidden = filtered));
+  /** @type {Counts | undefined} */
+  let counted;
+  let chosen = "";
+  const drawTiles = () => refresh(tiles, [counted, chosen], () => counted && states.slice(0, 6).map((state) => tile(state, counted?.[state] ?? 0, state === chosen)));
+  const all = jobList(signal, query, ({ state, repo }) => {
+    first.hidden = Boolean(state || repo);
+    chosen = state;
+    drawTiles();
+  });
   const title = heading("Jobs");
   title.className = "unshown";
   fill(root, title, tiles, h("div", "columns", h("div", "stack", first, all.element), h("aside", "stack", activity.element, card("Workers", workers))));
@@ -28,7 +36,8 @@ export async function jobsPage({ root, signal, query }) {
     const [counts, standing, ...lists] = await Promise.all([
       get("counts", signal), get("workers", signal), ...urgent.map(([state]) => get("jobs", signal, { state, limit: 5 })),
     ]);
-    refresh(tiles, counts, () => states.slice(0, 6).map((state) => tile(state, counts[state] ?? 0, query.get("state") === state)));
+    counted = counts;
+    drawTiles();
     refresh(workers, standing, workersInBrief);
     const groups = urgent.map(([state, name], i) => ({ state, name, jobs: lists[i].jobs, total: counts[state] ?? 0 }));
     refresh(first, groups, () => groups.filter(({ jobs }) => jobs.length).map(({ state, name, jobs, total }) =>
@@ -51,7 +60,7 @@ function rows(jobs) {
   return h("ul", "jobs", jobs.map((job) => {
     const result = job.reason ? "reason: " + job.reason : job.verdict && "verdict: " + job.verdict;
     return h("li", "", h("a", { href: jobAddress(job.id) },
-      badge(job.state),
+      jobBadge(job),
       h("span", "what", h("strong", "", job.headline),
         h("small", "dotted", h("span", { title: job.repo }, shortRepo(job.repo)), job.batch && h("span", "", "batch " + job.batch),
           (job.detail || result) && h("span", "", job.detail || result.replaceAll("_", " ")))),
@@ -63,7 +72,7 @@ function rows(jobs) {
  * Returns the list of all jobs, with its filters. They are kept in the address, for reloads and links.
  * @param {AbortSignal} signal
  * @param {URLSearchParams} query
- * @param {(filtered: boolean) => void} onFilter
+ * @param {(filter: {state: string, repo: string}) => void} onFilter
  */
 function jobList(signal, query, onFilter) {
   const state = choice([["", "Any state"], ...states.map((s) => /** @type {[string, string]} */ ([s, words(s)]))], { "aria-label": "State" }, query.get("state") ?? "");
@@ -82,7 +91,7 @@ function jobList(signal, query, onFilter) {
       const mine = AbortSignal.any([signal, asking.signal]);
       const filter = { state: state.value, repo: repo.value.trim() };
       const filtered = Boolean(filter.state || filter.repo);
-      onFilter(filtered);
+      onFilter(filter);
       const turn = (/** @type {string[]} */ to) => {
         trail = to;
         load();

@@ -10,6 +10,9 @@ export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).repl
 /** @param {string} state of a job, a batch or a worker */
 export const badge = (state) => h("span", "badge " + state, words(state));
 
+/** @param {Job | ListedJob} job that was skipped has succeeded, but must not look as if it had done its work */
+export const jobBadge = (job) => badge(job.skipped && job.state === "succeeded" ? "skipped" : job.state);
+
 const plain = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 export const number = plain.format;
