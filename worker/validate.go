@@ -1,10 +1,10 @@
 package worker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"time"
@@ -94,14 +94,14 @@ func (j *job) gateOn(ctx context.Context, base string) *gate.Gate {
 	return g
 }
 
-// rehearse gives the gate a head start when the agent is about to test its
-// change, which is often its last step. That takes cores that no job needs.
-func (j *job) rehearse(ctx context.Context, calls []agentloop.Call) {
-	tests := func(call agentloop.Call) bool {
-		return call.Name == "bash" && bytes.Contains(call.Args, []byte("go test"))
-	}
+var testsAll = regexp.MustCompile(`go test [^;&|]*\./\.\.\.`)
+
+// judgeAhead gives the gate a head start when the agent is about to run all the
+// tests on its change, which is often its last step. That takes cores that no job needs.
+func (j *job) judgeAhead(ctx context.Context, calls []agentloop.Call) {
+	tests := func(call agentloop.Call) bool { return call.Name == "bash" && testsAll.Match(call.Args) }
 	if j.Spec.Expect != queue.ExpectAnswer && j.saved.Tree != j.start.Tree && slices.ContainsFunc(calls, tests) && 2*int(j.w.busy.Load()) <= runtime.GOMAXPROCS(0) {
-		j.gateOn(ctx, j.repo.Base().Tree).Rehearse(ctx, j.saved.Tree)
+		j.gateOn(ctx, j.repo.Base().Tree).Begin(ctx, j.saved.Tree)
 	}
 }
 

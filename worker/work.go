@@ -150,7 +150,10 @@ func (j *job) record(ctx context.Context, kit *outfit.Kit, event agentloop.Event
 			j.warn(ctx, "the workspace could not be saved: "+err.Error())
 		}
 	}
-	j.rehearse(ctx, event.Calls)
+	if entry.Snapshot != nil && j.gate != nil {
+		j.gate.Close() // its head start was on an earlier tree
+	}
+	j.judgeAhead(ctx, event.Calls)
 	if event.Usage.Requests > 0 {
 		j.w.metrics.Used(j.modelName, queue.Usage(event.Usage))
 		// Stored with the reply, so that a job that is cancelled still says what it cost.

@@ -64,9 +64,9 @@ type Options struct {
 // Gate judges the trees of one job, one at a time.
 type Gate struct {
 	Options
-	base      *tree
-	baseRuns  map[string]*run // by memo key
-	rehearsal *rehearsal
+	base     *tree
+	baseRuns map[string]*run // by memo key
+	ahead    *headStart
 }
 
 // Judgement is what the gate says of a tree.
@@ -96,8 +96,7 @@ func New(opts Options) *Gate {
 type trial struct {
 	*Gate
 	scratch string
-	// ready, until it is used, is the bench that a rehearsal left for the result.
-	ready   *bench
+	step    func(text string, took time.Duration)
 	result  *tree
 	changes []gitops.Change
 	code    *claims.Comparison
@@ -116,14 +115,19 @@ type trial struct {
 
 // Judge gives a tree its verdict, against the base. An error is never the tree's fault.
 func (g *Gate) Judge(ctx context.Context, tree string) (Judgement, error) {
-	t := g.rehearsed(ctx, tree)
-	if t == nil {
-		var err error
-		if t, err = g.open(tree); err != nil {
-			return Judgement{}, err
-		}
+	if j, ok := g.begun(ctx, tree); ok {
+		return j, nil
 	}
-	defer t.close()
+	return g.judge(ctx, tree, g.Step)
+}
+
+func (g *Gate) judge(ctx context.Context, tree string, step func(string, time.Duration)) (Judgement, error) {
+	t, err := g.open(tree)
+	if err != nil {
+		return Judgement{}, err
+	}
+	defer os.RemoveAll(t.scratch)
+	t.step = step
 	for _, stage := range []func(context.Context) error{t.runResult, t.runBase, t.weighFailures, t.weighParents, t.weighTests, t.tryAddedTests} {
 		if err := stage(ctx); err != nil {
 			return Judgement{}, err
@@ -155,27 +159,11 @@ func (g *Gate) open(hash string) (t *trial, err error) {
 	return t, t.makeScratch()
 }
 
-func (t *trial) close() {
-	if t.ready != nil {
-		t.ready.close()
-	}
-	os.RemoveAll(t.scratch)
-}
-
 func (t *trial) unchanged() bool { return t.result == t.base }
 
 func (t *trial) runResult(ctx context.Context) (err error) {
-	if b := t.ready; b != nil {
-		t.ready = nil
-		t.now, err = b.runOnce(ctx)
-	} else {
-		t.now, err = t.observe(ctx, t.resultPlan())
-	}
+	t.now, err = t.observe(ctx, plan{tree: t.result, checks: t.checks, rerun: true, untilUnbuilt: !t.unchanged()})
 	return err
-}
-
-func (t *trial) resultPlan() plan {
-	return plan{tree: t.result, checks: t.checks, rerun: true, untilUnbuilt: !t.unchanged()}
 }
 
 // runBase gets the base's results, if they can change the verdict or the evidence.

@@ -66,7 +66,13 @@ func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.runOnce(ctx)
+	defer b.close()
+	r, err := b.runAll(ctx)
+	if err == nil && b.ranOutOfRoom(r) {
+		// Failures that are the disk's doing would blame the change, or on the base, excuse it.
+		return nil, fmt.Errorf("run the checks: %w", syscall.ENOSPC)
+	}
+	return r, err
 }
 
 func (t *trial) openBench(ctx context.Context, p plan) (*bench, error) {
@@ -93,24 +99,13 @@ func (t *trial) openBench(ctx context.Context, p plan) (*bench, error) {
 		b.checkout.Close()
 		return nil, err
 	}
+	b.deadline = time.Now().Add(b.Config.Timeout)
 	return b, nil
 }
 
 func (b *bench) close() {
 	b.box.Close()
 	b.checkout.Close()
-}
-
-// runOnce uses up the bench.
-func (b *bench) runOnce(ctx context.Context) (*run, error) {
-	defer b.close()
-	b.deadline = time.Now().Add(b.Config.Timeout)
-	r, err := b.runAll(ctx)
-	if err == nil && b.ranOutOfRoom(r) {
-		// Failures that are the disk's doing would blame the change, or on the base, excuse it.
-		return nil, fmt.Errorf("run the checks: %w", syscall.ENOSPC)
-	}
-	return r, err
 }
 
 func writeFiles(dir string, files map[string]string) error {
@@ -230,6 +225,6 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	o.absorb(reports, b.tree)
 	// A pipe or an `|| true` hides go's status, and nothing excuses a required check.
 	o.Passed = o.Passed && (!c.Required || !o.troubled())
-	b.Step(b.label+c.Command+suffix, result.Duration)
+	b.step(b.label+c.Command+suffix, result.Duration)
 	return o, nil
 }

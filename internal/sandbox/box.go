@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"example.com/mm/internal/disk/space"
+	"example.com/mm/internal/sandbox/gocache"
 )
 
 // Spec describes one checkout to a Host.
@@ -91,6 +92,9 @@ func (b *Box) open(ctx context.Context) error {
 	}
 	if err := lendDownloads(b.slot.shared, b.seen.repo, b.slot.dir); err != nil {
 		return err
+	}
+	if b.host.tools.goEnv != nil {
+		gocache.Flatten(filepath.Join(b.slot.dir, unusedCacheDir))
 	}
 	for name, content := range b.host.tools.files {
 		if err := writeAtomically(filepath.Join(b.slot.dir, name), content); err != nil {

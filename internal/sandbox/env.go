@@ -24,6 +24,9 @@ func (b *Box) environment(s *session, dir string, extra []string) []string {
 	return environ(env)
 }
 
+// unusedCacheDir is GOCACHE, which the go command opens even when GOCACHEPROG serves in its place.
+const unusedCacheDir = "go-cache"
+
 func (b *Box) baseEnvironment() map[string]string {
 	own := func(name string) string { return filepath.Join(b.seen.private, name) }
 	env := maps.Clone(b.host.tools.env)
@@ -33,7 +36,7 @@ func (b *Box) baseEnvironment() map[string]string {
 		// The machine's git settings may hold credentials, and git gives up on a file that it may not read.
 		"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0",
 
-		"GOCACHE": own("go-cache"), "GOCACHEPROG": b.builds().Program(b.seen.self), "GOMODCACHE": own(goModDir),
+		"GOCACHE": own(unusedCacheDir), "GOCACHEPROG": b.builds().Program(b.seen.self), "GOMODCACHE": own(goModDir),
 
 		"CARGO_HOME": own(cargoDir), "RUSTUP_AUTO_INSTALL": "0",
 
@@ -61,10 +64,6 @@ func (b *Box) baseEnvironment() map[string]string {
 func (b *Box) builds() gocache.Cache {
 	return gocache.Cache{Top: filepath.Join(b.seen.private, goBuildDir), Lower: []string{b.seen.std, filepath.Join(b.seen.repo, goBuildDir)}}
 }
-
-// TestKeeper returns a value for go test's -exec that runs no test, and spares
-// this box's later runs from linking them. See package gocache.
-func (b *Box) TestKeeper() string { return b.builds().Keeper(b.seen.self) }
 
 var targetPattern = regexp.MustCompile(`(?m)(^|/|\x{feff})target/?\**\s*$`)
 

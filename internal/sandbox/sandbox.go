@@ -245,3 +245,9 @@ func (h *Host) forget(b *Box) {
 	defer h.mu.Unlock()
 	delete(h.boxes, b)
 }
+
+// Isolated reports whether the commands of two boxes share nothing but the
+// package sources: no port, no database and no other host.
+func (h *Host) Isolated() bool {
+	return h.mode == ModeBubblewrap && h.opts.Network != NetworkOn && len(h.opts.Ports)+len(h.opts.Hosts) == 0
+}

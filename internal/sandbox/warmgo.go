@@ -57,7 +57,7 @@ func (w *warmer) warmGo(ctx context.Context, found manifests) {
 	// Only bubblewrap gives each checkout the same path. And Go's key for a link
 	// leaves out C libraries, so a kept binary could hide a job's change to one.
 	if w.host.mode == ModeBubblewrap && !slices.Contains(imports, "C") {
-		steps[0] = []string{"go", "test", "-buildvcs=false", "-exec=" + w.box.TestKeeper(), "./..."}
+		steps[0] = []string{"go", "test", "-buildvcs=false", "-exec=" + w.box.builds().Keeper(w.box.seen.self), "./..."}
 	}
 	if len(found.dirs("go.sum")) == 0 {
 		steps = steps[:1] // with no dependencies, go vet has little to learn ahead

@@ -200,3 +200,16 @@ func (c Cache) put(action, output, body []byte) (cacheResponse, error) {
 	entry := fmt.Sprintf("v1 %x %x %20d %20d\n", action, output, len(body), now.UnixNano())
 	return stored, whole.Write(cachePath(c.Top, action, "-a"), strings.NewReader(entry), 0o600)
 }
+
+// Flatten spares the go command from making the 256 folders of a cache of its own,
+// and a box from removing them, which together took a twentieth of a tiny job's work.
+// Each name becomes a hard link to one symbolic link to dir itself. If that
+// fails, the go command makes what is missing.
+func Flatten(dir string) {
+	first := filepath.Join(dir, "00")
+	if os.Mkdir(dir, 0o700) != nil || os.Symlink(".", first) != nil {
+		return
+	}
+	for i := 1; i < 256 && os.Link(first, filepath.Join(dir, hex.EncodeToString([]byte{byte(i)}))) == nil; i++ {
+	}
+}
