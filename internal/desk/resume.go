@@ -174,8 +174,8 @@ func (s *Session) bring(ctx context.Context, git boxedGit) (string, error) {
 			return there, nil
 		}
 		if clash != nil {
-			_, conflict = git.run(ctx, patch, "apply", "--check", "--whitespace=nowarn") // this says it in fewer words
-			conflict = cmp.Or(conflict, clash)
+			_, brief := git.run(ctx, patch, "apply", "--check", "--whitespace=nowarn")
+			conflict = cmp.Or(brief, clash)
 			continue
 		}
 		// Once begun, this is not to be left half done.

@@ -282,6 +282,15 @@ func TestDeskLosesNoKeyAfterCtrlCInALongDiff(t *testing.T) {
 	u.has(testkit.Files{"long.txt": ""})
 }
 
+func TestDeskEndsOneRequestAtASignalDuringAQuestion(t *testing.T) {
+	u := newDeskUser(t, nil, bashStep("touch unwanted"))
+	u.sitsDown(nil, "-p", "leave a mark")
+	u.sees("a/s/r/n? ")
+	testkit.Must(t, u.cmd.Process.Signal(os.Interrupt))
+	u.exits(5)
+	u.has(testkit.Files{"unwanted": ""})
+}
+
 func TestDeskDoesNotTrustTheRepositoryOrTheModel(t *testing.T) {
 	u := newDeskUser(t, testkit.Files{
 		".mm.yaml": "profile: gemma-coder\nyolo: true\nenv: {BASH_ENV: extra.sh}\nsetup: [touch first, echo 2 > second]\n",

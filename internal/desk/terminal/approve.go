@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -26,7 +27,7 @@ func (t *Terminal) Ask(ctx context.Context, request desk.Request) (desk.Answer, 
 		// keeps the keys that it has read ahead, so each question gets a new one.
 		dropTyped()
 		// An editor that was left behind with its turn would take the keys of the next message.
-		line, err := new(input).read(t.life, "  a/s/r/n? ")
+		line, err := new(input).read(cmp.Or(t.conversation, ctx), "  a/s/r/n? ")
 		if err != nil {
 			break
 		}

@@ -29,8 +29,8 @@ var errStopped = errors.New("stopped")
 type Terminal struct {
 	view
 	messages input
-	// life ends with the program, where a turn's context ends with Ctrl-C too.
-	life context.Context
+	// conversation outlasts its turns. It is nil for one request, whose turn ends the program if it is stopped.
+	conversation context.Context
 }
 
 // Present reports whether there is a terminal at which a person can be asked.
@@ -102,6 +102,7 @@ func (t *Terminal) Once(ctx context.Context, s *desk.Session, message string) er
 func (t *Terminal) Converse(ctx context.Context, s *desk.Session) error {
 	const help = "Ctrl-C stops a turn, /new forgets the conversation, and Ctrl-D or /exit leaves."
 	t.line(cli.Faint, help)
+	t.conversation = ctx
 	for {
 		message, err := t.prompt(ctx)
 		switch message = strings.TrimSpace(message); {
@@ -134,7 +135,6 @@ func (t *Terminal) prompt(ctx context.Context) (string, error) {
 
 // turn runs a turn that Ctrl-C stops, and shows its question or its failure.
 func (t *Terminal) turn(ctx context.Context, s *desk.Session, message string) (agentloop.Outcome, error) {
-	t.life = ctx
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	interrupts := make(chan os.Signal, 1)
