@@ -68,6 +68,8 @@ func Main(root *cobra.Command) int {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		root.Version = info.Main.Version
 	}
+	// Left to itself cobra takes -v too, and a submit that was meant to be verbose would exit 0 with no job.
+	root.Flags().Bool("version", false, "print the version")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())

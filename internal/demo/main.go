@@ -73,7 +73,7 @@ func (d *demo) show(ctx context.Context) (err error) {
 		return err
 	}
 	if _, err := exec.LookPath(d.submit); err != nil {
-		return fmt.Errorf("%s is not built; run `make demo` at the top of the repository", d.submit)
+		return fmt.Errorf("%s is not built; run `make build` at the top of the repository", d.submit)
 	}
 	if d.dir, err = os.MkdirTemp("", "mm-demo-"); err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/trigger"
 	"example.com/mm/queue"
 	"example.com/mm/worker"
@@ -57,15 +58,16 @@ type serveFlags struct {
 func Command() *cobra.Command {
 	p, f := new(program), new(serveFlags)
 	root := &cobra.Command{
-		Use: "mm-worker", Short: "Run coding jobs from a queue", Long: about, Example: examples, Args: cobra.NoArgs,
+		Use: "mm-worker", Short: "Run coding jobs from a queue", Long: about, Example: examples, Args: noRequest,
 		RunE: func(cmd *cobra.Command, _ []string) error { return p.serve(cmd, f) },
 	}
+	root.SuggestionsMinimumDistance = 2
 	root.Flags().IntVar(&f.concurrency, "concurrency", 1, "run `N` jobs at once")
 	root.Flags().DurationVar(&f.lease, "lease", 30*time.Second, "how long a dead worker's job stays with it")
 	root.Flags().StringArrayVar(&f.allow, "allow-repo", nil, "take repositories whose host/path matches `PATTERN`; repeatable")
 	root.Flags().StringArrayVar(&f.pools, "pool", nil, "take the jobs of the pool `NAME`; repeatable (default \"default\")")
 	root.Flags().DurationVar(&f.drain, "drain", 20*time.Second, "how long running jobs may go on after SIGTERM")
-	root.Flags().StringVar(&f.http, "http", "", "serve the dashboard, /healthz, /readyz, /metrics and /webhook on `ADDR`; \":8080\" is loopback")
+	root.Flags().StringVar(&f.http, "http", "", "serve the dashboard, /healthz, /readyz, /metrics and /webhook on `ADDR`; \":8081\" is loopback")
 	root.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "log each step of each job")
 	root.PersistentFlags().StringVar(&p.config, "config", "", "the worker's settings `FILE` (default $MM_HOME/worker.yaml)")
 	root.PersistentFlags().StringVar(&p.sandbox, "sandbox", "", "the sandbox `MODE`: auto, bubblewrap, landlock or none (default auto)")
@@ -73,6 +75,17 @@ func Command() *cobra.Command {
 	p.place.AddFlags(root)
 	root.AddCommand(p.agent(), p.eval(), p.doctor())
 	return root
+}
+
+// noRequest tells a mistyped subcommand from something that was meant for mm-submit.
+func noRequest(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if like := cmd.SuggestionsFor(args[0]); len(like) > 0 {
+		return fmt.Errorf("there is no command %q; did you mean %q? See mm-worker --help", args[0], phrase.Nearest(args[0], like))
+	}
+	return fmt.Errorf("there is no command %q; see mm-worker --help. To queue or follow a job, use mm-submit", args[0])
 }
 
 func (p *program) settings() (config.Worker, error) {

@@ -28,11 +28,11 @@ func listen(address string) (net.Listener, error) {
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, fmt.Errorf(`--http is %q; write it like ":8080" for loopback, or "0.0.0.0:8080"`, address)
+		return nil, fmt.Errorf(`--http is %q; write it like ":8081" for loopback, or "0.0.0.0:8081"`, address)
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 	if err != nil {
-		return nil, fmt.Errorf("--http: %w", err)
+		return nil, fmt.Errorf("--http: %w; choose another address", err)
 	}
 	return listener, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -77,6 +78,9 @@ func (p *program) addDetach(cmd *cobra.Command) {
 
 var commandLike = regexp.MustCompile(`^[a-z]+$`)
 
+// workerCommands are mm-worker's. With --repo, which the doctor takes too, one would pass for a request.
+var workerCommands = []string{"agent", "doctor", "eval"}
+
 // oneRequest keeps a mistyped subcommand, or a request that lost its quotes, from becoming a job.
 func oneRequest(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
@@ -84,6 +88,9 @@ func oneRequest(cmd *cobra.Command, args []string) error {
 			return nil
 		}
 		return errors.New(`say what to do, as in: mm-submit "fix the failing test"; see mm-submit --help`)
+	}
+	if slices.Contains(workerCommands, args[0]) && !cmd.Flags().Changed("run") {
+		return fmt.Errorf("there is no command %q here; run mm-worker %[1]s", args[0])
 	}
 	if word := args[0]; len(word) > 2 && len(args) <= 2 && !cmd.Flags().Changed("repo") {
 		if like := cmd.SuggestionsFor(word); len(like) > 0 {

@@ -96,10 +96,10 @@ func (p *program) list() *cobra.Command {
 			return p.withClient(cmd, func(c *client) error { return c.list(filter, cmp.Or(limit, math.MaxInt)) })
 		},
 	}
-	cmd.Flags().StringSliceVar(&states, "state", nil, "only jobs in these `states`, such as running,waiting")
-	cmd.Flags().StringVar(&filter.Repo, "repo", "", "only jobs whose repository has this `text` in its name")
-	cmd.Flags().IntVar(&limit, "limit", 50, "the most jobs to list; 0 for all")
-	cmd.Flags().StringVar(&filter.After, "after", "", "go on from the `place` that a list gave at its end")
+	cmd.Flags().StringSliceVar(&states, "state", nil, "only jobs in these `STATES`, such as running,waiting")
+	cmd.Flags().StringVar(&filter.Repo, "repo", "", "only jobs whose repository has this `TEXT` in its name")
+	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` jobs; 0 for all")
+	cmd.Flags().StringVar(&filter.After, "after", "", "go on from the `PLACE` that a list gave at its end")
 	return cmd
 }
 

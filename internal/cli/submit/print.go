@@ -9,6 +9,7 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/each"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/internal/verdict"
 	"example.com/mm/queue"
@@ -68,7 +69,7 @@ func rowsOf(job queue.Job) (rows []row) {
 	}
 	add("finding", each.Map(job.Findings, func(f queue.Finding) string { return fmt.Sprintf("%s %s: %s", f.Kind, f.Subject, f.Detail) })...)
 	if usage := job.Usage; usage.Requests > 0 {
-		add("model", fmt.Sprintf("%d requests, %d tokens in, %d out", usage.Requests, usage.InputTokens, usage.OutputTokens))
+		add("model", fmt.Sprintf("%s, %d tokens in, %d out", phrase.Count(usage.Requests, "request"), usage.InputTokens, usage.OutputTokens))
 	}
 	switch delivery := job.Delivery; {
 	case delivery != nil:
