@@ -231,7 +231,7 @@ func (c *Checkout) Spec() sandbox.Spec {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	mounts := slices.Compact(slices.Sorted(slices.Values(append([]string{c.control()}, c.mounts...))))
-	return sandbox.Spec{Repo: c.repo.remote.Key(), Dir: c.dir, ReadOnly: mounts, Writable: []string{c.scratch()}}
+	return sandbox.Spec{Repo: c.repo.remote.Key(), Dir: c.dir, Tree: c.origin, ReadOnly: mounts, Writable: []string{c.scratch()}}
 }
 
 // Close takes the checkout's folder away. Its sandbox must be closed first.

@@ -51,23 +51,33 @@ func isForeign(folder string) bool {
 
 func (s scan) names() []string { return slices.Sorted(maps.Keys(s)) }
 
-// sources returns a server's files, in order. Those under testdata are no part of the program.
+// sources returns a server's files, in order.
 func (s scan) sources(server Server) []string {
-	return slices.DeleteFunc(s.names(), func(name string) bool {
-		return !server.handles(name) || strings.Contains("/"+name, "/testdata/")
-	})
+	return slices.DeleteFunc(s.names(), func(name string) bool { return !server.isSource(name) })
+}
+
+// isSource leaves out files under testdata, which are no part of the program.
+func (s Server) isSource(name string) bool {
+	return s.handles(name) && !strings.Contains("/"+name, "/testdata/")
 }
 
 // needs says whether the workspace is written in the server's language.
 func (s scan) needs(server Server) bool {
-	marked := len(server.Markers) == 0
-	for name := range s {
-		marked = marked || slices.ContainsFunc(server.Markers, func(marker string) bool {
+	return s.has(server.isSource) && (len(server.Markers) == 0 || s.has(func(name string) bool {
+		return slices.ContainsFunc(server.Markers, func(marker string) bool {
 			matches, _ := path.Match(marker, path.Base(name))
 			return matches
 		})
+	}))
+}
+
+func (s scan) has(match func(name string) bool) bool {
+	for name := range s {
+		if match(name) {
+			return true
+		}
 	}
-	return marked && len(s.sources(server)) > 0
+	return false
 }
 
 func (s scan) differs(name string, now fs.FileInfo) bool {

@@ -11,6 +11,7 @@ import (
 
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/sandbox/gocache"
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 // Spec describes one checkout to a Host.
@@ -19,6 +20,8 @@ type Spec struct {
 	Repo string
 	// Dir is the checkout on this machine. Commands may change it.
 	Dir string
+	// Tree, if set, is the hash of what Dir holds, which spares Warm a second look at it.
+	Tree string
 	// Env is the job's environment.
 	Env map[string]string
 	// ReadOnly and Writable are more folders, visible at their own paths even
@@ -137,7 +140,7 @@ func (b *Box) launch(ctx context.Context) (*session, error) {
 	if err := os.Mkdir(b.slot.tmp(), 0o700); err != nil {
 		return nil, err
 	}
-	config := supervisorConfig{MemoryMB: b.host.opts.MemoryMB, Processes: b.host.opts.Processes}
+	config := supervisor.Config{MemoryMB: b.host.opts.MemoryMB, Processes: b.host.opts.Processes}
 	var forwards []forward
 	if b.host.mode == ModeBubblewrap {
 		forwards = b.host.network.forwards
@@ -162,14 +165,14 @@ func (b *Box) launch(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
-func (b *Box) supervisorCommand(config supervisorConfig) (*exec.Cmd, error) {
+func (b *Box) supervisorCommand(config supervisor.Config) (*exec.Cmd, error) {
 	switch b.host.mode {
 	case ModeBubblewrap:
 		return b.bubblewrapCommand(config)
 	case ModeLandlock:
 		return b.landlockCommand(config)
 	default:
-		return exec.Command(b.host.self, roleSupervisor, config.encode()), nil
+		return exec.Command(b.host.self, supervisor.Role, config.Encode()), nil
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 // Go's build cache is keyed by paths, so they are the same in every box.
@@ -105,7 +107,7 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
+func (b *Box) bubblewrapCommand(config supervisor.Config) (*exec.Cmd, error) {
 	args := slices.Concat(isolation(), []string{
 		// Files in memory would escape the bound on memory, so both are on disk.
 		"--bind", b.slot.tmp(), b.seen.tmp, "--bind", b.slot.tmp(), "/dev/shm", "--symlink", b.seen.tmp, "/var/tmp",
@@ -143,7 +145,7 @@ func (b *Box) bubblewrapCommand(config supervisorConfig) (*exec.Cmd, error) {
 		"--ro-bind", b.host.stdDir(), b.seen.std,
 		"--ro-bind", b.host.self, b.seen.self,
 		"--remount-ro", "/dev", "--remount-ro", "/",
-		b.seen.self, roleSupervisor, config.encode())
+		b.seen.self, supervisor.Role, config.Encode())
 	return exec.Command("bwrap", args...), nil
 }
 

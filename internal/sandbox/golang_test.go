@@ -381,3 +381,18 @@ func TestNoBuildIsKeptThatCouldIncludeAnotherFoldersFile(t *testing.T) {
 		})
 	}
 }
+
+func TestWarmServesGoBuildAndFollowsTheTree(t *testing.T) {
+	testkit.Need(t, "go")
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	spec := newSpec(t, h, testkit.Files{"README": "no code yet"})
+	spec.Tree = "first"
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	testkit.Write(t, spec.Dir, testkit.Files{
+		"go.mod": "module example.com/leaves\n\ngo 1.24\n", "b/b.go": "package b\n",
+		"a/a.go": "package a\n", "a/a_test.go": "package a\n\nimport \"testing\"\n\nfunc TestA(*testing.T) {}\n",
+	})
+	spec.Tree = "second"
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	equal(t, startBox(t, h, spec).ok("echo 'var X int' >>b/b.go; go build -x ./..."+compiled), "example.com/leaves/b")
+}

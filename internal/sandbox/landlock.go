@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 // What each version of Landlock added.
@@ -57,7 +59,7 @@ var (
 	landlockDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 )
 
-func (b *Box) landlockCommand(config supervisorConfig) (*exec.Cmd, error) {
+func (b *Box) landlockCommand(config supervisor.Config) (*exec.Cmd, error) {
 	h := b.host
 	rules := landlockRules{
 		Read: slices.Concat(landlockReads, around(h.view.paths, h.view.masks(h.view.paths)), b.spec.ReadOnly,
@@ -69,8 +71,7 @@ func (b *Box) landlockCommand(config supervisorConfig) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Landlocked = true
-	cmd := exec.Command(h.self, roleLandlock, config.encode())
+	cmd := exec.Command(h.self, roleLandlock, config.Encode())
 	cmd.Stdin = bytes.NewReader(encoded)
 	return cmd, nil
 }

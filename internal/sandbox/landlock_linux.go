@@ -13,6 +13,8 @@ import (
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 func landlockABI() int {
@@ -25,7 +27,7 @@ func landlockABI() int {
 
 // enterLandlock confines this thread and has it become the supervisor, which
 // leaves no thread of the process with the old rights.
-func enterLandlock(in io.Reader, supervisorConfig string) error {
+func enterLandlock(in io.Reader, encodedConfig string) error {
 	var rules landlockRules
 	if err := json.NewDecoder(in).Decode(&rules); err != nil {
 		return err
@@ -35,12 +37,12 @@ func enterLandlock(in io.Reader, supervisorConfig string) error {
 		return err
 	}
 	runtime.LockOSThread()
-	volunteerForOOMKiller()
+	supervisor.VolunteerForOOMKiller()
 	config, allowed := rules.compile()
 	if err := errors.Join(restrictThread(config, allowed...), dropCapabilities()); err != nil {
 		return fmt.Errorf("enter Landlock: %w", err)
 	}
-	return syscall.Exec(self, []string{self, roleSupervisor, supervisorConfig}, nil)
+	return syscall.Exec(self, []string{self, roleConfined, encodedConfig}, nil)
 }
 
 func (r landlockRules) compile() (landlock.Config, []landlock.Rule) {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/disk/space"
+	"example.com/mm/internal/sandbox/supervisor"
 	"example.com/mm/internal/testkit"
 )
 
@@ -192,7 +193,7 @@ func (b testBox) ok(script string) string {
 func (b testBox) fails(script string) string {
 	b.t.Helper()
 	result, out := b.run(script)
-	if result.ExitCode == 0 || result.ExitCode == exitNotFound || result.TimedOut {
+	if result.ExitCode == 0 || result.ExitCode == supervisor.ExitNotFound || result.TimedOut {
 		b.t.Fatalf("should be refused: %s\n%+v\n%s", script, result, out)
 	}
 	return out

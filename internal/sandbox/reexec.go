@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 // The first argument with which this binary runs itself in another role.
 const (
-	roleSupervisor = "--mm-sandbox-supervisor"
-	roleLandlock   = "--mm-sandbox-landlock"
+	roleLandlock = "--mm-sandbox-landlock"
+	// roleConfined is the supervisor under Landlock.
+	roleConfined = "--mm-sandbox-confined"
 )
 
 // The roles are taken here, not in main, so that every program and test that
@@ -20,8 +23,8 @@ func init() {
 	}
 	var err error
 	switch os.Args[1] {
-	case roleSupervisor:
-		err = supervise(os.Args[2])
+	case roleConfined:
+		err = supervisor.Run(os.Args[2], confineSignals)
 	case roleLandlock:
 		err = enterLandlock(os.Stdin, os.Args[2])
 	default:

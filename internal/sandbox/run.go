@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 const (
@@ -104,12 +106,12 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Result, error) {
 	}
 	result.Limit = cmp.Or(result.Limit, p.session.gateway.refusedSince(began))
 	if errors.Is(err, errTooMuchOutput) {
-		result.ExitCode, err = exitKilled, nil
+		result.ExitCode, err = supervisor.ExitKilled, nil
 		result.Limit = fmt.Sprintf("The command was killed for printing more than %d bytes.", cmp.Or(cmd.MaxOutput, defaultMaxOutput))
 	}
 	if p.err != nil {
 		p.session.stop()
-		result.ExitCode, result.Limit = exitKilled, restartedNews
+		result.ExitCode, result.Limit = supervisor.ExitKilled, restartedNews
 		_, _, err = b.running(ctx)
 	}
 	return result, cmp.Or(ctx.Err(), err)
@@ -139,7 +141,7 @@ func (b *Box) begin(ctx context.Context, cmd Command, server bool, stdio [3]*os.
 			return placed{}, err
 		}
 		dir := filepath.Join(b.Dir(), cmd.Dir)
-		req := request{Args: cmd.Args, Dir: dir, Env: b.environment(s, dir, cmd.Env), Server: server}
+		req := supervisor.Request{Args: cmd.Args, Dir: dir, Env: b.environment(s, dir, cmd.Env), Server: server}
 		p := placed{session: s, restarted: restarted, endSetup: func() {}}
 		if cmd.Setup {
 			p.endSetup = s.gateway.beginSetup()
@@ -160,7 +162,7 @@ func (b *Box) begin(ctx context.Context, cmd Command, server bool, stdio [3]*os.
 // its standard error.
 func (b *Box) Spawn(ctx context.Context, args []string) (io.ReadWriteCloser, error) {
 	var ours, theirs [3]*os.File
-	defer func() { closeFiles(theirs[:]...) }()
+	defer func() { supervisor.CloseFiles(theirs[:]...) }()
 	var errs [3]error
 	theirs[0], ours[0], errs[0] = os.Pipe()
 	ours[1], theirs[1], errs[1] = os.Pipe()
@@ -171,7 +173,7 @@ func (b *Box) Spawn(ctx context.Context, args []string) (io.ReadWriteCloser, err
 		p, err = b.begin(ctx, Command{Args: args}, true, theirs)
 	}
 	if err != nil {
-		closeFiles(ours[:]...)
+		supervisor.CloseFiles(ours[:]...)
 		return nil, err
 	}
 	s := &server{name: args[0], call: p.call, stdin: ours[0], stdout: ours[1]}
@@ -216,7 +218,7 @@ func (s *server) end() {
 }
 
 func (s *server) Close() error {
-	closeFiles(s.stdin, s.stdout)
+	supervisor.CloseFiles(s.stdin, s.stdout)
 	s.end()
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/mm/internal/sandbox/supervisor"
 	"example.com/mm/internal/testkit"
 )
 
@@ -185,7 +186,7 @@ func TestRunAfterTheSupervisorDied(t *testing.T) {
 			Args: Shell("echo; read -t 600"), Stdin: blockedReader(t), Stdout: signalWriter(func() { _ = process.Kill() }),
 		})
 		testkit.Must(t, err)
-		equal(t, result.ExitCode, exitKilled)
+		equal(t, result.ExitCode, supervisor.ExitKilled)
 		equal(t, result.Limit, restartedNews)
 		result, _ = b.run(":")
 		equal(t, result.ExitCode, 0)
@@ -203,7 +204,7 @@ func TestBoundsOutput(t *testing.T) {
 	b := emptyBox(t, Options{Mode: ModeBubblewrap})
 	result, out := b.with(Command{MaxOutput: 1000}, `tr '\0' x </dev/zero`)
 	equal(t, len(out), 1000)
-	equal(t, result.ExitCode, exitKilled)
+	equal(t, result.ExitCode, supervisor.ExitKilled)
 	contains(t, result.Limit, "more than 1000 bytes")
 	result, _ = b.with(Command{MaxOutput: 4}, `echo abc`)
 	equal(t, result.Limit, "")
@@ -214,7 +215,7 @@ func TestBoundsMemory(t *testing.T) {
 		b := emptyBox(t, Options{Mode: mode, MemoryMB: 150})
 		b.ok(`sleep 600 & echo $! >pid`)
 		result, _ := b.run(`helper hog; echo survived`)
-		equal(t, result.ExitCode, exitKilled)
+		equal(t, result.ExitCode, supervisor.ExitKilled)
 		contains(t, result.Limit, "150 MB of memory")
 		b.ok(`kill $(cat pid)`) // the bystander lives
 	})
@@ -225,7 +226,7 @@ func TestBoundsProcesses(t *testing.T) {
 		b := emptyBox(t, Options{Mode: mode, Processes: 20})
 		// A fork bomb that stops by itself at 63 processes.
 		result, _ := b.run(`bomb() { if (($1)); then bomb $(($1-1)) & bomb $(($1-1)) & wait; else exec sleep 600; fi; }; bomb 5`)
-		equal(t, result.ExitCode, exitKilled)
+		equal(t, result.ExitCode, supervisor.ExitKilled)
 		contains(t, result.Limit, "20 processes")
 		result, out := b.run("echo calm")
 		equal(t, out, "calm")

@@ -18,6 +18,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 // The values of Options.Mode.
@@ -110,6 +112,9 @@ type Host struct {
 	// awaited has, by checkout, the function that ends the hold that Warm took for its box.
 	awaited sync.Map
 
+	manifestsMu sync.Mutex
+	manifests   map[string]manifests // by repository
+
 	mu    sync.Mutex
 	boxes map[*Box]struct{} // nil once closed
 }
@@ -121,12 +126,12 @@ func Open(ctx context.Context, opts Options) (*Host, error) {
 	}
 	opts.Network = cmp.Or(opts.Network, NetworkDeps)
 	opts.Processes = cmp.Or(opts.Processes, defaultProcesses)
-	opts.MemoryMB = cmp.Or(opts.MemoryMB, machineMemoryMB()/2)
+	opts.MemoryMB = cmp.Or(opts.MemoryMB, supervisor.MachineMemoryMB()/2)
 	var err error
 	if opts.CacheDir, err = makeCacheDir(opts.CacheDir); err != nil {
 		return nil, fmt.Errorf("create the sandbox's cache: %w", err)
 	}
-	h := &Host{opts: opts, boxes: map[*Box]struct{}{}}
+	h := &Host{opts: opts, boxes: map[*Box]struct{}{}, manifests: map[string]manifests{}}
 	if h.self, err = os.Executable(); err != nil {
 		return nil, fmt.Errorf("find this program: %w", err)
 	}

@@ -12,13 +12,11 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
-const (
-	startTimeout = time.Minute
-	// killTimeout is how long a supervisor gets to kill processes before it counts as broken.
-	killTimeout = 15 * time.Second
-)
+const startTimeout = time.Minute
 
 // session is the worker's end of one running supervisor.
 type session struct {
@@ -32,7 +30,7 @@ type session struct {
 
 // startSession runs a supervisor and waits until it has sent its listeners.
 func startSession(ctx context.Context, cmd *exec.Cmd, listeners int) (*session, error) {
-	control, theirs, err := socketPair()
+	control, theirs, err := supervisor.SocketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +79,11 @@ func (s *session) run(cmd *exec.Cmd) error {
 }
 
 func (s *session) receiveListeners(count int) error {
-	files, err := receiveFiles(s.control, count)
+	files, err := supervisor.ReceiveFiles(s.control, count)
 	if err != nil {
 		return err
 	}
-	defer closeFiles(files...)
+	defer supervisor.CloseFiles(files...)
 	for _, file := range files {
 		listener, err := net.FileListener(file)
 		if err != nil {
@@ -118,7 +116,7 @@ func (s *session) stop() {
 		}
 		select {
 		case <-s.exited:
-		case <-time.After(killTimeout):
+		case <-time.After(supervisor.KillTimeout):
 			_ = s.process.Kill() // fails only if it has just exited
 			<-s.exited
 		}
@@ -130,15 +128,15 @@ type call struct {
 	conn *net.UnixConn
 	done chan struct{}
 	// reply and err are set when done closes; err means that the supervisor died.
-	reply reply
+	reply supervisor.Reply
 	err   error
 }
 
 var errSupervisorGone = errors.New("the sandbox's supervisor is gone")
 
 // begin hands the supervisor a command and its three standard files.
-func (s *session) begin(req request, stdin, stdout, stderr *os.File) (*call, error) {
-	conn, theirs, err := socketPair()
+func (s *session) begin(req supervisor.Request, stdin, stdout, stderr *os.File) (*call, error) {
+	conn, theirs, err := supervisor.SocketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +145,7 @@ func (s *session) begin(req request, stdin, stdout, stderr *os.File) (*call, err
 		defer close(c.done)
 		c.err = gob.NewDecoder(conn).Decode(&c.reply)
 	}()
-	err = sendFiles(s.control, theirs, stdin, stdout, stderr)
+	err = supervisor.SendFiles(s.control, theirs, stdin, stdout, stderr)
 	go func() {
 		// macOS may shut a socket that is closed while it is still on its way.
 		defer theirs.Close()
@@ -170,6 +168,6 @@ func (s *session) begin(req request, stdin, stdout, stderr *os.File) (*call, err
 func (c *call) kill() {
 	// If either fails, so does the read of the reply.
 	_ = c.conn.CloseWrite()
-	_ = c.conn.SetDeadline(time.Now().Add(killTimeout))
+	_ = c.conn.SetDeadline(time.Now().Add(supervisor.KillTimeout))
 	<-c.done
 }

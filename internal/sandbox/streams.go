@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 var errTooMuchOutput = errors.New("too much output")
@@ -54,7 +56,7 @@ func openStreams(cmd Command) (*streams, error) {
 	return s, nil
 }
 
-func (s *streams) closeTheirs() { closeFiles(s.theirs[:]...) }
+func (s *streams) closeTheirs() { supervisor.CloseFiles(s.theirs[:]...) }
 
 // finish passes on what the command has written. No writer is used afterwards.
 func (s *streams) finish() error {

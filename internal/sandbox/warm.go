@@ -49,8 +49,8 @@ func buildEnvironment(jobEnv map[string]string) map[string]string {
 // repository that does not build is not an error.
 func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	env := buildEnvironment(spec.Env)
+	found, err := h.manifestsOf(spec)
 	spec = Spec{Repo: spec.Repo, Dir: spec.Dir, Env: env}
-	found, err := findManifests(spec.Dir)
 	if err != nil || len(found.files) == 0 {
 		return err
 	}
@@ -195,6 +195,25 @@ func (w *warmer) download(ctx context.Context, program string, cmd Command) {
 type manifests struct {
 	files  []string
 	digest string
+	tree   string // Spec.Tree
+}
+
+// manifestsOf remembers each repository's last, since looking walks the whole checkout.
+func (h *Host) manifestsOf(spec Spec) (manifests, error) {
+	h.manifestsMu.Lock()
+	found, ok := h.manifests[spec.Repo]
+	h.manifestsMu.Unlock()
+	if ok && spec.Tree != "" && found.tree == spec.Tree {
+		return found, nil
+	}
+	found, err := findManifests(spec.Dir)
+	if err == nil {
+		found.tree = spec.Tree
+		h.manifestsMu.Lock()
+		defer h.manifestsMu.Unlock()
+		h.manifests[spec.Repo] = found
+	}
+	return found, err
 }
 
 var manifestNames = []string{"go.mod", "go.sum", "go.work", "Cargo.lock", "package-lock.json"}

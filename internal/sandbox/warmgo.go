@@ -15,22 +15,24 @@ import (
 	"example.com/mm/internal/sandbox/gocache"
 )
 
-// compileSteps leave in the build cache what go build, go vet and go test need.
-// The last two keep different facts about each dependency, so both must run.
+// compileSteps leave in the build cache what go test, go build and go vet need.
 // With -V the linker stops at once; and were there a test binary, -exec would
-// keep it from running.
+// keep it from running. Tests compile a package that nothing imports only
+// together with its test files, and go vet keeps other facts than go test does.
 var compileSteps = [][]string{
 	{"go", "test", "-buildvcs=false", "-exec=true", "-ldflags=-V", "./..."},
+	{"go", "list", "-buildvcs=false", "-e", "-export", "./..."},
 	{"go", "vet", "-buildvcs=false", "./..."},
 }
 
 // stdPackage matches the import paths that a program may name.
 var stdPackage = regexp.MustCompile(`^[a-z][a-z0-9]*(/[a-z][a-z0-9]*)*$`)
 
-// listFormat prints, a line each: a standard package's name, "C" for another
-// that links C, and the folder of one that has C or assembly.
-const listFormat = `{{if .Standard}}{{.ImportPath}}{{else if or .CgoFiles .SwigFiles .SwigCXXFiles}}C
-{{.Dir}}/{{else if .SFiles}}{{.Dir}}/{{end}}`
+// listFormat prints, a line each: a standard package's name; and for another, its folder
+// after "in ", "C" if it links C, and its folder again if it has C or assembly.
+const listFormat = `{{if .Standard}}{{.ImportPath}}{{else}}in {{.Dir}}
+{{if or .CgoFiles .SwigFiles .SwigCXXFiles}}C
+{{.Dir}}/{{else if .SFiles}}{{.Dir}}/{{end}}{{end}}`
 
 func (w *warmer) warmGo(ctx context.Context, found manifests) {
 	modules := found.dirs("go.mod")
@@ -45,13 +47,19 @@ func (w *warmer) warmGo(ctx context.Context, found manifests) {
 		}})
 	}
 	imports := strings.Split(listed.String(), "\n")
+	folders := map[string]bool{}
 	for _, line := range imports {
 		if rest, ok := strings.CutPrefix(line, w.box.Dir()+"/"); ok {
 			w.includers = append(w.includers, filepath.Clean(rest))
+		} else if strings.HasPrefix(line, "in ") {
+			folders[line] = true
 		}
 	}
 	if w.err == nil {
 		w.err = w.host.buildStd(ctx, imports, w.box.spec.Env)
+	}
+	if len(folders) == 1 {
+		return // any change to the code would compile that package again
 	}
 	steps := slices.Clone(compileSteps)
 	// Only bubblewrap gives each checkout the same path. And Go's key for a link
@@ -60,7 +68,7 @@ func (w *warmer) warmGo(ctx context.Context, found manifests) {
 		steps[0] = []string{"go", "test", "-buildvcs=false", "-exec=" + w.box.builds().Keeper(w.box.seen.self), "./..."}
 	}
 	if len(found.dirs("go.sum")) == 0 {
-		steps = steps[:1] // with no dependencies, go vet has little to learn ahead
+		steps = steps[:2] // with no dependencies, go vet has little to learn ahead
 	}
 	w.compileGo(ctx, modules, steps)
 }

@@ -1,10 +1,8 @@
 //go:build !linux
 
-package sandbox
+package supervisor
 
 import (
-	"errors"
-	"io"
 	"slices"
 	"syscall"
 )
@@ -12,7 +10,9 @@ import (
 // Away from Linux there is only the mode "none", in which process groups are
 // the one handle on what a command started, and memory and processes are not bounded.
 
-func machineMemoryMB() int     { return 0 }
+// MachineMemoryMB is 0, for unknown.
+func MachineMemoryMB() int { return 0 }
+
 func protectSupervisor() error { return nil }
 func tagChildren(uint64)       {}
 func leaveKeyring()            {}
@@ -34,7 +34,3 @@ func (s *supervisor) killAll() {
 		_ = syscall.Kill(-group, syscall.SIGKILL)
 	}
 }
-
-func landlockABI() int                      { return 0 }
-func enterLandlock(io.Reader, string) error { return errors.ErrUnsupported }
-func confineSignals() error                 { return errors.ErrUnsupported }

@@ -1,4 +1,4 @@
-package sandbox
+package supervisor
 
 import (
 	"strings"
@@ -11,7 +11,8 @@ func FuzzParseStat(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		got, ok := parseStat(7, []byte("7 ("+name+") S 5 6 4"+strings.Repeat(" 1", 40)+"\n"))
-		equal(t, ok, true)
-		equal(t, got, process{pid: 7, parent: 5, session: 4})
+		if want := (process{pid: 7, parent: 5, session: 4}); !ok || got != want {
+			t.Fatalf("got %+v, %v; want %+v", got, ok, want)
+		}
 	})
 }

@@ -1,4 +1,4 @@
-package sandbox
+package supervisor
 
 import (
 	"bytes"
@@ -21,7 +21,8 @@ const (
 	tagLimit = unix.RLIMIT_LOCKS
 )
 
-func machineMemoryMB() int {
+// MachineMemoryMB returns the size of the machine's memory, or 0 if that is unknown.
+func MachineMemoryMB() int {
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) != nil {
 		return 0
@@ -35,7 +36,7 @@ func ownsNamespace() bool { return os.Getpid() == 1 }
 func protectSupervisor() error {
 	// When the machine runs out of memory, the kernel should pick the box, not
 	// the worker. Best effort: Landlock keeps /proc read-only, so it is set earlier there.
-	volunteerForOOMKiller()
+	VolunteerForOOMKiller()
 	return errors.Join(
 		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), // no ptrace, no /proc/1/mem or /proc/1/fd
 		unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0),
@@ -43,7 +44,8 @@ func protectSupervisor() error {
 	)
 }
 
-func volunteerForOOMKiller() {
+// VolunteerForOOMKiller has the kernel pick this process and its descendants before the worker.
+func VolunteerForOOMKiller() {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 }
 
@@ -134,7 +136,7 @@ func descendants() []process {
 
 // killWhere kills until none is left, since a process may fork while it is being listed.
 func killWhere(match func(process) bool) {
-	for deadline := time.Now().Add(killTimeout / 2); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(KillTimeout / 2); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		found := false
 		for _, p := range descendants() {
 			if match(p) {

@@ -1,4 +1,7 @@
-package sandbox
+// Package supervisor is the first process of a sandbox, and how the worker talks
+// to it. It imports little, so that its init runs before most others: that halves
+// the time that this binary takes to become a supervisor.
+package supervisor
 
 import (
 	"encoding/gob"
@@ -20,15 +23,15 @@ import (
 // Exit codes as shells give them.
 const (
 	exitCannotRun = 126
-	exitNotFound  = 127
+	ExitNotFound  = 127
 	exitSignalled = 128
-	exitKilled    = exitSignalled + int(syscall.SIGKILL)
+	ExitKilled    = exitSignalled + int(syscall.SIGKILL)
 )
 
 // supervisor is the first process of a box: it starts commands, reaps orphans
 // and holds the box to its bounds.
 type supervisor struct {
-	config supervisorConfig
+	config Config
 	forks  chan func() // run on the one thread that all commands descend from
 
 	mu      sync.Mutex
@@ -42,10 +45,26 @@ type child struct {
 	pid   int
 	tag   uint64 // inherited by all that it starts
 	limit string
-	done  chan reply
+	done  chan Reply
 }
 
-func supervise(encodedConfig string) error {
+// Role is the first argument with which this binary runs as a supervisor. The second is an encoded Config.
+const Role = "--mm-sandbox-supervisor"
+
+func init() {
+	if len(os.Args) < 3 || os.Args[1] != Role {
+		return
+	}
+	// Not os.Exit: in a binary built for tests, its hooks sleep or write coverage files.
+	if err := Run(os.Args[2], func() error { return nil }); err != nil {
+		fmt.Fprintln(os.Stderr, "mm sandbox:", err)
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}
+
+// Run serves commands until the worker hangs up. It first calls confine, on the thread that they all descend from.
+func Run(encodedConfig string, confine func() error) error {
 	runtime.GOMAXPROCS(2)
 	s := &supervisor{forks: make(chan func()), running: map[int]*child{}}
 	if err := json.Unmarshal([]byte(encodedConfig), &s.config); err != nil {
@@ -59,7 +78,7 @@ func supervise(encodedConfig string) error {
 	signal.Notify(make(chan os.Signal, 1))
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
-	if err := errors.Join(withholdInheritedFiles(), protectSupervisor(), s.startForking()); err != nil {
+	if err := errors.Join(withholdInheritedFiles(), protectSupervisor(), s.startForking(confine)); err != nil {
 		return err
 	}
 	if err := sendListeners(control, s.config.Listen); err != nil {
@@ -68,7 +87,7 @@ func supervise(encodedConfig string) error {
 	go s.reap(exits)
 	go s.watch()
 	for {
-		files, err := receiveFiles(control, 4)
+		files, err := ReceiveFiles(control, 4)
 		if err != nil {
 			s.mu.Lock() // for good: nothing may start after this
 			s.killAll()
@@ -95,16 +114,12 @@ func withholdInheritedFiles() error {
 	return err
 }
 
-func (s *supervisor) startForking() error {
+func (s *supervisor) startForking(confine func() error) error {
 	ready := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		leaveKeyring()
-		var err error
-		if s.config.Landlocked {
-			err = confineSignals()
-		}
-		ready <- err
+		ready <- confine()
 		for fork := range s.forks {
 			fork()
 		}
@@ -114,7 +129,7 @@ func (s *supervisor) startForking() error {
 
 func sendListeners(control *net.UnixConn, addresses []string) error {
 	var files []*os.File
-	defer func() { closeFiles(files...) }()
+	defer func() { CloseFiles(files...) }()
 	for _, address := range addresses {
 		tcp, err := net.ResolveTCPAddr("tcp", address)
 		if err != nil {
@@ -131,35 +146,35 @@ func sendListeners(control *net.UnixConn, addresses []string) error {
 		}
 		files = append(files, file)
 	}
-	return sendFiles(control, files...)
+	return SendFiles(control, files...)
 }
 
 func (s *supervisor) serve(socket *os.File, stdio []*os.File) {
-	defer closeFiles(stdio...)
+	defer CloseFiles(stdio...)
 	conn, err := unixConn(socket)
 	if err != nil {
 		return
 	}
 	defer conn.Close()
-	var req request
+	var req Request
 	if gob.NewDecoder(conn).Decode(&req) != nil {
 		return
 	}
-	var result reply
+	var result Reply
 	if c, err := s.start(req, stdio); err != nil {
 		fmt.Fprintln(stdio[2], err)
 		result.ExitCode = exitCannotRun
 		if errors.Is(err, fs.ErrNotExist) {
-			result.ExitCode = exitNotFound
+			result.ExitCode = ExitNotFound
 		}
 	} else {
-		closeFiles(stdio...)
+		CloseFiles(stdio...)
 		result = s.await(c, conn, req.Server)
 	}
 	_ = gob.NewEncoder(conn).Encode(result) // the worker may have stopped listening
 }
 
-func (s *supervisor) await(c *child, conn net.Conn, server bool) reply {
+func (s *supervisor) await(c *child, conn net.Conn, server bool) Reply {
 	hungUp := make(chan struct{})
 	go func() {
 		_, _ = conn.Read(make([]byte, 1)) // nothing more is ever sent
@@ -177,7 +192,7 @@ func (s *supervisor) await(c *child, conn net.Conn, server bool) reply {
 	}
 }
 
-func (s *supervisor) start(req request, stdio []*os.File) (*child, error) {
+func (s *supervisor) start(req Request, stdio []*os.File) (*child, error) {
 	if _, err := os.Stat(req.Dir); err != nil {
 		return nil, err
 	}
@@ -193,7 +208,7 @@ func (s *supervisor) start(req request, stdio []*os.File) (*child, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.count++
-	c := &child{tag: s.count, done: make(chan reply, 1)}
+	c := &child{tag: s.count, done: make(chan Reply, 1)}
 	forked := make(chan error)
 	s.forks <- func() {
 		tagChildren(c.tag)
@@ -252,7 +267,7 @@ func (s *supervisor) reapOne() bool {
 	}
 	if c := s.running[pid]; c != nil {
 		delete(s.running, pid)
-		result := reply{ExitCode: status.ExitStatus(), Limit: c.limit}
+		result := Reply{ExitCode: status.ExitStatus(), Limit: c.limit}
 		if status.Signaled() {
 			result.ExitCode = exitSignalled + int(status.Signal())
 		}

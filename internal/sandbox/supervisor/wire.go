@@ -1,4 +1,4 @@
-package sandbox
+package supervisor
 
 import (
 	"encoding/json"
@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 )
 
 // The worker and a supervisor share a control socket that carries only open
@@ -17,30 +18,37 @@ import (
 
 const controlFD = 3
 
-type supervisorConfig struct {
+// KillTimeout is how long a supervisor gets to kill processes before it counts as broken.
+const KillTimeout = 15 * time.Second
+
+// Config is what a supervisor is started with.
+type Config struct {
 	Listen              []string
 	MemoryMB, Processes int
-	Landlocked          bool
 }
 
-func (c supervisorConfig) encode() string {
+// Encode returns the argument that follows Role.
+func (c Config) Encode() string {
 	data, _ := json.Marshal(c) // strings and numbers always encode
 	return string(data)
 }
 
-type request struct {
+// Request is a command to start.
+type Request struct {
 	Args, Env []string
 	Dir       string
 	// Server means that what the command started dies when it exits.
 	Server bool
 }
 
-type reply struct {
+// Reply says how a command ended.
+type Reply struct {
 	ExitCode int
 	Limit    string
 }
 
-func socketPair() (*net.UnixConn, *os.File, error) {
+// SocketPair returns our end of a new socket, and the one to hand over.
+func SocketPair() (*net.UnixConn, *os.File, error) {
 	// macOS cannot set close-on-exec at creation, so keep forks out meanwhile.
 	syscall.ForkLock.RLock()
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -76,7 +84,8 @@ func unixConn(file *os.File) (*net.UnixConn, error) {
 	return unix, nil
 }
 
-func sendFiles(conn *net.UnixConn, files ...*os.File) error {
+// SendFiles passes open files to the other end.
+func SendFiles(conn *net.UnixConn, files ...*os.File) error {
 	var rights []byte
 	if len(files) > 0 {
 		fds := make([]int, len(files))
@@ -89,7 +98,8 @@ func sendFiles(conn *net.UnixConn, files ...*os.File) error {
 	return err
 }
 
-func receiveFiles(conn *net.UnixConn, count int) ([]*os.File, error) {
+// ReceiveFiles takes what one SendFiles passed, which must be so many files.
+func ReceiveFiles(conn *net.UnixConn, count int) ([]*os.File, error) {
 	rights := make([]byte, syscall.CmsgSpace(4*count))
 	n, size, _, _, err := conn.ReadMsgUnix(make([]byte, 1), rights)
 	if err != nil {
@@ -110,13 +120,14 @@ func receiveFiles(conn *net.UnixConn, count int) ([]*os.File, error) {
 		}
 	}
 	if len(files) != count {
-		closeFiles(files...)
+		CloseFiles(files...)
 		return nil, fmt.Errorf("received %d open files, not %d", len(files), count)
 	}
 	return files, nil
 }
 
-func closeFiles(files ...*os.File) {
+// CloseFiles closes each, whatever fails.
+func CloseFiles(files ...*os.File) {
 	for _, file := range files {
 		file.Close()
 	}
