@@ -45,14 +45,35 @@ func (j *job) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	// From here on, any attempt starts from this same commit. Nothing that is logged depends on that before setUp.
+	// One waits for the network and the other for the disk. Nothing that is logged depends on the pin before setUp.
+	unlessRefused, refuse := context.WithCancel(ctx)
+	defer refuse()
 	pinned := make(chan error, 1)
-	go func(job queue.Job) { pinned <- j.claim.Update(ctx, job) }(j.Job)
-	opened := j.openWorkspace(ctx)
+	go func(job queue.Job, head string) {
+		err := j.pin(ctx, job, head)
+		if pinned <- err; err != nil {
+			refuse()
+		}
+	}(j.Job, headOf(j.public()))
+	opened := j.openWorkspace(unlessRefused)
 	if err := cmp.Or(<-pinned, opened); err != nil {
 		return err
 	}
 	return j.setUp(ctx)
+}
+
+// pin makes sure that the job's branch could be pushed, and stores its base. From then on, any attempt starts from that commit.
+func (j *job) pin(ctx context.Context, job queue.Job, head string) error {
+	if j.publishes() && job.Spec.Standing == nil {
+		if err := j.withFreshToken(func() error { return j.repo.CheckHead(ctx, head) }); err != nil {
+			return failAs(queue.ReasonRepo, err)
+		}
+	}
+	return j.claim.Update(ctx, job)
+}
+
+func (j *job) publishes() bool {
+	return j.Spec.Deliver != queue.DeliverNone && j.Spec.Expect != queue.ExpectAnswer
 }
 
 func (j *job) fetch(ctx context.Context) (err error) {
@@ -143,9 +164,9 @@ func (j *job) configure(ctx context.Context) (err error) {
 	return nil
 }
 
-// checkDelivery makes sure that a result could be published as asked.
+// checkDelivery makes sure that a result could be published as asked, but for what pin tries.
 func (j *job) checkDelivery(ctx context.Context) (err error) {
-	if j.Spec.Deliver == queue.DeliverNone || j.Spec.Expect == queue.ExpectAnswer {
+	if !j.publishes() {
 		return nil
 	}
 	if j.Spec.Standing != nil && j.Base.Commit == "" {
@@ -182,7 +203,7 @@ func (j *job) checkDelivery(ctx context.Context) (err error) {
 	if j.Spec.Standing != nil {
 		return j.withFreshToken(func() error { return j.inspectStanding(ctx) })
 	}
-	return j.withFreshToken(func() error { return j.repo.CheckHead(ctx, headOf(j.public())) })
+	return nil
 }
 
 func (j *job) openWorkspace(ctx context.Context) (err error) {
