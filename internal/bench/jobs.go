@@ -71,7 +71,7 @@ func onePackage(ctx context.Context, r *rig) ([]figure, error) {
 	var err error
 	name := "a generated repository"
 	if r.repo == "" {
-		in, err = r.newRepo(ctx, wideModule())
+		in, err = r.newRepo(ctx, wideModule(60))
 	} else {
 		in, err = r.copyRepo(ctx, r.repo)
 		name = strings.TrimSuffix(filepath.Base(r.repo), ".git")

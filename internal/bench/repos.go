@@ -67,9 +67,9 @@ func tinyModule() files {
 	}
 }
 
-// wideModule has 60 packages of 400 lines, each with a test. Their imports form a binary tree.
-func wideModule() files {
-	const packages, functions = 60, 40
+// wideModule has packages of 400 lines, each with a test. Their imports form a binary tree.
+func wideModule(packages int) files {
+	const functions = 40
 	content := files{"go.mod": "module example.com/wide\n\ngo 1.26\n"}
 	for p := range packages {
 		name, imports, seed := fmt.Sprintf("p%02d", p), "", "1"
