@@ -11,7 +11,7 @@ import (
 
 // Item is one thing that a push would send: a file, or with no Path, a commit's message.
 type Item struct {
-	Commit, Path string
+	Path string
 	// Data is a message, a file's content, or a link's target.
 	Data []byte
 }
@@ -21,9 +21,9 @@ type Item struct {
 // their total size, or visit's first error. The commit is one from Commit or CommitFiles.
 func (r *Repo) Outgoing(ctx context.Context, commit string, visit func(Item) error) (size int64, err error) {
 	seen := map[plumbing.Hash]bool{}
-	err = r.eachCommit(ctx, commit, func(hash, message string, deltas []delta) error {
+	err = r.eachCommit(ctx, commit, func(_, message string, deltas []delta) error {
 		size += int64(len(message))
-		if err := visit(Item{Commit: hash, Data: []byte(message)}); err != nil {
+		if err := visit(Item{Data: []byte(message)}); err != nil {
 			return err
 		}
 		for _, d := range deltas {
@@ -38,7 +38,7 @@ func (r *Repo) Outgoing(ctx context.Context, commit string, visit func(Item) err
 				if !seen[d.to.hash] {
 					size += int64(len(data))
 				}
-				if err := visit(Item{Commit: hash, Path: d.path, Data: data}); err != nil {
+				if err := visit(Item{Path: d.path, Data: data}); err != nil {
 					return err
 				}
 			}

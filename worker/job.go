@@ -188,22 +188,26 @@ func (j *job) keepWork(ctx context.Context) error {
 	if !j.worked {
 		return nil
 	}
-	// A verdict on an earlier tree says nothing about this patch.
-	judged, findings := j.judgedTrees[1], j.Findings
 	// A command that the budget cut short may have written files; if they cannot be saved, the rest still stands.
 	if err := j.save(ctx); fromQueue(err) {
 		return err
 	}
+	if err := j.collectUnjudged(ctx); fromQueue(err) || ctx.Err() != nil {
+		return err
+	}
+	return nil
+}
+
+// collectUnjudged keeps the last verdict only if it is on this very patch.
+func (j *job) collectUnjudged(ctx context.Context) error {
+	findings := j.Findings
 	r, err := j.collect(ctx)
-	if r.tree == judged {
+	if r.tree == j.judgedTrees[1] {
 		j.Findings = findings
 	} else {
 		j.Verdict, j.Evidence = "", nil
 	}
-	if fromQueue(err) || ctx.Err() != nil {
-		return err
-	}
-	return nil
+	return err
 }
 
 // giveUp fails a job whose workers keep dying, with the patch that its log holds.

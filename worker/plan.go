@@ -9,6 +9,7 @@ import (
 	"example.com/mm/queue"
 )
 
+// planFormat is raised only with the queue's format, so that an older worker cannot claim a job whose plan it would fail.
 const planFormat = 1
 
 // plan is all that a job will publish. It is sealed in the queue before the

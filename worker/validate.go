@@ -42,7 +42,11 @@ func (j *job) validate(ctx context.Context) (r result, again bool, err error) {
 	first := j.agent == nil
 	again = first && j.needsModel(ctx) || !first && j.mayRepair()
 	outcome := joblog.Gate{Verdict: j.Verdict, Findings: j.Findings, Evidence: *j.Evidence, Repair: again && (!first || j.Verdict == verdict.NoWorse)}
-	switch err := j.write(ctx, joblog.Entry{Kind: joblog.KindGate, Gate: &outcome}); {
+	entry := joblog.Entry{Kind: joblog.KindGate, Gate: &outcome}
+	if !again {
+		entry.Text = j.judged.Output // which is otherwise in the model's next message
+	}
+	switch err := j.write(ctx, entry); {
 	case err != nil || !again:
 		return r, false, err
 	case first:
@@ -151,7 +155,7 @@ func (j *job) stopUnchecked(ctx context.Context) error {
 	if err := j.save(ctx); err != nil {
 		return err
 	}
-	if _, err := j.collect(ctx); err != nil {
+	if err := j.collectUnjudged(ctx); err != nil {
 		return err
 	}
 	if j.State = queue.Succeeded; j.Question != "" {

@@ -84,6 +84,9 @@ func (p *Progress) See(entry joblog.Entry) error {
 		fmt.Fprintf(p.screen, "%8s  %s\n", "", p.screen.Paint(Yellow, "warning: "+safetext.Line(entry.Text, 1000)))
 	case joblog.KindGate:
 		p.step(0, verdictColour(entry.Gate.Verdict), "verdict: "+string(entry.Gate.Verdict))
+		for line := range strings.Lines(entry.Text) {
+			p.step(0, Faint, line)
+		}
 	case joblog.KindAgent:
 		p.agent(*entry.Agent)
 	}

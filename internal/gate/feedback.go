@@ -32,11 +32,11 @@ var advice = map[verdict.Verdict][2]string{
 	},
 }
 
-// feedback tells the model of the findings that decided the verdict.
-func (t *trial) feedback(v verdict.Verdict) string {
+// feedback tells the model of the findings that decided the verdict, with the output that shows each.
+func (t *trial) feedback(v verdict.Verdict) (feedback, output string) {
 	words, ok := advice[v]
 	if !ok {
-		return ""
+		return "", ""
 	}
 	decisive := slices.DeleteFunc(slices.Clone(t.findings), func(f finding) bool { return f.verdict != v })
 	shown := decisive[:min(len(decisive), feedbackFindings)]
@@ -48,14 +48,16 @@ func (t *trial) feedback(v verdict.Verdict) string {
 		// The first few get the most room, as later ones often have the same cause.
 		room := (feedbackBytes - text.Len()) / min(len(shown)-i, 3)
 		if !seen[f.output] && room > maxLineBytes {
-			text.WriteString(trim(t.Redact(f.output), room))
+			trimmed := trim(t.Redact(f.output), room)
+			text.WriteString(trimmed)
+			output += trimmed
 		}
 		seen[f.output] = true
 	}
 	if more := len(decisive) - len(shown); more > 0 {
 		fmt.Fprintf(&text, "\nAnd %d more.\n", more)
 	}
-	return text.String() + "\n" + words[1]
+	return text.String() + "\n" + words[1], output
 }
 
 var (

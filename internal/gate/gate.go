@@ -76,6 +76,8 @@ type Judgement struct {
 	Evidence verdict.Evidence
 	// Feedback tells the model what to mend; "" if green or unchecked.
 	Feedback string
+	// Output is the part of Feedback that the checks printed.
+	Output string
 }
 
 // New returns a Gate.
@@ -215,6 +217,6 @@ func (t *trial) judgement() Judgement {
 		j.Verdict = t.findings[0].verdict
 	}
 	j.Findings = t.publicFindings()
-	j.Feedback = t.feedback(j.Verdict)
+	j.Feedback, j.Output = t.feedback(j.Verdict)
 	return j
 }

@@ -144,6 +144,8 @@ func (p pen) entry(e joblog.Entry) string {
 	switch {
 	case e.Agent != nil:
 		return p.event(*e.Agent)
+	case e.Gate != nil && e.Text != "":
+		return phrase.Blocks(p.gate(*e.Gate), p.output(e.Text))
 	case e.Gate != nil:
 		return p.gate(*e.Gate)
 	case e.Kind == joblog.KindStage && p.limit == 0:

@@ -158,7 +158,7 @@ export class Transcript {
       return whole.agent?.text ?? whole.text ?? "";
     };
     if (call !== undefined) return this.#call(entry, call, result);
-    if (gate) return h("li", "", fold(summary("Verdict", h("span", "badge " + gate.verdict, words(gate.verdict))), () => judgement(gate)));
+    if (gate) return h("li", "", fold(summary("Verdict", h("span", "badge " + gate.verdict, words(gate.verdict))), async () => [...judgement(gate), entry.text && longText(await textOf(), "code")]));
     if (entry.kind === "stage") return h("li", "stage", words(entry.text ?? ""));
     if (!event) {
       const line = summary(entry.kind === "warning" ? "Warning" : "", entry.text, entry.seconds);
