@@ -34,7 +34,7 @@ test: ## Run the tests; those whose real component is missing skip
 	go test -vet=off -timeout 20m ./...
 
 race: ## Run the concurrent packages' tests under the race detector
-	go test -race ./queue/... ./agentloop/... ./worker/... ./internal/shared ./internal/batch ./internal/schedule ./internal/trigger
+	go test -race ./queue/... ./agentloop/... ./internal/worker ./internal/shared ./internal/batch ./internal/schedule ./internal/trigger
 
 SEED ?= 1
 JOBS ?= 500

@@ -23,11 +23,11 @@ var (
 	}
 	// noRemoteFence lets a branch be pushed although the job's ref is there.
 	noRemoteFence = []patch{
-		{"gitops/publish.go", `if l.refs[p.JobRef] != "" {`, "if false {"},
-		{"gitops/publish.go", `"push", "--atomic",`, `"push",`},
-		{"gitops/publish.go", `, "--force-with-lease=" + p.JobRef + ":"`, ""},
-		{"gitops/publish.go", `p.JobCommit+":"+p.JobRef`, `"+"+p.JobCommit+":"+p.JobRef`},
-		{"gitops/publish.go", "const prePush = ", `const prePush, _ = "#!/bin/sh\ncat > /dev/null\n", `},
+		{"internal/gitops/publish.go", `if l.refs[p.JobRef] != "" {`, "if false {"},
+		{"internal/gitops/publish.go", `"push", "--atomic",`, `"push",`},
+		{"internal/gitops/publish.go", `, "--force-with-lease=" + p.JobRef + ":"`, ""},
+		{"internal/gitops/publish.go", `p.JobCommit+":"+p.JobRef`, `"+"+p.JobCommit+":"+p.JobRef`},
+		{"internal/gitops/publish.go", "const prePush = ", `const prePush, _ = "#!/bin/sh\ncat > /dev/null\n", `},
 	}
 	// noForgeFence overlooks a pull request that was closed.
 	noForgeFence = []patch{

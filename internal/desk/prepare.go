@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/approval"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/outfit"
 	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/sandbox"

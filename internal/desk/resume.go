@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testkit"
 )

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testkit"
 )

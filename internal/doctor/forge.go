@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gitops"
 )
 
 const forgeVariables = "GITHUB_TOKEN, or GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY_FILE, or GITEA_URL and GITEA_TOKEN"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/safetext"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/mm/internal/sandbox"
-	"example.com/mm/worker"
+	"example.com/mm/internal/worker"
 )
 
 // bench is a sandbox that runs commands.

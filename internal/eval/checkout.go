@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 )
 
 // Create makes dir a git checkout of the case's starting files, and returns its

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/gate/gotest"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/verdict"
 )
 

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/gate/claims"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/verdict"
 )

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testkit"
 	"example.com/mm/internal/verdict"

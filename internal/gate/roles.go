@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/gate/claims"
+	"example.com/mm/internal/gitops"
 )
 
 // role is what a file is to the checks.

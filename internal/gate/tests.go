@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/gate/claims"
 	"example.com/mm/internal/gate/gotest"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/verdict"
 )
 

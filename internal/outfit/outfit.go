@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
-	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/queue"

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/jet"
 	"example.com/mm/internal/pacer"
 	"example.com/mm/internal/shared"

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/queue"
 )
 

@@ -15,8 +15,8 @@ import (
 	"example.com/mm/internal/desk"
 	"example.com/mm/internal/desk/editor"
 	"example.com/mm/internal/desk/terminal"
+	"example.com/mm/internal/worker"
 	"example.com/mm/queue"
-	"example.com/mm/worker"
 )
 
 const aboutAgent = `Runs a job's agent, with the same tools, profiles and sandbox, on the files of

@@ -8,8 +8,8 @@ import (
 
 	"example.com/mm/internal/batch"
 	"example.com/mm/internal/schedule"
+	"example.com/mm/internal/worker"
 	"example.com/mm/queue"
-	"example.com/mm/worker"
 )
 
 // serveBatches fires schedules and moves batches on, until ctx ends or stop is called.

@@ -19,8 +19,8 @@ import (
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/trigger"
+	"example.com/mm/internal/worker"
 	"example.com/mm/queue"
-	"example.com/mm/worker"
 )
 
 const about = `Runs the jobs of a queue until it is stopped.

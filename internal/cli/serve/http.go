@@ -17,8 +17,8 @@ import (
 	"example.com/mm/internal/cli/submit"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/web"
+	"example.com/mm/internal/worker"
 	"example.com/mm/queue"
-	"example.com/mm/worker"
 )
 
 // listen opens the --http address, on loopback if it names no host. With no address it returns nil.

@@ -15,8 +15,8 @@ import (
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/safetext"
+	"example.com/mm/internal/worker"
 	"example.com/mm/queue"
-	"example.com/mm/worker"
 )
 
 // aloneWith reports whether a pool's jobs are for this process to run.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/verdict"
 	"example.com/mm/queue"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 )
 
 // allowList holds patterns over a repository's normalised host/path, or over

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/testkit"
 )
 

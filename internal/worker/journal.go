@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/queue"
 )

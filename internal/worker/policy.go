@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/queue"
 )
 

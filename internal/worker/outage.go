@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
-	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/disk"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/jet"
 	"example.com/mm/internal/pacer"
 	"example.com/mm/internal/safetext"

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/queue"
 )
 

@@ -10,10 +10,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/mm/agentloop"
-	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/internal/sandbox"

@@ -14,10 +14,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/fetchhost"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/jet"
 	"example.com/mm/internal/metrics"
 	"example.com/mm/internal/sandbox"

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/queue"
 )

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/pacer"
 	"example.com/mm/internal/shared"
 	"example.com/mm/queue"

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/commitmsg"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/safetext"

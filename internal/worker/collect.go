@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/tidy"
 	"example.com/mm/queue"

@@ -3,7 +3,7 @@ package worker
 import (
 	"testing"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/gitops"
 )
 
 var slugs = map[string]string{

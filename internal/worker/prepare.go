@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/outfit"
 	"example.com/mm/internal/phrase"
