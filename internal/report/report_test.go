@@ -171,6 +171,16 @@ func TestMarkdown(t *testing.T) {
 		"```sh\ngo test ./...\n```", "stats_test.go:9: got 3", "path `stats.go` · start `1`", "40 lines", "```diff", "That should do.", "`cover.out`")
 }
 
+func TestAStageWithNoStepYetIsLeftOut(t *testing.T) {
+	job, log := sample()
+	log = append(log, joblog.Entry{Kind: joblog.KindStage, Text: "publish"})
+	for _, text := range []string{string(Markdown(job, log)), PullBody(job, log, link, "")} {
+		if !strings.Contains(text, "Stage: validate") || strings.Contains(text, "Stage: publish") {
+			t.Errorf("want the stage validate, and not publish, in:\n%s", text)
+		}
+	}
+}
+
 func TestJSONLReadsBack(t *testing.T) {
 	_, log := filled("two\nlines <b>", 1)
 	log[3].Agent.Calls[0].Args = json.RawMessage(`{"a":1}`)

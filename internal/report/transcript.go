@@ -39,10 +39,18 @@ func Markdown(job queue.Job, log []joblog.Entry) []byte {
 	if job.Spec.Run != "" {
 		parts = append(parts, "## Command", fenced("sh", job.Spec.Run))
 	}
-	for _, entry := range log {
+	for _, entry := range withoutEmptyStage(log) {
 		parts = append(parts, pen{}.entry(entry))
 	}
 	return []byte(phrase.Blocks(parts...) + "\n")
+}
+
+// withoutEmptyStage drops a last stage that has no step yet, as "publish" has in the transcript that it pushes.
+func withoutEmptyStage(log []joblog.Entry) []joblog.Entry {
+	if last := len(log) - 1; last >= 0 && log[last].Kind == joblog.KindStage {
+		return log[:last]
+	}
+	return log
 }
 
 func facts(job queue.Job) string {
@@ -72,6 +80,7 @@ func facts(job queue.Job) string {
 // excerpt folds as much of the log as fits in limit bytes. Where that is not all,
 // it cuts long texts first, and then the middle of the log.
 func excerpt(log []joblog.Entry, limit int) string {
+	log = withoutEmptyStage(log)
 	limit -= 200 // the fold and the note of a gap
 	var first, last []string
 	for _, each := range []int{8000, 2000, 600} {
