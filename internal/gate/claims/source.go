@@ -71,7 +71,7 @@ type decl struct {
 
 // Test is one top-level test.
 type Test struct {
-	Dir, Name, File string
+	Dir, Name string
 	// Reports says that go test reports it under Name; a suite's method and a
 	// package-level block of specs run under another test.
 	Reports bool
@@ -209,7 +209,7 @@ func indexSpecs(specs []ast.Spec, add func(string, decl)) {
 
 func (s *Source) findTests(f *file) {
 	add := func(name string, reports bool, d decl, example *doc.Example) {
-		s.Tests = append(s.Tests, &Test{f.pkg.dir, name, f.path, reports, f.plain, s, d, example})
+		s.Tests = append(s.Tests, &Test{f.pkg.dir, name, reports, f.plain, s, d, example})
 	}
 	examples := map[string]*doc.Example{}
 	for _, example := range doc.Examples(f.File) {

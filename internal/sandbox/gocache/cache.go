@@ -202,9 +202,8 @@ func (c Cache) put(action, output, body []byte) (cacheResponse, error) {
 }
 
 // Flatten spares the go command from making the 256 folders of a cache of its own,
-// and a box from removing them, which together took a twentieth of a tiny job's work.
-// Each name becomes a hard link to one symbolic link to dir itself. If that
-// fails, the go command makes what is missing.
+// and a box from removing them. Each name becomes a hard link to one symbolic link
+// to dir itself. If that fails, the go command makes what is missing.
 func Flatten(dir string) {
 	first := filepath.Join(dir, "00")
 	if os.Mkdir(dir, 0o700) != nil || os.Symlink(".", first) != nil {
