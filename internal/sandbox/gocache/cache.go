@@ -209,6 +209,9 @@ func Flatten(dir string) {
 	if os.Mkdir(dir, 0o700) != nil || os.Symlink(".", first) != nil {
 		return
 	}
-	for i := 1; i < 256 && os.Link(first, filepath.Join(dir, hex.EncodeToString([]byte{byte(i)}))) == nil; i++ {
+	for i := 1; i < 256; i++ {
+		if os.Link(first, filepath.Join(dir, hex.EncodeToString([]byte{byte(i)}))) != nil {
+			return
+		}
 	}
 }
