@@ -21,22 +21,22 @@ git push -q origin "HEAD:refs/heads/script-$RANDOM$RANDOM"' bash {} "$2" < "$1"`
 
 // tinyBatches leave mm nothing to keep: each change rebuilds the whole repository.
 func tinyBatches(ctx context.Context, r *rig) ([]figure, error) {
-	return batches(ctx, r, "1 package", "sum.go", tinyModule())
+	return batches(ctx, r, "1 package", "sum.go", tinyModule)
 }
 
 func widerBatches(ctx context.Context, r *rig) ([]figure, error) {
-	return batches(ctx, r, "5 packages", "p04/lines.go", wideModule(5))
+	return batches(ctx, r, "5 packages", "p04/lines.go", func() files { return wideModule(5) })
 }
 
 // batches times two batches, embedded, that change a file in the same repositories.
-func batches(ctx context.Context, r *rig, size, path string, content files) (figures []figure, err error) {
+func batches(ctx context.Context, r *rig, size, path string, content func() files) (figures []figure, err error) {
 	s, err := r.newSite("")
 	if err != nil {
 		return nil, err
 	}
 	var urls []string
 	for range 1 + batchRepos {
-		in, err := r.newRepo(ctx, content)
+		in, err := r.newRepo(ctx, content())
 		if err != nil {
 			return nil, err
 		}

@@ -57,10 +57,12 @@ func repoIn(dir string) repo {
 	return repo{url: "file://" + filepath.Join(dir, "remote.git"), checkout: filepath.Join(dir, "checkout")}
 }
 
-// tinyModule has a name of its own, so that no cache knows it.
+// newModulePath is one that no cache knows. Repositories with the same tree would share the results of their base.
+func newModulePath() string { return "example.com/" + strings.ToLower(rand.Text()) }
+
 func tinyModule() files {
 	return files{
-		"go.mod": "module example.com/tiny" + strings.ToLower(rand.Text()) + "\n\ngo 1.26\n",
+		"go.mod": "module " + newModulePath() + "\n\ngo 1.26\n",
 		"sum.go": "package tiny\n\nfunc Sum(a, b int) int { return a + b }\n",
 		"sum_test.go": "package tiny\n\nimport \"testing\"\n\n" +
 			"func TestSum(t *testing.T) {\n\tif got := Sum(2, 3); got != 5 {\n\t\tt.Fatalf(\"got %d\", got)\n\t}\n}\n",
@@ -70,12 +72,13 @@ func tinyModule() files {
 // wideModule has packages of 400 lines, each with a test. Their imports form a binary tree.
 func wideModule(packages int) files {
 	const functions = 40
-	content := files{"go.mod": "module example.com/wide\n\ngo 1.26\n"}
+	module := newModulePath()
+	content := files{"go.mod": "module " + module + "\n\ngo 1.26\n"}
 	for p := range packages {
 		name, imports, seed := fmt.Sprintf("p%02d", p), "", "1"
 		if p > 0 {
 			parent := fmt.Sprintf("p%02d", (p-1)/2)
-			imports, seed = "\n\n\t\"example.com/wide/"+parent+"\"", "len("+parent+`.Line0("a", 1))`
+			imports, seed = "\n\n\t\""+module+"/"+parent+"\"", "len("+parent+`.Line0("a", 1))`
 		}
 		source := fmt.Sprintf("package %s\n\nimport (\n\t\"fmt\"\n\t\"strings\"%s\n)\n\nvar seed = %s\n", name, imports, seed)
 		for f := range functions {
