@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -88,13 +89,16 @@ func (r *rig) shell(ctx context.Context, dir, script string, args ...string) (ti
 	return time.Since(began), err
 }
 
+// passedPackage is a line of go test's that would crowd out a failure.
+var passedPackage = regexp.MustCompile(`(?m)^(ok|\?) +\t.*\n`)
+
 // output runs a command. Its error has the end of what the command printed.
 func output(cmd *exec.Cmd) ([]byte, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		printed := string(out) + stderr.String()
+		printed := passedPackage.ReplaceAllString(string(out), "") + stderr.String()
 		return out, fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, printed[max(0, len(printed)-3000):])
 	}
 	return out, nil
