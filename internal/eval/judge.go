@@ -47,7 +47,15 @@ func (t trial) run(ctx context.Context, attempt Attempt) (Judgement, error) {
 		return Judgement{}, err
 	}
 	defer box.Close()
-	kit := spec.ReadOnly[0]
+	return t.judgeIn(ctx, box)
+}
+
+// kit is the folder of the judge's own files.
+func (t trial) kit() string { return filepath.Join(t.scratch, "judge") }
+
+// judgeIn runs the judge in a box that was started from what prepare returned.
+func (t trial) judgeIn(ctx context.Context, box *sandbox.Box) (Judgement, error) {
+	kit := t.kit()
 	var output tail
 	exit, err := box.Run(ctx, sandbox.Command{
 		Args:   []string{"bash", "-c", prelude, filepath.Join(kit, judgeFile)},
@@ -64,7 +72,7 @@ func (t trial) run(ctx context.Context, attempt Attempt) (Judgement, error) {
 // prepare checks out what was delivered, and writes the judge's own files
 // beside it, where the code under judgement cannot change them.
 func (t trial) prepare(ctx context.Context, attempt Attempt) (sandbox.Spec, error) {
-	kit := filepath.Join(t.scratch, "judge")
+	kit := t.kit()
 	spec := sandbox.Spec{Repo: cacheKey, Dir: filepath.Join(t.scratch, "base"), ReadOnly: []string{kit}}
 	own := tree{judgeFile: {[]byte(t.judge), 0o644}, "answer.txt": {[]byte(attempt.Answer), 0o644}}
 	if err := own.write(kit); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"example.com/mm/internal/sandbox"
@@ -68,6 +69,9 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	var report Report
 	if o.Runs < 0 {
 		return report, errors.New("the number of runs must be 1 or more")
+	}
+	if slices.ContainsFunc(o.Cases, func(c Case) bool { return c.Fix() != nil }) && o.Sandbox.Mode() == sandbox.ModeNone {
+		return report, ErrNoSandbox
 	}
 	for run := 1; run <= max(o.Runs, 1); run++ {
 		for _, c := range o.Cases {

@@ -26,6 +26,7 @@ type evaluation struct {
 	runs                   int
 	timeout                time.Duration
 	json                   bool
+	history                historyFlags
 
 	queue  *queue.Queue
 	worker *worker.Worker
@@ -39,12 +40,22 @@ func (p *program) eval() *cobra.Command {
 		Short: "Measure a model on small tasks that a script judges",
 		Long: `Runs each case through the real pipeline on this machine, judges the result, and
 prints passes, time, tokens and false successes. The jobs are kept in the
-embedded queue, where mm-submit transcript shows them.`,
-		Example: "  mm-worker eval --runs 2\n  mm-worker eval --profile gemma-coder --case fix,rename\n  mm-worker eval --cases ./our-cases --json",
+embedded queue, where mm-submit transcript shows them.
+
+With --history, the cases are a Go repository's own bug fixes: each fix is taken
+back and its tests are kept. Those tests only run in a sandbox.`,
+		Example: "  mm-worker eval --runs 2\n  mm-worker eval --profile gemma-coder --case fix,rename\n  mm-worker eval --cases ./our-cases --json\n" +
+			"  mm-worker eval --history . --limit 20\n  mm-worker eval --history acme/stats --save ./our-cases",
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := e.history.check(cmd.Flags().Changed); err != nil {
+				return err
+			}
 			settings, err := p.settings()
 			if err != nil {
 				return err
+			}
+			if e.history.save != "" {
+				return e.history.saveCases(cmd, settings, e.only)
 			}
 			return e.run(cmd, settings)
 		},
@@ -56,6 +67,7 @@ embedded queue, where mm-submit transcript shows them.`,
 	cmd.Flags().StringVar(&e.profile, "profile", "", "the `NAME` of a built-in profile")
 	cmd.Flags().DurationVar(&e.timeout, "timeout", 0, "cancel a run that takes longer, all told (default no limit but the profile's)")
 	cmd.Flags().BoolVar(&e.json, "json", false, "print the report as JSON")
+	e.history.addTo(cmd)
 	return cmd
 }
 
@@ -89,11 +101,20 @@ func (e *evaluation) run(cmd *cobra.Command, settings config.Worker) error {
 	if standing, err := e.queue.WorkerFor(ctx, queue.Spec{}); standing != nil || err != nil {
 		return cmp.Or(err, errors.New("a standing worker would take the evaluation's jobs; set MM_HOME to another folder"))
 	}
+	// This can take minutes, so it comes after all else that could be wrong.
+	if e.history.repo != "" {
+		if cases, err = e.history.cases(cmd, settings, eval.History{Sandbox: e.worker.Sandbox(), Only: e.only}); err != nil {
+			return err
+		}
+	}
 
 	report, err := eval.Run(ctx, eval.Options{
 		Cases: cases, Runs: e.runs, Sandbox: e.worker.Sandbox(), Solve: e.solve,
 		Progress: func(result eval.Result) { cmd.PrintErrln(result) },
 	})
+	if errors.Is(err, eval.ErrNoSandbox) {
+		return err
+	}
 	report.Model, report.Profile = client.Name(), profile.Profile
 	if e.json {
 		return cmp.Or(cli.PrintJSON(cmd.OutOrStdout(), report, "  "), err)
@@ -102,9 +123,13 @@ func (e *evaluation) run(cmd *cobra.Command, settings config.Worker) error {
 	return err
 }
 
+// cases returns those that are only to be read, which with --history is none.
 func (e *evaluation) cases() ([]eval.Case, error) {
 	if e.runs < 1 {
 		return nil, errors.New("--runs must be at least 1")
+	}
+	if e.history.repo != "" {
+		return nil, nil
 	}
 	load := eval.Builtin
 	if e.folder != "" {
