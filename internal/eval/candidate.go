@@ -70,8 +70,8 @@ func roleOf(name string) role {
 	return roleOther
 }
 
-// IsCode reports whether a slash-separated path is a repository's own Go code, and no test.
-func IsCode(name string) bool { return roleOf(name) == roleCode }
+// isCode reports whether a slash-separated path is a repository's own Go code, and no test.
+func isCode(name string) bool { return roleOf(name) == roleCode }
 
 // split is a commit's changes, sorted into the fix and what stays.
 type split struct {
@@ -135,7 +135,7 @@ func (p project) takeBack(ctx context.Context, c logEntry) (candidate, error) {
 	if err != nil {
 		return candidate{}, err
 	}
-	if len(Changed(p.declarations(c.parentTree, s.code), p.declarations(c.tree, s.code))) == 0 {
+	if len(changed(p.declarations(c.parentTree, s.code), p.declarations(c.tree, s.code))) == 0 {
 		return candidate{}, onlyAdds
 	}
 	buggy, err := p.repo.Graft(c.tree, c.parentTree, s.fix)
@@ -161,7 +161,7 @@ func (p project) declarations(treeHash string, paths []string) (found []Declarat
 	}
 	for _, name := range paths {
 		if source, err := fs.ReadFile(fsys, name); err == nil {
-			found = append(found, Declarations(source)...)
+			found = append(found, declarations(source)...)
 		}
 	}
 	return found

@@ -22,7 +22,12 @@ func (c Case) Create(ctx context.Context, dir string) (base string, err error) {
 	}
 	base = gitops.EmptyTree
 	if len(c.files) > 0 {
-		if _, err := git(ctx, dir, "add", "--all"); err != nil {
+		add := []string{"add", "--all"}
+		if c.fromHistory() {
+			// All of these files were committed, whatever the ignore rules say.
+			add = append(add, "--force")
+		}
+		if _, err := git(ctx, dir, add...); err != nil {
 			return "", err
 		}
 		if _, err := git(ctx, dir, "commit", "--quiet", "--allow-empty", "--message=Start the project"); err != nil {

@@ -14,48 +14,57 @@ import (
 type Declaration struct {
 	// Name is such as "Parse" or "Version.String". A group has the name of its first member.
 	Name string
-	// Text is its source, without its doc comment.
-	Text string
+	// Text is its source, and Doc the doc comment before that, up to where Text starts.
+	Text, Doc string
+	// Func is set for a function or a method.
+	Func bool
 }
 
-// Declarations returns those of a Go file, as far as it parses.
-func Declarations(source []byte) []Declaration {
+// declarations returns those of a Go file, as far as it parses.
+func declarations(source []byte) []Declaration {
 	positions := token.NewFileSet()
-	parsed, _ := parser.ParseFile(positions, "", source, parser.SkipObjectResolution) // the compiler reports errors
+	parsed, _ := parser.ParseFile(positions, "", source, parser.ParseComments|parser.SkipObjectResolution) // the compiler reports errors
 	var found []Declaration
 	for _, decl := range parsed.Decls {
-		file := positions.File(decl.Pos())
-		if name := declaredName(decl); name != "" && decl.Pos() < decl.End() {
-			found = append(found, Declaration{name, string(source[file.Offset(decl.Pos()):file.Offset(decl.End())])})
+		name, doc := nameAndDoc(decl)
+		if name == "" || decl.Pos() >= decl.End() {
+			continue
 		}
+		file := positions.File(decl.Pos())
+		start := file.Offset(decl.Pos())
+		d := Declaration{Name: name, Text: string(source[start:file.Offset(decl.End())])}
+		if _, d.Func = decl.(*ast.FuncDecl); doc != nil {
+			d.Doc = string(source[file.Offset(doc.Pos()):start])
+		}
+		found = append(found, d)
 	}
 	return found
 }
 
-// declaredName is empty for imports, and for what does not parse.
-func declaredName(decl ast.Decl) string {
+// nameAndDoc gives no name for imports, nor for what does not parse.
+func nameAndDoc(decl ast.Decl) (string, *ast.CommentGroup) {
 	switch decl := decl.(type) {
 	case *ast.FuncDecl:
 		if decl.Recv.NumFields() == 0 {
-			return decl.Name.Name
+			return decl.Name.Name, decl.Doc
 		}
-		return strings.TrimPrefix(types.ExprString(decl.Recv.List[0].Type), "*") + "." + decl.Name.Name
+		return strings.TrimPrefix(types.ExprString(decl.Recv.List[0].Type), "*") + "." + decl.Name.Name, decl.Doc
 	case *ast.GenDecl:
 		for _, spec := range decl.Specs {
 			switch spec := spec.(type) {
 			case *ast.TypeSpec:
-				return spec.Name.Name
+				return spec.Name.Name, decl.Doc
 			case *ast.ValueSpec:
-				return spec.Names[0].Name
+				return spec.Names[0].Name, decl.Doc
 			}
 		}
 	}
-	return ""
+	return "", nil
 }
 
-// Changed returns the declarations of before that are changed or gone in after.
+// changed returns the declarations of before that are changed or gone in after.
 // New comments, a new layout or a new place are no change.
-func Changed(before, after []Declaration) []Declaration {
+func changed(before, after []Declaration) []Declaration {
 	kept := map[string]bool{}
 	for _, d := range after {
 		kept[d.tokens()] = true

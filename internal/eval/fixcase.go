@@ -51,8 +51,8 @@ func fixCase(name string, files tree, patch []byte) Case {
 	return Case{Name: name, Ask: Ask{Request: fixRequest, Expect: queue.ExpectChange}, files: files, hidden: hidden, judge: fixJudge}
 }
 
-// Fix returns the real fix of a case from a history, as a patch. Other cases have none.
-func (c Case) Fix() []byte { return c.hidden[fixFile].data }
+// fromHistory reports whether the case is a real bug put back. That is known of a saved case too.
+func (c Case) fromHistory() bool { return len(c.hidden[fixFile].data) > 0 }
 
 // modules returns the folders of the Go modules that have code, leaving out those that go itself skips.
 func (t tree) modules() (dirs []string) {
@@ -63,7 +63,7 @@ func (t tree) modules() (dirs []string) {
 	for _, name := range names {
 		dir, base := path.Split(name)
 		if base == "go.mod" && !slices.ContainsFunc(strings.Split(dir, "/"), skipped) &&
-			slices.ContainsFunc(names, func(other string) bool { return strings.HasPrefix(other, dir) && IsCode(other) }) {
+			slices.ContainsFunc(names, func(other string) bool { return strings.HasPrefix(other, dir) && isCode(other) }) {
 			dirs = append(dirs, path.Dir(name))
 		}
 	}

@@ -70,7 +70,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	if o.Runs < 0 {
 		return report, errors.New("the number of runs must be 1 or more")
 	}
-	if slices.ContainsFunc(o.Cases, func(c Case) bool { return c.Fix() != nil }) && o.Sandbox.Mode() == sandbox.ModeNone {
+	if slices.ContainsFunc(o.Cases, Case.fromHistory) && o.Sandbox.Mode() == sandbox.ModeNone {
 		return report, ErrNoSandbox
 	}
 	for run := 1; run <= max(o.Runs, 1); run++ {
