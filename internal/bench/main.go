@@ -30,6 +30,7 @@ var rows = []row{
 	{"batch1", tinyBatches},
 	{"batch5", widerBatches},
 	{"prompts", promptCache},
+	{"briefing", briefings},
 	{"memory", workerMemory},
 	{"workers", moreWorkers},
 	{"stored", storedJobs},
@@ -39,9 +40,9 @@ var rows = []row{
 
 // options are the flags.
 type options struct {
-	repo, llama string
-	runs        int
-	keep        bool
+	repo, llama, cases string
+	runs               int
+	keep               bool
 }
 
 func main() {
@@ -53,6 +54,7 @@ func main() {
 	chosen := flag.String("rows", strings.Join(names, ","), "the `NAMES` of the rows to measure")
 	flag.StringVar(&opts.repo, "repo", "", "the Go `REPOSITORY` of the row packages, which is copied first (default a generated one)")
 	flag.StringVar(&opts.llama, "llama", "", "the `URL` of a llama-server that has just started, for the row prompts")
+	flag.StringVar(&opts.cases, "cases", "", "a `FOLDER` of cases from mm-worker eval --history --save, for the row briefing")
 	flag.IntVar(&opts.runs, "runs", 9, "take each median from `N` runs")
 	flag.BoolVar(&opts.keep, "keep", false, "keep the repositories, queues and logs, and say where")
 	flag.Parse()
