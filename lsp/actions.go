@@ -35,11 +35,7 @@ func (q *query) aboutSymbol(ctx context.Context) (string, error) {
 	}
 	switch q.Action {
 	case "definition":
-		found, err := t.definitions(ctx)
-		if len(found) == 0 {
-			return q.describeLine(t.name, t.at.Line), err
-		}
-		return q.describeAll(found), err
+		return q.definition(ctx, t)
 	case "references":
 		return q.references(ctx, t)
 	case "hover":
@@ -48,10 +44,14 @@ func (q *query) aboutSymbol(ctx context.Context) (string, error) {
 	return q.rename(ctx, t)
 }
 
-func (q *query) describeAll(places []location) string {
+func sortPlaces(places []location) {
 	slices.SortFunc(places, func(a, b location) int {
 		return cmp.Or(cmp.Compare(a.URI, b.URI), cmp.Compare(a.Range.Start.Line, b.Range.Start.Line))
 	})
+}
+
+func (q *query) describeAll(places []location) string {
+	sortPlaces(places)
 	lines := make([]string, len(places))
 	for i, at := range places {
 		lines[i] = q.describe(at)

@@ -46,6 +46,7 @@ type symbol struct {
 	Kind           int      `json:"kind"`
 	ContainerName  string   `json:"containerName"`
 	Location       location `json:"location"`
+	Range          span     `json:"range"`
 	SelectionRange *span    `json:"selectionRange"`
 	Children       []symbol `json:"children"`
 }

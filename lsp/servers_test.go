@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"example.com/mm/internal/testkit"
@@ -80,11 +81,23 @@ export class Pair { size(): number { return 2; } }
 	"src/marked.ts": "\uFEFFimport { mean } from \"./stats\"; export const zero = mean(0, 0);\n",
 }
 
+func TestLongDeclarationIsCut(t *testing.T) {
+	p := realProject(t, testkit.Files{
+		"go.mod": goFiles["go.mod"],
+		"a.go":   "package a\n\nfunc Long() {\n" + strings.Repeat("\tprintln()\n", 300) + "}\n",
+	})
+	result := p.says(Request{Action: "definition", Symbol: "Long"}, "a.go:3-102:\n", `read_file {"path":"a.go","start":103,"end":304}`)
+	if n := strings.Count(result, "println"); n != maxDeclarationLines-1 {
+		t.Errorf("%d lines of the body are shown", n)
+	}
+}
+
 func TestGo(t *testing.T) {
 	p := realProject(t, goFiles)
 	p.says(Request{Action: "references", Symbol: "Mean"}, "main.go:5: func main()", "stats/marked.go:1:", "stats/stats.go:4:")
-	p.says(Request{Action: "definition", Symbol: "stats.Mean()"}, "stats/stats.go:4: func Mean(")
-	p.says(Request{Action: "definition", Symbol: "Mean", Path: "main.go", Line: 99}, "stats/stats.go:4:")
+	p.says(Request{Action: "definition", Symbol: "stats.Mean()"}, "stats/stats.go:4-10:\nfunc Mean(", "\n\t\ttotal += x\n", "len(xs))\n}")
+	p.says(Request{Action: "definition", Symbol: "Mean", Path: "main.go", Line: 99}, "stats/stats.go:4-10:")
+	p.says(Request{Action: "definition", Symbol: "total"}, "stats/stats.go:5: total := 0.0")
 	p.says(Request{Action: "hover", Symbol: "Mean"}, "the sum over the count")
 	p.says(Request{Action: "hover", Symbol: "total"}, "stats/stats.go:5:", "var total float64")
 	p.says(Request{Action: "definition", Symbol: "println"}, "builtin.go:")
@@ -125,6 +138,7 @@ func TestRust(t *testing.T) {
 	p.refuses(Request{Action: "definition", Symbol: "size"}, "2 symbols fit")
 	p.says(Request{Action: "definition", Symbol: "Pair::size"}, "src/numbers.rs:14:")
 	p.says(Request{Action: "definition", Symbol: "Pair"}, "src/numbers.rs:7:")
+	p.says(Request{Action: "definition", Symbol: "larger"}, "\n#[test]\nfn larger()")
 	p.says(Request{Action: "symbols", Path: "src/numbers.rs"}, "2: function average", "Sample.size")
 	p.says(Request{Action: "symbols", Symbol: "aver"}, "src/numbers.rs:2: function average")
 	p.says(Request{Action: "diagnostics"}, "No problems found")
@@ -152,7 +166,7 @@ func checkTypeScript(t *testing.T, p *project) {
 	p.says(Request{Action: "rename", Symbol: "mean", NewName: "average"}, "Renamed mean to average")
 	holds(t, p.root, replaced(typeScriptFiles, "mean", "average"))
 	p.says(Request{Action: "references", Symbol: "average"}, "src/app.ts:3:", "src/marked.ts:1:")
-	p.says(Request{Action: "definition", Symbol: "average", Path: "src/app.ts"}, "src/stats.ts:2:")
+	p.says(Request{Action: "definition", Symbol: "average", Path: "src/app.ts"}, "src/stats.ts:2-4:", "\n  return (a + b) / 2;\n}")
 	p.says(Request{Action: "hover", Symbol: "average"}, "Half of the sum")
 	p.refuses(Request{Action: "hover", Symbol: "size"}, "2 symbols fit")
 	p.says(Request{Action: "definition", Symbol: "Pair.size"}, "src/stats.ts:7:")
