@@ -40,12 +40,10 @@ func Scratch(base, result fs.FS, name, request string) string {
 		return ""
 	}
 	// A program's name is often in the request, which does not ask for its binary.
-	switch head := head(result, name); {
-	case isExecutable(name, head):
-		return "a build product"
-	case goCoverage.Match(head):
-		return "a coverage report or profile"
-	case strings.Contains(request, path.Base(name)):
+	if what := byContent(result, name); what != "" {
+		return what
+	}
+	if strings.Contains(request, path.Base(name)) {
 		return ""
 	}
 	for _, kind := range scratchNames {
@@ -54,6 +52,17 @@ func Scratch(base, result fs.FS, name, request string) string {
 				return kind.what
 			}
 		}
+	}
+	return ""
+}
+
+// byContent says what kind of leftover a file is, whatever its name.
+func byContent(result fs.FS, name string) string {
+	switch head := head(result, name, 16); {
+	case isExecutable(name, head):
+		return "a build product"
+	case goCoverage.Match(head):
+		return "a coverage report or profile"
 	}
 	return ""
 }
@@ -74,12 +83,12 @@ func hasSibling(base fs.FS, name, pattern string) bool {
 }
 
 // head returns the first bytes of a file, or none if it is not one that can be read.
-func head(fsys fs.FS, name string) []byte {
+func head(fsys fs.FS, name string, size int64) []byte {
 	file, err := fsys.Open(name)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, 16))
+	data, _ := io.ReadAll(io.LimitReader(file, size))
 	return data
 }

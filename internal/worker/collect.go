@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"sync"
 
 	"example.com/mm/internal/gitops"
 	"example.com/mm/internal/joblog"
@@ -70,6 +71,12 @@ func (j *job) collect(ctx context.Context) (r result, err error) {
 	return r, j.claim.SetPatch(ctx, r.patch)
 }
 
+// leftover is a changed file that does not look like the job's work.
+type leftover struct {
+	path, what string
+	bySetup    bool
+}
+
 // omitScratch keeps what is not the job's work out of the result, and returns
 // the paths that the job did change.
 func (j *job) omitScratch(r *result) (edited []string, err error) {
@@ -82,22 +89,31 @@ func (j *job) omitScratch(r *result) (edited []string, err error) {
 		return nil, err
 	}
 	moved := movedIn(changes)
+	var leftovers []leftover
 	for _, change := range changes {
-		what := ""
+		l := leftover{path: change.Path, bySetup: slices.Contains(bySetup, change.Path)}
 		switch added := change.Status == "added"; {
-		case slices.Contains(bySetup, change.Path) && added:
-			what = "made by setup"
-		case slices.Contains(bySetup, change.Path):
+		case l.bySetup && added:
+			l.what = "made by setup"
+		case l.bySetup:
 			// The gate then sees setup alter a tracked file, which is red.
-			what = change.Status + " by setup"
+			l.what = change.Status + " by setup"
 		case added && change.Mode.IsRegular() && !moved(change):
-			what = tidy.Scratch(before, after, change.Path, j.Spec.Request+" "+j.Spec.Run)
+			l.what = tidy.Scratch(before, after, change.Path, j.Spec.Request+" "+j.Spec.Run)
 		}
-		if what == "" {
+		if l.what == "" {
 			edited = append(edited, change.Path)
-			continue
+		} else {
+			leftovers = append(leftovers, l)
 		}
-		r.omit(change.Path, findingLeftOut, "Not in the commit: "+what+".")
+	}
+	references := sync.OnceValue(func() tidy.References { return tidy.FindReferences(before, after, edited) })
+	for _, l := range leftovers {
+		if !l.bySetup && references().Need(after, l.path) {
+			edited = append(edited, l.path)
+		} else {
+			r.omit(l.path, findingLeftOut, "Not in the commit: "+l.what+".")
+		}
 	}
 	return edited, nil
 }
