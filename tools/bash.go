@@ -69,7 +69,7 @@ func (s *Set) bash(ctx context.Context, args arguments) (string, error) {
 	case len(script) > maxCommand:
 		return "", fmt.Errorf("command is longer than %d bytes; write it to a file and run that", maxCommand)
 	case args.path != "":
-		script = "cd -- '" + strings.ReplaceAll(args.path, "'", `'\''`) + "' || exit\n" + script
+		script = "cd -- " + shellQuote(args.path) + " || exit\n" + script
 	}
 	longest := maxTimeoutFactor * s.env.CommandTimeout
 	if s.env.MaxCommandTimeout > 0 {
@@ -106,6 +106,8 @@ func (s *Set) bash(ctx context.Context, args arguments) (string, error) {
 	}
 	return strings.Join(lines, "\n"), nil
 }
+
+func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 const (
 	// captureEnd is how much of each end of a command's output is held.

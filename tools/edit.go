@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/approval"
+	"example.com/mm/internal/elision"
 	"example.com/mm/internal/workdir"
 )
 
@@ -74,13 +75,26 @@ func (s *Set) editFile(ctx context.Context, args arguments) (string, error) {
 	if after == before {
 		return "", fmt.Errorf("%s was not changed: the edits put back the text that is there. Read it, and make new differ from old", name)
 	}
+	if err := refusePlaceholder(name, before, after); err != nil {
+		return "", err
+	}
 	if err := approval.Apply(ctx, s.dir, approval.Change{Kind: approval.Edit, Path: name, Before: before, After: after}); err != nil {
 		return "", err
 	}
 	if err := s.dir.WriteText(name, after, encoding); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("Edited %s: %s.%s", name, strings.Join(notes, "; "), syntaxNote(name, after)), nil
+	warning := s.errorNote(ctx, revision{name: name, before: before, after: after})
+	return fmt.Sprintf("Edited %s: %s.%s", name, strings.Join(notes, "; "), warning), nil
+}
+
+func refusePlaceholder(name, before, after string) error {
+	line, found := elision.Find(before, after)
+	if !found {
+		return nil
+	}
+	return fmt.Errorf("%s was not changed: %q is a placeholder, and the code that it stands for would be deleted. "+
+		"Write that code out in full, or replace only the lines that change. To delete the code, leave the placeholder out", name, line)
 }
 
 // applyEdits makes each edit on the result of the one before. Models also write

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"go/parser"
-	"go/scanner"
-	"go/token"
 	"io/fs"
 	"path"
 	"slices"
@@ -180,14 +177,20 @@ func (s *Set) writeFile(ctx context.Context, args arguments) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	content, encoding, verb := args.content, workdir.Encoding{}, "Created"
-	var kept []string
-	before, stored, err := s.dir.ReadText(name)
-	if !errors.Is(err, fs.ErrNotExist) {
-		verb = "Replaced"
+	before, stored, readErr := s.dir.ReadText(name)
+	created := errors.Is(readErr, fs.ErrNotExist)
+	content, err := unnumbered(name, before, args.content)
+	if err != nil {
+		return "", fmt.Errorf("%s was not changed: %w", name, err)
 	}
+	hadNumbers := content != args.content
+	if err := refusePlaceholder(name, before, content); err != nil {
+		return "", err
+	}
+	var encoding workdir.Encoding
+	var kept []string
 	// read_file shows neither line ends nor the encoding, so a rewrite keeps both.
-	if err == nil {
+	if readErr == nil {
 		if 2*strings.Count(before, "\r\n") > strings.Count(before, "\n") && !strings.Contains(content, "\r") {
 			content, kept = strings.ReplaceAll(content, "\n", "\r\n"), append(kept, "CRLF line ends")
 		}
@@ -196,7 +199,7 @@ func (s *Set) writeFile(ctx context.Context, args arguments) (string, error) {
 		}
 		encoding = stored
 		if content == before {
-			return name + " already has this content; nothing changed." + syntaxNote(name, content), nil
+			return name + " already has this content; nothing changed." + s.errorNote(ctx, revision{name: name, before: before, after: content}), nil
 		}
 	}
 	if err := s.approve(ctx, approval.Edit, name, content); err != nil {
@@ -205,11 +208,18 @@ func (s *Set) writeFile(ctx context.Context, args arguments) (string, error) {
 	if err := s.dir.WriteText(name, content, encoding); err != nil {
 		return "", err
 	}
+	verb := "Replaced"
+	if created {
+		verb = "Created"
+	}
 	result := fmt.Sprintf("%s %s (%s)", verb, name, phrase.Count(len(slices.Collect(strings.Lines(content))), "line"))
+	if hadNumbers {
+		result += ", with the line numbers left out"
+	}
 	if len(kept) > 0 {
 		result += ", keeping " + strings.Join(kept, " and ")
 	}
-	return result + "." + syntaxNote(name, content), nil
+	return result + "." + s.errorNote(ctx, revision{name: name, before: before, after: content, created: created}), nil
 }
 
 // approve asks, if there is anyone to ask, for leave to replace or delete whatever has this name.
@@ -225,22 +235,6 @@ func (s *Set) approve(ctx context.Context, kind approval.Kind, name, after strin
 	}
 	change.After = after
 	return approval.Apply(ctx, s.dir, change)
-}
-
-// syntaxNote shows the first syntax error of a Go file; later ones mostly follow from it.
-func syntaxNote(name, text string) string {
-	if path.Ext(name) != ".go" {
-		return ""
-	}
-	files := token.NewFileSet()
-	_, err := parser.ParseFile(files, name, text, parser.SkipObjectResolution)
-	var list scanner.ErrorList
-	if !errors.As(err, &list) || len(list) == 0 {
-		return ""
-	}
-	line := 1 + strings.Count(text[:min(list[0].Pos.Offset, len(text))], "\n")
-	return fmt.Sprintf("\nWarning: the file now has a Go syntax error. Fix it next.\n%v\n%s",
-		list[0], numbered(splitLines(newView(text).text), line-3, line+2))
 }
 
 func (s *Set) listDir(_ context.Context, args arguments) (string, error) {

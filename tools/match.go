@@ -3,7 +3,6 @@ package tools
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,9 +16,6 @@ const (
 	// maxNearest is how many lines a failed edit is shown.
 	maxNearest = 30
 )
-
-// lineNumber matches what read_file, cat -n or grep -n puts before a line.
-var lineNumber = regexp.MustCompile(`(?m)^ *(\d+)[|\t:→]`)
 
 // locate finds where an edit applies: exactly, or else after forgiving a slip.
 func (v view) locate(e edit) (changes []change, note string, err error) {
@@ -50,27 +46,6 @@ func (v view) locate(e edit) (changes []change, note string, err error) {
 	}
 	return nil, "", fmt.Errorf(`old matches %d places (lines %s); add neighbouring lines to old, or "replace_all": true to the edit`,
 		len(changes), strings.Join(lines, ", "))
-}
-
-func isNumbered(text string) bool {
-	return len(lineNumber.FindAllString(text, -1)) == strings.Count(strings.Trim(text, "\n"), "\n")+1
-}
-
-// withoutNumbers leaves, in new, a number too far from old's to have been copied with them.
-func withoutNumbers(e edit) edit {
-	number := func(text string) int {
-		n, _ := strconv.Atoi(lineNumber.FindStringSubmatch(text)[1])
-		return n
-	}
-	first, height := number(e.old), strings.Count(e.old+e.new, "\n")+1
-	e.old = lineNumber.ReplaceAllString(e.old, "")
-	e.new = lineNumber.ReplaceAllStringFunc(e.new, func(prefix string) string {
-		if n := number(prefix); first <= n && n <= first+height {
-			return ""
-		}
-		return prefix
-	})
-	return e
 }
 
 func (v view) search(e edit) (changes []change, forgiven string) {

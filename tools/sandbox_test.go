@@ -14,7 +14,7 @@ import (
 )
 
 // boxed returns tools whose commands and language servers run in a real sandbox.
-func boxed(t *testing.T, files testkit.Files) *bench {
+func boxed(t testing.TB, files testkit.Files) *bench {
 	t.Helper()
 	host, err := sandbox.Open(t.Context(), sandbox.Options{Network: sandbox.NetworkOff, CacheDir: filepath.Join(testkit.CacheDir(t), "sandbox")})
 	if errors.Is(err, sandbox.ErrUnavailable) {

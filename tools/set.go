@@ -1,12 +1,14 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +31,10 @@ type Env struct {
 	CommandTimeout time.Duration
 	// MaxCommandTimeout, if set, caps both.
 	MaxCommandTimeout time.Duration
+	// CompileTimeout limits the wait for the compile errors of an edit to a Go
+	// file, which are got through Shell. Zero means three seconds; below zero,
+	// nothing is compiled.
+	CompileTimeout time.Duration
 	// Skills each hold <name>/SKILL.md. For one name, the later wins.
 	Skills []fs.FS
 	// FetchHosts are the hosts that fetch_url may reach: "example.com",
@@ -53,6 +59,7 @@ type Set struct {
 	outputs  outputs
 	skills   []skill
 	servers  *lsp.Client
+	slow     backoff
 }
 
 // definition is a tool before it is bound to a Set.
@@ -81,18 +88,6 @@ func Names() []string {
 	return names
 }
 
-// Canonical returns the name of the tool that a model means by readFile,
-// runCommand, functions.bash and the like. Any other name comes back unchanged.
-func Canonical(name string) string {
-	folded := fold(name[strings.LastIndexAny(name, ".:/")+1:])
-	for _, d := range definitions {
-		if folded == fold(d.name) || slices.Contains(d.aliases, folded) {
-			return d.name
-		}
-	}
-	return name
-}
-
 // New returns the named tools, less those that would have nothing to offer:
 // lsp with no server, read_skill with no skill, fetch_url with no host.
 func New(ctx context.Context, names []string, env Env) (*Set, error) {
@@ -109,6 +104,7 @@ func New(ctx context.Context, names []string, env Env) (*Set, error) {
 	if env.CommandTimeout <= 0 {
 		env.CommandTimeout = defaultCommandTimeout
 	}
+	env.CompileTimeout = cmp.Or(env.CompileTimeout, defaultCompileTimeout)
 	dir, err := workdir.Open(env.Root, env.SeenAs)
 	if err != nil {
 		return nil, err
@@ -128,6 +124,10 @@ func New(ctx context.Context, names []string, env Env) (*Set, error) {
 	return s, nil
 }
 
+// scratchPath matches a path in the folder to which the prompt sends scratch
+// work. Taken literally, it would make a folder named $TMPDIR in the workspace.
+var scratchPath = regexp.MustCompile(`^\$(TMPDIR|\{TMPDIR\})(/|$)`)
+
 // bind puts around a tool what all share: repaired arguments, and a bounded result.
 func (s *Set) bind(d definition) Tool {
 	run := func(ctx context.Context, raw json.RawMessage) (string, error) {
@@ -137,6 +137,9 @@ func (s *Set) bind(d definition) Tool {
 		args, err := parseArguments(raw, d.params)
 		if err != nil {
 			return "", s.boundError(fmt.Errorf("%w. Call it as %s%s", err, d.name, usage(d.params)))
+		}
+		if d.name != bashTool.name && scratchPath.MatchString(args.path) {
+			return "", errors.New("$TMPDIR is outside the workspace, so only bash can reach it; write there with cat > \"$TMPDIR/name\" <<'EOF'")
 		}
 		result, err := d.run(s, ctx, args)
 		return s.bound(result), s.boundError(err)

@@ -71,6 +71,10 @@ func TestCanonical(t *testing.T) {
 	for given, want := range map[string]string{
 		"readFile": "read_file", "writeFile": "write_file", "deleteFile": "delete_file", "listDir": "list_dir", "fetchURL": "fetch_url",
 		"runCommand": "bash", "functions.bash": "bash", "Bash": "bash", " default_api:edit-file ": "edit_file", "grep": "grep", "a.b": "a.b", "": "",
+		"edit_file<|channel|>commentary": "edit_file", "functions.bash<|channel|>commentary json": "bash", "functions.read_file:0": "read_file",
+		"assistant<|channel|>commentary to=functions.plan<|constrain|>json": "plan", "edit_filecommentary": "edit_file", "functions_bash": "bash",
+		"[TOOL_CALLS]readFile[ARGS]": "read_file", "function<｜tool▁sep｜>lsp": "lsp", "bash\n</parameter": "bash", "`bash()`": "bash",
+		"grep<|channel|>commentary": "grep<|channel|>commentary", "run_analysis": "run_analysis", "read.me": "read.me", "<|call|>": "<|call|>",
 	} {
 		if got := Canonical(given); got != want {
 			t.Errorf("%q gives %q, want %q", given, got, want)
