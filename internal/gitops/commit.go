@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
@@ -169,24 +167,11 @@ func (r *Repo) CommitFiles(files map[string][]byte, message string, who Identity
 	if err != nil {
 		return "", err
 	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := checkPath(name); err != nil {
-			return "", err
-		}
-		file := entry{mode: filemode.Regular}
-		if file.hash, err = r.objects.put(plumbing.BlobObject, files[name]); err != nil {
-			return "", err
-		}
-		for _, part := range slices.Backward(strings.Split(name, "/")) {
-			if file, err = r.objects.putTree(map[string]entry{part: file}); err != nil {
-				return "", err
-			}
-		}
-		if root, err = r.objects.graft(root, file, []string{name}); err != nil {
-			return "", err
-		}
+	tree, err := r.With(root.hash.String(), files)
+	if err != nil {
+		return "", err
 	}
-	return r.putCommit(root.hash.String(), "", plainText(message)+"\n", who, at)
+	return r.putCommit(tree, "", plainText(message)+"\n", who, at)
 }
 
 func (r *Repo) putCommit(tree, parent, message string, who Identity, at time.Time) (string, error) {

@@ -154,6 +154,9 @@ func (r *Repo) Close() error {
 // Base returns what the job starts from.
 func (r *Repo) Base() Base { return r.base }
 
+// Key returns the key of the remote.
+func (r *Repo) Key() string { return r.remote.Key() }
+
 // Subjects returns the subjects of the base's n newest commits, merges aside.
 func (r *Repo) Subjects(n int) ([]string, error) {
 	if r.base.Commit == "" {

@@ -142,6 +142,39 @@ func (r *Repo) Graft(onto, from string, paths []string) (string, error) {
 	return root.hash.String(), err
 }
 
+// With returns a tree that has these files too, in place of any that it had under their names.
+// A file that was executable stays so.
+func (r *Repo) With(tree string, files map[string][]byte) (string, error) {
+	if err := checkHashes(tree); err != nil {
+		return "", err
+	}
+	root := treeEntry(tree)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := checkPath(name); err != nil {
+			return "", err
+		}
+		file, err := r.objects.lookup(tree, name)
+		if err != nil {
+			return "", err
+		}
+		if file.mode != filemode.Executable {
+			file.mode = filemode.Regular
+		}
+		if file.hash, err = r.objects.put(plumbing.BlobObject, files[name]); err != nil {
+			return "", err
+		}
+		for _, part := range slices.Backward(strings.Split(name, "/")) {
+			if file, err = r.objects.putTree(map[string]entry{part: file}); err != nil {
+				return "", err
+			}
+		}
+		if root, err = r.objects.graft(root, file, []string{name}); err != nil {
+			return "", err
+		}
+	}
+	return root.hash.String(), nil
+}
+
 func (o *objects) graft(onto, from entry, paths []string) (entry, error) {
 	if onto == from || slices.Contains(paths, "") {
 		return from, nil
