@@ -105,7 +105,7 @@ func New(cfg Config, history []Event) (*Agent, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	a := &Agent{cfg: cfg, written: map[string]json.RawMessage{}, window: cmp.Or(smallest(cfg.Window, cfg.Model.Window()), defaultWindow)}
+	a := &Agent{cfg: cfg, written: map[string]json.RawMessage{}, window: cfg.ContextWindow()}
 	for i, event := range history {
 		if event.Kept < 0 || event.Kept > i {
 			return nil, fmt.Errorf("event %d of the history is a compaction of events that are missing; pass the history from its start", i+1)
@@ -178,9 +178,12 @@ func (a *Agent) next(ctx context.Context, last step) (Event, error) {
 }
 
 // Usage returns the total over the whole history.
-func (a *Agent) Usage() Usage {
+func (a *Agent) Usage() Usage { return UsageOf(a.events) }
+
+// UsageOf adds up what some events used.
+func UsageOf(events []Event) Usage {
 	var total Usage
-	for _, event := range a.events {
+	for _, event := range events {
 		total.Requests += event.Usage.Requests
 		total.InputTokens += event.Usage.InputTokens
 		total.OutputTokens += event.Usage.OutputTokens

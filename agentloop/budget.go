@@ -3,11 +3,12 @@ package agentloop
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 )
 
 func (a *Agent) checkBudgets() error {
-	usage := a.Usage()
+	usage := UsageOf(slices.Concat(a.cfg.Earlier, a.events))
 	switch tokens := usage.InputTokens + usage.OutputTokens; {
 	case a.cfg.MaxTurns > 0 && usage.Requests >= a.cfg.MaxTurns:
 		return giveUp(ErrBudget, "the agent used all its turns (%d) without finishing; raise maxTurns or narrow the request", a.cfg.MaxTurns)
@@ -36,8 +37,10 @@ func (a *Agent) waitLeft() time.Duration {
 
 func (a *Agent) total(seconds func(Event) float64) time.Duration {
 	var sum float64
-	for _, event := range a.events {
-		sum += seconds(event)
+	for _, events := range [][]Event{a.cfg.Earlier, a.events} {
+		for _, event := range events {
+			sum += seconds(event)
+		}
 	}
 	return duration(sum)
 }

@@ -1,6 +1,7 @@
 package agentloop
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,6 +28,8 @@ type Config struct {
 	// Each covers the whole history, resumed or not; 0 is no limit.
 	MaxTurns, MaxTokens int
 	Timeout             time.Duration
+	// Earlier are steps that were taken outside this conversation, and count against its budgets too.
+	Earlier []Event
 	// MaxWait bounds all the time for which the server keeps the agent waiting,
 	// the time to each reply's first token included; 0 is 24 hours.
 	MaxWait time.Duration
@@ -72,6 +75,11 @@ const (
 	defaultMaxWait = 24 * time.Hour
 	defaultStall   = 10 * time.Minute
 )
+
+// ContextWindow returns the window, in tokens, that an agent with this config starts with.
+func (c Config) ContextWindow() int {
+	return cmp.Or(smallest(c.Window, c.Model.Window()), defaultWindow)
+}
 
 func (c Config) check() error {
 	switch {
