@@ -48,7 +48,7 @@ func (t *trial) feedback(v verdict.Verdict) (feedback, output string) {
 		// The first few get the most room, as later ones often have the same cause.
 		room := (feedbackBytes - text.Len()) / min(len(shown)-i, 3)
 		if !seen[f.output] && room > maxLineBytes {
-			trimmed := trim(t.Redact(f.output), room)
+			trimmed := Trim(t.Redact(f.output), room)
 			text.WriteString(trimmed)
 			output += trimmed
 		}
@@ -69,9 +69,9 @@ var (
 	alarm    = regexp.MustCompile(`(?i)\b(error|fail(ed|ure)?|panic(ked)?|not ok|assert\w*|expected)\b|\.\w+:\d+`)
 )
 
-// trim keeps what matters of some output, within about limit bytes: its start,
+// Trim keeps what matters of some output, within about limit bytes: its start,
 // its end, and the lines between them that tell of a failure.
-func trim(output string, limit int) string {
+func Trim(output string, limit int) string {
 	var lines []string
 	for line := range strings.Lines(ownFrame.ReplaceAllString(colour.ReplaceAllString(output, ""), "")) {
 		line = strings.TrimRight(line, " \t\r\n")

@@ -26,7 +26,7 @@ func (t *trial) weighPaths() {
 		return
 	}
 	for _, c := range t.changed(product) {
-		if isSource(c.Path) && c.Status != "deleted" && !vendored(c.Path) && !t.onlyComments(c) {
+		if IsSource(c.Path) && c.Status != "deleted" && !vendored(c.Path) && !t.onlyComments(c) {
 			t.find(testsMissing, c.Path, "This code changed, but no test was added or changed, which validate.requireTests asks for.")
 			return
 		}

@@ -50,6 +50,23 @@ type finding struct {
 	output string
 }
 
+// Better reports whether a judgement is of a change to prefer over that of another:
+// by its verdict, and then by how few tests and checks fail.
+func Better(v verdict.Verdict, e verdict.Evidence, than verdict.Verdict, thanEvidence verdict.Evidence) bool {
+	if v != than {
+		return rank(v) > rank(than)
+	}
+	return failing(e) < failing(thanEvidence)
+}
+
+func failing(e verdict.Evidence) int {
+	n := len(slices.DeleteFunc(slices.Clone(e.Checks), func(c verdict.Check) bool { return c.Passed }))
+	if e.Tests != nil {
+		n += len(e.Tests.Failing)
+	}
+	return n
+}
+
 func rank(v verdict.Verdict) int {
 	return slices.Index([]verdict.Verdict{verdict.Red, verdict.Suspect, verdict.NoWorse, verdict.Unchecked, verdict.Green}, v)
 }

@@ -101,7 +101,7 @@ func (t *trial) inUse(name string) bool {
 	return slices.ContainsFunc(t.result.files, func(test string) bool {
 		isGo := path.Ext(test) == ".go"
 		isTest := strings.HasSuffix(test, "_test.go") && within(path.Dir(test), name) ||
-			!isGo && isSource(test) && otherTestPath.MatchString(test) || path.Ext(test) == ".rs"
+			!isGo && IsSource(test) && otherTestPath.MatchString(test) || path.Ext(test) == ".rs"
 		if !isTest || vendored(test) || dataPath.MatchString(test) {
 			return false
 		}

@@ -66,7 +66,9 @@ type Gate struct {
 	Options
 	base     *tree
 	baseRuns map[string]*run // by memo key
-	ahead    *headStart
+	// survey is the base's run with all its checks, once Survey has had it.
+	survey *run
+	ahead  *headStart
 }
 
 // Judgement is what the gate says of a tree.
@@ -78,6 +80,8 @@ type Judgement struct {
 	Feedback string
 	// Output is the part of Feedback that the checks printed.
 	Output string
+	// Survey has the failures one by one.
+	Survey Survey
 }
 
 // New returns a Gate.
@@ -140,7 +144,16 @@ func (g *Gate) judge(ctx context.Context, tree string, step func(string, time.Du
 	return t.judgement(), nil
 }
 
-func (g *Gate) open(hash string) (t *trial, err error) {
+func (g *Gate) open(hash string) (*trial, error) {
+	t, err := g.compare(hash)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.makeScratch()
+}
+
+// compare reads a tree and the base, and runs nothing.
+func (g *Gate) compare(hash string) (t *trial, err error) {
 	if g.base == nil {
 		if g.base, err = readTree(g.Repo, cmp.Or(g.Base, g.Repo.Base().Tree)); err != nil {
 			return nil, err
@@ -158,7 +171,7 @@ func (g *Gate) open(hash string) (t *trial, err error) {
 	t.code = claims.Compare(g.base.source, t.result.source)
 	t.checks, t.baseChecks = g.Config.checks(g.base, t.result)
 	t.evidence.Tree = hash
-	return t, t.makeScratch()
+	return t, nil
 }
 
 func (t *trial) unchanged() bool { return t.result == t.base }
@@ -182,7 +195,9 @@ func (t *trial) runBase(ctx context.Context) (err error) {
 		o := t.now.outcome(c.ID)
 		return c.Required && len(o.Packages)+len(o.Cargo) == 0
 	})
-	t.was, err = t.remembered(ctx, checks)
+	if t.was = t.surveyed(checks); t.was == nil {
+		t.was, err = t.remembered(ctx, checks)
+	}
 	return err
 }
 
@@ -218,5 +233,6 @@ func (t *trial) judgement() Judgement {
 	}
 	j.Findings = t.publicFindings()
 	j.Feedback, j.Output = t.feedback(j.Verdict)
+	j.Survey = t.surveyOf(t.now, t.was)
 	return j
 }

@@ -125,7 +125,7 @@ func (g *Gate) remember(key string, r *run) {
 			_ = os.Remove(filepath.Join(g.Memo, entry.Name()))
 		}
 	}
-	// What tests printed is of no later use, and may hold a secret.
+	// What tests printed may hold a secret. Failures has the part that is of later use, redacted.
 	for _, o := range r.Outcomes {
 		for _, p := range o.Packages {
 			p.Output, p.BuildOutput = nil, g.Redact(p.BuildOutput)

@@ -20,6 +20,8 @@ type run struct {
 	// Altered are the tracked files that the command AlteredBy changed.
 	Altered   []string
 	AlteredBy string
+	// Failures are what failed, with as much as is kept of what it printed.
+	Failures []Failure
 }
 
 // outcome is what one check did.
@@ -74,7 +76,7 @@ func (o *outcome) absorb(reports []gotest.Report, t *tree) {
 func (t *tested) merge(p *gotest.Package) {
 	t.Failed, t.Crashed = t.Failed || p.Failed, t.Crashed || p.Crashed
 	t.Unbuilt, t.TimedOut = t.Unbuilt || p.Unbuilt, t.TimedOut || p.TimedOut
-	t.BuildOutput = cmp.Or(t.BuildOutput, p.BuildOutput)
+	t.BuildOutput, t.Seconds = cmp.Or(t.BuildOutput, p.BuildOutput), max(t.Seconds, p.Seconds)
 	for name, status := range p.Tests {
 		t.Tests[name] = together(t.Tests[name], status)
 	}

@@ -129,7 +129,7 @@ func FuzzTrim(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, output string) {
-		if got := trim(output, 1000); len(got) > 1000+len(gap) || !utf8.ValidString(got) {
+		if got := Trim(output, 1000); len(got) > 1000+len(gap) || !utf8.ValidString(got) {
 			t.Errorf("got %d bytes: %q", len(got), got)
 		}
 	})
@@ -143,7 +143,7 @@ func TestTrimmingKeepsAnErrorAmidNoise(t *testing.T) {
 		}
 		const failure = "    a_test.go:7: got 1"
 		lines = slices.Insert(lines, rapid.IntRange(0, len(lines)).Draw(t, "at"), failure)
-		if got := trim(strings.Join(lines, "\n"), 500); !strings.Contains(got, failure) {
+		if got := Trim(strings.Join(lines, "\n"), 500); !strings.Contains(got, failure) {
 			t.Fatalf("the failure is not in\n%s", got)
 		}
 	})

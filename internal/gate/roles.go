@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/mm/internal/gate/claims"
 	"example.com/mm/internal/gitops"
@@ -34,7 +35,18 @@ var (
 	sourceTypes = strings.Fields(`.go .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .py .rb .java .kt .c .cc .cpp .h .cs .php .swift .sh .bats .lua .pl .ex .exs`)
 )
 
-func isSource(name string) bool { return slices.Contains(sourceTypes, path.Ext(name)) }
+// IsSource reports whether a file is code, by its name.
+func IsSource(name string) bool { return slices.Contains(sourceTypes, path.Ext(name)) }
+
+// Product returns a test for whether a file of a tree is the project's own, and
+// is among what the checks judge: no test, test data, recipe or vendored code.
+func (g *Gate) Product(tree string) func(name string) bool {
+	read := sync.OnceValues(func() (*trial, error) { return g.compare(tree) })
+	return func(name string) bool {
+		t, err := read()
+		return err == nil && !vendored(name) && !dataPath.MatchString(name) && t.roleOf(gitops.Change{Path: name}) == product
+	}
+}
 
 // roleOf goes by the base wherever it can, so that a change cannot give a file a milder role.
 func (t *trial) roleOf(c gitops.Change) role {
@@ -53,11 +65,11 @@ func (t *trial) roleOf(c gitops.Change) role {
 		return testData
 	case runnerPath.MatchString(name):
 		return recipe
-	case !isGo && isSource(name) && otherTestPath.MatchString(name):
+	case !isGo && IsSource(name) && otherTestPath.MatchString(name):
 		return otherTest
 	case t.recipes()[name] != nil:
 		return recipe
-	case !isSource(name) && !isManifest(name) && (t.base.source.Fixture(name) || otherTestPath.MatchString(dir+"/") && !claims.IsProse(name)):
+	case !IsSource(name) && !isManifest(name) && (t.base.source.Fixture(name) || otherTestPath.MatchString(dir+"/") && !claims.IsProse(name)):
 		return testData
 	}
 	return product

@@ -32,6 +32,8 @@ type plan struct {
 	only, skip string
 	// extra are files to add to the checkout.
 	extra map[string]string
+	// patience, if set, is how long a Go test may run before it counts as hung.
+	patience time.Duration
 }
 
 func (t *trial) makeScratch() (err error) {
@@ -72,6 +74,9 @@ func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
 		// Failures that are the disk's doing would blame the change, or on the base, excuse it.
 		return nil, fmt.Errorf("run the checks: %w", syscall.ENOSPC)
 	}
+	if err == nil {
+		r.Failures = b.failuresOf(r)
+	}
 	return r, err
 }
 
@@ -87,7 +92,7 @@ func (t *trial) openBench(ctx context.Context, p plan) (*bench, error) {
 	if b.checkout, err = t.Repo.Checkout(ctx, filepath.Join(dir, "tree"), p.hash); err != nil {
 		return nil, err
 	}
-	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only, Skip: p.skip}
+	b.session = gotest.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only, Skip: p.skip, Patience: p.patience}
 	spec := b.checkout.Spec()
 	spec.Env = t.Config.Env
 	spec.ReadOnly = append(spec.ReadOnly, b.session.Bin)
@@ -169,6 +174,9 @@ func (b *bench) noteAltered(ctx context.Context, r *run, command string) error {
 // try runs a check, and once more if tests failed, to tell flaky ones apart.
 func (b *bench) try(ctx context.Context, c check) (*outcome, error) {
 	first, err := b.execute(ctx, c, "")
+	if err == nil && b.patience > 0 {
+		err = b.passHangs(ctx, first)
+	}
 	if err != nil || !b.rerun || first.slow() || first.Unbuilt {
 		return first, err
 	}
@@ -178,7 +186,7 @@ func (b *bench) try(ctx context.Context, c check) (*outcome, error) {
 	}
 	// The whole check runs again: alone, a test that another one breaks would pass.
 	second, err := b.execute(ctx, c, " (again)")
-	if err != nil || second.TimedOut {
+	if err != nil || second.TimedOut || b.patience > 0 && second.slow() {
 		return first, err
 	}
 	for _, id := range failed {

@@ -107,7 +107,7 @@ func (s *selection) operand(word string, afterFlag bool) {
 	switch {
 	case s.runner == "cargo test":
 		s.filters = append(s.filters, word)
-	case !afterFlag || strings.ContainsAny(word, "/*") || isSource(word) || word == ".":
+	case !afterFlag || strings.ContainsAny(word, "/*") || IsSource(word) || word == ".":
 		s.paths = append(s.paths, path.Clean(word))
 	}
 }

@@ -41,6 +41,8 @@ type Package struct {
 	Crashed bool `json:"crashed,omitempty"`
 	// TimedOut says that it died of go test's own time limit.
 	TimedOut bool `json:"timed_out,omitempty"`
+	// Seconds is how long the tests took.
+	Seconds float64 `json:"seconds,omitempty"`
 	// Unbuilt says that the tests never started; BuildOutput says why.
 	Unbuilt     bool   `json:"unbuilt,omitempty"`
 	BuildOutput string `json:"build_output,omitempty"`
@@ -109,6 +111,7 @@ func (r Report) excused(known []string) bool {
 type event struct {
 	Action, Package, Test, Output string
 	ImportPath, FailedBuild       string
+	Elapsed                       float64
 }
 
 // reader turns events into a Report.
@@ -171,6 +174,7 @@ func (r *reader) add(e event) {
 		if e.FailedBuild != "" {
 			p.Unbuilt, p.BuildOutput = true, excerptOf(r.builds, e.FailedBuild).String()
 		}
+		p.Seconds = e.Elapsed
 		r.report.Packages[e.Package] = p.finish(status == Fail)
 		delete(r.running, e.Package)
 	}
@@ -184,7 +188,7 @@ var (
 func (p *progress) print(test, text string) {
 	p.Unbuilt = p.Unbuilt || unbuiltLine.MatchString(text)
 	p.Crashed = p.Crashed || crashLine.MatchString(text)
-	p.TimedOut = p.TimedOut || strings.HasPrefix(text, "panic: test timed out")
+	p.TimedOut = p.TimedOut || strings.HasPrefix(text, HangLine)
 	if test == "" && (text == "FAIL\n" || text == "PASS\n") {
 		p.Crashed = false // the binary reached its last line, so the panic was only printed
 	}

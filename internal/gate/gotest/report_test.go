@@ -148,7 +148,7 @@ func TestGosFlagsAreReadWhereverTheyStand(t *testing.T) {
 			want = start + " -json" + rest
 		}
 		c := parseCall(strings.Fields(start+rest), "")
-		if got := strings.Join(c.reporting("", ""), " "); got != want || c.verb != "test" || c.packages != slices.Contains(own, "./...") || c.on("v") != slices.Contains(own, "-v") {
+		if got := strings.Join(c.reporting(Session{}), " "); got != want || c.verb != "test" || c.packages != slices.Contains(own, "./...") || c.on("v") != slices.Contains(own, "-v") {
 			t.Fatalf("got %q from %+v, want %q", got, c, want)
 		}
 	})
@@ -160,7 +160,7 @@ func FuzzParseCall(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line, goflags string) {
 		args := strings.Fields(line)
-		got := parseCall(args, goflags).reporting("", "")
+		got := parseCall(args, goflags).reporting(Session{})
 		if !slices.Contains(got, "-json") || len(got) <= len(args) || len(got) > len(args)+2 {
 			t.Errorf("%q became %q", args, got)
 		}

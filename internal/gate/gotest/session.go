@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // maxReport bounds what is read of one report, which sandboxed code could have written.
@@ -20,6 +21,9 @@ func Install(bin string) error {
 		return err
 	}
 	if err := os.MkdirAll(bin, 0o700); err != nil {
+		return err
+	}
+	if err := os.Symlink("go", filepath.Join(bin, watchName)); err != nil {
 		return err
 	}
 	target := filepath.Join(bin, "go")
@@ -56,6 +60,9 @@ type Session struct {
 	Only string
 	// Skip, if set, is a -skip pattern that adds to the command's own.
 	Skip string
+	// Patience, if set, is how long tests may compute with none starting or ending; they may wait ten times as long.
+	// Then their package counts as timed out.
+	Patience time.Duration
 }
 
 // Command returns the arguments and the environment that run a shell script in this session.

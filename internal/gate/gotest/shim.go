@@ -19,13 +19,20 @@ const settingsVar = "MM_GO_TEST"
 // The stand-in takes over before main, so that every program that links the
 // gate, a test binary included, can serve as one.
 func init() {
-	if settings := os.Getenv(settingsVar); settings != "" && filepath.Base(os.Args[0]) == "go" {
-		code, err := standIn(settings, os.Args[1:])
-		if err != nil {
-			fmt.Fprintln(os.Stderr, "go:", err)
-		}
-		syscall.Exit(code) // os.Exit would run the hooks of a -race or -cover build
+	var code int
+	var err error
+	switch name, settings := filepath.Base(os.Args[0]), os.Getenv(settingsVar); {
+	case name == "go" && settings != "":
+		code, err = standIn(settings, os.Args[1:])
+	case name == watchName && len(os.Args) > 2:
+		code, err = watch(os.Args[1], os.Args[2:])
+	default:
+		return
 	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "go:", err)
+	}
+	syscall.Exit(code) // os.Exit would run the hooks of a -race or -cover build
 }
 
 func standIn(settings string, args []string) (int, error) {
@@ -57,7 +64,7 @@ func standIn(settings string, args []string) (int, error) {
 }
 
 func (s Session) test(program string, c call) (int, error) {
-	cmd := exec.Command(program, c.reporting(s.Only, s.Skip)...)
+	cmd := exec.Command(program, c.reporting(s)...)
 	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
 	stream, err := cmd.StdoutPipe()
 	if err == nil {
@@ -156,8 +163,12 @@ func (c call) runsNothing() bool {
 }
 
 // reporting returns the arguments with those added that make go report each test afresh.
-func (c call) reporting(only, skip string) []string {
+func (c call) reporting(s Session) []string {
+	only, skip := s.Only, s.Skip
 	extra := []string{"-json"}
+	if s.Patience > 0 && !c.on("exec") && !c.on("bench") && !c.on("fuzz") && !strings.Contains(s.Bin, "'") {
+		extra = append(extra, fmt.Sprintf("-exec='%s' %s", filepath.Join(s.Bin, watchName), s.Patience))
+	}
 	if !c.on("count") {
 		extra = append(extra, "-count=1")
 	}
