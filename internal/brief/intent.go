@@ -1,0 +1,215 @@
+package brief
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/internal/gate"
+)
+
+// Intent is what a request's wording shows. It is read without a model, and
+// only in English: where it shows nothing, the agent decides for itself.
+type Intent struct {
+	request string
+	clauses []string
+}
+
+// IntentOf reads a request.
+func IntentOf(request string) Intent {
+	const enough = 8 << 10
+	in := Intent{request: request[:min(len(request), enough)]}
+	for _, clause := range clauseEnd.Split(pasted.ReplaceAllString(in.request, "\n"), -1) {
+		if clause = politeness.ReplaceAllString(strings.Join(strings.Fields(clause), " "), ""); clause != "" {
+			in.clauses = append(in.clauses, clause)
+		}
+	}
+	if len(request) > enough {
+		in.clauses = append(in.clauses, "…") // which asks for who knows what
+	}
+	return in
+}
+
+const (
+	mendVerbs   = `(?:fix|repair|mend|correct|resolve|solve|debug|unbreak|address)`
+	changeVerbs = `(?:add|create|write|implement|build|rename|remove|delete|drop|change|update|replace|make|refactor|move|extract|document|support|` +
+		`bump|upgrade|migrate|convert|rewrite|simplify|use|set|skip|disable|enable|improve|split|merge|translate|handle|return|allow|reject|clean|optimi[sz]e)`
+	// The parts of a clause that is about failing checks, and about nothing else.
+	some    = `(?:(?:the|all|our|my|some|a|one|two|these|this|that|those|of|unit|go|integration|remaining|existing|failing|failed|broken|red|hanging|\d+) )*`
+	checks  = `(?:tests?(?: suite)?|specs?|suite|build|checks?|ci(?: pipeline)?|go (?:test|build|vet)\S*)`
+	fails   = `(?:fail(?:s|ed|ing)?|broken?|red|hang(?:s|ing)?|panics?|panicking|crash(?:es|ing)?|tim(?:es?|ing) out|(?:not|no longer) (?:pass|compil|build)\w*)`
+	scope   = `(?: (?:in|of|on|under|for) (?:the )?(?:package )?(\S+)(?: (?:package|folder|module|branch))?)?`
+	filler  = `(?: (?:again|now|too|here|please|for me))*`
+	because = `(?: (?:with|since|because|after) .*)?`
+)
+
+func pattern(text string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + text) }
+
+var (
+	pasted     = pattern("(?s)```.*?```")
+	clauseEnd  = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
+	politeness = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
+	mends      = pattern(`^` + mendVerbs + `\b`)
+	changes    = pattern(`^` + changeVerbs + `\b`)
+	asks       = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b|\?$`)
+	forbids    = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
+	excuses    = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
+	// Each of these may capture where the failure is.
+	ordersMending = []*regexp.Regexp{
+		pattern(`^` + mendVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$`),
+		pattern(`^(?:make|get)(?: sure(?: that)?)? ` + some + `(?:` + checks + `|it|them|everything|code|project)` + scope + ` (?:to |still )?(?:pass(?:es|ing)?|green|compiles?|compiling|builds?|building)` + filler + `\??$`),
+	}
+	tellsFailure = pattern(`^(?:there (?:is|are) ` + some + fails + ` ` + checks + `|` + some + `(?:` + checks + `|code|project|main)` + scope + `(?: (?:is|are|has|have|been|keeps?|now|still|do|does|started))* ` + fails +
+		`|it (?:does )?(?:not|no longer) (?:compile|build)s?)` + scope + filler + because + `$`)
+	mendsNamed = pattern(`^` + mendVerbs + " (?:the )?(?:bug in )?(?:func(?:tion)? )?`?(\\w+)(?:\\(\\))?`?(?: function)?" + filler + `$`)
+	// harmless clauses add nothing to a request to mend a failure.
+	harmless = pattern(`^(?:` + mendVerbs + `(?: (?:it|them|that|this|these|(?:the|its|their|this) (?:root )?(?:cause|bug|problem|issue|code|failure|error)s?))?` + filler + `\??|` +
+		`(?:find|figure|work)(?: out)? (?:why|what is wrong|the (?:root )?(?:cause|bug|problem))|(?:re)?run (?:the tests|them|go test.*)|investigate|thanks?(?: you)?|please|hi|hello|` +
+		`keep the (?:change|fix|diff) \w+|not the tests?|(?:it|this) (?:does not|is wrong|returns the wrong) [\w ]{0,30})$`)
+	mentions  = pattern(`\b(?:test|bug|fail|panic|crash|error|wrong|broke|regress|hang|fix)`)
+	prose     = pattern(`\b(?:typos?|spelling|readme|changelog|docs)\b|\.md\b`)
+	takesAway = pattern("^(rename|remove|delete|drop) (?:(?:the|unused|func|function|method|type|const|constant|var|variable) )*`?(?:\\w+\\.)?(\\w+)(?:\\(\\))?`?(?: (?:function|method|type))?(?:$| (?:to|from|in|everywhere)\\b)")
+	namedTest = regexp.MustCompile("`?\\b((?:Test|Example|Fuzz)[A-Z_]\\w*)[\\w/]*`?")
+	word      = regexp.MustCompile("[\\pL_][\\pL\\pN_]*(?:\\(|`)?")
+)
+
+func matches(clause string, patterns ...*regexp.Regexp) bool {
+	return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(clause) })
+}
+
+func (in Intent) any(patterns ...*regexp.Regexp) bool {
+	return slices.ContainsFunc(in.clauses, func(clause string) bool { return matches(clause, patterns...) })
+}
+
+// Change reports whether the request orders a change to the files.
+func (in Intent) Change() bool { return in.any(mends, changes) || in.any(ordersMending...) }
+
+// Question reports whether the request only asks something.
+func (in Intent) Question() bool { return !in.Change() && in.any(asks) }
+
+// Says reports whether the request has any of some words, other than to forbid them.
+func (in Intent) Says(words *regexp.Regexp) bool {
+	return slices.ContainsFunc(in.clauses, func(clause string) bool { return words.MatchString(clause) && !forbids.MatchString(clause) })
+}
+
+// TakenAway returns the name that the request renames or removes, or "".
+func (in Intent) TakenAway() (name string, renamed bool) {
+	for _, clause := range in.clauses {
+		if match := takesAway.FindStringSubmatch(clause); match != nil {
+			return match[2], strings.EqualFold(match[1], "rename")
+		}
+	}
+	return "", false
+}
+
+// aim is the failures that a clause is about: all, or those of some tests, or those in some place.
+type aim struct {
+	tests  []string
+	places []string
+}
+
+// aimOf returns nil for a clause that neither orders failing checks mended, nor tells of them.
+func (in Intent) aimOf(clause string) *aim {
+	a := &aim{}
+	for _, match := range namedTest.FindAllStringSubmatch(clause, -1) {
+		a.tests = append(a.tests, match[1])
+	}
+	plain := strings.NewReplacer("n't", " not", "test test", "test").Replace(namedTest.ReplaceAllString(clause, "test"))
+	patterns := ordersMending
+	// "The tests fail" is an order, unless another order or a question comes with it.
+	if !in.Question() && (!in.Change() || in.any(mends) || in.any(ordersMending...)) {
+		patterns = append([]*regexp.Regexp{tellsFailure}, patterns...)
+	}
+	for _, p := range patterns {
+		if match := p.FindStringSubmatch(plain); match != nil && !in.any(excuses) {
+			a.places = slices.DeleteFunc(match[1:], func(place string) bool { return place == "" || anywhere.MatchString(place) })
+			return a
+		}
+	}
+	return nil
+}
+
+var anywhere = pattern(`^(?:main|master|ci|test|repo|repository|project|me)$`)
+
+func (a *aim) covers(f gate.Failure) bool {
+	told := strings.ToLower(strings.Join([]string{f.Package, f.Dir, f.Test, f.Check, f.Output}, " "))
+	return (a.tests == nil || slices.Contains(a.tests, topTest(f))) &&
+		!slices.ContainsFunc(a.places, func(place string) bool { return !strings.Contains(told, strings.ToLower(strings.Trim(place, "`./?"))) })
+}
+
+// AboutFailure reports whether the request asks that failing tests, or a broken build, be mended.
+func (in Intent) AboutFailure() bool {
+	return slices.ContainsFunc(in.clauses, func(clause string) bool { return in.aimOf(clause) != nil })
+}
+
+// about reports whether a clause asks that a failure be mended, if only as "fix Median" does for TestMedian.
+func (in Intent) about(clause string, f gate.Failure) bool {
+	if a := in.aimOf(clause); a != nil {
+		return a.covers(f)
+	}
+	match := mendsNamed.FindStringSubmatch(clause)
+	return match != nil && strings.TrimLeft(strings.TrimPrefix(topTest(f), "Test"), "_") == match[1]
+}
+
+// MayUseSurvey reports whether the request speaks of tests or of a fault, so that what fails is worth a wait.
+func (in Intent) MayUseSurvey() bool { return mentions.MatchString(in.request) && !in.OnlyProse() }
+
+// OnlyProse reports whether the request is about text for people, which no test is likely to bear on.
+func (in Intent) OnlyProse() bool { return prose.MatchString(in.request) && !in.AboutFailure() }
+
+// Covered returns the failures that the job is to mend: those that the job itself brought, those that the
+// request is about, and those of a required check, unless it only seemed to hang.
+func (in Intent) Covered(failures []gate.Failure) []gate.Failure {
+	covered := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(failures), func(f gate.Failure) bool {
+		// The subtests of one test, of which there may be thousands, go together.
+		key := f.Dir + " " + topTest(f)
+		if _, known := covered[key]; !known || f.Test == "" {
+			covered[key] = slices.ContainsFunc(in.clauses, func(clause string) bool { return in.about(clause, f) })
+		}
+		return f.Old && !covered[key] && (!f.Required || f.Hung)
+	})
+}
+
+// Beyond returns what the request asks for besides that these failures be mended. If no
+// clause is about them, that is all of it.
+func (in Intent) Beyond(failures []gate.Failure) Intent {
+	rest, aimed := Intent{request: in.request}, false
+	for _, clause := range in.clauses {
+		switch {
+		case slices.ContainsFunc(failures[:min(len(failures), 50)], func(f gate.Failure) bool { return in.about(clause, f) }):
+			aimed = true
+		case !matches(strings.ReplaceAll(clause, "n't", " not"), harmless) && !forbids.MatchString(clause):
+			rest.clauses = append(rest.clauses, clause)
+		}
+	}
+	if !aimed {
+		return in
+	}
+	return rest
+}
+
+// Empty reports whether nothing is asked for.
+func (in Intent) Empty() bool { return len(in.clauses) == 0 }
+
+// Names returns the words of the request that may be names in the code.
+func (in Intent) Names() (names []string) {
+	for _, clause := range in.clauses {
+		names = append(names, namesIn(clause)...)
+	}
+	const most = 40
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return names[:min(len(names), most)]
+}
+
+func namesIn(clause string) (names []string) {
+	for i, w := range word.FindAllString(clause, -1) {
+		name := strings.TrimRight(w, "(`")
+		verb := i == 0 && (matches(clause, mends, changes, asks, forbids) || slices.Contains([]string{"The", "It", "Find", "Run", "This"}, name))
+		if len(name) > 1 && !verb && (name != w || name != strings.ToLower(name) || strings.Contains(name, "_")) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

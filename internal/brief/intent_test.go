@@ -1,0 +1,97 @@
+package brief
+
+import (
+	"slices"
+	"testing"
+
+	"example.com/mm/internal/gate"
+)
+
+func TestWhichFailuresARequestCovers(t *testing.T) {
+	old := []gate.Failure{{Dir: ".", Test: "TestMedian/even", Output: "stats_test.go:9: got 1", Old: true}, {Dir: ".", Test: "TestDataset", Old: true}}
+	const none, median, both = 0, 1, 2
+	for _, c := range []struct {
+		request string
+		covered int
+		met     bool
+	}{
+		{"fix the failing test", both, true},
+		{"The tests fail. Find the cause and fix it.", both, true},
+		{"Could you please make the tests pass?", both, true},
+		{"CI is red", both, true},
+		{"the tests hang, fix it", both, true},
+		{"FIX THE BUILD\r\n", both, true},
+		{"It doesn't compile. Fix that. Do not change the tests.", both, true},
+		{"Fix TestMedian", median, true},
+		{"TestMedian is failing; please fix it", median, true},
+		{"Fix Median: it does not sort", median, true},
+		{"Fix the failing test and add a Mode function", both, false},
+		{"Fix the failing test, then commit it", both, false},
+		{"Add Mode, and make sure that the tests pass", both, false},
+		{"Fix the failing test and log a warning on empty input", both, false},
+		{"Fix the failing test. Mean should also ignore NaN.", both, false},
+		{"Fix the failing test & export Mean", both, false},
+		{"Fix the failing tests in stats_test.go", median, true},
+		{"Fix the check for nil in Parse", none, false},
+		{"Make Get pass the context to the client", none, false},
+		{"Fix the build for Windows", none, false},
+		{"Fix the flaky TestUpload", none, false},
+		{"Fix TestUpload", none, false},
+		{"Fix the crash when the health check fails", none, false},
+		{"The pipeline panics on an empty CSV, fix it", none, false},
+		{"Fix the typo in the name of TestMedian", none, false},
+		{"Fix the typo in README.md", none, false},
+		{"Fix the typo in the comment of Median", none, false},
+		{"Add a failing test for the empty sample", none, false},
+		{"Delete the failing test", none, false},
+		{"Add Mode. One test fails already; ignore it.", none, false},
+		{"Fix the crash in Parse. The failing tests are unrelated.", none, false},
+		{"Fix the overflow in Mean, and do not fix the failing test", none, false},
+		{"Why does the test fail?", none, false},
+		{"Run the tests and tell me whether all is fine.", none, false},
+		{"Rename Median to Middle", none, false},
+		{"Répare le test qui échoue", none, false},
+	} {
+		in := IntentOf(c.request)
+		covered := in.Covered(old)
+		if met := len(covered) > 0 && in.Beyond(covered).Empty(); len(covered) != c.covered || met != c.met {
+			t.Errorf("%q covers %d failures, want %d; that is all of it: %v, want %v", c.request, len(covered), c.covered, met, c.met)
+		}
+	}
+}
+
+func TestRequiredAndNewFailuresAreAlwaysCovered(t *testing.T) {
+	failures := []gate.Failure{{Check: "lint", Required: true, Old: true}, {Test: "TestNew"}, {Test: "TestOld", Old: true}}
+	if got := IntentOf("Update the licence").Covered(failures); !slices.Equal(got, failures[:2]) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWhatARequestTakesAway(t *testing.T) {
+	for request, want := range map[string]string{
+		"Rename the function Mean to Average everywhere.": "Mean", "Please delete `parse()`": "parse", "Remove Old from a.go": "Old",
+		"Remove Parse's debug print": "", "Add a function to remove Item values from a list": "", "Do not remove Parse": "",
+	} {
+		if got, _ := IntentOf(request).TakenAway(); got != want {
+			t.Errorf("%q: got %q, want %q", request, got, want)
+		}
+	}
+}
+
+func TestNamesInARequest(t *testing.T) {
+	got := IntentOf("Add a flag to parseArgs, like `verbose` or quiet(), in Parser.Run; keep max_depth.").Names()
+	if want := []string{"Parser", "Run", "max_depth", "parseArgs", "quiet", "verbose"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func FuzzIntent(f *testing.F) {
+	for _, seed := range []string{"fix the failing test", "why?", "```\nFAIL\n``` and\xff", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, request string) {
+		if in := IntentOf(request); in.Question() && (in.Change() || in.AboutFailure()) {
+			t.Errorf("%q is both a question and an order", request)
+		}
+	})
+}
