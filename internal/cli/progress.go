@@ -89,6 +89,12 @@ func (p *Progress) See(entry joblog.Entry) error {
 		}
 	case joblog.KindAgent:
 		p.agent(*entry.Agent)
+	case joblog.KindGuided:
+		if event := entry.Event(); event != nil && event.Kind == agentloop.KindUser {
+			p.step(0, "", "asked the model for "+entry.Guided.Subject)
+		} else if event != nil {
+			p.agent(*event)
+		}
 	}
 	return nil
 }

@@ -26,7 +26,9 @@ type Input struct {
 	// Request is what was asked, Answer the model's last words, and Run the
 	// command that made the change. Any may be empty.
 	Request, Answer, Run string
-	Files                []File
+	// Later is what the model said of the repairs that followed. It is never the subject.
+	Later []string
+	Files []File
 	// Patch is the change as git prints it.
 	Patch []byte
 	// History is the newest subjects of the repository, whose style is followed.
@@ -60,6 +62,9 @@ func Write(in Input) (subject, body string) {
 	var parts []string
 	if text := layOut(answer, "", answerLines); text != "" {
 		parts = append(parts, text)
+	}
+	if text := layOut(clean(strings.Join(in.Later, "\n\n")), "", answerLines); text != "" {
+		parts = append(parts, "After the checks: "+text)
 	}
 	if text := layOut(request, "> ", requestLines); text != "" {
 		parts = append(parts, "The request was:\n\n"+text)

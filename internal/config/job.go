@@ -25,6 +25,7 @@ const RepoFile = ".mm.yaml"
 type Job struct {
 	Profile          string             `yaml:"profile" doc:"The built-in profile that the other keys are laid over."`
 	Model            string             `yaml:"model,omitempty" doc:"The model that suits this profile. The worker's own choice wins."`
+	Strategy         string             `yaml:"strategy" doc:"guided: the worker leads. agent: the model leads, with tools. auto: guided for a known failure, then the agent."`
 	Tools            []string           `yaml:"tools,flow" doc:"The tools that the model is offered."`
 	ToolCalls        string             `yaml:"toolCalls" doc:"native, or text for a model without tool calling."`
 	FetchContentTool bool               `yaml:"fetchContentTool" doc:"Offers fetch_url, for the hosts that the worker allows."`
@@ -85,6 +86,13 @@ const (
 	ToolCallsText     = "text"
 )
 
+// The values of Job.Strategy.
+const (
+	StrategyAuto   = "auto"
+	StrategyGuided = "guided"
+	StrategyAgent  = "agent"
+)
+
 const (
 	minWindow   = 1024
 	windowSizes = "at least 1024 tokens, or 0"
@@ -139,7 +147,7 @@ func workersAlone(key string) string {
 func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
 
 func (j *Job) check() (key, want string) {
-	j.Profile, j.ToolCalls, j.Transcript = fold(j.Profile), fold(j.ToolCalls), fold(j.Transcript)
+	j.Profile, j.Strategy, j.ToolCalls, j.Transcript = fold(j.Profile), fold(j.Strategy), fold(j.ToolCalls), fold(j.Transcript)
 	for i, name := range j.Tools {
 		j.Tools[i] = tools.Canonical(fold(name))
 	}
@@ -163,6 +171,7 @@ func (j *Job) check() (key, want string) {
 	qwen38 := strings.Contains(fold(j.Model), "qwen3.8")
 	return firstBroken(
 		rule{"profile", slices.Contains(ProfileNames(), j.Profile), oneOf(ProfileNames())},
+		rule{"strategy", slices.Contains([]string{StrategyAuto, StrategyGuided, StrategyAgent}, j.Strategy), "auto, guided or agent"},
 		rule{"tools", !slices.ContainsFunc(j.Tools, unknownTool), "taken from " + strings.Join(tools.Names(), ", ")},
 		rule{"toolCalls", j.ToolCalls == "native" || j.ToolCalls == ToolCallsText, "native or text"},
 		rule{"transcript", slices.Contains([]string{"", "full", TranscriptSummary}, j.Transcript), "full or summary"},

@@ -29,21 +29,28 @@ type model struct {
 	limit time.Duration
 }
 
-// withScript solves the sample with replies that were written in advance.
+const scriptedReply = "Median takes the middle of the sample without sorting it.\n\n```go\n" + `func Median(xs []float64) (float64, error) {
+	if len(xs) == 0 {
+		return 0, ErrEmpty
+	}
+	values := slices.Clone(xs)
+	slices.Sort(values)
+	mid := len(values) / 2
+	if len(values)%2 == 1 {
+		return values[mid], nil
+	}
+	return (values[mid-1] + values[mid]) / 2, nil
+}` + "\n```"
+
+// withScript solves the sample with a reply that was written in advance.
 func (d *demo) withScript(ctx context.Context) error {
-	server := scripted.New(scripted.Options{},
-		scripted.Use("bash", `{"command": "go test ./..."}`),
-		scripted.Use("read_file", `{"path": "stats.go"}`),
-		scripted.Use("edit_file", `{"path": "stats.go", "edits": [{"old": "slices.Clone(xs)\n", "new": "slices.Clone(xs)\n\tslices.Sort(values)\n"}]}`),
-		scripted.Use("bash", `{"command": "go test ./..."}`),
-		scripted.Say("Sort the values before taking the median.\n\nMedian took the middle of the sample in the order given. It now sorts its copy first."),
-	)
+	server := scripted.New(scripted.Options{}, scripted.Say(scriptedReply))
 	if err := server.Listen(); err != nil {
 		return err
 	}
 	defer server.Close()
-	d.say("The scripted model is not a real model: it plays back replies written for this sample.\n" +
-		"The queue, the tools, the checks and the commit are real. It says nothing of what a model can do.")
+	d.say("The scripted model is not a real model: it plays back a reply written for this sample.\n" +
+		"The queue, the briefing, the checks and the commit are real. It says nothing of what a model can do.")
 	return d.solve(ctx, model{label: "a script, not a real model", env: []string{"OPENAI_BASE_URL=" + server.URL}})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/approval"
+	"example.com/mm/internal/brief"
 	"example.com/mm/internal/desk/gitguard"
 	"example.com/mm/internal/outfit"
 	"example.com/mm/internal/phrase"
@@ -101,7 +102,8 @@ func (s *Session) Turn(ctx context.Context, message string) (outcome agentloop.O
 		return outcome, err
 	}
 	if len(s.history) == 0 {
-		message = s.kit.FirstMessage(s.facts(), message)
+		window := s.agentConfig().ContextWindow()
+		message = brief.New(brief.Input{Code: brief.Read(s.kit.Files(), nil), Request: message, Facts: s.facts(), Window: window}).Text()
 	}
 	if err := agent.Tell(ctx, phrase.Paragraphs(s.note, message)); err != nil {
 		return outcome, err

@@ -30,6 +30,8 @@ const (
 	KindWarning Kind = "warning"
 	// KindAgent is a step of the conversation, in Agent.
 	KindAgent Kind = "agent"
+	// KindGuided is a message to, or a reply of, a model that the worker leads, in Guided.
+	KindGuided Kind = "guided"
 	// KindGate is a judgement, in Gate.
 	KindGate Kind = "gate"
 )
@@ -42,10 +44,43 @@ type Entry struct {
 	Text    string           `json:"text,omitempty"`
 	Seconds float64          `json:"seconds,omitempty"`
 	Agent   *agentloop.Event `json:"agent,omitempty"`
+	Guided  *Guided          `json:"guided,omitempty"`
 	Gate    *Gate            `json:"gate,omitempty"`
 	// Snapshot is set on the entry of any step that changed the workspace, so
 	// that the step and its effect are stored together or not at all.
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
+}
+
+// Event returns what was said to or by the model, whether it leads or is led; nil for any other entry.
+func (e Entry) Event() *agentloop.Event {
+	if e.Guided != nil {
+		return e.Guided.Event
+	}
+	return e.Agent
+}
+
+// Guided is a step of work in which the worker leads the model. Each request there is a conversation of its own.
+type Guided struct {
+	// Event is a message or a reply, and Subject what was asked for.
+	Event   *agentloop.Event `json:"event,omitempty"`
+	Subject string           `json:"subject,omitempty"`
+	// Failed, on a step that tested a candidate, is the fingerprint of one that was not kept.
+	Failed string `json:"failed,omitempty"`
+	// End is on the step that closes a phase.
+	End *PhaseEnd `json:"end,omitempty"`
+}
+
+// PhaseEnd says what came of a phase of guided work.
+type PhaseEnd struct {
+	Phase string `json:"phase"`
+	// Done says that nothing of the request is left for the agent.
+	Done bool `json:"done,omitempty"`
+	// Solved says that the phase did what it set out to, and More that the request plainly orders another change too.
+	Solved bool `json:"solved,omitempty"`
+	More   bool `json:"more,omitempty"`
+	// Answer tells what was changed, and Learned what was tried in vain.
+	Answer  string `json:"answer,omitempty"`
+	Learned string `json:"learned,omitempty"`
 }
 
 // Gate is the outcome of one run of the gate.
@@ -63,7 +98,7 @@ type Snapshot struct {
 	Head string `json:"head,omitempty"`
 	// Pack names the stored git objects that are new since the snapshot before.
 	Pack string `json:"pack,omitempty"`
-	// After is AfterSetup or AfterRun on the snapshot that follows that step.
+	// After names the step that the snapshot follows, if that is one of those below.
 	After string `json:"after,omitempty"`
 }
 
@@ -71,6 +106,8 @@ type Snapshot struct {
 const (
 	AfterSetup = "setup"
 	AfterRun   = "run"
+	// AfterGoingBack is on the snapshot that returns to the best judged change. No work follows it.
+	AfterGoingBack = "back"
 )
 
 // Decode reads one stored entry.

@@ -219,7 +219,7 @@ func TestDeskHasAJobsPromptToolsAndSampling(t *testing.T) {
 		}
 	}
 	// Only the user's message may differ.
-	message := regexp.MustCompile(`"The checkout holds(?:[^"\\]|\\.)*"`)
+	message := regexp.MustCompile(`"The repository's files(?:[^"\\]|\\.)*"`)
 	requests := u.model.Requests()
 	job, desk := message.ReplaceAllString(string(requests[0].Body), ""), message.ReplaceAllString(string(requests[1].Body), "")
 	if job != desk || !strings.Contains(desk, "Write in capitals") || !strings.Contains(desk, "Tidy up") || !strings.Contains(desk, `"top_k":7`) {

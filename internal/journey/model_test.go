@@ -5,7 +5,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
+	"example.com/mm/internal/guided"
 	"example.com/mm/internal/scripted"
 )
 
@@ -55,12 +57,14 @@ func (j *journey) saw(neg bool, args []string) {
 func (j *journey) prompts(_ bool, args []string) {
 	requests := j.model.Requests()[j.measured:]
 	j.measured += len(requests)
-	size := len(requests[0].Body)
-	if j.ts.Logf("the first request has %d bytes, with %d tools", size, len(requests[0].Tools)); size > j.number(args[0]) {
+	first := requests[max(0, slices.IndexFunc(requests, func(r scripted.Request) bool { return !strings.HasPrefix(r.Text(), guided.System) }))]
+	size := len(first.Body)
+	if j.ts.Logf("the agent's first request has %d bytes, with %d tools", size, len(first.Tools)); size > j.number(args[0]) {
 		j.ts.Fatalf("that is over %s", args[0])
 	}
 	for i := 1; i < len(requests); i++ {
-		if !requests[i].Extends(requests[i-1]) {
+		// A guided request is a conversation of its own.
+		if !requests[i].Extends(requests[i-1]) && !strings.HasPrefix(requests[i-1].Text(), guided.System) {
 			j.ts.Fatalf("request %d does not extend the one before", i+1)
 		}
 	}

@@ -70,6 +70,9 @@ type Place struct {
 
 // Kit is an agent's tools and prompt in one Place.
 type Kit struct {
+	// Rules are the project's own, as the system prompt has them; "" if it has none.
+	Rules string
+
 	place  Place
 	root   *os.Root
 	set    *tools.Set
@@ -88,7 +91,8 @@ func Open(ctx context.Context, place Place) (_ *Kit, err error) {
 	for _, warning := range k.set.Warnings() {
 		place.Warn(warning)
 	}
-	k.system = phrase.Paragraphs(place.Job.SystemPrompt, k.set.Prompt(), k.rules())
+	k.Rules = k.rules()
+	k.system = phrase.Paragraphs(place.Job.SystemPrompt, k.set.Prompt(), k.Rules)
 	return k, nil
 }
 

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/phrase"
-	"example.com/mm/internal/safetext"
 )
 
 // The prompt runs from what changes least to what changes most: the profile,
@@ -25,10 +23,6 @@ const (
 	maxRulesFile = 1 << 20
 	// maxRules is how much of a rules file the model is given, in bytes.
 	maxRules = 16 << 10
-	// maxListing is about how much of the first message lists files, in bytes.
-	maxListing = 600
-	// maxNamed is how much of the first message shows files that the request names, in bytes.
-	maxNamed = 3000
 )
 
 func (k *Kit) rules() string {
@@ -86,12 +80,8 @@ func readFile(workspace fs.FS, name string, limit int) (string, error) {
 	return config.ReadText(name, file, limit)
 }
 
-// FirstMessage is the request, after what would otherwise cost the model a turn to find out.
-func (k *Kit) FirstMessage(facts []string, request string, after ...string) string {
-	workspace := k.root.FS()
-	facts = append([]string{listing(workspace)}, facts...)
-	return phrase.Paragraphs(strings.Join(facts, "\n"), namedFiles(workspace, request), "The request:\n"+request, phrase.Paragraphs(after...))
-}
+// Files returns the workspace.
+func (k *Kit) Files() fs.FS { return k.root.FS() }
 
 // Demands tells the model, a line each, what is asked of a change.
 func Demands(v config.Validate) (facts []string) {
@@ -102,48 +92,4 @@ func Demands(v config.Validate) (facts []string) {
 		facts = append(facts, "A change to code must come with a test.")
 	}
 	return facts
-}
-
-// namedFiles shows the small files that a request names. Small models edit such a file unread.
-func namedFiles(workspace fs.FS, request string) string {
-	var shown, names []string
-	room := maxNamed
-	for _, word := range pathLike.FindAllString(request, 200) {
-		name := path.Clean(strings.TrimRight(word, "."))
-		if slices.Contains(names, name) {
-			continue
-		}
-		names = append(names, name)
-		if text, err := ReadText(workspace, name, room); err == nil && text != "" {
-			shown = append(shown, fmt.Sprintf("<file path=%q>\n%s\n</file>", name, text))
-			room -= len(text)
-		}
-	}
-	return phrase.Paragraphs(shown...)
-}
-
-var pathLike = regexp.MustCompile(`[\pL\pN_./-]*[./][\pL\pN_./-]+`)
-
-// listing names the files at the top of the workspace.
-func listing(workspace fs.FS) string {
-	entries, _ := fs.ReadDir(workspace, ".") // what could be read is enough
-	var names []string
-	size := 0
-	for _, entry := range entries {
-		name := entry.Name()
-		if entry.IsDir() {
-			name += "/"
-		}
-		if size += len(name); size > maxListing {
-			names = append(names, "and more")
-			break
-		}
-		if name != ".git/" {
-			names = append(names, safetext.Line(name, maxListing))
-		}
-	}
-	if len(names) == 0 {
-		return "The checkout is empty."
-	}
-	return "The checkout holds: " + strings.Join(names, ", ")
 }

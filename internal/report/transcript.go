@@ -151,8 +151,10 @@ func (p pen) fenced(language, text string) string {
 
 func (p pen) entry(e joblog.Entry) string {
 	switch {
-	case e.Agent != nil:
-		return p.event(*e.Agent)
+	case e.Kind == joblog.KindGuided && e.Event() != nil && e.Event().Kind == agentloop.KindUser:
+		return phrase.Blocks("**To the model, afresh:**", p.quote(e.Event().Text))
+	case e.Event() != nil:
+		return p.event(*e.Event())
 	case e.Gate != nil && e.Text != "":
 		return phrase.Blocks(p.gate(*e.Gate), p.output(e.Text))
 	case e.Gate != nil:

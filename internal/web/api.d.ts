@@ -55,6 +55,7 @@ interface AgentEvent {
 interface Entry {
   position: number; clipped?: boolean; time: string; kind: string;
   text?: string; seconds?: number; agent?: AgentEvent; gate?: Judgement;
+  guided?: { event?: AgentEvent; subject?: string };
 }
 
 interface LogPart { entries: Entry[]; more: boolean; state: State }

@@ -99,7 +99,7 @@ func clip(entry *joblog.Entry, most int) (clipped bool) {
 		}
 	}
 	cut(&entry.Text)
-	event := entry.Agent
+	event := entry.Event()
 	if event == nil {
 		return clipped
 	}

@@ -18,6 +18,7 @@ const (
 	findingLeftOut     = "left_out"
 	findingSubmodule   = "submodule_change_left_out"
 	findingUncommitted = "uncommitted_left_out"
+	findingUnfinished  = "unfinished"
 )
 
 // result is what a job made of its workspace.

@@ -14,7 +14,9 @@ import (
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/gate"
 	"example.com/mm/internal/gitops"
+	"example.com/mm/internal/guided"
 	"example.com/mm/internal/joblog"
+	"example.com/mm/internal/outfit"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/queue"
@@ -49,13 +51,26 @@ type job struct {
 	// start is the workspace before the job touched it, and saved as last logged.
 	start, saved gitops.Snapshot
 
+	// keptHead, if set, is the last of the agent's commits that counts. Later ones were given up.
+	keptHead *string
+
 	// worked is set once the command or the agent has had its turn at the workspace.
 	worked bool
 
 	// Set once a model is needed.
 	modelName string // the worker's name for it
 	model     *agentloop.Client
+	kit       *outfit.Kit
 	agent     *agentloop.Agent
+	guide     *guided.Guide
+	// known is the workspace as the model is briefed on it, until the agent has begun.
+	known *guided.State
+	// calledIn is set once the checks after the job's command have called for the model.
+	calledIn bool
+	// agentRan is set once the agent has worked in this checkout.
+	agentRan bool
+	// told is the model's account of the change.
+	told account
 
 	gate *gate.Gate // nil until it is needed
 	// The last judgement, which stands as long as its base and tree do.
@@ -112,9 +127,12 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.prepare(ctx); err != nil {
 		return err
 	}
+	if best := j.bestJudged(); best != nil && j.snapshotAfter(joblog.AfterGoingBack) != nil {
+		return j.goBack(ctx, *best, "the work after it came to nothing better")
+	}
 	for {
 		if err := j.work(ctx); err != nil {
-			return err
+			return j.settleForBest(ctx, err)
 		}
 		if j.Question != "" || j.Spec.Expect == queue.ExpectAnswer {
 			return j.stopUnchecked(ctx)
@@ -123,9 +141,13 @@ func (j *job) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !again {
-			return j.conclude(ctx, result)
+		if again {
+			continue
 		}
+		if best := j.bestJudged(); best != nil && j.beats(*best, result) {
+			return j.goBack(ctx, *best, "the work after it came to nothing better")
+		}
+		return j.conclude(ctx, result, len(j.entries))
 	}
 }
 

@@ -29,11 +29,11 @@ func (j *job) write(ctx context.Context, entry joblog.Entry) error {
 		return err
 	}
 	// Only the conversation is refused, so that the job can still say how it ended.
-	if limit := j.w.settings.Limits.TranscriptMB; entry.Agent != nil && j.logSize+len(data) > limit<<20 {
+	if limit := j.w.settings.Limits.TranscriptMB; entry.Event() != nil && j.logSize+len(data) > limit<<20 {
 		return failf(queue.ReasonBudget, "the transcript would pass the limit of %d MB; narrow the request, or raise the worker's limits.transcriptMB", limit)
 	}
 	// The request follows the system prompt at once, and the two share a write.
-	if j.unstored = append(j.unstored, data); entry.Agent == nil || entry.Agent.Kind != agentloop.KindSystem {
+	if j.unstored = append(j.unstored, data); entry.Event() == nil || entry.Event().Kind != agentloop.KindSystem {
 		err, j.unstored = j.claim.Append(ctx, j.unstored...), nil
 	}
 	if err == nil {
@@ -85,6 +85,9 @@ func (j *job) step(ctx context.Context, text string, began time.Time) {
 // entry must carry for the workspace to be restored; nil if nothing changed.
 func (j *job) snapshot(ctx context.Context) (*joblog.Snapshot, error) {
 	now, pack, err := j.checkout.Snapshot(ctx, j.box)
+	if j.keptHead != nil {
+		now.Head = *j.keptHead
+	}
 	if err != nil || now == j.saved && pack == nil {
 		return nil, err
 	}

@@ -148,7 +148,7 @@ func (j *job) knownForge(ctx context.Context) *forge.Repo {
 }
 
 func (j *job) agentWaited() (waited time.Duration) {
-	for _, event := range j.history() {
+	for _, event := range slices.Concat(j.history(), j.guidedSteps()) {
 		waited += time.Duration(event.Waited * float64(time.Second))
 	}
 	return waited

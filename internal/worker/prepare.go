@@ -289,13 +289,13 @@ func (j *job) undoSetup(ctx context.Context) error {
 	if err != nil || len(paths) == 0 {
 		return err
 	}
-	restore := []string{"git", "--literal-pathspecs", "restore", "--worktree", "--source=" + tree, "--"}
-	result, err := j.box.Run(ctx, sandbox.Command{Args: append(restore, paths...), Timeout: j.config.CommandTimeout})
-	if err != nil {
+	if tree, err = j.repo.Graft(j.saved.Tree, tree, paths); err != nil {
 		return err
 	}
-	if result.ExitCode != 0 || result.TimedOut {
+	if err := j.checkout.Move(ctx, j.box, j.saved.Tree, tree); errors.Is(err, gitops.ErrWorkspace) {
 		j.warn(ctx, "setup overwrote "+strings.Join(paths, ", ")+", which could not be put back")
+	} else if err != nil {
+		return err
 	}
 	return j.checkpoint(ctx, "put back what setup overwrote", "", began)
 }

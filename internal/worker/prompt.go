@@ -2,9 +2,16 @@ package worker
 
 import (
 	"cmp"
+	"context"
+	"slices"
 	"strings"
+	"time"
 
+	"example.com/mm/internal/brief"
+	"example.com/mm/internal/gate"
+	"example.com/mm/internal/guided"
 	"example.com/mm/internal/outfit"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 	"example.com/mm/queue"
 )
@@ -15,13 +22,97 @@ const resumedNote = "Your work was moved to a fresh checkout. Its files and comm
 // maxUncommitted is how much of the first message names the user's changed files, in characters.
 const maxUncommitted = 600
 
-// firstMessage is the request with all that the model is told of the job, and any checks that failed.
-func (j *job) firstMessage(kit *outfit.Kit, failed string) string {
-	background := j.Spec.Background
-	if background != "" {
-		background = "Background to that request:\n" + background
+// How long a job waits for the checks before it begins: if its request speaks of tests or of a fault, and if not.
+const usefulWait, briefWait = 30 * time.Second, 3 * time.Second
+
+// firstMessage is the briefing for the agent, with what was learned before it and any verdict that called for it.
+func (j *job) firstMessage(ctx context.Context, failed string) (string, error) {
+	state, err := j.lookAround(ctx)
+	if err != nil {
+		return "", err
 	}
-	return kit.FirstMessage(j.facts(), j.Spec.Request, background, failed)
+	b, err := j.guide.Brief(ctx, state)
+	if err != nil {
+		return "", err
+	}
+	j.guide.Close()
+	if failed == "" && j.calledIn && len(state.Failures) == 0 {
+		failed = j.judged.Feedback
+	}
+	var before []string
+	if end := j.phaseEnd(phaseRepair); end != nil && end.Answer != "" {
+		before = append(before, "This has been done already, and is in the files:\n"+end.Answer, end.Learned)
+	} else if end != nil {
+		before = append(before, end.Learned)
+	}
+	return phrase.Paragraphs(b.Text(), phrase.Paragraphs(before...), failed), nil
+}
+
+// lookAround, unless that is done, finds out what fails in the workspace, and which of it the job is to mend.
+func (j *job) lookAround(ctx context.Context) (*guided.State, error) {
+	if j.known != nil {
+		return j.known, nil
+	}
+	j.openGuide(ctx)
+	state := &guided.State{Tree: j.start.Tree}
+	if j.saved.Tree != j.start.Tree {
+		r, err := j.collect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		state.Tree = r.tree
+	}
+	var err error
+	if j.Spec.Run != "" {
+		err = j.judge(ctx, result{tree: state.Tree, changed: state.Tree != j.start.Tree})
+		state.Survey = j.judged.Survey
+	} else {
+		state.Survey, err = j.guide.Gate.Survey(ctx, state.Tree, j.surveyWait())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if j.Spec.Expect != queue.ExpectAnswer {
+		state.Failures = j.intent().Covered(state.Survey.Failures)
+	}
+	state.Others = slices.DeleteFunc(slices.Clone(state.Survey.Failures), func(f gate.Failure) bool { return slices.ContainsFunc(state.Failures, f.Same) })
+	j.known = state
+	return state, nil
+}
+
+func (j *job) intent() brief.Intent { return brief.IntentOf(j.Spec.Request) }
+
+// surveyWait is how long the checks are worth waiting for. What is remembered of them costs no wait.
+func (j *job) surveyWait() time.Duration {
+	switch intent := j.intent(); {
+	case j.Spec.Expect == queue.ExpectAnswer:
+		return 0
+	case intent.AboutFailure():
+		return j.config.Validate.Timeout
+	case intent.MayUseSurvey(), len(j.config.Validate.Require) > 0 && !intent.Question():
+		return usefulWait
+	case intent.Question(), intent.OnlyProse():
+		return 0
+	}
+	return briefWait
+}
+
+func (j *job) openGuide(ctx context.Context) {
+	if j.guide != nil {
+		return
+	}
+	in := brief.Input{Request: j.Spec.Request, Facts: j.facts(), Window: j.modelConfig().ContextWindow()}
+	switch j.Spec.Expect {
+	case queue.ExpectAnswer:
+		in.Wanted = "Only your answer is wanted; changes are thrown away."
+	case queue.ExpectChange:
+		in.Wanted = "A change to the files is wanted; words alone will not do."
+	}
+	if j.Spec.Background != "" {
+		in.After = "Background to that request:\n" + j.Spec.Background
+	}
+	j.guide = &guided.Guide{Repo: j.repo, Gate: j.gateOn(ctx, j.repo.Base().Tree), Input: in, AfterCommand: j.Spec.Run != ""}
+	j.onClose(j.guide.Close)
 }
 
 // facts are what the model is told of the job before its request.
@@ -29,12 +120,6 @@ func (j *job) facts() (facts []string) {
 	if j.Spec.Uncommitted != nil {
 		paths, _ := j.changedPaths(j.repo.Base().Tree, j.start.Tree) // collect reports a failure
 		facts = append(facts, "The user's uncommitted changes are in: "+cmp.Or(safetext.Line(strings.Join(paths, ", "), maxUncommitted), "no file"))
-	}
-	switch j.Spec.Expect {
-	case queue.ExpectAnswer:
-		facts = append(facts, "Only your answer is wanted; changes are thrown away.")
-	case queue.ExpectChange:
-		facts = append(facts, "A change to the files is wanted; words alone will not do.")
 	}
 	if j.Spec.Expect != queue.ExpectAnswer {
 		facts = append(facts, outfit.Demands(j.config.Validate)...)

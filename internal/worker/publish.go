@@ -56,7 +56,7 @@ func (j *job) publish(ctx context.Context, r result) error {
 }
 
 func (j *job) message(r result) (subject, body string, err error) {
-	in := commitmsg.Input{Title: j.Spec.Title, Request: j.Spec.Request, Answer: j.Answer, Run: j.redact(j.Spec.Run), Patch: r.patch}
+	in := commitmsg.Input{Title: j.Spec.Title, Request: j.Spec.Request, Answer: j.told.first, Later: j.told.later, Run: j.redact(j.Spec.Run), Patch: r.patch}
 	for _, file := range j.Files {
 		in.Files = append(in.Files, commitmsg.File{Path: file.Path, Status: file.Status})
 	}

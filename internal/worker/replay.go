@@ -138,5 +138,5 @@ func (j *job) replay(ctx context.Context, p plan) (commit string, patch []byte, 
 }
 
 func fromGate(f queue.Finding) bool {
-	return !slices.Contains([]string{findingLeftOut, findingSubmodule, findingUncommitted}, f.Kind)
+	return !slices.Contains([]string{findingLeftOut, findingSubmodule, findingUncommitted, findingUnfinished}, f.Kind)
 }

@@ -18,42 +18,59 @@ import (
 )
 
 // validate has the gate judge the workspace's tree. It reports again when the
-// outcome has gone back to the model.
+// outcome goes to the model.
 func (j *job) validate(ctx context.Context) (r result, again bool, err error) {
 	j.stage(ctx, "validate")
-	if err := j.save(ctx); err != nil {
+	if r, err = j.assess(ctx, j.unfinished()); err != nil {
 		return r, false, err
 	}
-	if err := j.format(ctx); err != nil {
-		return r, false, err
-	}
-	if r, err = j.collect(ctx); err != nil {
-		return r, false, err
-	}
-	if err := j.checkPolicy(ctx, r); err != nil {
-		return r, false, err
-	}
-	if err := j.judge(ctx, r); err != nil {
-		return r, false, err
-	}
-	j.Verdict, j.Evidence = j.judged.Verdict, new(j.judged.Evidence)
-	j.Findings = j.redactFindings(slices.Concat(j.judged.Findings, r.findings))
-
-	first := j.agent == nil
+	first := !j.modelBegan()
 	again = first && j.needsModel(ctx) || !first && j.mayRepair()
-	outcome := joblog.Gate{Verdict: j.Verdict, Findings: j.Findings, Evidence: *j.Evidence, Repair: again && (!first || j.Verdict == verdict.NoWorse)}
-	entry := joblog.Entry{Kind: joblog.KindGate, Gate: &outcome}
-	if !again {
-		entry.Text = j.judged.Output // which is otherwise in the model's next message
-	}
-	switch err := j.write(ctx, entry); {
+	switch err := j.logVerdict(ctx, again, again && (!first || j.Verdict == verdict.NoWorse)); {
 	case err != nil || !again:
 		return r, false, err
 	case first:
+		j.calledIn = true
+		return r, true, nil
+	case j.agent == nil:
 		return r, true, j.startAgent(ctx, j.judged.Feedback)
 	default:
 		return r, true, j.agent.Tell(ctx, j.judged.Feedback)
 	}
+}
+
+// assess collects the workspace, and gives the job its verdict. If the work is known to be unfinished, that says why.
+func (j *job) assess(ctx context.Context, unfinished string) (r result, err error) {
+	if err := j.save(ctx); err != nil {
+		return r, err
+	}
+	if err := j.format(ctx); err != nil {
+		return r, err
+	}
+	if r, err = j.collect(ctx); err != nil {
+		return r, err
+	}
+	if err := j.checkPolicy(ctx, r); err != nil {
+		return r, err
+	}
+	if err := j.judge(ctx, r); err != nil {
+		return r, err
+	}
+	if unfinished != "" {
+		r.findings = append(r.findings, queue.Finding{Kind: findingUnfinished, Subject: "the request", Detail: "Not finished: " + unfinished + "."})
+	}
+	j.Verdict, j.Evidence = j.judged.Verdict, new(j.judged.Evidence)
+	j.Findings = j.redactFindings(slices.Concat(j.judged.Findings, r.findings))
+	return r, nil
+}
+
+// logVerdict logs the job's verdict, with what the checks printed unless the model is told that next.
+func (j *job) logVerdict(ctx context.Context, told, repair bool) error {
+	entry := joblog.Entry{Kind: joblog.KindGate, Gate: &joblog.Gate{Verdict: j.Verdict, Findings: j.Findings, Evidence: *j.Evidence, Repair: repair}}
+	if !told {
+		entry.Text = j.judged.Output
+	}
+	return j.write(ctx, entry)
 }
 
 func (j *job) judge(ctx context.Context, r result) error {
@@ -115,6 +132,9 @@ func (j *job) needsModel(ctx context.Context) bool {
 	if j.Spec.Request == "" || j.Verdict != verdict.Red && j.Verdict != verdict.NoWorse {
 		return false
 	}
+	if j.config.Strategy == config.StrategyGuided && len(j.intent().Covered(j.judged.Survey.Failures)) == 0 {
+		return false
+	}
 	if len(j.w.settings.Models) == 0 {
 		j.warn(ctx, "a model could try to mend this, but "+config.ErrNoModel.Error())
 		return false
@@ -139,11 +159,15 @@ func (j *job) mayRepair() bool {
 			failures, untold = failures+1, nil
 		}
 	}
-	switch j.Verdict {
-	case verdict.Red, verdict.Suspect:
+	// Guided work has dealt with all that the request covers, and a question covers nothing.
+	led, briefed := j.lastWord() != nil, j.intent().Question() && j.known != nil && j.known.Survey.Ran
+	switch {
+	case j.config.Strategy == config.StrategyGuided:
+		return false
+	case j.Verdict == verdict.Red, j.Verdict == verdict.Suspect:
 		return failures < j.config.Validate.Repairs
-	case verdict.NoWorse:
-		return noWorse == 0 && j.config.Validate.Repairs > 0
+	case j.Verdict == verdict.NoWorse:
+		return noWorse == 0 && j.config.Validate.Repairs > 0 && !led && !briefed
 	default:
 		return false
 	}
@@ -165,7 +189,12 @@ func (j *job) stopUnchecked(ctx context.Context) error {
 }
 
 // conclude gives the job the state that its verdict earns, and publishes the result if it may be.
-func (j *job) conclude(ctx context.Context, r result) error {
+// The result is that of the first so many entries of the log.
+func (j *job) conclude(ctx context.Context, r result, entries int) (err error) {
+	if j.told, err = j.accountOf(ctx, r.patch, entries); err != nil {
+		return err
+	}
+	j.Answer = j.told.String()
 	switch {
 	case j.Verdict == verdict.Red:
 		return failf(queue.ReasonChecks, "%s", j.whyRed())
@@ -173,7 +202,8 @@ func (j *job) conclude(ctx context.Context, r result) error {
 		return failf(queue.ReasonNoChange, "a change was expected, and none was made")
 	}
 	j.State = queue.NeedsReview
-	if lost := slices.ContainsFunc(r.findings, func(f queue.Finding) bool { return f.Kind == findingSubmodule }); j.Verdict == verdict.Green && !lost {
+	short := func(f queue.Finding) bool { return f.Kind == findingSubmodule || f.Kind == findingUnfinished }
+	if j.Verdict == verdict.Green && !slices.ContainsFunc(r.findings, short) {
 		j.State = queue.Succeeded
 	}
 	if r.changed {

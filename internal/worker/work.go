@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
+	"example.com/mm/internal/config"
 	"example.com/mm/internal/joblog"
 	"example.com/mm/internal/outfit"
 	"example.com/mm/internal/sandbox"
@@ -15,7 +16,7 @@ import (
 	"example.com/mm/tools"
 )
 
-// work makes the change: by the job's command, or else by the agent, until it answers or asks.
+// work makes the change: by the job's command, or else by the model, until it answers or asks.
 func (j *job) work(ctx context.Context) error {
 	j.stage(ctx, "work")
 	j.worked = true
@@ -30,15 +31,38 @@ func (j *job) work(ctx context.Context) error {
 	if err := j.unlessDone(ctx); err != nil {
 		return err
 	}
-	if j.Spec.Run != "" && j.count(agentloop.KindUser) == 0 {
+	if j.Spec.Run != "" && !j.modelBegan() {
 		return nil // only failing checks bring the model in
 	}
-	if err := j.startAgent(ctx, ""); err != nil {
+	if err := j.equip(ctx); err != nil {
 		return err
 	}
-	outcome, err := j.agent.Run(ctx)
-	j.Answer, j.Question, j.Usage = outcome.Answer, outcome.Question, queue.Usage(j.agent.Usage())
-	return err
+	defer func() { j.Usage = queue.Usage(agentloop.UsageOf(slices.Concat(j.history(), j.guidedSteps()))) }()
+	return j.think(ctx)
+}
+
+// modelBegan reports whether the model has been, or is about to be, given the job.
+func (j *job) modelBegan() bool {
+	return j.calledIn || slices.ContainsFunc(j.entries, func(e joblog.Entry) bool { return e.Agent != nil || e.Guided != nil })
+}
+
+// equip, unless that is done, reaches the model and opens its tools.
+func (j *job) equip(ctx context.Context) (err error) {
+	if j.kit != nil {
+		return nil
+	}
+	if err := j.connect(ctx); err != nil {
+		return err
+	}
+	if j.kit, err = outfit.Open(ctx, outfit.Place{Settings: j.w.settings, Job: j.config, Dir: j.checkout.Spec().Dir, Box: j.box, Warn: j.warner(ctx)}); err != nil {
+		return err
+	}
+	j.onClose(func() { j.kit.Close() })
+	// A config that gives the model no way to write is not got round by leading it.
+	if j.config.Strategy == config.StrategyAuto && !slices.ContainsFunc(j.kit.Tools(), func(tool tools.Tool) bool { return tool.Writes }) {
+		j.config.Strategy = config.StrategyAgent
+	}
+	return nil
 }
 
 // connect reaches the job's model, and spends no token.
@@ -69,20 +93,29 @@ func (j *job) startAgent(ctx context.Context, failed string) error {
 	if j.agent != nil {
 		return nil
 	}
-	if err := j.connect(ctx); err != nil {
+	history, first := j.history(), ""
+	var err error
+	if j.count(agentloop.KindUser) == 0 {
+		if first, err = j.firstMessage(ctx, failed); err != nil {
+			return err
+		}
+	}
+	c := j.modelConfig()
+	c.Earlier, c.Changed, c.Record = j.guidedSteps(), j.changedByAgent, j.record
+	c.Admit = func(ctx context.Context) (func(), error) {
+		if j.fumbles() {
+			return nil, errFumbles
+		}
+		return j.admit(ctx)
+	}
+	if j.agent, err = agentloop.New(c, history); err != nil {
 		return err
 	}
-	kit, err := outfit.Open(ctx, outfit.Place{Settings: j.w.settings, Job: j.config, Dir: j.checkout.Spec().Dir, Box: j.box, Warn: j.warner(ctx)})
-	if err != nil {
-		return err
+	if first != "" {
+		return j.agent.Tell(ctx, first)
 	}
-	j.onClose(func() { kit.Close() })
-	history, fresh := j.history(), j.count(agentloop.KindUser) == 0
-	if j.agent, err = agentloop.New(j.agentConfig(kit), history); err != nil {
-		return err
-	}
-	if fresh {
-		return j.agent.Tell(ctx, j.firstMessage(kit, failed))
+	if failed != "" {
+		return j.agent.Tell(ctx, failed)
 	}
 	if reply, replies := j.claim.Reply(); j.awaitsReply() && replies == j.count(agentloop.KindQuestion) {
 		if err := j.agent.Tell(ctx, reply); err != nil {
@@ -91,6 +124,9 @@ func (j *job) startAgent(ctx context.Context, failed string) error {
 	}
 	// Each time that the job is put off would else add the same note again.
 	for _, event := range slices.Backward(history) {
+		if j.agentRan {
+			break
+		}
 		if event.Kind == agentloop.KindReply {
 			return j.agent.Note(ctx, resumedNote)
 		}
@@ -101,7 +137,8 @@ func (j *job) startAgent(ctx context.Context, failed string) error {
 	return nil
 }
 
-func (j *job) agentConfig(kit *outfit.Kit) agentloop.Config {
+// modelConfig has all that the agent and guided requests share.
+func (j *job) modelConfig() agentloop.Config {
 	// A standing worker lets go of the job, so that one whose model is up can take it.
 	maxOutage := 2 * j.w.settings.Lease
 	switch {
@@ -112,10 +149,9 @@ func (j *job) agentConfig(kit *outfit.Kit) agentloop.Config {
 	case j.claim.Waited() > 0:
 		maxOutage = j.w.settings.Lease / 3 // the outage is no longer a brief one
 	}
-	c := kit.Config(j.model)
+	c := j.kit.Config(j.model)
 	c.MaxWait, c.MaxOutage = max(c.MaxWait-j.claim.Waited(), time.Second), maxOutage
-	c.Admit, c.Changed = j.admit, j.changedByAgent
-	c.Record = func(ctx context.Context, event agentloop.Event) error { return j.record(ctx, kit, event) }
+	c.Admit = j.admit
 	return c
 }
 
@@ -133,15 +169,20 @@ func (j *job) changedByAgent() []string {
 	if s := cmp.Or(j.snapshotAfter(joblog.AfterRun), j.snapshotAfter(joblog.AfterSetup)); s != nil {
 		since = s.Tree
 	}
+	for _, entry := range j.entries {
+		if entry.Guided != nil && entry.Snapshot != nil {
+			since = entry.Snapshot.Tree
+		}
+	}
 	paths, _ := j.changedPaths(since, j.saved.Tree) // collect reports a failure
 	return paths
 }
 
 // record logs a step of the agent together with what it did to the workspace.
-func (j *job) record(ctx context.Context, kit *outfit.Kit, event agentloop.Event) error {
+func (j *job) record(ctx context.Context, event agentloop.Event) error {
 	entry := joblog.Entry{Kind: joblog.KindAgent, Agent: &event}
 	wrote := func(tool tools.Tool) bool { return tool.Writes && tool.Name == event.Tool }
-	if event.Kind == agentloop.KindResult && slices.ContainsFunc(kit.Tools(), wrote) {
+	if event.Kind == agentloop.KindResult && slices.ContainsFunc(j.kit.Tools(), wrote) {
 		var err error
 		if entry.Snapshot, err = j.snapshot(ctx); fromQueue(err) || ctx.Err() != nil {
 			return cmp.Or(err, context.Cause(ctx))
@@ -154,15 +195,19 @@ func (j *job) record(ctx context.Context, kit *outfit.Kit, event agentloop.Event
 		j.gate.Close() // its head start was on an earlier tree
 	}
 	j.judgeAhead(ctx, event.Calls)
-	if event.Usage.Requests > 0 {
-		j.w.metrics.Used(j.modelName, queue.Usage(event.Usage))
-		// Stored with the reply, so that a job that is cancelled still says what it cost.
-		j.Usage.Requests += event.Usage.Requests
-		j.Usage.InputTokens += event.Usage.InputTokens
-		j.Usage.OutputTokens += event.Usage.OutputTokens
+	j.charge(event.Usage)
+	return j.write(ctx, entry)
+}
+
+// charge adds to the job's usage, which is stored with the next entry, so that a job that is cancelled still says what it cost.
+func (j *job) charge(usage agentloop.Usage) {
+	if usage.Requests > 0 {
+		j.w.metrics.Used(j.modelName, queue.Usage(usage))
+		j.Usage.Requests += usage.Requests
+		j.Usage.InputTokens += usage.InputTokens
+		j.Usage.OutputTokens += usage.OutputTokens
 		j.claim.SetUsage(j.Usage)
 	}
-	return j.write(ctx, entry)
 }
 
 func (j *job) history() (events []agentloop.Event) {

@@ -1,3 +1,4 @@
+strategy: auto
 tools: [bash, read_file, write_file, edit_file, plan, lsp, ask_user]
 toolCalls: native
 maxTurns: 80

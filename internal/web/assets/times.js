@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { bar, duration } from "./parts.js";
+import { eventOf } from "./transcript.js";
 
 const uses = {
   queued: "In the queue", prepare: "Preparing", model: "Model", tools: "Tools and commands",
@@ -24,10 +25,10 @@ export class Clock {
 
   /** @param {Entry} entry */
   add(entry) {
-    const kind = entry.agent?.kind;
+    const kind = eventOf(entry)?.kind;
     let use = this.#doing;
     if (kind === "reply" || kind === "compaction") use = "model";
-    else if (kind === "result") use = "tools";
+    else if (kind === "result" || (entry.guided && !kind)) use = "tools";
     // Each attempt begins by preparing, and between two of them no worker had the job.
     else if (entry.kind === "stage" && entry.text === "prepare" && use !== "waiting") use = "queued";
     // Two machines' clocks may disagree.

@@ -21,6 +21,12 @@ const windowSize = 200;
 /** @type {Record<string, string>} */
 const foldedEvents = { system: "System prompt", user: "To the model", nudge: "Note to the model", compaction: "Summary of older history", result: "Result" };
 
+/**
+ * Returns what was said to or by the model, whether it leads or is led.
+ * @param {Entry} entry
+ */
+export const eventOf = (entry) => entry.agent ?? entry.guided?.event;
+
 export class Transcript {
   /** @type {Usage} */
   usage = { requests: 0, input_tokens: 0, output_tokens: 0 };
@@ -57,7 +63,7 @@ export class Transcript {
    */
   add(read, after) {
     const entry = { ...read, after };
-    const event = entry.agent;
+    const event = eventOf(entry);
     for (const name of /** @type {const} */ (["requests", "input_tokens", "output_tokens"])) this.usage[name] += event?.usage?.[name] ?? 0;
     const asked = event?.kind === "result" && this.#open.get(event.call_id ?? "");
     if (asked) {
@@ -152,10 +158,10 @@ export class Transcript {
 
   /** @param {Row} row */
   #row({ entry, call, result }) {
-    const { agent: event, gate } = entry;
+    const [event, gate] = [eventOf(entry), entry.gate];
     const textOf = async () => {
       const whole = await this.#whole(entry);
-      return whole.agent?.text ?? whole.text ?? "";
+      return eventOf(whole)?.text ?? whole.text ?? "";
     };
     if (call !== undefined) return this.#call(entry, call, result);
     if (gate) return h("li", "", fold(summary("Verdict", h("span", "badge " + gate.verdict, words(gate.verdict))), async () => [...judgement(gate), entry.text && longText(await textOf(), "code")]));
@@ -165,9 +171,10 @@ export class Transcript {
       const long = /\n|.{200}/.test(entry.text ?? "");
       return h("li", entry.kind, long ? fold(line, async () => longText(await textOf())) : h("div", "line", line));
     }
-    if (event.kind in foldedEvents) return h("li", "", fold(summary(foldedEvents[event.kind], event.text), async () => longText(await textOf(), "code")));
+    const gist = entry.guided?.subject ? "asks for " + entry.guided.subject : event.text;
+    if (event.kind in foldedEvents) return h("li", "", fold(summary(foldedEvents[event.kind], gist), async () => longText(await textOf(), "code")));
 
-    const thought = async () => longText((await this.#whole(entry)).agent?.reasoning ?? "");
+    const thought = async () => longText(eventOf(await this.#whole(entry))?.reasoning ?? "");
     const said = h("div", "said", h("small", "", event.kind === "question" ? "The model asks" : "Model"), longText(event.text || "(an empty reply)"));
     if (entry.clipped && event.text?.endsWith("…")) said.append(fold("All of it", async () => longText(await textOf())));
     return h("li", "", event.reasoning && fold(summary("Reasoning", event.reasoning), thought, "reasoning"), Boolean(event.text?.trim() || !event.reasoning) && said);
