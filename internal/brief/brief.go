@@ -153,7 +153,7 @@ func (b *Brief) message(repoMap, code string) string {
 		others = tell(b.Code.group(slices.DeleteFunc(slices.Clone(b.Others), func(f gate.Failure) bool { return f.Hung }), room), room)
 	}
 	if others != "" {
-		others = "This fails already. Leave it as it is, unless the request is about it.\n" + others
+		others = "The checks were run, and this fails already. Leave it as it is, unless the request is about it.\n" + others
 	}
 	return phrase.Paragraphs(strings.Join(facts, "\n"), others, b.failing, code, "The request:\n"+b.Request, b.After)
 }

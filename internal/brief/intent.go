@@ -52,6 +52,8 @@ var (
 	mends      = pattern(`^` + mendVerbs + `\b`)
 	changes    = pattern(`^` + changeVerbs + `\b`)
 	asks       = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b|\?$`)
+	commits    = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
+	runs       = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
 	forbids    = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
 	excuses    = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
 	// Each of these may capture where the failure is.
@@ -86,6 +88,11 @@ func (in Intent) Change() bool { return in.any(mends, changes) || in.any(ordersM
 
 // Question reports whether the request only asks something.
 func (in Intent) Question() bool { return !in.Change() && in.any(asks) }
+
+// NeedsCommands reports whether the request orders something that no change to a file can do.
+func (in Intent) NeedsCommands() bool {
+	return in.any(commits) || in.any(runs) && !in.Question() && !in.Change() && !in.AboutFailure()
+}
 
 // Says reports whether the request has any of some words, other than to forbid them.
 func (in Intent) Says(words *regexp.Regexp) bool {

@@ -36,14 +36,13 @@ type edit struct {
 	// gone is the name that the request removes or, if renamed is set, renames.
 	gone    string
 	renamed bool
-	// picked is set if the model chose the files, and question if it then took the request for one.
-	picked, question bool
+	// picked is set if the model chose the files.
+	picked bool
 }
 
 // Edit has the model make a change file by file, and write again the files that
-// the checks then complain of. If the model says that the request only asks a
-// question, and it may be one, that is answered.
-func (g *Guide) Edit(ctx context.Context, s *State, mayBeQuestion bool) (Result, error) {
+// the checks then complain of.
+func (g *Guide) Edit(ctx context.Context, s *State) (Result, error) {
 	result := Result{State: s}
 	b, err := g.Brief(ctx, s)
 	if err != nil {
@@ -55,8 +54,6 @@ func (g *Guide) Edit(ctx context.Context, s *State, mayBeQuestion bool) (Result,
 	switch {
 	case err != nil:
 		return result, err
-	case e.question && mayBeQuestion:
-		return g.Explain(ctx, s)
 	case len(targets) == 0 || len(targets) > maxTargets:
 		return result, g.Host.Report(ctx, Trial{Text: fmt.Sprintf("there are %s to change, and a model that is led takes 1 to %d", phrase.Count(len(targets), "file"), maxTargets)})
 	}

@@ -161,6 +161,13 @@ func summary(failures []gate.Failure) string {
 	return strings.Join(names, ", ")
 }
 
+// OnlyAsks has the model say whether the request wants only an answer, where its wording does not show that.
+func (g *Guide) OnlyAsks(ctx context.Context) (bool, error) {
+	const task = "Does that request ask for files to be changed, or only for information? Reply with one word: CHANGE or INFORMATION."
+	said, err := g.Host.Ask(ctx, Question{Subject: "the kind of request", Briefing: "The request:\n" + g.Input.Request, Task: task, Enough: func(string) bool { return true }})
+	return strings.HasPrefix(strings.ToUpper(strings.Trim(said.Text, "*`\" \n")), "INFO"), err
+}
+
 // Explain has the model answer a question in words, from the briefing alone.
 func (g *Guide) Explain(ctx context.Context, s *State) (Result, error) {
 	result := Result{State: s}
@@ -168,7 +175,7 @@ func (g *Guide) Explain(ctx context.Context, s *State) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	said, err := g.Host.Ask(ctx, Question{Subject: "an answer", Briefing: b.Text(), Task: "Answer the request in a few sentences, in its own language. Say only what the text above shows."})
+	said, err := g.Host.Ask(ctx, Question{Subject: "an answer", Briefing: b.Text(), Task: "Answer the request in a few sentences, from what the text above shows. Write in the language that the request is written in."})
 	if err == nil && said.Flaw == "" {
 		result.Solved, result.Answer = true, said.Text
 	}

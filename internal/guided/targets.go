@@ -68,12 +68,11 @@ func declares(d *brief.Decl, name string) bool {
 
 func (e *edit) pick(ctx context.Context, b *brief.Brief) (names []string, err error) {
 	const task = "Which files must be changed or created for this? Name as few as will do. " +
-		"Reply with their paths alone, one on each line. If the request only asks a question, reply NONE."
+		"Reply with their paths alone, one on each line."
 	said, err := e.Host.Ask(ctx, Question{Subject: "the files to change", Briefing: b.Text(), Task: task, Enough: func(text string) bool { return len(text) > 400 }})
 	if err != nil {
 		return nil, err
 	}
-	e.question = strings.HasPrefix(strings.Trim(said.Text, "*` \n"), "NONE")
 	for _, word := range pathWord.FindAllString(said.Text, 4*maxTargets) {
 		name := path.Clean(strings.TrimPrefix(word, "/"))
 		if named := b.Code.Named(name); len(named) > 0 {
@@ -81,7 +80,7 @@ func (e *edit) pick(ctx context.Context, b *brief.Brief) (names []string, err er
 		}
 		// A file that is there must be text, and a new one code or prose. The worker writes go.mod itself.
 		fresh := !b.Code.Has(name) && (gate.IsSource(name) || path.Ext(name) == ".md") && fs.ValidPath(name) && !strings.Contains("/"+name, "/.")
-		if (fresh || b.Code.File(name) != nil) && !slices.Contains([]string{"go.mod", "go.sum"}, path.Base(name)) && !e.question {
+		if (fresh || b.Code.File(name) != nil) && !slices.Contains([]string{"go.mod", "go.sum"}, path.Base(name)) {
 			names = append(names, name)
 		}
 	}

@@ -32,7 +32,7 @@ func TestDashboard(t *testing.T) {
 	browser := chromium(t)
 	for name, story := range map[string]func(*dashboard){
 		"live": followedLive, "question": questionAnswered, "markup": markupStaysText, "token": tokenNeeded, "link": linkOnATerminal,
-		"steering": cancelledAndRetried, "batch": batchAndSchedule, "large": largeInParts,
+		"steering": cancelledAndRetried, "batch": batchAndSchedule, "large": largeInParts, "guided": guidedRepair,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -49,6 +49,21 @@ var (
 	readGreeting = scripted.Step{Think: "First I must look.", Call: scripted.Use("bash", `{"command": "cat greeting.txt"}`).Call}
 	mendGreeting = scripted.Use("edit_file", `{"path": "greeting.txt", "edits": [{"old": "wrold", "new": "world"}]}`)
 )
+
+func guidedRepair(d *dashboard) {
+	d.model.Add(scripted.Say("```\nHello\nword\n```"), scripted.Say("Two letters are swapped.\n\n```\nHello\nworld\n```"))
+	repo := testkit.Repo(d.t, testkit.Files{"greeting.txt": "Hello\nwrold\n", ".mm.yaml": "validate: {require: ['! grep -nHv -e Hello -e world greeting.txt']}\n"})
+	d.start().signIn().press("a", "New job")
+	d.write("[name=repo]", repo)
+	d.write("[name=request]", "make the check pass")
+	d.press("button", "Submit")
+	d.see(".job-head", "Succeeded")
+	d.press("summary", "asks for greeting.txt")
+	d.see("#transcript .code", "greeting.txt:2:wrold")
+	d.see("#transcript .line", "still failing")
+	d.see("#transcript .said", "Two letters are swapped")
+	d.see("#times", "Model")
+}
 
 func followedLive(d *dashboard) {
 	d.model.Add(readGreeting, mendGreeting, scripted.Say("The typo is mended."))

@@ -59,6 +59,7 @@ type job struct {
 
 	// Set once a model is needed.
 	modelName string // the worker's name for it
+	modelURL  string
 	model     *agentloop.Client
 	kit       *outfit.Kit
 	agent     *agentloop.Agent

@@ -24,8 +24,8 @@ const (
 const (
 	// How many samples in a row may bring no progress: with the agent still to come, and without.
 	fewSamples, manySamples = 10, 30
-	// maxFumbles is how many of the agent's replies may come to nothing before it has changed anything.
-	maxFumbles = 3
+	// maxFumbles is how many of the agent's replies may come to nothing before it has changed anything; one more if some call worked.
+	maxFumbles = 2
 )
 
 var errFumbles = errors.New("the model cannot call tools")
@@ -41,7 +41,7 @@ func (j *job) think(ctx context.Context) error {
 			return err
 		}
 	}
-	for lead := strategy == config.StrategyGuided || j.phaseBegun() && j.count(agentloop.KindUser) > 0; ; lead = true {
+	for lead := strategy == config.StrategyGuided || j.phaseBegun() || call == nil && j.leadsAtOnce(); ; lead = true {
 		if lead && j.phaseEnd(phaseLead) == nil {
 			if err := j.lead(ctx); err != nil {
 				return err
@@ -55,6 +55,12 @@ func (j *job) think(ctx context.Context) error {
 		}
 		j.agent, call = nil, nil // it is built again with what leading it spent
 	}
+}
+
+// leadsAtOnce reports whether the agent's turn is spared, since earlier jobs have shown that it would come to nothing.
+func (j *job) leadsAtOnce() bool {
+	end := j.phaseEnd(phaseRepair)
+	return j.count(agentloop.KindUser) == 0 && (end == nil || !end.Solved || end.More) && j.onProbation() && j.repute().fumbles()
 }
 
 // runAgent lets the model lead, from the tool call that it made when it was to be led, if it made one.
@@ -101,13 +107,14 @@ func (j *job) unfinished() string {
 
 // onProbation reports whether the agent may yet be replaced by leading the model: it has changed nothing so far.
 func (j *job) onProbation() bool {
-	return j.config.Strategy == config.StrategyAuto && j.phaseEnd(phaseLead) == nil && j.saved.Head == j.start.Head && len(j.changedByAgent()) == 0
+	return j.config.Strategy == config.StrategyAuto && j.phaseEnd(phaseLead) == nil && !j.intent().NeedsCommands() &&
+		j.saved.Head == j.start.Head && len(j.changedByAgent()) == 0
 }
 
 // fumbles reports whether the model has shown that it cannot work through tools.
 func (j *job) fumbles() bool {
 	fumbled, worked := agentloop.Fumbles(j.history())
-	return fumbled >= maxFumbles && fumbled >= worked && j.onProbation()
+	return fumbled >= min(maxFumbles+worked, maxFumbles+1) && fumbled >= worked && j.onProbation()
 }
 
 // repairFirst leads the model through the failures that the request covers, on half of the job's budgets.
@@ -157,6 +164,13 @@ func (j *job) leadFrom(ctx context.Context, state *guided.State) (result guided.
 		return j.guide.Explain(ctx, state)
 	}
 	result.State = state
+	if !j.wantsChange() && len(state.Failures) == 0 {
+		if asks, err := j.guide.OnlyAsks(ctx); err != nil {
+			return result, err
+		} else if asks {
+			return j.guide.Explain(ctx, state)
+		}
+	}
 	if len(state.Failures) > 0 {
 		result, err = j.guide.Repair(ctx, state, manySamples)
 		met := j.isAll(state)
@@ -166,7 +180,7 @@ func (j *job) leadFrom(ctx context.Context, state *guided.State) (result guided.
 		}
 	}
 	repaired := result.Answer
-	result, err = j.guide.Edit(ctx, result.State, !j.wantsChange())
+	result, err = j.guide.Edit(ctx, result.State)
 	if result.Answer == "" && !result.Solved {
 		result.Answer = repaired
 	}

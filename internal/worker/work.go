@@ -58,6 +58,7 @@ func (j *job) equip(ctx context.Context) (err error) {
 		return err
 	}
 	j.onClose(func() { j.kit.Close() })
+	j.onClose(func() { j.repute().note(j.history()) })
 	// A config that gives the model no way to write is not got round by leading it.
 	if j.config.Strategy == config.StrategyAuto && !slices.ContainsFunc(j.kit.Tools(), func(tool tools.Tool) bool { return tool.Writes }) {
 		j.config.Strategy = config.StrategyAgent
@@ -75,7 +76,7 @@ func (j *job) connect(ctx context.Context) error {
 	if err != nil {
 		return failAs(queue.ReasonModel, err)
 	}
-	j.modelName = model.Offered
+	j.modelName, j.modelURL = model.Offered, j.w.settings.Endpoint(model, j.config.Model).BaseURL
 	if cause := j.w.knownDown(j.modelName); cause != nil {
 		return failAs(queue.ReasonModel, cause)
 	}

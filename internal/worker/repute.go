@@ -1,0 +1,56 @@
+package worker
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"example.com/mm/agentloop"
+)
+
+const (
+	// A model is led from the start once so many of its replies, and at least half, came to nothing in its last jobs.
+	knownFumbles, lastJobs = 4, 10
+	// reputeLife is how long that holds, since the model behind a name can change.
+	reputeLife = 24 * time.Hour
+)
+
+// repute is the file in which a worker notes, a line for each job, how a model did with tools. It is only a cache.
+type repute string
+
+func (j *job) repute() repute {
+	key := fmt.Appendf(nil, "%q %q %q %q", j.modelURL, j.model.Name(), j.config.Profile, j.config.ToolCalls)
+	return repute(filepath.Join(j.w.cacheDir("results"), fmt.Sprintf("model-%x", sha256.Sum256(key))))
+}
+
+func (r repute) lines() []string {
+	if info, err := os.Stat(string(r)); err != nil || time.Since(info.ModTime()) > reputeLife {
+		return nil
+	}
+	text, _ := os.ReadFile(string(r))
+	return strings.Fields(string(text))
+}
+
+// note adds a job's conversation. Two jobs that end at once may lose one line, which does no harm.
+func (r repute) note(history []agentloop.Event) {
+	fumbled, worked := agentloop.Fumbles(history)
+	lines := append(r.lines(), fmt.Sprintf("%d/%d", fumbled, worked))
+	if fumbled+worked > 0 && os.MkdirAll(filepath.Dir(string(r)), 0o700) == nil {
+		_ = os.WriteFile(string(r), []byte(strings.Join(lines[max(0, len(lines)-lastJobs):], "\n")), 0o600)
+	}
+}
+
+// fumbles reports whether the model is known not to work through tools.
+func (r repute) fumbles() bool {
+	var allFumbled, allWorked int
+	for _, line := range r.lines() {
+		var fumbled, worked int
+		if _, err := fmt.Sscanf(line, "%d/%d", &fumbled, &worked); err == nil {
+			allFumbled, allWorked = allFumbled+fumbled, allWorked+worked
+		}
+	}
+	return allFumbled >= knownFumbles && allFumbled >= allWorked
+}
