@@ -79,7 +79,7 @@ func (s stopping) Complete(ctx context.Context, request Request) (Event, error) 
 }
 
 var (
-	failedCommand = regexp.MustCompile(`\[exit code [1-9]\d*\]$`)
+	failedCommand = regexp.MustCompile(`\[(?:exit code [1-9]\d*|timed out after [^\n]*)\]$`)
 	mayWellFail   = regexp.MustCompile(`"command": ?"(?:[^"]*(?:&&|;|\|) *)?(?:go|make|cargo|npm|npx|node|python3?|pytest|git|grep|rg|ls|test|diff|which|\.?\./\S+)\b`)
 )
 

@@ -160,6 +160,11 @@ func (e *edit) implicated(ctx context.Context, now *State, targets []string, rou
 
 // rewrite asks for one file's change until the answer is of use.
 func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
+	// A model seldom mends a test of its own, and often writes a sound one at the next go.
+	if brief.IsGoTest(name) && e.gone == "" {
+		now = e.start
+		delete(e.draft.files, name)
+	}
 	b, err := e.Brief(ctx, now)
 	if err != nil {
 		return err
@@ -212,7 +217,7 @@ func (e *edit) questionFor(b *brief.Brief, name string) (q Question, unfit error
 		q.Task = "Give " + name + " with that change and no other, whole, in one code block, and nothing else."
 	}
 	if brief.IsGoTest(name) && e.intent.Says(wantsTests) {
-		q.Task += " Keep to one or two short tests."
+		q.Task += " Write one short test of the plainest case."
 	}
 	if path.Ext(name) != ".md" {
 		q.Enough = func(text string) bool {

@@ -22,7 +22,7 @@ const (
 type repute string
 
 func (j *job) repute() repute {
-	key := fmt.Appendf(nil, "%q %q %q %q", j.modelURL, j.model.Name(), j.config.Profile, j.config.ToolCalls)
+	key := fmt.Appendf(nil, "%q %q %q %q %q", j.w.settings.Env.Home, j.modelURL, j.model.Name(), j.config.Profile, j.config.ToolCalls)
 	return repute(filepath.Join(j.w.cacheDir("results"), fmt.Sprintf("model-%x", sha256.Sum256(key))))
 }
 
