@@ -44,7 +44,9 @@ func TestACallInASampleIsAdopted(t *testing.T) {
 		testkit.Must(t, err)
 		agent := r.agent()
 		testkit.Must(t, errors.Join(agent.Tell(t.Context(), request), agent.Adopt(t.Context(), reply)))
-		r.checkFixed(agent.Run(t.Context()))
+		if outcome, err := agent.Run(t.Context()); err != nil || outcome.Answer != answer || r.file("sum.go") != fixed {
+			t.Errorf("got %+v, %v", outcome, err)
+		}
 	}
 }
 
