@@ -34,7 +34,7 @@ func (c *Code) group(failures []gate.Failure, room int) (groups []*failing) {
 	for _, f := range failures {
 		i := slices.IndexFunc(groups, func(g *failing) bool {
 			first := g.failures[0]
-			return f.Build && first.Build || f.Test != "" && f.Dir == first.Dir && topTest(f) == topTest(first)
+			return f.Build && first.Build || f.Test != "" && f.Dir == first.Dir && f.TopTest() == first.TopTest()
 		})
 		if i < 0 {
 			i, groups = len(groups), append(groups, &failing{})
@@ -48,8 +48,6 @@ func (c *Code) group(failures []gate.Failure, room int) (groups []*failing) {
 	return groups
 }
 
-func topTest(f gate.Failure) string { return strings.Split(f.Test, "/")[0] }
-
 func (c *Code) describe(g *failing, room int) {
 	first := g.failures[0]
 	switch {
@@ -62,7 +60,7 @@ func (c *Code) describe(g *failing, room int) {
 		return
 	case first.Test != "":
 		for _, file := range c.Package(first.Dir) {
-			if d := file.Find(topTest(first)); d != nil && IsGoTest(file.Path) {
+			if d := file.Find(first.TopTest()); d != nil && IsGoTest(file.Path) {
 				g.test = d
 				g.text = c.describeTest(g, room)
 				return

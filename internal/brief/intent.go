@@ -140,7 +140,7 @@ var anywhere = pattern(`^(?:main|master|ci|test|repo|repository|project|me)$`)
 
 func (a *aim) covers(f gate.Failure) bool {
 	told := strings.ToLower(strings.Join([]string{f.Package, f.Dir, f.Test, f.Check, f.Output}, " "))
-	return (a.tests == nil || slices.Contains(a.tests, topTest(f))) &&
+	return (a.tests == nil || slices.Contains(a.tests, f.TopTest())) &&
 		!slices.ContainsFunc(a.places, func(place string) bool { return !strings.Contains(told, strings.ToLower(strings.Trim(place, "`./?"))) })
 }
 
@@ -155,7 +155,7 @@ func (in Intent) about(clause string, f gate.Failure) bool {
 		return a.covers(f)
 	}
 	match := mendsNamed.FindStringSubmatch(clause)
-	return match != nil && strings.TrimLeft(strings.TrimPrefix(topTest(f), "Test"), "_") == match[1]
+	return match != nil && strings.TrimLeft(strings.TrimPrefix(f.TopTest(), "Test"), "_") == match[1]
 }
 
 // MayUseSurvey reports whether the request speaks of tests or of a fault, so that what fails is worth a wait.
@@ -170,7 +170,7 @@ func (in Intent) Covered(failures []gate.Failure) []gate.Failure {
 	covered := map[string]bool{}
 	return slices.DeleteFunc(slices.Clone(failures), func(f gate.Failure) bool {
 		// The subtests of one test, of which there may be thousands, go together.
-		key := f.Dir + " " + topTest(f)
+		key := f.Dir + " " + f.TopTest()
 		if _, known := covered[key]; !known || f.Test == "" {
 			covered[key] = slices.ContainsFunc(in.clauses, func(clause string) bool { return in.about(clause, f) })
 		}

@@ -30,6 +30,18 @@ func (c *Code) Places(f gate.Failure) (places []Place) {
 	return places
 }
 
+// ErrorAt returns where in the repository a compile error is. For any other failure, ok is false.
+func (c *Code) ErrorAt(f gate.Failure) (at Place, ok bool) {
+	if !f.Build {
+		return at, false
+	}
+	places := c.Places(f)
+	if len(places) == 0 {
+		return at, false
+	}
+	return places[0], true
+}
+
 // locate finds a file by a path from the root, from a package's folder, or from some folder that is not known.
 func (c *Code) locate(name, dir string) *File {
 	if name = path.Clean(name); path.IsAbs(name) {

@@ -65,6 +65,9 @@ func (f Failure) Same(other Failure) bool {
 	return other.Dir == "" && f.Check == other.Check
 }
 
+// TopTest returns the top-level test that fails, or whose subtest does.
+func (f Failure) TopTest() string { return testID{Name: f.Test}.top().Name }
+
 // Name says in a few words what fails.
 func (f Failure) Name() string {
 	switch {

@@ -20,30 +20,30 @@ func (c *Checkout) Move(ctx context.Context, box *sandbox.Box, from, to string) 
 	if err != nil {
 		return err
 	}
-	var gone, written strings.Builder
+	var gone, written []string
 	for _, change := range changes {
 		switch {
 		case change.Mode.IsDir(): // a submodule
 		case change.Status == "deleted":
-			gone.WriteString(change.Path + "\x00")
+			gone = append(gone, change.Path)
 		default:
-			written.WriteString(change.Path + "\x00")
+			written = append(written, change.Path)
 		}
 	}
-	if gone.Len() > 0 {
-		remove := sandbox.Command{Args: []string{"xargs", "-0", "rm", "-f", "--"}, Stdin: strings.NewReader(gone.String()), Timeout: time.Minute}
+	if len(gone) > 0 {
+		remove := sandbox.Command{Args: []string{"xargs", "-0", "rm", "-f", "--"}, Stdin: strings.NewReader(strings.Join(gone, "\x00")), Timeout: time.Minute}
 		if result, err := box.Run(ctx, remove); err != nil {
 			return err
 		} else if result.ExitCode != 0 || result.TimedOut {
 			return fmt.Errorf("%w: files could not be removed", ErrWorkspace)
 		}
 	}
-	if written.Len() == 0 {
+	if len(written) == 0 {
 		return nil
 	}
 	g := c.git(box).withEnv("GIT_INDEX_FILE=" + filepath.Join(c.scratch(), "move"))
 	if err := g.run(ctx, "read-tree", to); err != nil {
 		return blame(err, ErrWorkspace)
 	}
-	return blame(g.withInput([]byte(written.String())).run(ctx, "checkout-index", "--force", "-z", "--stdin"), ErrWorkspace)
+	return blame(g.withPaths(written).run(ctx, "checkout-index", "--force", "-z", "--stdin"), ErrWorkspace)
 }

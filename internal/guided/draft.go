@@ -204,14 +204,12 @@ func (d *draft) paths() []string { return slices.Sorted(maps.Keys(d.files)) }
 
 // holds reports whether a compile error is in what the draft put in.
 func (d *draft) holds(f gate.Failure) bool {
-	return slices.ContainsFunc(d.code.Places(f)[:min(1, len(d.code.Places(f)))], func(p brief.Place) bool {
-		file := d.files[p.File.Path]
-		if file == nil {
-			return false
-		}
-		at := file.At(p.Line)
-		return at == nil || slices.Contains(d.placed, at.Name())
-	})
+	at, ok := d.code.ErrorAt(f)
+	if !ok || d.files[at.File.Path] == nil {
+		return false
+	}
+	in := d.files[at.File.Path].At(at.Line)
+	return in == nil || slices.Contains(d.placed, in.Name())
 }
 
 // fingerprint is the same for drafts of one tree that differ only in comments and layout.

@@ -143,8 +143,8 @@ func (e *edit) implicated(ctx context.Context, now *State, targets []string, rou
 		return nil, err
 	}
 	for _, f := range now.Failures {
-		if places := b.Code.Places(f); f.Build && len(places) > 0 && !slices.Contains(names, places[0].File.Path) && len(names) < maxTargets {
-			names = append(names, places[0].File.Path)
+		if at, ok := b.Code.ErrorAt(f); ok && !slices.Contains(names, at.File.Path) && len(names) < maxTargets {
+			names = append(names, at.File.Path)
 		}
 	}
 	if len(names) > 0 {
@@ -152,7 +152,7 @@ func (e *edit) implicated(ctx context.Context, now *State, targets []string, rou
 	}
 	// A test that was there before is never what is wrong.
 	ownTests := !slices.ContainsFunc(now.Failures, func(f gate.Failure) bool {
-		return slices.ContainsFunc(e.draft.code.Package(f.Dir), func(file *brief.File) bool { return file.Find(strings.Split(f.Test, "/")[0]) != nil })
+		return slices.ContainsFunc(e.draft.code.Package(f.Dir), func(file *brief.File) bool { return file.Find(f.TopTest()) != nil })
 	})
 	tests := ownTests && round%2 == 0 && slices.ContainsFunc(targets, brief.IsGoTest)
 	return slices.DeleteFunc(slices.Clone(targets), func(name string) bool { return brief.IsGoTest(name) != tests || e.draft.files[name] == nil }), nil

@@ -99,8 +99,8 @@ func streak(length int, goesOn bool) int {
 // offered returns the suspects that the model may be asked for.
 func (r *repair) offered(b *brief.Brief) []brief.Suspect {
 	inTests := func(f gate.Failure) bool {
-		places := b.Code.Places(f)
-		return f.Build && len(places) > 0 && !b.Code.Product(places[0].File.Path)
+		at, ok := b.Code.ErrorAt(f)
+		return ok && !b.Code.Product(at.File.Path)
 	}
 	// Tests that a command left behind must follow it, and the code could only be mended by undoing it.
 	if r.AfterCommand && !slices.ContainsFunc(r.Failures, func(f gate.Failure) bool { return !inTests(f) }) {
@@ -233,8 +233,8 @@ func notInName(r rune) bool { return strings.ContainsRune(" \t\n.:,()*", r) }
 func (r *repair) mendImportsAlone(ctx context.Context, b *brief.Brief) (progress bool, err error) {
 	d := newDraft(b.Code)
 	for _, f := range r.Failures {
-		if places := b.Code.Places(f); f.Build && len(places) > 0 && b.Code.Product(places[0].File.Path) {
-			d.files[places[0].File.Path] = places[0].File
+		if at, ok := b.Code.ErrorAt(f); ok && b.Code.Product(at.File.Path) {
+			d.files[at.File.Path] = at.File
 		}
 	}
 	if len(d.files) == 0 {

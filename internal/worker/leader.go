@@ -21,8 +21,6 @@ import (
 type leader struct {
 	*job
 	phase string
-	// half leaves half of each budget to the agent.
-	half bool
 	// replies are the logged ones that are yet to be given again, by subject, and reports counts the logged trials likewise.
 	replies map[string][]agentloop.Event
 	reports int
@@ -92,7 +90,7 @@ func (l *leader) Ask(ctx context.Context, q guided.Question) (agentloop.Event, e
 func (l *leader) samplingConfig(q guided.Question) agentloop.Config {
 	c := l.modelConfig()
 	c.System, c.Earlier = phrase.Blocks(guided.System, l.kit.Rules), slices.Concat(l.history(), l.guidedSteps())
-	if l.half {
+	if l.phase == phaseRepair { // which leaves half of each budget to the agent
 		c.MaxTurns, c.MaxTokens, c.Timeout = (c.MaxTurns+1)/2, (c.MaxTokens+1)/2, (c.Timeout+1)/2
 	}
 	// A model that repeats itself is sampled more freely. Where the server's own temperature is in use, it may take no other.

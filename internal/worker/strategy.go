@@ -124,7 +124,6 @@ func (j *job) repairFirst(ctx context.Context) (call *agentloop.Event, err error
 		return nil, err
 	}
 	l := j.newLeader(phaseRepair)
-	l.half = true
 	result, err := j.guide.Repair(ctx, state, fewSamples)
 	if errors.Is(err, agentloop.ErrBudget) || errors.Is(err, guided.ErrCalled) {
 		err = nil

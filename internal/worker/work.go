@@ -123,11 +123,11 @@ func (j *job) startAgent(ctx context.Context, failed string) error {
 			return err
 		}
 	}
+	if j.agentRan {
+		return nil
+	}
 	// Each time that the job is put off would else add the same note again.
 	for _, event := range slices.Backward(history) {
-		if j.agentRan {
-			break
-		}
 		if event.Kind == agentloop.KindReply {
 			return j.agent.Note(ctx, resumedNote)
 		}
