@@ -123,10 +123,11 @@ func likeliest(suspects []brief.Suspect, tries []int) (best int) {
 func holdsFence(d *brief.Decl) bool { return d.Node == nil && strings.Contains(d.Code(), "```") }
 
 // tasks take turns, so that a model which answers one the same way each time gets another chance.
+// The second finds a missing step, which a model that is asked what is wrong tends to overlook.
 var tasks = []string{
 	"The fault is likely in %s. Say in one short sentence what is wrong there. Then give the corrected %s, whole, in one code block, and nothing else.",
+	"First say in one sentence how a correct %s works, step by step. Then give the corrected %s, whole, in one code block, and nothing else.",
 	"%s does not do what is expected of it. Write that %s anew, so that it does. Give it whole, in one code block, and nothing else.",
-	"Which line of %s gives the wrong result? Quote it, and say in one sentence why. Then give the corrected %s, whole, in one code block, and nothing else.",
 }
 
 // A model may write maxProse bytes around its code, and maxChatter after code that will do. More costs time and brings nothing.
