@@ -45,7 +45,7 @@ func run(ctx context.Context, args []string, out io.Writer) int {
 	flags := flag.NewFlagSet("demo", flag.ContinueOnError)
 	flags.SetOutput(out)
 	flags.BoolVar(&d.scripted, "scripted", false, "use a script in place of a model, and download nothing")
-	flags.DurationVar(&d.limit, "limit", 5*time.Minute, "how long the small open model may work before the script takes over")
+	flags.DurationVar(&d.limit, "limit", 10*time.Minute, "how long the small open model may work before the script takes over")
 	flags.BoolVar(&d.keep, "keep", false, "keep the sample repository and its job")
 	flags.StringVar(&d.submit, "mm-submit", "bin/mm-submit", "the `path` of the program to run")
 	switch err := flags.Parse(args); {
