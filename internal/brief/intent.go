@@ -46,16 +46,17 @@ const (
 func pattern(text string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + text) }
 
 var (
-	pasted     = pattern("(?s)```.*?```")
-	clauseEnd  = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
-	politeness = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
-	mends      = pattern(`^` + mendVerbs + `\b`)
-	changes    = pattern(`^` + changeVerbs + `\b`)
-	asks       = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b|\?$`)
-	commits    = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
-	runs       = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
-	forbids    = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
-	excuses    = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
+	pasted      = pattern("(?s)```.*?```")
+	clauseEnd   = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
+	politeness  = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
+	mends       = pattern(`^` + mendVerbs + `\b`)
+	changes     = pattern(`^` + changeVerbs + `\b`)
+	asks        = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b|\?$`)
+	commits     = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
+	makesCommit = pattern(`^(?:git )?commit\b`)
+	runs        = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
+	forbids     = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
+	excuses     = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
 	// Each of these may capture where the failure is.
 	ordersMending = []*regexp.Regexp{
 		pattern(`^` + mendVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$`),
@@ -70,7 +71,8 @@ var (
 		`keep the (?:change|fix|diff) \w+|not the tests?|(?:it|this) (?:does not|is wrong|returns the wrong) [\w ]{0,30})$`)
 	mentions  = pattern(`\b(?:test|bug|fail|panic|crash|error|wrong|broke|regress|hang|fix)`)
 	prose     = pattern(`\b(?:typos?|spelling|readme|changelog|docs)\b|\.md\b`)
-	takesAway = pattern("^(rename|remove|delete|drop) (?:(?:the|unused|func|function|method|type|const|constant|var|variable) )*`?(?:\\w+\\.)?(\\w+)(?:\\(\\))?`?(?: (?:function|method|type))?(?:$| (?:to|from|in|everywhere)\\b)")
+	takesAway = pattern("^(rename|remove|delete|drop) (?:(?:the|unused|func|function|method|type|const|constant|var|variable) )*`?(?:(\\w+)\\.)?(\\w+)(?:\\(\\))?`?(?: (?:function|method|type))?(?:$| (?:to|from|in|everywhere)\\b)")
+	newName   = pattern(" to `?(?:\\w+\\.)?(\\w+)")
 	namedTest = regexp.MustCompile("`?\\b((?:Test|Example|Fuzz)[A-Z_]\\w*)[\\w/]*`?")
 	word      = regexp.MustCompile("[\\pL_][\\pL\\pN_]*(?:\\(|`)?")
 )
@@ -94,20 +96,50 @@ func (in Intent) NeedsCommands() bool {
 	return in.any(commits) || in.any(runs) && !in.Question() && !in.Change() && !in.AboutFailure()
 }
 
+// Commits reports whether the request orders a commit.
+func (in Intent) Commits() bool { return in.any(makesCommit) }
+
+// Forbids reports whether the request says what is not to be done.
+func (in Intent) Forbids() bool { return in.any(forbids) }
+
 // Says reports whether the request has any of some words, other than to forbid them.
 func (in Intent) Says(words *regexp.Regexp) bool {
 	return slices.ContainsFunc(in.clauses, func(clause string) bool { return words.MatchString(clause) && !forbids.MatchString(clause) })
 }
 
-// TakenAway returns the name that the request renames or removes, or "".
-func (in Intent) TakenAway() (name string, renamed bool) {
+// Removal is a name that a request takes away.
+type Removal struct {
+	// Owner is the type or the package that the request gave with the name, if any.
+	Owner, Name string
+	// To is the new name, or "" if the declaration is to go.
+	To string
+}
+
+// TakenAway returns what the request renames or removes. Its Name is "" if nothing.
+func (in Intent) TakenAway() Removal {
 	for _, clause := range in.clauses {
-		if match := takesAway.FindStringSubmatch(clause); match != nil {
-			return match[2], strings.EqualFold(match[1], "rename")
+		match, to := takesAway.FindStringSubmatch(clause), newName.FindStringSubmatch(clause)
+		switch {
+		case match == nil:
+		case !strings.EqualFold(match[1], "rename"):
+			return Removal{Owner: match[2], Name: match[3]}
+		case to != nil:
+			return Removal{Owner: match[2], Name: match[3], To: to[1]}
 		}
 	}
-	return "", false
+	return Removal{}
 }
+
+// Clauses returns the parts of the request, each as a request of its own.
+func (in Intent) Clauses() (clauses []Intent) {
+	for _, clause := range in.clauses {
+		clauses = append(clauses, Intent{clause, []string{clause}})
+	}
+	return clauses
+}
+
+// String returns the request's words.
+func (in Intent) String() string { return in.request }
 
 // aim is the failures that a clause is about: all, or those of some tests, or those in some place.
 type aim struct {
@@ -186,7 +218,7 @@ func (in Intent) Beyond(failures []gate.Failure) Intent {
 		switch {
 		case slices.ContainsFunc(failures[:min(len(failures), 50)], func(f gate.Failure) bool { return in.about(clause, f) }):
 			aimed = true
-		case !matches(strings.ReplaceAll(clause, "n't", " not"), harmless) && !forbids.MatchString(clause):
+		case !addsNothing(clause):
 			rest.clauses = append(rest.clauses, clause)
 		}
 	}
@@ -194,6 +226,15 @@ func (in Intent) Beyond(failures []gate.Failure) Intent {
 		return in
 	}
 	return rest
+}
+
+func addsNothing(clause string) bool {
+	return matches(strings.ReplaceAll(clause, "n't", " not"), harmless) || forbids.MatchString(clause)
+}
+
+// OnlyAboutFailure reports whether mending failures is all that the request asks.
+func (in Intent) OnlyAboutFailure() bool {
+	return in.AboutFailure() && !slices.ContainsFunc(in.clauses, func(clause string) bool { return in.aimOf(clause) == nil && !addsNothing(clause) })
 }
 
 // Empty reports whether nothing is asked for.

@@ -68,11 +68,12 @@ func TestRequiredAndNewFailuresAreAlwaysCovered(t *testing.T) {
 }
 
 func TestWhatARequestTakesAway(t *testing.T) {
-	for request, want := range map[string]string{
-		"Rename the function Mean to Average everywhere.": "Mean", "Please delete `parse()`": "parse", "Remove Old from a.go": "Old",
-		"Remove Parse's debug print": "", "Add a function to remove Item values from a list": "", "Do not remove Parse": "",
+	for request, want := range map[string]Removal{
+		"Rename the function Mean to Average everywhere.": {Name: "Mean", To: "Average"}, "Please delete `parse()`": {Name: "parse"}, "Remove Old from a.go": {Name: "Old"},
+		"Rename Reader.Close in io.go to `Reader.Shutdown`": {"Reader", "Close", "Shutdown"}, "Rename Mean everywhere": {},
+		"Remove Parse's debug print": {}, "Add a function to remove Item values from a list": {}, "Do not remove Parse": {},
 	} {
-		if got, _ := IntentOf(request).TakenAway(); got != want {
+		if got := IntentOf(request).TakenAway(); got != want {
 			t.Errorf("%q: got %q, want %q", request, got, want)
 		}
 	}

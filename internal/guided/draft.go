@@ -162,6 +162,8 @@ func (d *draft) replaceFile(name string, r reply, share float64) error {
 		return fmt.Errorf("has %q in place of code", safetext.Line(line, 80))
 	case !snippet && float64(len(text)) < share*float64(len(before)), strings.Count("\n"+text, "\n```")%2 > strings.Count("\n"+before, "\n```")%2:
 		return errors.New("is only a part of the file")
+	case unnamedBlocks(text) > unnamedBlocks(before):
+		return errors.New("has fences that can be read in two ways")
 	case brief.IsGo(name) && brief.Parse(name, text).Syntax == nil:
 		return errNotGo
 	}

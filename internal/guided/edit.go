@@ -1,20 +1,15 @@
 package guided
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"go/ast"
-	"go/token"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"example.com/mm/agentloop"
 	"example.com/mm/internal/brief"
 	"example.com/mm/internal/gate"
 	"example.com/mm/internal/phrase"
@@ -33,11 +28,19 @@ type edit struct {
 	intent brief.Intent
 	start  *State
 	draft  *draft
-	// gone is the name that the request removes or, if renamed is set, renames.
-	gone    string
-	renamed bool
-	// picked is set if the model chose the files.
-	picked bool
+	// gone is the declaration that the request removes or renames, if any, and to is its new name.
+	gone *brief.Decl
+	to   string
+	// partly has, for each file that is too long to show, the declarations that were shown.
+	partly map[string][]string
+	// left are the files in which the model saw nothing to change.
+	left []string
+}
+
+func newEdit(b *brief.Brief) (e *edit, unfit error) {
+	e = &edit{intent: brief.IntentOf(b.Request), draft: newDraft(b.Code), partly: map[string][]string{}}
+	e.gone, e.to, unfit = takenAway(b.Code, e.intent.TakenAway(), b.Code.Named(b.Request))
+	return e, unfit
 }
 
 // Edit has the model make a change file by file, and write again the files that
@@ -48,8 +51,11 @@ func (g *Guide) Edit(ctx context.Context, s *State) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	e := &edit{Guide: g, intent: brief.IntentOf(b.Request), start: s, draft: newDraft(b.Code)}
-	e.gone, e.renamed = e.intent.TakenAway()
+	e, unfit := newEdit(b)
+	if unfit != nil {
+		return result, g.Host.Report(ctx, Trial{Text: unfit.Error()})
+	}
+	e.Guide, e.start = g, s
 	targets, err := e.targets(ctx, b)
 	switch {
 	case err != nil:
@@ -71,7 +77,7 @@ func (g *Guide) Edit(ctx context.Context, s *State) (Result, error) {
 			return result, err
 		}
 		if result.State == s || badness(now) <= badness(result.State) {
-			result.State, result.Solved = now, len(now.Failures) == 0 && e.complete(targets)
+			result.State, result.Solved = now, len(now.Failures) == 0 && e.complete(targets, b.Code.Named(b.Request))
 		}
 		if todo, err = e.implicated(ctx, now, targets, round); err != nil {
 			return result, err
@@ -80,10 +86,18 @@ func (g *Guide) Edit(ctx context.Context, s *State) (Result, error) {
 	return result, nil
 }
 
-// complete reports whether each file that had to change has. Of those that the model picked, only the tests had to.
-func (e *edit) complete(targets []string) bool {
+// complete reports whether all is done that is known to be asked. The model may have
+// seen no need to change a file, unless the request names it or asks for its tests.
+func (e *edit) complete(targets []string, named []*brief.File) bool {
+	if e.gone != nil {
+		file := e.draft.file(e.gone.File.Path)
+		if file.Find(e.gone.Name()) != nil || e.to != "" && file.Find(e.to) == nil {
+			return false
+		}
+	}
 	return !slices.ContainsFunc(targets, func(name string) bool {
-		return e.draft.files[name] == nil && (!e.picked || brief.IsGoTest(name) && e.intent.Says(wantsTests))
+		due := slices.Contains(named, e.draft.code.File(name)) || brief.IsGoTest(name) && e.intent.Says(wantsTests)
+		return e.draft.files[name] == nil && (due || !slices.Contains(e.left, name))
 	})
 }
 
@@ -161,7 +175,7 @@ func (e *edit) implicated(ctx context.Context, now *State, targets []string, rou
 // rewrite asks for one file's change until the answer is of use.
 func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
 	// A model seldom mends a test of its own, and often writes a sound one at the next go.
-	if brief.IsGoTest(name) && e.gone == "" {
+	if brief.IsGoTest(name) && e.gone == nil {
 		now = e.start
 		delete(e.draft.files, name)
 	}
@@ -183,6 +197,11 @@ func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
 		}
 		if err := e.Host.Report(ctx, Trial{Text: "the answer for " + name + " " + unfit.Error()}); err != nil {
 			return err
+		}
+		if errors.Is(unfit, errUnchanged) {
+			if e.left = append(e.left, name); len(e.draft.files) > 0 && len(now.Failures) == 0 && !brief.IsGoTest(name) {
+				return nil // the change is in another file
+			}
 		}
 	}
 	if q.Task == "" {
@@ -219,7 +238,9 @@ func (e *edit) questionFor(b *brief.Brief, name string) (q Question, unfit error
 	if brief.IsGoTest(name) && e.intent.Says(wantsTests) {
 		q.Task += " Write one short test of the plainest case."
 	}
-	if path.Ext(name) != ".md" {
+	if path.Ext(name) == ".md" {
+		q.Task += " Name the language of each new code block inside it."
+	} else {
 		q.Enough = func(text string) bool {
 			answer := parseReply(text, false)
 			return brief.IsGo(name) && answer.circles() || answer.prose > maxProse || len(answer.blocks) > 0 && len(answer.after) > 8*maxChatter
@@ -243,114 +264,18 @@ func (e *edit) written(name string) string {
 
 // relevant shows a Go file whole if it fits, and else those of its declarations that hold a name of the request's or an error.
 func (e *edit) relevant(b *brief.Brief, file *brief.File, room int) string {
-	if len(file.Text) <= room {
+	if delete(e.partly, file.Path); len(file.Text) <= room {
 		return brief.Show(file)
 	}
-	names := e.intent.Names()
+	names, shown := e.intent.Names(), []string{}
 	texts := []string{file.Text[file.Offset(file.Syntax.Package):headEnd(file)]}
 	for _, d := range file.Decls {
 		named := slices.ContainsFunc(brief.Idents(d.Node), func(id string) bool { return slices.Contains(names, id) })
 		suspect := slices.ContainsFunc(b.Suspects, func(s brief.Suspect) bool { return s.File.Path == file.Path && s.Name() == d.Name() })
 		if text := file.Text[d.Doc:d.End]; (named || suspect) && len(text) <= room {
-			texts, room = append(texts, text), room-len(text)
+			texts, shown, room = append(texts, text), append(shown, d.Name()), room-len(text)
 		}
 	}
+	e.partly[file.Path] = shown
 	return "Parts of " + file.Path + ":\n" + phrase.Fence("go", phrase.Blocks(texts...))
-}
-
-// take puts an answer for a file into a draft.
-func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
-	file := d.file(name)
-	answer, share := parseReply(said.Text, path.Ext(name) == ".md"), mostOfIt
-	if e.intent.Says(shortens) {
-		share = someOfIt
-	}
-	switch code := answer.goCode(); {
-	case said.Flaw == agentloop.FlawCutOff:
-		return errors.New("was cut off at the output limit")
-	case len(answer.blocks) == 0:
-		return errNoCode
-	case !brief.IsGo(name) || file != nil && file.Syntax == nil:
-		unfit = d.replaceFile(name, answer, share)
-	case len(code) == 0:
-		return errNotGo
-	default:
-		if file == nil {
-			d.write(name, "package "+packageFor(d, name, code)+"\n")
-		}
-		unfit = e.merge(d, name, code)
-	}
-	if unfit == nil && len(d.placed) == 0 {
-		return errUnchanged
-	}
-	return unfit
-}
-
-var notInPackageName = regexp.MustCompile(`^\PL+|[^\pL\pN]`)
-
-// packageFor chooses the package of a new Go file: that of its neighbours, or else the model's.
-func packageFor(d *draft, name string, code []*brief.File) string {
-	if siblings := d.siblings(name); len(siblings) > 0 {
-		return strings.TrimSuffix(siblings[0].Syntax.Name.Name, "_test")
-	}
-	if said := code[0].Syntax.Name.Name; said != noPackage {
-		return said
-	}
-	if slices.ContainsFunc(code, func(file *brief.File) bool { return file.Find("main") != nil }) {
-		return "main"
-	}
-	return cmp.Or(notInPackageName.ReplaceAllString(path.Base(path.Dir(name)), ""), "main")
-}
-
-// merge puts declarations into a file. Those that belong in another file are left out, as are tests among the code.
-func (e *edit) merge(d *draft, name string, code []*brief.File) error {
-	given := func(old *brief.Decl) bool { return find(code, old) != nil }
-	for _, file := range code {
-		d.offered = append(slices.Clone(d.offered), file.Syntax.Imports...)
-		for _, now := range file.Decls {
-			old, here := find(d.siblings(name), now), d.file(name)
-			if i := slices.IndexFunc(here.Decls, func(old *brief.Decl) bool { return e.dropped(old) && !given(old) }); e.renamed && old == nil && i >= 0 && isTest(now) == isTest(here.Decls[i]) {
-				old = here.Decls[i] // it has a new name
-			}
-			switch {
-			case !e.belongs(d, here, now, old):
-			case old == nil:
-				d.add(name, now)
-			default:
-				if err := d.replace(old, now, true); err != nil {
-					return err
-				}
-				if old.Name() == e.gone && now.Name() != old.Name() && token.IsIdentifier(now.Name()) {
-					d.follow(here, old.Name(), now.Name())
-				}
-			}
-		}
-	}
-	here := d.file(name)
-	if i := slices.IndexFunc(here.Decls, func(old *brief.Decl) bool { return e.dropped(old) && !given(old) }); i >= 0 && !e.renamed {
-		d.splice(here, here.Decls[i].Doc, here.Decls[i].End, "")
-		d.placed = append(d.placed, e.gone)
-	}
-	return nil
-}
-
-// dropped reports whether a declaration is the one that the request renames or removes.
-func (e *edit) dropped(d *brief.Decl) bool { return len(d.Names) == 1 && declares(d, e.gone) }
-
-// belongs reports whether a declaration that was given for a file is to go there, in place of old if that is set.
-func (e *edit) belongs(d *draft, file *brief.File, now, old *brief.Decl) bool {
-	switch {
-	case old != nil:
-		// A test that was there is changed only to follow a name, or where the request says so.
-		original := d.code.File(file.Path)
-		frozen := isTest(old) && original != nil && original.Find(old.Name()) != nil && e.gone == "" && !e.intent.Says(changesTests)
-		return old.File == file && !frozen
-	case isTest(now):
-		return brief.IsGoTest(file.Path) && (e.gone == "" || e.intent.Says(wantsTests))
-	case now.Name() == "main":
-		return file.Syntax.Name.Name == "main" && !brief.IsGoTest(file.Path)
-	}
-	// What another file was just given is not wanted here too.
-	_, isFunc := now.Node.(*ast.FuncDecl)
-	return !isFunc || find(slices.Collect(maps.Values(d.files)), now) == nil
 }

@@ -10,6 +10,7 @@ package guided
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -162,11 +163,15 @@ func summary(failures []gate.Failure) string {
 }
 
 // OnlyAsks has the model say whether the request wants only an answer, where its wording does not show that.
-func (g *Guide) OnlyAsks(ctx context.Context) (bool, error) {
+// It reports sure unless the model said neither.
+func (g *Guide) OnlyAsks(ctx context.Context) (asks, sure bool, err error) {
 	const task = "Does that request ask for files to be changed, or only for information? Reply with one word: CHANGE or INFORMATION."
-	said, err := g.Host.Ask(ctx, Question{Subject: "the kind of request", Briefing: "The request:\n" + g.Input.Request, Task: task, Enough: func(string) bool { return true }})
-	return strings.HasPrefix(strings.ToUpper(strings.Trim(said.Text, "*`\" \n")), "INFO"), err
+	said, err := g.Host.Ask(ctx, Question{Subject: "the kind of request", Briefing: "The request:\n" + g.Input.Request, Task: task, Enough: kindWord.MatchString})
+	word := strings.ToUpper(kindWord.FindString(said.Text))
+	return word == "INFO", word != "", err
 }
+
+var kindWord = regexp.MustCompile(`(?i)\b(?:info|change)`)
 
 // Explain has the model answer a question in words, from the briefing alone.
 func (g *Guide) Explain(ctx context.Context, s *State) (Result, error) {

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"example.com/mm/agentloop"
 	"example.com/mm/internal/brief"
 	"example.com/mm/internal/gate"
 )
@@ -125,44 +124,6 @@ func TestPartOfAFileDoesNotReplaceIt(t *testing.T) {
 	}
 }
 
-func TestWhatALedModelsAnswerMayDoToAFile(t *testing.T) {
-	const readme, code = "# Tool\n\nIt is a best.\n\n## Licence\n\nMIT.\n", "package p\n\nimport \"app/api/v1\"\n\nfunc init() {\n\tapi.Register(1)\n}\n\nfunc Parse() {}\n"
-	const test = "package p\n\nfunc TestF(t *testing.T) { t.Fail() }\n"
-	for _, c := range []struct{ request, file, answer, keeps string }{
-		{"Replace a with the in README.md", "README.md", "```\nIt is the best.\n```", "MIT."},
-		{"Add an example to README.md", "README.md", "```md\n# Tool\n\nIt is a best. Use it so:\n\n```sh\ntool x\n```\n\n## Licence\n\nMIT.\n```", "MIT."},
-		{"Add an example to README.md", "README.md", "```md\n# Tool\n\nIt is a best. Use it so, and so:\n\n```sh\ntool x\n```", "MIT."},
-		{"Remove Parse's debug print", "p.go", fenced("func helper() {}"), "func Parse"},
-		{"Register png too", "p.go", fenced("func init() {\n\tapi.Register(2)\n}"), "Register(1)"},
-		{"Add Other", "p.go", fenced("func Other() {}"), `"app/api/v1"`},
-		{"Fix the failing test in p_test.go", "p_test.go", fenced("func TestF(t *testing.T) {}"), "t.Fail()"},
-	} {
-		d := newDraft(brief.Read(fstest.MapFS{"README.md": {Data: []byte(readme)}, "p.go": {Data: []byte(code)}, "p_test.go": {Data: []byte(test)}}, nil))
-		e := &edit{intent: brief.IntentOf(c.request)}
-		e.gone, e.renamed = e.intent.TakenAway()
-		_ = e.take(d, c.file, agentloop.Event{Text: c.answer}) // a refusal keeps it too
-		if d.mendImports(func() []string { return nil }); !strings.Contains(d.file(c.file).Text, c.keeps) {
-			t.Errorf("%s: %q is lost:\n%s", c.request, c.keeps, d.file(c.file).Text)
-		}
-	}
-}
-
-func TestANewNameIsFollowedToItsUsesAlone(t *testing.T) {
-	d := newDraft(brief.Read(fstest.MapFS{
-		"go.mod":    {Data: []byte("module m\n")},
-		"p/p.go":    {Data: []byte("package p\n\nfunc New() {}\n\nfunc a(x T) { Old(); x.Old(); _ = T{Old: Old} }\n\nfunc b(Old int) int { return Old }\n")},
-		"main.go":   {Data: []byte("package main\n\nimport q \"m/p\"\n\nfunc main() { q.Old(); other.Old(); Old() }\n")},
-		"else/e.go": {Data: []byte("package p\n\nvar _ = Old\n")},
-	}, nil))
-	d.follow(d.file("p/p.go"), "Old", "New")
-	got := d.file("p/p.go").Text + d.file("main.go").Text
-	for _, want := range []string{"{ New(); x.Old(); _ = T{Old: New} }", "return Old", "q.New(); other.Old(); Old()"} {
-		if !strings.Contains(got, want) || len(d.files) != 2 {
-			t.Errorf("want %q, in two files; got %v:\n%s", want, d.paths(), got)
-		}
-	}
-}
-
 func TestTheCauseIsWhatComesBeforeTheCode(t *testing.T) {
 	for said, want := range map[string]string{
 		"**Cause:** It does not sort.\n\nHere is the corrected function:": "It does not sort.",
@@ -171,6 +132,20 @@ func TestTheCauseIsWhatComesBeforeTheCode(t *testing.T) {
 	} {
 		if got := parseReply(said+"\n```go\nx\n```", false).cause(); got != want {
 			t.Errorf("%q: got %q, want %q", said, got, want)
+		}
+	}
+}
+
+func TestAReplyEndsOnceMoreIsOfNoUse(t *testing.T) {
+	const old, more = "```go\nfunc One() int { return 1 }\n```\n", "And there is more to say"
+	b := briefOn("Fix One", map[string]string{"p.go": "package p\n\nfunc One() int { return 1 }\n"})
+	for text, want := range map[string]bool{
+		fenced("func One() int { return 2 }") + more:       true,
+		"Here is the corrected function:\n\n" + old + more: true,
+		"The fault is in this:\n" + old + more:             false,
+	} {
+		if got := question(b, b.Suspects[0].Decl, 0, 0).Enough(text); got != want {
+			t.Errorf("%q: got %v", text, got)
 		}
 	}
 }

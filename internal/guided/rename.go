@@ -1,14 +1,44 @@
 package guided
 
 import (
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"path"
 	"slices"
+	"strings"
 
 	"example.com/mm/internal/brief"
 )
+
+// takenAway finds the one declaration that a request renames or removes, and its whole new name.
+// Files that the request names settle which of several is meant.
+func takenAway(code *brief.Code, r brief.Removal, named []*brief.File) (gone *brief.Decl, to string, unfit error) {
+	if r.Name == "" {
+		return nil, "", nil
+	}
+	var all []*brief.Decl
+	for _, file := range code.Holding(brief.IsGo, r.Name) {
+		for _, d := range file.Decls {
+			if declares(d, r.Name) && (r.Owner == "" || d.Name() == r.Owner+"."+r.Name || d.Name() == r.Name && file.Syntax.Name.Name == r.Owner) {
+				all = append(all, d)
+			}
+		}
+	}
+	if inNamed := slices.DeleteFunc(slices.Clone(all), func(d *brief.Decl) bool { return !slices.Contains(named, d.File) }); len(inNamed) > 0 {
+		all = inNamed
+	}
+	switch {
+	case len(all) == 0:
+		return nil, "", nil
+	case len(all) > 1 || len(all[0].Names) > 1:
+		return nil, "", fmt.Errorf("%s is declared more than once, or in a group, so changing it takes tools", r.Name)
+	case r.To != "":
+		to = strings.TrimSuffix(all[0].Name(), r.Name) + r.To
+	}
+	return all[0], to, nil
+}
 
 // follow gives a package-level name's uses the name that the model gave its declaration.
 // Those of a method or a field take types to find, so they are left to the compiler's errors.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,8 @@ type repair struct {
 	mended, causes, vain []string
 	// began is the tree before any repair.
 	began string
+	// base is the code before a command changed it, or nil if none did.
+	base *brief.Code
 	// over is set once nothing is left that guidance could mend.
 	over bool
 }
@@ -36,6 +39,13 @@ type repair struct {
 // samples in a row that do not.
 func (g *Guide) Repair(ctx context.Context, s *State, samples int) (Result, error) {
 	r := &repair{Guide: g, Result: Result{State: s}, began: s.Tree}
+	if g.AfterCommand {
+		files, err := g.Repo.FS(g.Repo.Base().Tree)
+		if err != nil {
+			return r.Result, err
+		}
+		r.base = brief.Read(files, nil)
+	}
 	var err error
 	for progress := true; progress && !r.over && err == nil; {
 		progress, err = r.round(ctx, samples)
@@ -58,7 +68,10 @@ func (r *repair) round(ctx context.Context, samples int) (progress bool, err err
 	if progress, err = r.mendImportsAlone(ctx, b); progress || err != nil {
 		return progress, err
 	}
-	suspects := r.offered(b)
+	suspects := b.Suspects
+	if r.base != nil && !r.followsCommand(b) {
+		suspects = nil
+	}
 	tries := make([]int, len(suspects))
 	for sample, repeats, silent := 0, 0, 0; sample < samples && silent < maxSilent && len(suspects) > 0; sample++ {
 		i := likeliest(suspects, tries)
@@ -96,19 +109,6 @@ func streak(length int, goesOn bool) int {
 	return 0
 }
 
-// offered returns the suspects that the model may be asked for.
-func (r *repair) offered(b *brief.Brief) []brief.Suspect {
-	inTests := func(f gate.Failure) bool {
-		at, ok := b.Code.ErrorAt(f)
-		return ok && !b.Code.Product(at.File.Path)
-	}
-	// Tests that a command left behind must follow it, and the code could only be mended by undoing it.
-	if r.AfterCommand && !slices.ContainsFunc(r.Failures, func(f gate.Failure) bool { return !inTests(f) }) {
-		return nil
-	}
-	return b.Suspects
-}
-
 // likeliest chooses a suspect: the higher its score, the more often.
 func likeliest(suspects []brief.Suspect, tries []int) (best int) {
 	weight := func(i int) float64 { return suspects[i].Score * suspects[i].Score / float64(1+tries[i]) }
@@ -133,6 +133,8 @@ var tasks = []string{
 // A model may write maxProse bytes around its code, and maxChatter after code that will do. More costs time and brings nothing.
 const maxProse, maxChatter = 800, 12
 
+var announcesFix = regexp.MustCompile(`(?i)\b(?:corrected|fixed|updated|revised)\b.*\s*$`)
+
 func question(b *brief.Brief, focus *brief.Decl, tries, repeats int) Question {
 	what := "declaration"
 	if focus.Node == nil {
@@ -147,7 +149,8 @@ func question(b *brief.Brief, focus *brief.Decl, tries, repeats int) Question {
 			return focus.Node != nil && answer.circles()
 		}
 		_, unfit := place(b, focus, answer)
-		return unfit == nil || answer.prose > maxProse
+		// Old code that is given as the corrected one is seldom followed by better.
+		return unfit == nil || answer.prose > maxProse || errors.Is(unfit, errUnchanged) && announcesFix.MatchString(answer.before)
 	}
 	return q
 }
@@ -260,7 +263,7 @@ func (r *repair) try(ctx context.Context, d *draft, cause string) (progress bool
 		r.note(what, cause, "it did not help")
 		return false, errTried, nil
 	}
-	if r.AfterCommand && r.undoes(tree, d) {
+	if r.base != nil && d.undoes(r.base) {
 		return false, errors.New("undoes what the command did"), nil
 	}
 	next, flaw, err := r.test(ctx, tree, d)
@@ -296,12 +299,6 @@ func (r *repair) note(what, cause, flaw string) {
 	if !slices.ContainsFunc(r.vain, func(earlier string) bool { return strings.HasPrefix(earlier, attempt) }) {
 		r.vain = append(r.vain, attempt+flaw)
 	}
-}
-
-// undoes reports whether a candidate puts back, as the base has it, a file that was changed.
-func (r *repair) undoes(tree string, d *draft) bool {
-	kept, err := r.Repo.Graft(tree, r.Repo.Base().Tree, d.paths())
-	return err == nil && kept == tree
 }
 
 // test returns the state that a candidate leads to, or else what is wrong with it.

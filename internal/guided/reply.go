@@ -27,7 +27,7 @@ type block struct {
 var fenceLine = regexp.MustCompile("^(?:[^`]*[.:] )?[ \t]*(`{3,}|~{3,})[ \t]*([^`\\s]*)[^`]*$")
 
 // parseReply finds the blocks in an answer. If they may hold fences of their own,
-// as a README does, there is one block, from the first fence to the last.
+// as a README does, a block goes on past each pair of those.
 func parseReply(text string, nested bool) (r reply) {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	for at := 0; at < len(lines); at++ {
@@ -47,17 +47,39 @@ func parseReply(text string, nested bool) (r reply) {
 }
 
 // closing returns the line that ends the block which opens at a line, or the count of lines if none does.
-func closing(lines []string, at int, fence string, last bool) int {
-	end := len(lines)
+func closing(lines []string, at int, fence string, nested bool) int {
+	end, inside := len(lines), false
 	for i := at + 1; i < len(lines); i++ {
-		if line := strings.TrimSpace(lines[i]); strings.HasPrefix(line, fence) && strings.Trim(line, fence[:1]) == "" {
-			if end = i; !last {
-				break
-			}
+		line := strings.TrimSpace(lines[i])
+		if !strings.HasPrefix(line, fence) {
+			continue
+		}
+		switch bare := strings.Trim(line, fence[:1]) == ""; {
+		case bare && !nested:
+			return i
+		case !nested:
+		case inside && !bare: // so the fence before this one opened nothing
+			return end
+		case bare && !inside:
+			end, inside = i, true
+		default:
+			end, inside = len(lines), !inside
 		}
 	}
 	return end
 }
+
+// unnamedBlocks counts the blocks in Markdown that name no language. Such a fence may as well have been the answer's last.
+func unnamedBlocks(text string) (n int) {
+	for i, fence := range anyFence.FindAllStringSubmatch(text, -1) {
+		if i%2 == 0 && strings.TrimSpace(fence[1]) == "" {
+			n++
+		}
+	}
+	return n
+}
+
+var anyFence = regexp.MustCompile("(?m)^[ \t]*`{3,}([^`\n]*)$")
 
 // goCode returns the blocks that are declarations of Go, each as a file.
 func (r reply) goCode() (files []*brief.File) {

@@ -24,34 +24,24 @@ var (
 )
 
 // targets returns the files to change, tests last: those that the request
-// shows, or else those that the model picks from the map.
+// shows, and those that the model picks from the map for what it leaves open.
 func (e *edit) targets(ctx context.Context, b *brief.Brief) (names []string, err error) {
-	for _, file := range b.Code.Named(b.Request) {
-		names = append(names, file.Path)
-	}
-	if gone := e.gone; slices.ContainsFunc(b.Suspects, func(s brief.Suspect) bool { return declares(s.Decl, gone) }) {
-		for _, file := range b.Code.Holding(brief.IsGo, gone) {
-			if file.Syntax != nil && slices.Contains(brief.Idents(file.Syntax), gone) {
-				names = append(names, file.Path)
-			}
-		}
-	} else if len(names) == 0 && len(b.Suspects) > 0 && !strings.Contains(b.Request, "/") {
-		names = []string{b.Suspects[0].File.Path}
-	}
-	if len(names) == 0 {
-		if names, err = e.pick(ctx, b); err != nil {
+	names, open := e.shown(b)
+	if open {
+		picked, err := e.pick(ctx, b)
+		if err != nil {
 			return nil, err
 		}
-		e.picked = true
+		names = append(names, picked...)
 	}
 	if i := slices.IndexFunc(names, brief.IsGo); i >= 0 && e.intent.Says(wantsTests) && !slices.ContainsFunc(names, brief.IsGoTest) {
 		names = append(names, strings.TrimSuffix(names[i], ".go")+"_test.go")
 	}
 	order := func(name string) int {
-		switch file := b.Code.File(name); {
+		switch {
 		case brief.IsGoTest(name):
 			return 2
-		case file != nil && slices.ContainsFunc(file.Decls, func(d *brief.Decl) bool { return declares(d, e.gone) }):
+		case e.gone != nil && e.gone.File.Path == name:
 			return 0
 		}
 		return 1
@@ -60,6 +50,45 @@ func (e *edit) targets(ctx context.Context, b *brief.Brief) (names []string, err
 	names = slices.Compact(names)
 	slices.SortStableFunc(names, func(a, b string) int { return order(a) - order(b) })
 	return names, nil
+}
+
+// shown returns, clause by clause, the files that the request names, or else those that declare a name in it.
+// It reports open if some order has no file.
+func (e *edit) shown(b *brief.Brief) (names []string, open bool) {
+	if e.gone != nil {
+		name := e.intent.TakenAway().Name
+		for _, file := range b.Code.Holding(brief.IsGo, name) {
+			if file.Syntax != nil && slices.Contains(brief.Idents(file.Syntax), name) {
+				names = append(names, file.Path)
+			}
+		}
+	}
+	var orders, lost int
+	var declared bool
+	for _, clause := range e.intent.Clauses() {
+		if clause.Forbids() {
+			continue
+		}
+		files := b.Code.Named(clause.String())
+		// A path that is not there yet may be that of a new file.
+		if len(files) == 0 && !strings.Contains(clause.String(), "/") {
+			for _, s := range b.Suspects {
+				if slices.ContainsFunc(clause.Names(), func(name string) bool { return declares(s.Decl, name) }) {
+					files, declared = append(files, s.File), true
+				}
+			}
+		}
+		for _, file := range files {
+			names = append(names, file.Path)
+		}
+		if clause.Change() {
+			if orders++; len(files) == 0 {
+				lost++
+			}
+		}
+	}
+	// The names that explain a single order show where it belongs.
+	return names, len(names) == 0 || lost > 0 && (orders > 1 || !declared || strings.Contains(b.Request, "/"))
 }
 
 func declares(d *brief.Decl, name string) bool {
