@@ -61,6 +61,8 @@ func (e Entry) Event() *agentloop.Event {
 
 // Guided is a step of work in which the worker leads the model. Each request there is a conversation of its own.
 type Guided struct {
+	// Phase is the part of the job that the step belongs to.
+	Phase string `json:"phase"`
 	// Event is a message or a reply, and Subject what was asked for.
 	Event   *agentloop.Event `json:"event,omitempty"`
 	Subject string           `json:"subject,omitempty"`
@@ -72,12 +74,13 @@ type Guided struct {
 
 // PhaseEnd says what came of a phase of guided work.
 type PhaseEnd struct {
-	Phase string `json:"phase"`
 	// Done says that nothing of the request is left for the agent.
 	Done bool `json:"done,omitempty"`
 	// Solved says that the phase did what it set out to, and More that the request plainly orders another change too.
 	Solved bool `json:"solved,omitempty"`
 	More   bool `json:"more,omitempty"`
+	// Progress says that the phase left a change for the gate to judge, before other work can spoil it.
+	Progress bool `json:"progress,omitempty"`
 	// Answer tells what was changed, and Learned what was tried in vain.
 	Answer  string `json:"answer,omitempty"`
 	Learned string `json:"learned,omitempty"`

@@ -30,7 +30,7 @@ type said struct {
 }
 
 // accountOf reads the answers in the first entries of the log. It starts with the earliest whose work is still in the patch.
-func (j *job) accountOf(ctx context.Context, patch []byte, entries int) (account, error) {
+func (j *job) accountOf(ctx context.Context, patch []byte, entries int) account {
 	var answers []said
 	answer := ""
 	for _, entry := range j.entries[:entries] {
@@ -49,10 +49,8 @@ func (j *job) accountOf(ctx context.Context, patch []byte, entries int) (account
 	}
 	for len(answers) > 1 {
 		earlier, err := j.repo.Patch(ctx, j.repo.Base().Tree, answers[0].tree)
-		if err != nil {
-			return account{}, err
-		}
-		if !answers[0].replaced && survives(earlier, patch) {
+		// The tree of an earlier attempt is gone, if files were left out of it.
+		if !answers[0].replaced && (err != nil || survives(earlier, patch)) {
 			break
 		}
 		answers = answers[1:]
@@ -65,7 +63,7 @@ func (j *job) accountOf(ctx context.Context, patch []byte, entries int) (account
 			a.later = append(a.later, s.answer)
 		}
 	}
-	return a, nil
+	return a
 }
 
 // survives reports whether at least half of the words that one patch adds or removes, a later one does too.

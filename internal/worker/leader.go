@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -84,7 +85,7 @@ func (l *leader) Ask(ctx context.Context, q guided.Question) (agentloop.Event, e
 	}
 	reply.Calls, reply.Text, reply.Reasoning = nil, l.redact(reply.Text), l.redact(reply.Reasoning)
 	l.charge(reply.Usage)
-	return reply, l.write(ctx, joblog.Entry{Kind: joblog.KindGuided, Guided: &joblog.Guided{Event: &reply, Subject: subject}})
+	return reply, l.write(ctx, joblog.Entry{Kind: joblog.KindGuided, Guided: &joblog.Guided{Phase: l.phase, Event: &reply, Subject: subject}})
 }
 
 func (l *leader) samplingConfig(q guided.Question) agentloop.Config {
@@ -104,7 +105,7 @@ func (l *leader) samplingConfig(q guided.Question) agentloop.Config {
 func (l *leader) logQuestion(ctx context.Context, system string, q guided.Question) error {
 	say := func(kind agentloop.Kind, subject, text string) error {
 		event := agentloop.Event{Kind: kind, Text: l.redact(text)}
-		return l.write(ctx, joblog.Entry{Kind: joblog.KindGuided, Guided: &joblog.Guided{Event: &event, Subject: l.redact(subject)}})
+		return l.write(ctx, joblog.Entry{Kind: joblog.KindGuided, Guided: &joblog.Guided{Phase: l.phase, Event: &event, Subject: l.redact(subject)}})
 	}
 	if l.briefing == "" {
 		if err := say(agentloop.KindSystem, "", system); err != nil {
@@ -125,7 +126,7 @@ func (l *leader) Report(ctx context.Context, t guided.Trial) error {
 		l.reports--
 		return nil
 	}
-	return l.write(ctx, joblog.Entry{Kind: joblog.KindStep, Text: t.Text, Seconds: t.Took.Seconds(), Guided: &joblog.Guided{Failed: t.Failed}})
+	return l.write(ctx, joblog.Entry{Kind: joblog.KindStep, Text: t.Text, Seconds: t.Took.Seconds(), Guided: &joblog.Guided{Phase: l.phase, Failed: t.Failed}})
 }
 
 // Failed implements guided.Host.
@@ -144,7 +145,7 @@ func (l *leader) end(ctx context.Context, from *guided.State, result guided.Resu
 		return cause
 	}
 	l.known = result.State
-	if !l.phaseBegun() && l.phase == phaseRepair {
+	if l.phaseBegun() == "" && l.phase == phaseRepair {
 		return cause // there was nothing to ask for
 	}
 	began := time.Now()
@@ -155,24 +156,33 @@ func (l *leader) end(ctx context.Context, from *guided.State, result guided.Resu
 	if err != nil {
 		return err
 	}
-	end := &joblog.PhaseEnd{Phase: l.phase, Done: done, Answer: l.redact(result.Answer), Learned: l.redact(result.Learned)}
+	end := &joblog.PhaseEnd{Done: done, Answer: l.redact(result.Answer), Learned: l.redact(result.Learned)}
 	rest := l.intent().Beyond(from.Failures)
 	end.Solved, end.More = result.Solved, rest.Change() && l.intent().AboutFailure()
-	entry := joblog.Entry{Kind: joblog.KindStep, Text: l.closingWords(result, done, snapshot != nil), Seconds: time.Since(began).Seconds(), Guided: &joblog.Guided{End: end}, Snapshot: snapshot}
+	// What still hangs or does not build would only be red.
+	unfit := func(f gate.Failure) bool { return f.Hung || f.Build }
+	goesOn := l.config.Strategy == config.StrategyAuto || cause != nil
+	end.Progress = snapshot != nil && !done && goesOn && !slices.ContainsFunc(result.Failures, unfit)
+	entry := joblog.Entry{Kind: joblog.KindStep, Text: l.closingWords(result, done, snapshot != nil), Seconds: time.Since(began).Seconds(), Guided: &joblog.Guided{Phase: l.phase, End: end}, Snapshot: snapshot}
 	if err := l.write(ctx, entry); err != nil {
 		return err
 	}
-	// Progress is judged before other work can spoil it. What still hangs or does not build would only be red.
-	unfit := func(f gate.Failure) bool { return f.Hung || f.Build }
-	if goesOn := l.config.Strategy == config.StrategyAuto || cause != nil; snapshot != nil && !done && goesOn && !slices.ContainsFunc(result.Failures, unfit) {
-		if _, err := l.assess(ctx, ""); err != nil {
-			return err
-		}
-		if err := l.logVerdict(ctx, false, false); err != nil {
-			return err
+	return cmp.Or(l.judgeProgress(ctx), cause)
+}
+
+// judgeProgress has the gate judge what a phase has just left unfinished, unless that is done.
+func (j *job) judgeProgress(ctx context.Context) error {
+	for _, entry := range slices.Backward(j.entries) {
+		if g := entry.Guided; g != nil && g.End != nil && g.End.Progress {
+			if _, err := j.assess(ctx, ""); err != nil {
+				return err
+			}
+			return j.logVerdict(ctx, false, false)
+		} else if g != nil || entry.Gate != nil || entry.Agent != nil {
+			break
 		}
 	}
-	return cause
+	return nil
 }
 
 func (l *leader) closingWords(result guided.Result, done, changed bool) string {

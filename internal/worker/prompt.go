@@ -87,7 +87,7 @@ func (j *job) surveyWait() time.Duration {
 	switch intent := j.intent(); {
 	case j.Spec.Expect == queue.ExpectAnswer:
 		return 0
-	case intent.AboutFailure():
+	case intent.AboutFailure(), j.phaseBegun() == phaseRepair:
 		return j.config.Validate.Timeout
 	case intent.MayUseSurvey(), len(j.config.Validate.Require) > 0 && !intent.Question():
 		return usefulWait
@@ -119,7 +119,7 @@ func (j *job) openGuide(ctx context.Context) {
 func (j *job) facts() (facts []string) {
 	if j.Spec.Uncommitted != nil {
 		paths, _ := j.changedPaths(j.repo.Base().Tree, j.start.Tree) // collect reports a failure
-		facts = append(facts, "The user's uncommitted changes are in: "+cmp.Or(safetext.Line(strings.Join(paths, ", "), maxUncommitted), "no file"))
+		facts = append(facts, "The user's uncommitted changes, none of them staged, are in: "+cmp.Or(safetext.Line(strings.Join(paths, ", "), maxUncommitted), "no file"))
 	}
 	if j.Spec.Expect != queue.ExpectAnswer {
 		facts = append(facts, outfit.Demands(j.config.Validate)...)

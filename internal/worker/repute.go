@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,10 +35,12 @@ func (r repute) lines() []string {
 	return strings.Fields(string(text))
 }
 
-// note adds a job's conversation. Two jobs that end at once may lose one line, which does no harm.
-func (r repute) note(history []agentloop.Event) {
+// note adds a job's conversation, in place of that of an earlier attempt.
+// Two jobs that end at once may lose one line, which does no harm.
+func (r repute) note(id string, history []agentloop.Event) {
 	fumbled, worked := agentloop.Fumbles(history)
-	lines := append(r.lines(), fmt.Sprintf("%d/%d", fumbled, worked))
+	lines := slices.DeleteFunc(r.lines(), func(line string) bool { return strings.HasSuffix(line, "/"+id) })
+	lines = append(lines, fmt.Sprintf("%d/%d/%s", fumbled, worked, id))
 	if fumbled+worked > 0 && os.MkdirAll(filepath.Dir(string(r)), 0o700) == nil {
 		_ = os.WriteFile(string(r), []byte(strings.Join(lines[max(0, len(lines)-lastJobs):], "\n")), 0o600)
 	}

@@ -34,14 +34,17 @@ var errFumbles = errors.New("the model cannot call tools")
 // there is an answer or a question. What to do next is read from the log.
 func (j *job) think(ctx context.Context) error {
 	strategy := j.config.Strategy
+	if err := j.judgeProgress(ctx); err != nil {
+		return err
+	}
 	var call *agentloop.Event
-	if strategy == config.StrategyAuto && j.count(agentloop.KindUser) == 0 && j.phaseEnd(phaseRepair) == nil {
+	if strategy == config.StrategyAuto && j.count(agentloop.KindUser) == 0 && j.phaseEnd(phaseRepair) == nil && j.phaseBegun() != phaseLead && j.phaseEnd(phaseLead) == nil {
 		var err error
 		if call, err = j.repairFirst(ctx); err != nil {
 			return err
 		}
 	}
-	for lead := strategy == config.StrategyGuided || j.phaseBegun() || call == nil && j.leadsAtOnce(); ; lead = true {
+	for lead := strategy == config.StrategyGuided || j.phaseBegun() == phaseLead || call == nil && j.leadsAtOnce(); ; lead = true {
 		if lead && j.phaseEnd(phaseLead) == nil {
 			if err := j.lead(ctx); err != nil {
 				return err
@@ -74,11 +77,23 @@ func (j *job) runAgent(ctx context.Context, call *agentloop.Event) error {
 		}
 	}
 	outcome, err := j.agent.Run(ctx)
+	if err == nil && outcome.Question == "" && j.lacksCommit() && j.count(agentloop.KindUser) == 1 {
+		if err = j.agent.Tell(ctx, noCommitNote); err == nil {
+			outcome, err = j.agent.Run(ctx)
+		}
+	}
 	j.Answer, j.Question = outcome.Answer, outcome.Question
 	if err == nil && outcome.Answer != "" && j.wantsChange() && j.onProbation() && j.onlyTalked(outcome.Answer) {
 		return errFumbles
 	}
 	return err
+}
+
+const noCommitNote = "No commit has been made. Stage the files that belong in it with git add, and commit them. If there is nothing to commit, say so."
+
+// lacksCommit reports whether the request orders a commit, and the job has nothing to make one of.
+func (j *job) lacksCommit() bool {
+	return j.intent().Commits() && j.Spec.Expect != queue.ExpectAnswer && j.saved.Head == j.start.Head && j.saved.Tree == j.start.Tree
 }
 
 // onlyTalked reports whether an answer that changed nothing is the last fumble, and no finding that nothing needs to change.
@@ -94,6 +109,9 @@ func (j *job) wantsChange() bool {
 	if end := j.phaseEnd(phaseRepair); end != nil && end.Solved {
 		return end.More
 	}
+	if j.Spec.Run != "" { // the command has done what was asked
+		return j.known != nil && len(j.known.Failures) > 0
+	}
 	return j.Spec.Expect == queue.ExpectChange || j.Spec.Expect != queue.ExpectAnswer && (j.intent().Change() || j.intent().AboutFailure())
 }
 
@@ -101,6 +119,9 @@ func (j *job) wantsChange() bool {
 func (j *job) unfinished() string {
 	if end := j.phaseEnd(phaseLead); end != nil && !end.Done && (j.lastWord() != nil || j.wantsChange() && len(j.changedByAgent()) == 0) {
 		return "the model was led, and did not do all that was asked"
+	}
+	if j.lacksCommit() {
+		return "a commit was asked for, and none was made"
 	}
 	return ""
 }
@@ -120,7 +141,7 @@ func (j *job) fumbles() bool {
 // repairFirst leads the model through the failures that the request covers, on half of the job's budgets.
 func (j *job) repairFirst(ctx context.Context) (call *agentloop.Event, err error) {
 	state, err := j.lookAround(ctx)
-	if err != nil || len(state.Failures) == 0 {
+	if err != nil || len(state.Failures) == 0 && j.phaseBegun() == "" {
 		return nil, err
 	}
 	l := j.newLeader(phaseRepair)
@@ -163,19 +184,23 @@ func (j *job) leadFrom(ctx context.Context, state *guided.State) (result guided.
 		return j.guide.Explain(ctx, state)
 	}
 	result.State = state
-	if !j.wantsChange() && len(state.Failures) == 0 {
-		if asks, err := j.guide.OnlyAsks(ctx); err != nil {
+	switch {
+	case len(state.Failures) > 0:
+		result, err = j.guide.Repair(ctx, state, manySamples)
+		// With no sample taken, the failure pointed at no code.
+		if err != nil || j.Spec.Run != "" || j.isAll(state) && (result.Solved || result.Samples > 0) {
+			return result, err
+		}
+	case j.Spec.Run != "" || j.intent().OnlyAboutFailure() && !state.Survey.Ran:
+		return result, nil
+	case j.intent().OnlyAboutFailure():
+		result.Solved, result.Answer = true, "The checks were run, and nothing that the request speaks of fails. No file was changed."
+		return result, nil
+	case !j.wantsChange():
+		if asks, sure, err := j.guide.OnlyAsks(ctx); err != nil || !sure {
 			return result, err
 		} else if asks {
 			return j.guide.Explain(ctx, state)
-		}
-	}
-	if len(state.Failures) > 0 {
-		result, err = j.guide.Repair(ctx, state, manySamples)
-		met := j.isAll(state)
-		// With no sample taken, the failure pointed at no code.
-		if err != nil || met && (result.Solved || result.Samples > 0) {
-			return result, err
 		}
 	}
 	repaired := result.Answer
@@ -199,15 +224,20 @@ func (j *job) takeGuided(end joblog.PhaseEnd) error {
 // phaseEnd returns what came of a phase, or nil if it has not ended.
 func (j *job) phaseEnd(phase string) *joblog.PhaseEnd {
 	for _, entry := range j.entries {
-		if g := entry.Guided; g != nil && g.End != nil && g.End.Phase == phase {
+		if g := entry.Guided; g != nil && g.End != nil && g.Phase == phase {
 			return g.End
 		}
 	}
 	return nil
 }
 
-// phaseBegun reports whether the log ends inside a phase.
-func (j *job) phaseBegun() bool { return len(j.openPhase()) > 0 }
+// phaseBegun returns the phase inside which the log ends, or "".
+func (j *job) phaseBegun() string {
+	if open := j.openPhase(); len(open) > 0 {
+		return open[0].Guided.Phase
+	}
+	return ""
+}
 
 // openPhase returns the guided entries since the last phase ended.
 func (j *job) openPhase() (entries []joblog.Entry) {

@@ -190,10 +190,8 @@ func (j *job) stopUnchecked(ctx context.Context) error {
 
 // conclude gives the job the state that its verdict earns, and publishes the result if it may be.
 // The result is that of the first so many entries of the log.
-func (j *job) conclude(ctx context.Context, r result, entries int) (err error) {
-	if j.told, err = j.accountOf(ctx, r.patch, entries); err != nil {
-		return err
-	}
+func (j *job) conclude(ctx context.Context, r result, entries int) error {
+	j.told = j.accountOf(ctx, r.patch, entries)
 	j.Answer = j.told.String()
 	switch {
 	case j.Verdict == verdict.Red:

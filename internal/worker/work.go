@@ -58,7 +58,7 @@ func (j *job) equip(ctx context.Context) (err error) {
 		return err
 	}
 	j.onClose(func() { j.kit.Close() })
-	j.onClose(func() { j.repute().note(j.history()) })
+	j.onClose(func() { j.repute().note(j.ID, j.history()) })
 	// A config that gives the model no way to write is not got round by leading it.
 	if j.config.Strategy == config.StrategyAuto && !slices.ContainsFunc(j.kit.Tools(), func(tool tools.Tool) bool { return tool.Writes }) {
 		j.config.Strategy = config.StrategyAgent

@@ -1,0 +1,21 @@
+package worker
+
+import (
+	"path/filepath"
+	"testing"
+
+	"example.com/mm/agentloop"
+)
+
+func TestAJobCountsOnceHoweverOftenItResumes(t *testing.T) {
+	cut := agentloop.Event{Kind: agentloop.KindReply, Flaw: agentloop.FlawCutOff}
+	history := []agentloop.Event{{Kind: agentloop.KindUser}, cut, cut}
+	r := repute(filepath.Join(t.TempDir(), "model"))
+	r.note("first", history)
+	if r.note("first", history); r.fumbles() {
+		t.Error("two fumbles were counted as four")
+	}
+	if r.note("second", history); !r.fumbles() {
+		t.Error("four fumbles in two jobs are not enough")
+	}
+}
