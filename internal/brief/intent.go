@@ -46,17 +46,18 @@ const (
 func pattern(text string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + text) }
 
 var (
-	pasted      = pattern("(?s)```.*?```")
-	clauseEnd   = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
-	politeness  = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
-	mends       = pattern(`^` + mendVerbs + `\b`)
-	changes     = pattern(`^` + changeVerbs + `\b`)
-	asks        = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b|\?$`)
-	commits     = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
-	makesCommit = pattern(`^(?:git )?commit\b`)
-	runs        = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
-	forbids     = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
-	excuses     = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
+	pasted        = pattern("(?s)```.*?```")
+	clauseEnd     = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
+	politeness    = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
+	mends         = pattern(`^` + mendVerbs + `\b`)
+	changes       = pattern(`^` + changeVerbs + `\b`)
+	opensQuestion = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b`)
+	asks          = regexp.MustCompile(opensQuestion.String() + `|\?$`)
+	commits       = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
+	makesCommit   = pattern(`^(?:git )?commit\b`)
+	runs          = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
+	forbids       = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
+	excuses       = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
 	// Each of these may capture where the failure is.
 	ordersMending = []*regexp.Regexp{
 		pattern(`^` + mendVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$`),

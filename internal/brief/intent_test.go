@@ -86,6 +86,21 @@ func TestNamesInARequest(t *testing.T) {
 	}
 }
 
+func TestWhichLanguageATextIsIn(t *testing.T) {
+	for text, want := range map[string]struct{ english, foreign bool }{
+		"Was macht dieses Projekt, und wie baue ich es?":             {false, true},
+		"このリポジトリは何をするものですか":                                          {false, true},
+		"¿Para qué sirve `the_parser.go` en este repositorio?":       {false, true},
+		"It parses the flags, and hands them to the server.":         {true, false},
+		"Summarise recent changes under internal/gate, very briefly": {},
+		"LGTM": {},
+	} {
+		if english, foreign := InEnglish(text), IntentOf(text).Foreign(); english != want.english || foreign != want.foreign {
+			t.Errorf("%q: English: %v, foreign: %v", text, english, foreign)
+		}
+	}
+}
+
 func FuzzIntent(f *testing.F) {
 	for _, seed := range []string{"fix the failing test", "why?", "```\nFAIL\n``` and\xff", ""} {
 		f.Add(seed)

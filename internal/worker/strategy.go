@@ -1,10 +1,10 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/config"
@@ -24,11 +24,7 @@ const (
 const (
 	// How many samples in a row may bring no progress: with the agent still to come, and without.
 	fewSamples, manySamples = 10, 30
-	// maxFumbles is how many of the agent's replies may come to nothing before it has changed anything; one more if some call worked.
-	maxFumbles = 2
 )
-
-var errFumbles = errors.New("the model cannot call tools")
 
 // think has the model work on the job, in the way that its strategy says, until
 // there is an answer or a question. What to do next is read from the log.
@@ -60,12 +56,6 @@ func (j *job) think(ctx context.Context) error {
 	}
 }
 
-// leadsAtOnce reports whether the agent's turn is spared, since earlier jobs have shown that it would come to nothing.
-func (j *job) leadsAtOnce() bool {
-	end := j.phaseEnd(phaseRepair)
-	return j.count(agentloop.KindUser) == 0 && (end == nil || !end.Solved || end.More) && j.onProbation() && j.repute().fumbles()
-}
-
 // runAgent lets the model lead, from the tool call that it made when it was to be led, if it made one.
 func (j *job) runAgent(ctx context.Context, call *agentloop.Event) error {
 	if err := j.startAgent(ctx, ""); err != nil {
@@ -77,31 +67,19 @@ func (j *job) runAgent(ctx context.Context, call *agentloop.Event) error {
 		}
 	}
 	outcome, err := j.agent.Run(ctx)
-	if err == nil && outcome.Question == "" && j.lacksCommit() && j.count(agentloop.KindUser) == 1 {
-		if err = j.agent.Tell(ctx, noCommitNote); err == nil {
+	if note := j.reminder(outcome.Answer); err == nil && outcome.Question == "" && note != "" {
+		if err = j.agent.Tell(ctx, note); err == nil {
 			outcome, err = j.agent.Run(ctx)
 		}
 	}
 	j.Answer, j.Question = outcome.Answer, outcome.Question
+	if (errors.Is(err, errFumbles) || err == nil && outcome.Question != "") && j.wrecked() {
+		return cmp.Or(j.undoAgent(ctx), errFumbles)
+	}
 	if err == nil && outcome.Answer != "" && j.wantsChange() && j.onProbation() && j.onlyTalked(outcome.Answer) {
 		return errFumbles
 	}
 	return err
-}
-
-const noCommitNote = "No commit has been made. Stage the files that belong in it with git add, and commit them. If there is nothing to commit, say so."
-
-// lacksCommit reports whether the request orders a commit, and the job has nothing to make one of.
-func (j *job) lacksCommit() bool {
-	return j.intent().Commits() && j.Spec.Expect != queue.ExpectAnswer && j.saved.Head == j.start.Head && j.saved.Tree == j.start.Tree
-}
-
-// onlyTalked reports whether an answer that changed nothing is the last fumble, and no finding that nothing needs to change.
-func (j *job) onlyTalked(answer string) bool {
-	history := j.history()
-	fumbled, worked := agentloop.Fumbles(history)
-	called := slices.ContainsFunc(history, func(e agentloop.Event) bool { return len(e.Calls) > 0 })
-	return fumbled >= worked && (fumbled > 0 || !called || strings.Contains(answer, "```"))
 }
 
 // wantsChange reports whether the request is known to need a change that has not been made.
@@ -124,18 +102,6 @@ func (j *job) unfinished() string {
 		return "a commit was asked for, and none was made"
 	}
 	return ""
-}
-
-// onProbation reports whether the agent may yet be replaced by leading the model: it has changed nothing so far.
-func (j *job) onProbation() bool {
-	return j.config.Strategy == config.StrategyAuto && j.phaseEnd(phaseLead) == nil && !j.intent().NeedsCommands() &&
-		j.saved.Head == j.start.Head && len(j.changedByAgent()) == 0
-}
-
-// fumbles reports whether the model has shown that it cannot work through tools.
-func (j *job) fumbles() bool {
-	fumbled, worked := agentloop.Fumbles(j.history())
-	return fumbled >= min(maxFumbles+worked, maxFumbles+1) && fumbled >= worked && j.onProbation()
 }
 
 // repairFirst leads the model through the failures that the request covers, on half of the job's budgets.

@@ -166,6 +166,12 @@ func (j *job) admit(ctx context.Context) (release func(), err error) {
 }
 
 func (j *job) changedByAgent() []string {
+	paths, _ := j.changedPaths(j.agentBegan(), j.saved.Tree) // collect reports a failure
+	return paths
+}
+
+// agentBegan returns the last tree that is not the agent's work.
+func (j *job) agentBegan() string {
 	since := j.start.Tree
 	if s := cmp.Or(j.snapshotAfter(joblog.AfterRun), j.snapshotAfter(joblog.AfterSetup)); s != nil {
 		since = s.Tree
@@ -175,8 +181,7 @@ func (j *job) changedByAgent() []string {
 			since = entry.Snapshot.Tree
 		}
 	}
-	paths, _ := j.changedPaths(since, j.saved.Tree) // collect reports a failure
-	return paths
+	return since
 }
 
 // record logs a step of the agent together with what it did to the workspace.
