@@ -54,7 +54,8 @@ var (
 	opensQuestion = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b`)
 	asks          = regexp.MustCompile(opensQuestion.String() + `|\?$`)
 	commits       = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
-	makesCommit   = pattern(`^(?:git )?commit\b`)
+	makesCommit   = pattern(`^(?:git )?commit(?:$| (?:my|our|your|th\w+|it|all|every\w+|only|just|what\w*|changes?|\S+\.\pL+)\b)`)
+	qualifies     = pattern(`\b(?:for|on|in|with|when|under|since|after|because)\b`)
 	runs          = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
 	forbids       = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
 	excuses       = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
@@ -73,7 +74,7 @@ var (
 	mentions  = pattern(`\b(?:test|bug|fail|panic|crash|error|wrong|broke|regress|hang|fix)`)
 	prose     = pattern(`\b(?:typos?|spelling|readme|changelog|docs)\b|\.md\b`)
 	takesAway = pattern("^(rename|remove|delete|drop) (?:(?:the|unused|func|function|method|type|const|constant|var|variable) )*`?(?:(\\w+)\\.)?(\\w+)(?:\\(\\))?`?(?: (?:function|method|type))?(?:$| (?:to|from|in|everywhere)\\b)")
-	newName   = pattern(" to `?(?:\\w+\\.)?(\\w+)")
+	newName   = pattern("(?: to|^(?:call|name) it) `?(?:\\w+\\.)?(\\w+)(?:\\(\\))?`?(?:$| (?:in|everywhere|throughout|across)\\b)")
 	namedTest = regexp.MustCompile("`?\\b((?:Test|Example|Fuzz)[A-Z_]\\w*)[\\w/]*`?")
 	word      = regexp.MustCompile("[\\pL_][\\pL\\pN_]*(?:\\(|`)?")
 )
@@ -98,7 +99,7 @@ func (in Intent) NeedsCommands() bool {
 }
 
 // Commits reports whether the request orders a commit.
-func (in Intent) Commits() bool { return in.any(makesCommit) }
+func (in Intent) Commits() bool { return in.any(makesCommit) && !in.any(opensQuestion) }
 
 // Forbids reports whether the request says what is not to be done.
 func (in Intent) Forbids() bool { return in.any(forbids) }
@@ -112,23 +113,22 @@ func (in Intent) Says(words *regexp.Regexp) bool {
 type Removal struct {
 	// Owner is the type or the package that the request gave with the name, if any.
 	Owner, Name string
-	// To is the new name, or "" if the declaration is to go.
-	To string
+	// Renamed is set unless the declaration is to go, and To is its new name if the request gives that.
+	Renamed bool
+	To      string
 }
 
 // TakenAway returns what the request renames or removes. Its Name is "" if nothing.
-func (in Intent) TakenAway() Removal {
+func (in Intent) TakenAway() (r Removal) {
 	for _, clause := range in.clauses {
-		match, to := takesAway.FindStringSubmatch(clause), newName.FindStringSubmatch(clause)
-		switch {
-		case match == nil:
-		case !strings.EqualFold(match[1], "rename"):
-			return Removal{Owner: match[2], Name: match[3]}
-		case to != nil:
-			return Removal{Owner: match[2], Name: match[3], To: to[1]}
+		if match := takesAway.FindStringSubmatch(clause); match != nil && r.Name == "" {
+			r = Removal{Owner: match[2], Name: match[3], Renamed: strings.EqualFold(match[1], "rename")}
+		}
+		if to := newName.FindStringSubmatch(clause); to != nil && r.Renamed && r.To == "" {
+			r.To = to[1]
 		}
 	}
-	return Removal{}
+	return r
 }
 
 // Clauses returns the parts of the request, each as a request of its own.
@@ -237,6 +237,9 @@ func addsNothing(clause string) bool {
 func (in Intent) OnlyAboutFailure() bool {
 	return in.AboutFailure() && !slices.ContainsFunc(in.clauses, func(clause string) bool { return in.aimOf(clause) == nil && !addsNothing(clause) })
 }
+
+// Qualified reports whether the request names a place or a condition, which the checks may not have met.
+func (in Intent) Qualified() bool { return in.any(qualifies) }
 
 // Empty reports whether nothing is asked for.
 func (in Intent) Empty() bool { return len(in.clauses) == 0 }

@@ -69,12 +69,24 @@ func TestRequiredAndNewFailuresAreAlwaysCovered(t *testing.T) {
 
 func TestWhatARequestTakesAway(t *testing.T) {
 	for request, want := range map[string]Removal{
-		"Rename the function Mean to Average everywhere.": {Name: "Mean", To: "Average"}, "Please delete `parse()`": {Name: "parse"}, "Remove Old from a.go": {Name: "Old"},
-		"Rename Reader.Close in io.go to `Reader.Shutdown`": {"Reader", "Close", "Shutdown"}, "Rename Mean everywhere": {},
+		"Rename the function Mean to Average everywhere.": {"", "Mean", true, "Average"}, "Please delete `parse()`": {Name: "parse"}, "Remove Old from a.go": {Name: "Old"},
+		"Rename Reader.Close in io.go to `Reader.Shutdown`": {"Reader", "Close", true, "Shutdown"},
+		"Rename Mean to something clearer":                  {Name: "Mean", Renamed: true}, "Rename the function Mean. Call it Average.": {"", "Mean", true, "Average"},
 		"Remove Parse's debug print": {}, "Add a function to remove Item values from a list": {}, "Do not remove Parse": {},
 	} {
 		if got := IntentOf(request).TakenAway(); got != want {
-			t.Errorf("%q: got %q, want %q", request, got, want)
+			t.Errorf("%q: got %v, want %v", request, got, want)
+		}
+	}
+}
+
+func TestWhichRequestsOrderACommit(t *testing.T) {
+	for request, want := range map[string]bool{
+		"Commit my change to stats.go.": true, "please commit stats.go": true, "Could you commit this?": true,
+		"Commit 3f2a1c9 changed Parse. Why?": false, "Commit messages are too long": false,
+	} {
+		if got := IntentOf(request).Commits(); got != want {
+			t.Errorf("%q: got %v", request, got)
 		}
 	}
 }
@@ -93,6 +105,8 @@ func TestWhichLanguageATextIsIn(t *testing.T) {
 		"¿Para qué sirve `the_parser.go` en este repositorio?":       {false, true},
 		"It parses the flags, and hands them to the server.":         {true, false},
 		"Summarise recent changes under internal/gate, very briefly": {},
+		"Review gate.go; report possible race conditions":            {},
+		"Erkläre dieses Projekt, aber auf Englisch.":                 {},
 		"LGTM": {},
 	} {
 		if english, foreign := InEnglish(text), IntentOf(text).Foreign(); english != want.english || foreign != want.foreign {

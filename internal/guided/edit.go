@@ -33,8 +33,8 @@ type edit struct {
 	to   string
 	// partly has, for each file that is too long to show, the declarations that were shown.
 	partly map[string][]string
-	// left are the files in which the model saw nothing to change.
-	left []string
+	// due are the files that the request shows must change, and left those in which the model saw nothing to change.
+	due, left []string
 }
 
 func newEdit(b *brief.Brief) (e *edit, unfit error) {
@@ -77,7 +77,7 @@ func (g *Guide) Edit(ctx context.Context, s *State) (Result, error) {
 			return result, err
 		}
 		if result.State == s || badness(now) <= badness(result.State) {
-			result.State, result.Solved = now, len(now.Failures) == 0 && e.complete(targets, b.Code.Named(b.Request))
+			result.State, result.Solved = now, len(now.Failures) == 0 && e.complete(targets)
 		}
 		if todo, err = e.implicated(ctx, now, targets, round); err != nil {
 			return result, err
@@ -87,8 +87,8 @@ func (g *Guide) Edit(ctx context.Context, s *State) (Result, error) {
 }
 
 // complete reports whether all is done that is known to be asked. The model may have
-// seen no need to change a file, unless the request names it or asks for its tests.
-func (e *edit) complete(targets []string, named []*brief.File) bool {
+// seen no need to change a file, unless an order names it or its code, or asks for its tests.
+func (e *edit) complete(targets []string) bool {
 	if e.gone != nil {
 		file := e.draft.file(e.gone.File.Path)
 		if file.Find(e.gone.Name()) != nil || e.to != "" && file.Find(e.to) == nil {
@@ -96,7 +96,7 @@ func (e *edit) complete(targets []string, named []*brief.File) bool {
 		}
 	}
 	return !slices.ContainsFunc(targets, func(name string) bool {
-		due := slices.Contains(named, e.draft.code.File(name)) || brief.IsGoTest(name) && e.intent.Says(wantsTests)
+		due := slices.Contains(e.due, name) || brief.IsGoTest(name) && e.intent.Says(wantsTests)
 		return e.draft.files[name] == nil && (due || !slices.Contains(e.left, name))
 	})
 }
@@ -199,7 +199,7 @@ func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
 			return err
 		}
 		if errors.Is(unfit, errUnchanged) {
-			if e.left = append(e.left, name); len(e.draft.files) > 0 && len(now.Failures) == 0 && !brief.IsGoTest(name) {
+			if e.left = append(e.left, name); len(e.draft.files) > 0 && len(now.Failures) == 0 && !brief.IsGoTest(name) && !slices.Contains(e.due, name) {
 				return nil // the change is in another file
 			}
 		}

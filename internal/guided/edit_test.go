@@ -104,23 +104,27 @@ func TestOnlyTheDeclarationThatIsNamedGoes(t *testing.T) {
 		for _, d := range e.draft.file("p.go").Decls {
 			names = append(names, d.Name())
 		}
-		if complete := e.complete([]string{"p.go"}, nil); unfit != nil || strings.Join(names, " ") != c.want || complete != c.complete {
+		if complete := e.complete([]string{"p.go"}); unfit != nil || strings.Join(names, " ") != c.want || complete != c.complete {
 			t.Errorf("%q: got %q (%v), complete: %v; want %q, %v", c.request, names, unfit, complete, c.want, c.complete)
 		}
 	}
-	if _, unfit := newEdit(briefOn("Remove Close", files)); unfit == nil {
-		t.Error("one of two methods was chosen by guess")
+	for _, request := range []string{"Remove Close", "Rename Reader.Close to something clearer"} {
+		if _, unfit := newEdit(briefOn(request, files)); unfit == nil {
+			t.Errorf("%q is done by guess", request)
+		}
 	}
 }
 
 func TestAFileIsPassedOverOnlyIfTheModelSawNothingToChange(t *testing.T) {
-	e, b := editOf(t, "Add a flag", map[string]string{"README.md": "# p\n"})
-	targets := []string{"README.md"}
-	if e.complete(targets, nil) {
-		t.Error("a file with no usable answer counts as done")
-	}
-	if e.left = targets; !e.complete(targets, nil) || e.complete(targets, b.Code.Named("README.md")) {
-		t.Error("a file that was left counts as done just when the request does not name it")
+	targets := []string{"p.go"}
+	for request, want := range map[string]bool{"Add a flag": true, "Add a flag to p.go": false, "Make Parse accept nil": false} {
+		e, b := editOf(t, request, map[string]string{"p.go": "package p\n\nfunc Parse() {}\n"})
+		if e.shown(b); e.complete(targets) {
+			t.Errorf("%q: a file with no usable answer counts as done", request)
+		}
+		if e.left = targets; e.complete(targets) != want {
+			t.Errorf("%q: complete with the file unchanged: %v", request, !want)
+		}
 	}
 }
 

@@ -34,7 +34,9 @@ func takenAway(code *brief.Code, r brief.Removal, named []*brief.File) (gone *br
 		return nil, "", nil
 	case len(all) > 1 || len(all[0].Names) > 1:
 		return nil, "", fmt.Errorf("%s is declared more than once, or in a group, so changing it takes tools", r.Name)
-	case r.To != "":
+	case r.Renamed && r.To == "":
+		return nil, "", fmt.Errorf("the request gives no new name for %s, so changing it takes tools", r.Name)
+	case r.Renamed:
 		to = strings.TrimSuffix(all[0].Name(), r.Name) + r.To
 	}
 	return all[0], to, nil

@@ -29,7 +29,7 @@ func (e *edit) targets(ctx context.Context, b *brief.Brief) (names []string, err
 	names, open := e.shown(b)
 	if open {
 		picked, err := e.pick(ctx, b)
-		if err != nil {
+		if err != nil || len(picked) == 0 {
 			return nil, err
 		}
 		names = append(names, picked...)
@@ -70,6 +70,7 @@ func (e *edit) shown(b *brief.Brief) (names []string, open bool) {
 			continue
 		}
 		files := b.Code.Named(clause.String())
+		due := len(files) > 0 || clause.Change() && e.gone == nil
 		// A path that is not there yet may be that of a new file.
 		if len(files) == 0 && !strings.Contains(clause.String(), "/") {
 			for _, s := range b.Suspects {
@@ -79,7 +80,9 @@ func (e *edit) shown(b *brief.Brief) (names []string, open bool) {
 			}
 		}
 		for _, file := range files {
-			names = append(names, file.Path)
+			if names = append(names, file.Path); due {
+				e.due = append(e.due, file.Path)
+			}
 		}
 		if clause.Change() {
 			if orders++; len(files) == 0 {

@@ -39,6 +39,8 @@ func (j *job) accountOf(ctx context.Context, patch []byte, entries int) account 
 			answer = e.Text
 		case entry.Guided != nil && entry.Guided.End != nil:
 			answer = entry.Guided.End.Answer
+		case entry.Guided != nil && entry.Snapshot != nil: // the agent's work was undone
+			answers, answer = nil, ""
 		case entry.Gate != nil && (answer != "" || answers == nil):
 			answers, answer = append(answers, said{answer, entry.Gate.Evidence.Tree, entry.Gate.Repair && entry.Gate.Verdict == verdict.NoWorse}), ""
 		}

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/brief"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/joblog"
 )
 
 const (
@@ -61,27 +61,34 @@ func (j *job) repliesSinceChange() (n int) {
 	return n
 }
 
-// wrecked reports whether the model may be led, and all that the agent has to show is Go that does not parse.
+// wrecked reports whether the model may be led, and all that the agent has done is to leave Go files that no longer parse.
 func (j *job) wrecked() bool {
-	changed := j.changedByAgent()
-	files, err := j.repo.FS(j.saved.Tree)
-	return err == nil && len(changed) > 0 && j.mayLead() && !slices.ContainsFunc(changed, func(name string) bool {
-		if !brief.IsGo(name) {
-			return true
+	broken := func(tree, name string) bool {
+		files, err := j.repo.FS(tree)
+		if err != nil || !brief.IsGo(name) {
+			return false
 		}
 		text, err := fs.ReadFile(files, name)
-		return err != nil || brief.Parse(name, string(text)).Syntax != nil
+		return err == nil && brief.Parse(name, string(text)).Syntax == nil
+	}
+	changed := j.changedByAgent()
+	return len(changed) > 0 && j.mayLead() && !slices.ContainsFunc(changed, func(name string) bool {
+		return !broken(j.saved.Tree, name) || broken(j.agentBegan(), name)
 	})
 }
 
-// undoAgent puts the workspace back as the agent found it.
+// undoAgent puts the workspace back as the agent found it. That is the first step of leading the model.
 func (j *job) undoAgent(ctx context.Context) error {
-	began := time.Now()
+	if err := j.agent.Note(ctx, "Your changes did not parse, and have been undone."); err != nil {
+		return err
+	}
 	if err := j.checkout.Move(ctx, j.box, j.saved.Tree, j.agentBegan()); err != nil {
 		return err
 	}
-	if err := j.checkpoint(ctx, "undid the agent's change, which does not parse", "", began); err != nil {
+	snapshot, err := j.snapshot(ctx)
+	if err != nil {
 		return err
 	}
-	return j.agent.Note(ctx, "Your changes did not parse, and have been undone.")
+	const text = "undid the agent's change, which does not parse; mm leads the model"
+	return j.write(ctx, joblog.Entry{Kind: joblog.KindStep, Text: text, Guided: &joblog.Guided{Phase: phaseLead}, Snapshot: snapshot})
 }

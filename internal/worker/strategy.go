@@ -67,10 +67,8 @@ func (j *job) runAgent(ctx context.Context, call *agentloop.Event) error {
 		}
 	}
 	outcome, err := j.agent.Run(ctx)
-	if note := j.reminder(outcome.Answer); err == nil && outcome.Question == "" && note != "" {
-		if err = j.agent.Tell(ctx, note); err == nil {
-			outcome, err = j.agent.Run(ctx)
-		}
+	if err == nil {
+		outcome, err = j.remind(ctx, outcome)
 	}
 	j.Answer, j.Question = outcome.Answer, outcome.Question
 	if (errors.Is(err, errFumbles) || err == nil && outcome.Question != "") && j.wrecked() {
@@ -97,9 +95,6 @@ func (j *job) wantsChange() bool {
 func (j *job) unfinished() string {
 	if end := j.phaseEnd(phaseLead); end != nil && !end.Done && (j.lastWord() != nil || j.wantsChange() && len(j.changedByAgent()) == 0) {
 		return "the model was led, and did not do all that was asked"
-	}
-	if j.lacksCommit() {
-		return "a commit was asked for, and none was made"
 	}
 	return ""
 }
@@ -157,7 +152,7 @@ func (j *job) leadFrom(ctx context.Context, state *guided.State) (result guided.
 		if err != nil || j.Spec.Run != "" || j.isAll(state) && (result.Solved || result.Samples > 0) {
 			return result, err
 		}
-	case j.Spec.Run != "" || j.intent().OnlyAboutFailure() && !state.Survey.Ran:
+	case j.Spec.Run != "" || j.intent().OnlyAboutFailure() && (!state.Survey.Ran || j.intent().Qualified()):
 		return result, nil
 	case j.intent().OnlyAboutFailure():
 		result.Solved, result.Answer = true, "The checks were run, and nothing that the request speaks of fails. No file was changed."

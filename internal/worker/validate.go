@@ -56,6 +56,9 @@ func (j *job) assess(ctx context.Context, unfinished string) (r result, err erro
 	if err := j.judge(ctx, r); err != nil {
 		return r, err
 	}
+	if !r.changed && j.intent().Commits() {
+		unfinished = "a commit was asked for, and none was made"
+	}
 	if unfinished != "" {
 		r.findings = append(r.findings, queue.Finding{Kind: findingUnfinished, Subject: "the request", Detail: "Not finished: " + unfinished + "."})
 	}
