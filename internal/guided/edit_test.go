@@ -139,7 +139,7 @@ func TestCodeThatWasNotShownStays(t *testing.T) {
 }
 
 func TestWordsAfterAMarkdownFileStayOutOfIt(t *testing.T) {
-	const old, mended = "# Tool\n\nA libary.\n\n```\ntool x\n```\n", "# Tool\n\nA library.\n\n```\ntool x\n```\n"
+	const old, mended = "# Tool\n\nA lirbray.\n\n```\ntool x\n```\n", "# Tool\n\nA library.\n\n```\ntool x\n```\n"
 	for after, want := range map[string]string{
 		"":                                      mended,
 		"\nThe change:\n```diff\n-a\n+b\n```\n": mended,

@@ -55,14 +55,7 @@ func (e *edit) targets(ctx context.Context, b *brief.Brief) (names []string, err
 // shown returns, clause by clause, the files that the request names, or else those that declare a name in it.
 // It reports open if some order has no file.
 func (e *edit) shown(b *brief.Brief) (names []string, open bool) {
-	if e.gone != nil {
-		name := e.intent.TakenAway().Name
-		for _, file := range b.Code.Holding(brief.IsGo, name) {
-			if file.Syntax != nil && slices.Contains(brief.Idents(file.Syntax), name) {
-				names = append(names, file.Path)
-			}
-		}
-	}
+	names = e.users(b.Code)
 	var orders, lost int
 	var declared bool
 	for _, clause := range e.intent.Clauses() {
@@ -73,11 +66,8 @@ func (e *edit) shown(b *brief.Brief) (names []string, open bool) {
 		due := len(files) > 0 || clause.Change() && e.gone == nil
 		// A path that is not there yet may be that of a new file.
 		if len(files) == 0 && !strings.Contains(clause.String(), "/") {
-			for _, s := range b.Suspects {
-				if slices.ContainsFunc(clause.Names(), func(name string) bool { return declares(s.Decl, name) }) {
-					files, declared = append(files, s.File), true
-				}
-			}
+			files = declaring(b, clause.Names())
+			declared = declared || len(files) > 0
 		}
 		for _, file := range files {
 			if names = append(names, file.Path); due {
@@ -92,6 +82,30 @@ func (e *edit) shown(b *brief.Brief) (names []string, open bool) {
 	}
 	// The names that explain a single order show where it belongs.
 	return names, len(names) == 0 || lost > 0 && (orders > 1 || !declared || strings.Contains(b.Request, "/"))
+}
+
+// users returns the files that hold the name which the request takes away.
+func (e *edit) users(code *brief.Code) (names []string) {
+	if e.gone == nil {
+		return nil
+	}
+	name := e.intent.TakenAway().Name
+	for _, file := range code.Holding(brief.IsGo, name) {
+		if file.Syntax != nil && slices.Contains(brief.Idents(file.Syntax), name) {
+			names = append(names, file.Path)
+		}
+	}
+	return names
+}
+
+// declaring returns the files of the suspects that have any of some names.
+func declaring(b *brief.Brief, names []string) (files []*brief.File) {
+	for _, s := range b.Suspects {
+		if slices.ContainsFunc(names, func(name string) bool { return declares(s.Decl, name) }) {
+			files = append(files, s.File)
+		}
+	}
+	return files
 }
 
 func declares(d *brief.Decl, name string) bool {
