@@ -6,6 +6,7 @@ package brief
 import (
 	"cmp"
 	"fmt"
+	"go/ast"
 	"path"
 	"regexp"
 	"slices"
@@ -42,7 +43,9 @@ type Brief struct {
 	Suspects []Suspect
 	// Unshown are the next ones, for which there was no room.
 	Unshown []Suspect
-	failing string
+	// Complaint is the first message of a failing Go test, on one line, or "".
+	Complaint string
+	failing   string
 }
 
 // CodeRoom returns how many bytes of code a message holds for a window. It is
@@ -75,7 +78,7 @@ func New(in Input) *Brief {
 			}
 		}
 		r.bySize()
-		b.failing = tell(groups, room/4)
+		b.failing, b.Complaint = tell(groups, room/4), groups[0].complaint
 	case len(names) > 0:
 		r = in.Code.newRanking(names...)
 		r.byNames(names)
@@ -104,6 +107,22 @@ func (b *Brief) choose(all []Suspect, room int) {
 			b.Unshown = append(b.Unshown, s)
 		}
 	}
+}
+
+// Only returns the briefing on one suspect, with the few small ones that it uses.
+func (b *Brief) Only(focus *Decl) *Brief {
+	only, room := *b, 600
+	only.Suspects = []Suspect{{Decl: focus}}
+	if focus.Node == nil {
+		return &only
+	}
+	used := Idents(focus.Node)
+	for _, s := range b.Suspects {
+		if size := len(shown(s.Decl, false)); s.Decl != focus && size <= room && slices.ContainsFunc(s.bare(), func(name string) bool { return slices.Contains(used, name) }) {
+			only.Suspects, room = append(only.Suspects, s), room-size
+		}
+	}
+	return &only
 }
 
 func shown(d *Decl, first bool) string {
@@ -178,6 +197,15 @@ func showAll(suspects []Suspect) string {
 		blocks = append(blocks, "From "+safetext.Line(s.File.Path, 300)+":\n"+phrase.Fence("go", phrase.Blocks(texts...)))
 	}
 	return phrase.Blocks(blocks...)
+}
+
+// ShowHead returns a function as a model sees it, less its body.
+func ShowHead(d *Decl) string {
+	head := shown(d, true)
+	if f, ok := d.Node.(*ast.FuncDecl); ok && f.Body != nil {
+		head = head[:len(head)-(d.End-d.File.Offset(f.Body.Pos()))]
+	}
+	return "From " + safetext.Line(d.File.Path, 300) + ":\n" + phrase.Fence("go", strings.TrimSpace(head))
 }
 
 // Show returns a whole file as a model sees it.

@@ -21,6 +21,8 @@ type failing struct {
 	// rows are those of its table that are known to fail.
 	rows []int
 	text string
+	// complaint is the start of the first thing that a Go test said.
+	complaint string
 }
 
 func (g *failing) id() gate.Test { return gate.Test{Dir: g.failures[0].Dir, Name: g.failures[0].Test} }
@@ -95,6 +97,9 @@ func (c *Code) describeTest(g *failing, room int) string {
 				clue.WriteString(f.Test + "\n" + said.text + "\n")
 			}
 		}
+	}
+	if len(complaints) > 0 {
+		g.complaint = safetext.Line(complaints[0].text, 300)
 	}
 	e := newExcerpt(test.File, clue.String(), room)
 	for _, row := range g.rows[:min(len(g.rows), maxComplaints)] {

@@ -111,6 +111,9 @@ func serve(ctx context.Context, server, weights, name string) (baseURL string, s
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	// LLAMA_API_KEY and the like are meant for the user's own server.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LLAMA_") })
+	// A corrected function is mostly a copy, which the server can guess from the prompt and check in batches.
+	// A build that lacks this ignores the variable, where it would refuse the flag.
+	cmd.Env = append(cmd.Env, "LLAMA_ARG_SPEC_TYPE=ngram-simple")
 	var log strings.Builder
 	cmd.Stdout, cmd.Stderr = &log, &log
 	exited := make(chan struct{})

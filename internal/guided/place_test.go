@@ -136,20 +136,6 @@ func TestTheCauseIsWhatComesBeforeTheCode(t *testing.T) {
 	}
 }
 
-func TestAReplyEndsOnceMoreIsOfNoUse(t *testing.T) {
-	const old, more = "```go\nfunc One() int { return 1 }\n```\n", "And there is more to say"
-	b := briefOn("Fix One", map[string]string{"p.go": "package p\n\nfunc One() int { return 1 }\n"})
-	for text, want := range map[string]bool{
-		fenced("func One() int { return 2 }") + more:       true,
-		"Here is the corrected function:\n\n" + old + more: true,
-		"The fault is in this:\n" + old + more:             false,
-	} {
-		if got := question(b, b.Suspects[0].Decl, 0, 0).Enough(text); got != want {
-			t.Errorf("%q: got %v", text, got)
-		}
-	}
-}
-
 func FuzzAnswer(f *testing.F) {
 	for _, seed := range []string{fenced("func Show() {}"), fenced("var _, high = 1, 2"), fenced("type low struct{}"), fenced("const (\nlow = iota\nnew\n)"), "````\n```", fenced("func (*T[K]) Show()")} {
 		f.Add(seed)

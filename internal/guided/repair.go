@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -68,27 +67,29 @@ func (r *repair) round(ctx context.Context, samples int) (progress bool, err err
 	if progress, err = r.mendImportsAlone(ctx, b); progress || err != nil {
 		return progress, err
 	}
-	suspects := b.Suspects
-	if r.base != nil && !r.followsCommand(b) {
-		suspects = nil
+	if len(b.Suspects) == 0 || r.base != nil && !r.followsCommand(b) {
+		return false, nil
 	}
-	tries := make([]int, len(suspects))
-	for sample, repeats, silent := 0, 0, 0; sample < samples && silent < maxSilent && len(suspects) > 0; sample++ {
-		i := likeliest(suspects, tries)
-		focus := suspects[i].Decl
-		said, err := r.Host.Ask(ctx, question(b, focus, tries[i], repeats))
+	course := newCourse(b)
+	for sample, repeats, silent := 0, 0, 0; sample < samples && silent < maxSilent; sample++ {
+		turn := course.next()
+		said, err := r.Host.Ask(ctx, turn.question(repeats))
 		if err != nil {
 			return false, err
 		}
-		tries[i]++
 		r.Samples++
-		answer := parseReply(said.Text, holdsFence(focus))
-		d, unfit := place(b, focus, answer)
-		if (unfit != nil || focus.Node == nil) && said.Flaw == agentloop.FlawCutOff {
-			unfit, tries[i] = errors.New("was cut off at the output limit"), tries[i]+2
+		answer := parseReply(said.Text, holdsFence(turn.focus))
+		d, unfit := turn.place(answer)
+		if turn.blind && unfit != nil {
+			course.learn(answer)
+			continue
+		}
+		if (unfit != nil || turn.focus.Node == nil) && said.Flaw == agentloop.FlawCutOff {
+			unfit = errors.New("was cut off at the output limit")
+			course.shun()
 		}
 		if unfit == nil {
-			if progress, unfit, err = r.try(ctx, d, answer.cause()); progress || err != nil {
+			if progress, unfit, err = r.try(ctx, d, cmp.Or(answer.cause(), turn.purpose)); progress || err != nil {
 				return progress, err
 			}
 		}
@@ -107,52 +108,6 @@ func streak(length int, goesOn bool) int {
 		return length + 1
 	}
 	return 0
-}
-
-// likeliest chooses a suspect: the higher its score, the more often.
-func likeliest(suspects []brief.Suspect, tries []int) (best int) {
-	weight := func(i int) float64 { return suspects[i].Score * suspects[i].Score / float64(1+tries[i]) }
-	for i := range suspects {
-		if weight(i) > weight(best) {
-			best = i
-		}
-	}
-	return best
-}
-
-func holdsFence(d *brief.Decl) bool { return d.Node == nil && strings.Contains(d.Code(), "```") }
-
-// tasks take turns, so that a model which answers one the same way each time gets another chance.
-// The second finds a missing step, which a model that is asked what is wrong tends to overlook.
-var tasks = []string{
-	"The fault is likely in %s. Say in one short sentence what is wrong there. Then give the corrected %s, whole, in one code block, and nothing else.",
-	"First say in one sentence how a correct %s works, step by step. Then give the corrected %s, whole, in one code block, and nothing else.",
-	"%s does not do what is expected of it. Write that %s anew, so that it does. Give it whole, in one code block, and nothing else.",
-}
-
-// A model may write maxProse bytes around its code, and maxChatter after code that will do. More costs time and brings nothing.
-const maxProse, maxChatter = 800, 12
-
-var announcesFix = regexp.MustCompile(`(?i)\b(?:corrected|fixed|updated|revised)\b.*\s*$`)
-
-func question(b *brief.Brief, focus *brief.Decl, tries, repeats int) Question {
-	what := "declaration"
-	if focus.Node == nil {
-		what = "file"
-	} else if focus.IsFunc() {
-		what = "function"
-	}
-	q := Question{Subject: focus.Name(), Briefing: b.Around(b.Shown()), Task: fmt.Sprintf(tasks[tries%len(tasks)], focus.Name(), what), Repeats: repeats}
-	q.Enough = func(text string) bool {
-		answer := parseReply(text, false)
-		if holdsFence(focus) && len(answer.blocks) > 0 || len(strings.TrimSpace(answer.after)) < maxChatter {
-			return focus.Node != nil && answer.circles()
-		}
-		_, unfit := place(b, focus, answer)
-		// Old code that is given as the corrected one is seldom followed by better.
-		return unfit == nil || answer.prose > maxProse || errors.Is(unfit, errUnchanged) && announcesFix.MatchString(answer.before)
-	}
-	return q
 }
 
 // place puts an answer's declarations where those of their names are. It takes
