@@ -43,9 +43,8 @@ type Brief struct {
 	Suspects []Suspect
 	// Unshown are the next ones, for which there was no room.
 	Unshown []Suspect
-	// Complaint is the first message of a failing Go test, on one line, or "".
-	Complaint string
-	failing   string
+	failing string
+	groups  []*failing
 }
 
 // CodeRoom returns how many bytes of code a message holds for a window. It is
@@ -78,7 +77,7 @@ func New(in Input) *Brief {
 			}
 		}
 		r.bySize()
-		b.failing, b.Complaint = tell(groups, room/4), groups[0].complaint
+		b.failing, b.groups = tell(groups, room/4), groups
 	case len(names) > 0:
 		r = in.Code.newRanking(names...)
 		r.byNames(names)
@@ -109,9 +108,27 @@ func (b *Brief) choose(all []Suspect, room int) {
 	}
 }
 
-// Only returns the briefing on one suspect, with the few small ones that it uses.
-func (b *Brief) Only(focus *Decl) *Brief {
-	only, room := *b, 600
+// Complaint returns, on one line, what the failing Go test that is most like a suspect said first, or "" if none fails.
+func (b *Brief) Complaint(d *Decl) (complaint string) {
+	best := -1.0
+	for _, g := range b.groups {
+		if g.complaint == "" {
+			continue
+		}
+		score := likeness(d, g)
+		if d.Node != nil && slices.Contains(identifier.FindAllString(g.text, -1), d.bare()[0]) {
+			score += byCall
+		}
+		if score > best {
+			best, complaint = score, g.complaint
+		}
+	}
+	return complaint
+}
+
+// Only returns the briefing on one suspect, with those that it uses, as far as there is room.
+func (b *Brief) Only(focus *Decl, room int) *Brief {
+	only := *b
 	only.Suspects = []Suspect{{Decl: focus}}
 	if focus.Node == nil {
 		return &only

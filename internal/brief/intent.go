@@ -46,19 +46,18 @@ const (
 func pattern(text string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + text) }
 
 var (
-	pasted        = pattern("(?s)```.*?```")
-	clauseEnd     = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
-	politeness    = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
-	mends         = pattern(`^` + mendVerbs + `\b`)
-	changes       = pattern(`^` + changeVerbs + `\b`)
-	opensQuestion = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b`)
-	asks          = regexp.MustCompile(opensQuestion.String() + `|\?$`)
-	commits       = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
-	makesCommit   = pattern(`^(?:git )?commit(?:$| (?:my|our|your|th\w+|it|all|every\w+|only|just|what\w*|changes?|\S+\.\pL+)\b)`)
-	qualifies     = pattern(`\b(?:for|on|in|with|when|under|since|after|because)\b`)
-	runs          = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
-	forbids       = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
-	excuses       = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
+	pasted      = pattern("(?s)```.*?```")
+	clauseEnd   = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
+	politeness  = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
+	mends       = pattern(`^` + mendVerbs + `\b`)
+	changes     = pattern(`^` + changeVerbs + `\b`)
+	asks        = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b|\?$`)
+	commits     = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
+	makesCommit = pattern(`^(?:git commit\b|commit(?:$| (?:my|our|your|th\w+|it|all|every\w+|only|just|what\w*|changes?|staged|modified|(?-i:[A-Z]{4,})|\S+\.\pL+)\b))`)
+	qualifies   = pattern(`\b(?:for|on|in|with|when|under|since|after|because)\b`)
+	runs        = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
+	forbids     = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
+	excuses     = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
 	// Each of these may capture where the failure is.
 	ordersMending = []*regexp.Regexp{
 		pattern(`^` + mendVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$`),
@@ -74,7 +73,7 @@ var (
 	mentions  = pattern(`\b(?:test|bug|fail|panic|crash|error|wrong|broke|regress|hang|fix)`)
 	prose     = pattern(`\b(?:typos?|spelling|readme|changelog|docs)\b|\.md\b`)
 	takesAway = pattern("^(rename|remove|delete|drop) (?:(?:the|unused|func|function|method|type|const|constant|var|variable) )*`?(?:(\\w+)\\.)?(\\w+)(?:\\(\\))?`?(?: (?:function|method|type))?(?:$| (?:to|from|in|everywhere)\\b)")
-	newName   = pattern("(?: to|^(?:call|name) it) `?(?:\\w+\\.)?(\\w+)(?:\\(\\))?`?(?:$| (?:in|everywhere|throughout|across)\\b)")
+	newName   = pattern("(?:^rename .*? to|^(?:call|name) it) `?(?:\\w+\\.)?(\\w+)(?:\\(\\))?`?(?:\\??$| (?:in|everywhere|throughout|across|for|so|to|because|since|as|please)\\b)")
 	namedTest = regexp.MustCompile("`?\\b((?:Test|Example|Fuzz)[A-Z_]\\w*)[\\w/]*`?")
 	word      = regexp.MustCompile("[\\pL_][\\pL\\pN_]*(?:\\(|`)?")
 )
@@ -99,7 +98,7 @@ func (in Intent) NeedsCommands() bool {
 }
 
 // Commits reports whether the request orders a commit.
-func (in Intent) Commits() bool { return in.any(makesCommit) && !in.any(opensQuestion) }
+func (in Intent) Commits() bool { return in.any(makesCommit) }
 
 // Forbids reports whether the request says what is not to be done.
 func (in Intent) Forbids() bool { return in.any(forbids) }

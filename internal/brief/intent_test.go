@@ -72,7 +72,9 @@ func TestWhatARequestTakesAway(t *testing.T) {
 		"Rename the function Mean to Average everywhere.": {"", "Mean", true, "Average"}, "Please delete `parse()`": {Name: "parse"}, "Remove Old from a.go": {Name: "Old"},
 		"Rename Reader.Close in io.go to `Reader.Shutdown`": {"Reader", "Close", true, "Shutdown"},
 		"Rename Mean to something clearer":                  {Name: "Mean", Renamed: true}, "Rename the function Mean. Call it Average.": {"", "Mean", true, "Average"},
-		"Remove Parse's debug print": {}, "Add a function to remove Item values from a list": {}, "Do not remove Parse": {},
+		"Can you rename Mean to Average?": {"", "Mean", true, "Average"}, "Rename Mean to Average for clarity, and update the callers to match": {"", "Mean", true, "Average"},
+		"Rename Mean, and update the callers to match": {Name: "Mean", Renamed: true},
+		"Remove Parse's debug print":                   {}, "Add a function to remove Item values from a list": {}, "Do not remove Parse": {},
 	} {
 		if got := IntentOf(request).TakenAway(); got != want {
 			t.Errorf("%q: got %v, want %v", request, got, want)
@@ -83,6 +85,7 @@ func TestWhatARequestTakesAway(t *testing.T) {
 func TestWhichRequestsOrderACommit(t *testing.T) {
 	for request, want := range map[string]bool{
 		"Commit my change to stats.go.": true, "please commit stats.go": true, "Could you commit this?": true,
+		"Commit my change to stats.go, which fixes the median": true, "Commit staged files": true, "Commit README": true, "git commit -am wip": true,
 		"Commit 3f2a1c9 changed Parse. Why?": false, "Commit messages are too long": false,
 	} {
 		if got := IntentOf(request).Commits(); got != want {

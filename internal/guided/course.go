@@ -1,12 +1,15 @@
 package guided
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"example.com/mm/internal/brief"
+	"example.com/mm/internal/phrase"
 	"example.com/mm/internal/safetext"
 )
 
@@ -27,13 +30,13 @@ const giveCode = "%[2]s, whole, in one code block, and nothing else."
 // ways take turns, so that a model which answers one the same way each time gets another chance.
 var ways = []way{
 	{wide: true, task: "The fault is likely in %[1]s. Say in one short sentence what is wrong there. Then give the corrected " + giveCode},
-	{ofTest: true, task: "The test fails with: %[3]s\n%[1]s does not handle the test's input. Say in one sentence what that input is, and what must happen with it. Then give the corrected " + giveCode},
+	{ofTest: true, task: "The test fails with:\n%[3]s\n%[1]s does not handle the test's input. Say in one sentence what that input is, and what must happen with it. Then give the corrected " + giveCode},
 	{ofTest: true, blind: true, task: "Say in one sentence how %[1]s must work, so that this test passes. Give no code."},
 	{task: "%[1]s does not do what is expected of it. Write it anew, so that it does. Give the new " + giveCode},
 }
 
 // informed follows a blind turn, and takes what the model said there in place of the failure's message.
-var informed = way{task: "%[3]s\nChange %[1]s so that it does that. Give the changed " + giveCode}
+var informed = way{task: "This is how %[1]s must work:\n%[3]s\nChange %[1]s so that it does that. Give the changed " + giveCode}
 
 // course chooses what to ask for next, on one briefing.
 type course struct {
@@ -55,18 +58,26 @@ type turn struct {
 	purpose string
 }
 
-func (c *course) next() turn {
+// next returns a turn. For a model whose last reply held no code, it is one that asks for code.
+func (c *course) next(silent bool) turn {
 	t := turn{way: informed, brief: c.brief, purpose: c.purpose}
 	if c.purpose = ""; t.purpose == "" {
 		c.last = c.likeliest()
-		t.way = c.wayFor(c.last)
-		c.asked[c.last]++
+		if t.way = c.nextWay(); t.blind && silent {
+			t.way = c.nextWay()
+		}
 	}
-	if t.focus = c.brief.Suspects[c.last].Decl; !t.wide {
-		t.brief = c.brief.Only(t.focus)
+	switch t.focus = c.brief.Suspects[c.last].Decl; {
+	case t.blind:
+		t.brief = c.brief.Only(t.focus, 0)
+	case !t.wide:
+		t.brief = c.brief.Only(t.focus, maxUsed)
 	}
 	return t
 }
+
+// maxUsed is how many bytes of the code that it uses are shown with one suspect.
+const maxUsed = 600
 
 // brisk is how many bytes a small model writes in half a minute.
 const brisk = 1500
@@ -85,25 +96,23 @@ func (c *course) likeliest() (best int) {
 	return best
 }
 
-// wayFor returns a suspect's next way. All but the first were seen in the wide request for that one, and start after it.
-func (c *course) wayFor(i int) way {
-	var fit []way
-	for _, w := range ways {
-		if !w.ofTest || c.brief.Complaint != "" && c.brief.Suspects[i].IsFunc() {
-			fit = append(fit, w)
-		}
-	}
-	return fit[(c.asked[i]+min(i, 1))%len(fit)]
+// nextWay counts a turn of the latest suspect. All but the first were seen in the wide request for that one, and start after it.
+func (c *course) nextWay() way {
+	focus := c.brief.Suspects[c.last].Decl
+	fit := slices.DeleteFunc(slices.Clone(ways), func(w way) bool { return w.ofTest && (!focus.IsFunc() || c.brief.Complaint(focus) == "") })
+	c.asked[c.last]++
+	return fit[(c.asked[c.last]-1+min(c.last, 1))%len(fit)]
 }
 
-// learn keeps the first paragraph of the answer to a blind turn.
+// learn keeps, of the answer to a blind turn, the first paragraph that is more than a heading or a refusal.
 func (c *course) learn(answer reply) {
-	said := answer.before
-	if len(answer.blocks) == 0 {
-		said = answer.after
+	const fewestWords = 6
+	for said := range strings.SplitSeq(cmp.Or(answer.before, answer.after), "\n\n") {
+		if len(strings.Fields(said)) >= fewestWords && !strings.HasSuffix(strings.TrimRight(said, "* \n"), ":") {
+			c.purpose = safetext.Line(said, maxPurpose)
+			return
+		}
 	}
-	said, _, _ = strings.Cut(strings.TrimSpace(said), "\n\n")
-	c.purpose = safetext.Line(said, maxPurpose)
 }
 
 // shun leaves the latest suspect until the others have had their turns.
@@ -124,12 +133,11 @@ func (t turn) question(repeats int) Question {
 	} else if t.focus.IsFunc() {
 		what = "function"
 	}
-	subject, code, said := t.focus.Name(), t.brief.Shown(), t.brief.Complaint
+	subject, code := t.focus.Name(), t.brief.Shown()
 	if t.blind {
 		subject, code = "the purpose of "+subject, brief.ShowHead(t.focus)
-	} else if t.purpose != "" {
-		said = t.purpose
 	}
+	said := phrase.Fence("", cmp.Or(t.purpose, t.brief.Complaint(t.focus)))
 	return Question{Subject: subject, Briefing: t.brief.Around(code), Task: fmt.Sprintf(t.task, t.focus.Name(), what, said), Repeats: repeats, Enough: t.enough}
 }
 
@@ -146,24 +154,27 @@ func (t turn) enough(text string) bool {
 	return unfit == nil || answer.prose > maxProse || errors.Is(unfit, errUnchanged) && announcesFix.MatchString(answer.before)
 }
 
-// recites reports whether an answer is set on copying all the code that it saw, where that would take long.
+// recites reports whether an answer is set on copying the other suspects, where the rest of them would take long.
 func (t turn) recites(answer reply) bool {
-	if len(answer.blocks) == 0 || answer.blocks[0].closed {
+	if len(answer.blocks) == 0 || answer.blocks[0].closed || t.focus.Node == nil {
 		return false
 	}
-	written, copied, all := tokensOf(answer.blocks[0].text), 0, 0
+	written, copied, rest := tokensOf(answer.blocks[0].text), 0, 0
 	for _, s := range t.brief.Suspects {
-		all += len(s.Code())
-		if s.Decl != t.focus && s.Node != nil && strings.Contains(written, tokensOf(s.Code())) {
+		switch {
+		case s.Decl == t.focus || s.Node == nil:
+		case strings.Contains(written, tokensOf(s.Code())):
 			copied += len(s.Code())
+		default:
+			rest += len(s.Code())
 		}
 	}
-	return all > 2*brisk && copied > brisk/4 && 3*copied > len(answer.blocks[0].text)
+	return rest > brisk && copied > brisk/4 && 3*copied > len(answer.blocks[0].text)
 }
 
-var errBlind = errors.New("leaves out too much of code that it did not see")
+var errBlind = errors.New("leaves out code that it did not see")
 
-// place puts an answer into a draft. Code that was written blind may lack what no test asks for, so it has to be about as long as the old.
+// place puts an answer into a draft. Code that was written blind may lack what no test asks for, so it must be no shorter than the old.
 func (t turn) place(answer reply) (_ *draft, unfit error) {
 	if t.recites(answer) { // it was stopped, but may have changed what came before
 		text := answer.blocks[0].text
@@ -171,9 +182,11 @@ func (t turn) place(answer reply) (_ *draft, unfit error) {
 	}
 	d, unfit := place(t.brief, t.focus, answer)
 	if t.blind && unfit == nil {
-		if now := find([]*brief.File{d.file(t.focus.File.Path)}, t.focus); now == nil || float64(len(now.Code())) < mostOfIt*float64(len(t.focus.Code())) {
+		if now := find([]*brief.File{d.file(t.focus.File.Path)}, t.focus); now == nil || countTokens(now) < countTokens(t.focus) {
 			return d, errBlind
 		}
 	}
 	return d, unfit
 }
+
+func countTokens(d *brief.Decl) int { return strings.Count(tokensOf(d.Code()), " ") }

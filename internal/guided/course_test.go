@@ -39,28 +39,30 @@ func TestTheWaysToAskTakeTurns(t *testing.T) {
 	c := newCourse(b)
 	for i, want := range []struct{ has, lacks []string }{
 		{has: []string{"n + step", "func B(", "likely in A."}},
-		{[]string{"n + step", "step = 7", "fails with: got 1, want 2\nA does not"}, []string{"func B("}},
+		{[]string{"n + step", "step = 7", "fails with:\n```\ngot 1, want 2\n```\nA does not"}, []string{"func B("}},
 		{[]string{"// A adds.\nfunc A(n int) int\n", "// FAILS: got 1", "Give no code"}, []string{"step"}},
-		{[]string{"n + step", "It adds 100%s.\nChange A "}, []string{"func B(", "Moreover"}},
+		{[]string{"n + step", "```\nIt adds 100%s to its argument.\n```\nChange A "}, []string{"func B(", "Moreover"}},
 		{[]string{"n + step", "Write it anew"}, []string{"It adds"}},
 	} {
-		turn := c.next()
+		turn := c.next(false)
 		got := message(turn)
 		holds := func(text string) bool { return strings.Contains(got, text) }
 		if slices.ContainsFunc(want.has, func(text string) bool { return !holds(text) }) || slices.ContainsFunc(want.lacks, holds) || holds("%!") {
 			t.Errorf("request %d is to have %q and lack %q:\n%s", i+1, want.has, want.lacks, got)
 		}
 		if turn.blind {
-			c.learn(parseReply("It adds\n100%s.\n\nMoreover, it is quick.", false))
+			c.learn(parseReply("**Answer:**\n\nIt adds\n100%s to its argument.\n\nMoreover, it is quick.", false))
 		}
 	}
 }
 
 func TestWithNoMessageOfATestTheBodyIsNeverHidden(t *testing.T) {
 	b := suspecting(function("A", 1))
-	b.Complaint = ""
+	suspects := b.Suspects
+	b = brief.New(brief.Input{Code: b.Code, Window: b.Window, Failures: []gate.Failure{{Check: "make lint"}}})
+	b.Suspects = suspects
 	for c, i := newCourse(b), 0; i < 2*len(ways); i++ {
-		if got := message(c.next()); !strings.Contains(got, "n += ") || strings.Contains(got, "fails with") {
+		if got := message(c.next(false)); !strings.Contains(got, "n += ") || strings.Contains(got, "fails with") {
 			t.Fatal(got)
 		}
 	}
@@ -69,7 +71,7 @@ func TestWithNoMessageOfATestTheBodyIsNeverHidden(t *testing.T) {
 func TestWhichSuspectIsAskedFor(t *testing.T) {
 	order := func(b *brief.Brief, cutOff string) (names string) {
 		for c := newCourse(b); len(names) < 7; {
-			name := c.next().focus.Name()
+			name := c.next(false).focus.Name()
 			if names += name; name == cutOff {
 				c.shun()
 			}
@@ -87,18 +89,42 @@ func TestWhichSuspectIsAskedFor(t *testing.T) {
 	}
 }
 
-func TestCodeThatWasWrittenBlindMustNotBeMuchShorter(t *testing.T) {
-	b := suspecting(function("A", 9))
-	blind := turn{way: way{blind: true}, brief: b, focus: b.Suspects[0].Decl}
-	for lines, want := range map[int]error{8: nil, 2: errBlind} {
-		if _, got := blind.place(parseReply(fenced(function("A", lines)), false)); !errors.Is(got, want) {
-			t.Errorf("%d lines: got %v, want %v", lines, got, want)
+func TestCodeThatWasWrittenBlindLosesNothingUnseen(t *testing.T) {
+	const calls = "func A(n int) int { return B(n) + B(n) }\n"
+	c := newCourse(suspecting(calls, function("B", 1)))
+	c.asked = []int{2, 9}
+	blind := c.next(false)
+	for code, want := range map[string]error{
+		"func A(n int) int { return B(n) * B(n) }":                              nil,
+		"func A(n int) int {\n// It calls B, and does no more.\nreturn B(n)\n}": errBlind,
+		calls + "func B(n int) int { return 0 }":                                errUnchanged,
+	} {
+		if _, got := blind.place(parseReply(fenced(code), false)); !blind.blind || !errors.Is(got, want) {
+			t.Errorf("%s: got %v, want %v", code, got, want)
+		}
+	}
+	if c.learn(parseReply("I cannot tell.", false)); c.next(false).purpose != "" {
+		t.Error("a refusal is taken for the purpose")
+	}
+}
+
+func TestASuspectIsToldOfItsOwnTest(t *testing.T) {
+	code := brief.Read(fstest.MapFS{
+		"p.go":      {Data: []byte("package p\n\nfunc Mean() {}\n\nfunc Parse() {}\n")},
+		"p_test.go": {Data: []byte("package p\n\nfunc TestOne(t *testing.T) { Mean() }\n\nfunc TestTwo(t *testing.T) { Parse() }\n")},
+	}, nil)
+	b := brief.New(brief.Input{Code: code, Window: 32768, Failures: []gate.Failure{
+		{Check: "make lint"}, {Dir: ".", Test: "TestOne", Output: "p_test.go:3: one\n"}, {Dir: ".", Test: "TestTwo", Output: "p_test.go:5: two\n"},
+	}})
+	for name, want := range map[string]string{"Mean": "one", "Parse": "two"} {
+		if got := b.Complaint(code.File("p.go").Find(name)); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}
 }
 
 func TestAReplyThatWasStoppedKeepsWhatItChanged(t *testing.T) {
-	turn := newCourse(suspecting(function("A", 1), function("B", 30), function("C", 160))).next()
+	turn := newCourse(suspecting(function("A", 1), function("B", 30), function("C", 160))).next(false)
 	d, unfit := turn.place(parseReply("```go\n"+function("A", 2)+function("B", 30)+"func C(n", false))
 	if unfit != nil || !slices.Equal(d.placed, []string{"A"}) {
 		t.Errorf("placed %v: %v", d.placed, unfit)
@@ -119,9 +145,10 @@ func TestAReplyEndsOnceMoreIsOfNoUse(t *testing.T) {
 		{small, old + more, false},
 		{small, "```go\n" + function("B", 30) + "func ", false},
 		{large, "```go\n" + function("B", 30) + "func ", true},
+		{suspecting(function("A", 160), function("B", 30)), "```go\n" + function("B", 30) + "func ", false},
 		{large, "```go\n" + function("B", 29) + "func ", false},
 	} {
-		if got := newCourse(c.brief).next().enough(c.text); got != c.want {
+		if got := newCourse(c.brief).next(false).enough(c.text); got != c.want {
 			t.Errorf("%q: got %v", c.text, got)
 		}
 	}

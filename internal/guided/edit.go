@@ -33,8 +33,10 @@ type edit struct {
 	to   string
 	// partly has, for each file that is too long to show, the declarations that were shown.
 	partly map[string][]string
-	// due are the files that the request shows must change, and left those in which the model saw nothing to change.
-	due, left []string
+	// due holds sets of files, in each of which the request shows that one must change.
+	due [][]string
+	// left are the files in which the model saw nothing to change.
+	left []string
 }
 
 func newEdit(b *brief.Brief) (e *edit, unfit error) {
@@ -96,8 +98,15 @@ func (e *edit) complete(targets []string) bool {
 		}
 	}
 	return !slices.ContainsFunc(targets, func(name string) bool {
-		due := slices.Contains(e.due, name) || brief.IsGoTest(name) && e.intent.Says(wantsTests)
+		due := e.owes(name) || brief.IsGoTest(name) && e.intent.Says(wantsTests)
 		return e.draft.files[name] == nil && (due || !slices.Contains(e.left, name))
+	})
+}
+
+// owes reports whether a file is in a set that is due, and of which none has changed.
+func (e *edit) owes(name string) bool {
+	return slices.ContainsFunc(e.due, func(set []string) bool {
+		return slices.Contains(set, name) && !slices.ContainsFunc(set, func(other string) bool { return e.draft.files[other] != nil })
 	})
 }
 
@@ -199,7 +208,7 @@ func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
 			return err
 		}
 		if errors.Is(unfit, errUnchanged) {
-			if e.left = append(e.left, name); len(e.draft.files) > 0 && len(now.Failures) == 0 && !brief.IsGoTest(name) && !slices.Contains(e.due, name) {
+			if e.left = append(e.left, name); len(e.draft.files) > 0 && len(now.Failures) == 0 && !brief.IsGoTest(name) && !e.owes(name) {
 				return nil // the change is in another file
 			}
 		}

@@ -128,6 +128,25 @@ func TestAFileIsPassedOverOnlyIfTheModelSawNothingToChange(t *testing.T) {
 	}
 }
 
+func TestEachOrderNeedsOneChangedFile(t *testing.T) {
+	files := map[string]string{"a.go": "package p\n\nfunc Parse() {}\n", "b.go": "package p\n\ntype Config struct{}\n\nfunc Mean() {}\n"}
+	for _, c := range []struct {
+		request, file, code string
+		want                bool
+	}{
+		{"Make Parse return a Config", "a.go", "func Parse() Config { return Config{} }", true},
+		{"Rename Mean to Average and make Parse accept nil", "b.go", "func Average() {}", false},
+		{"Rename Mean to Average, as in Parse", "b.go", "func Average() {}", true},
+	} {
+		e, b := editOf(t, c.request, files)
+		targets, _ := e.shown(b)
+		unfit := e.take(e.draft, c.file, agentloop.Event{Text: fenced(c.code)})
+		if e.left = targets; unfit != nil || e.complete(targets) != c.want {
+			t.Errorf("%q (%v): complete: %v", c.request, unfit, !c.want)
+		}
+	}
+}
+
 func TestCodeThatWasNotShownStays(t *testing.T) {
 	long := "package p\n\nfunc Parse() {}\n\nfunc normalize() {\n" + strings.Repeat("\tstep()\n", 1000) + "}\n"
 	e, b := editOf(t, "Make Parse trim", map[string]string{"p.go": long})

@@ -72,7 +72,7 @@ func (r *repair) round(ctx context.Context, samples int) (progress bool, err err
 	}
 	course := newCourse(b)
 	for sample, repeats, silent := 0, 0, 0; sample < samples && silent < maxSilent; sample++ {
-		turn := course.next()
+		turn := course.next(silent > 0)
 		said, err := r.Host.Ask(ctx, turn.question(repeats))
 		if err != nil {
 			return false, err
@@ -89,7 +89,7 @@ func (r *repair) round(ctx context.Context, samples int) (progress bool, err err
 			course.shun()
 		}
 		if unfit == nil {
-			if progress, unfit, err = r.try(ctx, d, cmp.Or(answer.cause(), turn.purpose)); progress || err != nil {
+			if progress, unfit, err = r.try(ctx, d, answer.cause()); progress || err != nil {
 				return progress, err
 			}
 		}

@@ -63,15 +63,19 @@ func (e *edit) shown(b *brief.Brief) (names []string, open bool) {
 			continue
 		}
 		files := b.Code.Named(clause.String())
-		due := len(files) > 0 || clause.Change() && e.gone == nil
+		for _, file := range files {
+			names, e.due = append(names, file.Path), append(e.due, []string{file.Path})
+		}
 		// A path that is not there yet may be that of a new file.
 		if len(files) == 0 && !strings.Contains(clause.String(), "/") {
 			files = declaring(b, clause.Names())
-			declared = declared || len(files) > 0
-		}
-		for _, file := range files {
-			if names = append(names, file.Path); due {
-				e.due = append(e.due, file.Path)
+			var paths []string
+			for _, file := range files {
+				paths = append(paths, file.Path)
+			}
+			names, declared = append(names, paths...), declared || len(files) > 0
+			if len(paths) > 0 && clause.Change() && (e.gone == nil || clause.TakenAway().Name == "") {
+				e.due = append(e.due, paths)
 			}
 		}
 		if clause.Change() {

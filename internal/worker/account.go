@@ -32,16 +32,19 @@ type said struct {
 // accountOf reads the answers in the first entries of the log. It starts with the earliest whose work is still in the patch.
 func (j *job) accountOf(ctx context.Context, patch []byte, entries int) account {
 	var answers []said
-	answer := ""
+	answer, beforeAgent := "", -1
 	for _, entry := range j.entries[:entries] {
+		if entry.Agent != nil && beforeAgent < 0 {
+			beforeAgent = len(answers)
+		}
 		switch e := entry.Agent; {
 		case e != nil && e.Kind == agentloop.KindReply && len(e.Calls) == 0 && e.Flaw == "":
 			answer = e.Text
 		case entry.Guided != nil && entry.Guided.End != nil:
 			answer = entry.Guided.End.Answer
 		case entry.Guided != nil && entry.Snapshot != nil: // the agent's work was undone
-			answers, answer = nil, ""
-		case entry.Gate != nil && (answer != "" || answers == nil):
+			answers, answer = answers[:max(beforeAgent, 0)], ""
+		case entry.Gate != nil && (answer != "" || len(answers) == 0):
 			answers, answer = append(answers, said{answer, entry.Gate.Evidence.Tree, entry.Gate.Repair && entry.Gate.Verdict == verdict.NoWorse}), ""
 		}
 	}

@@ -85,7 +85,7 @@ func (l *leader) Ask(ctx context.Context, q guided.Question) (agentloop.Event, e
 	}
 	reply.Calls, reply.Text, reply.Reasoning = nil, l.redact(reply.Text), l.redact(reply.Reasoning)
 	l.charge(reply.Usage)
-	return reply, l.write(ctx, joblog.Entry{Kind: joblog.KindGuided, Guided: &joblog.Guided{Phase: l.phase, Event: &reply, Subject: subject}})
+	return reply, l.logEvent(ctx, subject, reply)
 }
 
 func (l *leader) samplingConfig(q guided.Question) agentloop.Config {
@@ -103,12 +103,8 @@ func (l *leader) samplingConfig(q guided.Question) agentloop.Config {
 
 // logQuestion logs a request. A briefing that is sent again is logged once.
 func (l *leader) logQuestion(ctx context.Context, system string, q guided.Question) error {
-	say := func(kind agentloop.Kind, subject, text string) error {
-		event := agentloop.Event{Kind: kind, Text: l.redact(text)}
-		return l.write(ctx, joblog.Entry{Kind: joblog.KindGuided, Guided: &joblog.Guided{Phase: l.phase, Event: &event, Subject: l.redact(subject)}})
-	}
 	if l.briefing == "" {
-		if err := say(agentloop.KindSystem, "", system); err != nil {
+		if err := l.logEvent(ctx, "", agentloop.Event{Kind: agentloop.KindSystem, Text: system}); err != nil {
 			return err
 		}
 	}
@@ -117,7 +113,12 @@ func (l *leader) logQuestion(ctx context.Context, system string, q guided.Questi
 		briefing = "[The same briefing.]"
 	}
 	l.briefing = q.Briefing
-	return say(agentloop.KindUser, q.Subject, phrase.Blocks(briefing, q.Task))
+	return l.logEvent(ctx, q.Subject, agentloop.Event{Kind: agentloop.KindUser, Text: phrase.Blocks(briefing, q.Task)})
+}
+
+func (l *leader) logEvent(ctx context.Context, subject string, event agentloop.Event) error {
+	event.Text = l.redact(event.Text)
+	return l.write(ctx, joblog.Entry{Kind: joblog.KindGuided, Guided: &joblog.Guided{Phase: l.phase, Event: &event, Subject: l.redact(subject)}})
 }
 
 // Report implements guided.Host.

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -63,18 +62,21 @@ func (j *job) repliesSinceChange() (n int) {
 
 // wrecked reports whether the model may be led, and all that the agent has done is to leave Go files that no longer parse.
 func (j *job) wrecked() bool {
-	broken := func(tree, name string) bool {
-		files, err := j.repo.FS(tree)
-		if err != nil || !brief.IsGo(name) {
-			return false
-		}
-		text, err := fs.ReadFile(files, name)
-		return err == nil && brief.Parse(name, string(text)).Syntax == nil
-	}
 	changed := j.changedByAgent()
-	return len(changed) > 0 && j.mayLead() && !slices.ContainsFunc(changed, func(name string) bool {
-		return !broken(j.saved.Tree, name) || broken(j.agentBegan(), name)
-	})
+	if len(changed) == 0 || !j.mayLead() {
+		return false
+	}
+	broken := func(tree string) []string {
+		files, err := j.repo.FS(tree)
+		if err != nil {
+			return nil
+		}
+		code := brief.Read(files, nil)
+		return slices.DeleteFunc(slices.Clone(changed), func(name string) bool {
+			return !brief.IsGo(name) || code.File(name) == nil || code.File(name).Syntax != nil
+		})
+	}
+	return len(broken(j.saved.Tree)) == len(changed) && len(broken(j.agentBegan())) == 0
 }
 
 // undoAgent puts the workspace back as the agent found it. That is the first step of leading the model.

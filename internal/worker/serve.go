@@ -27,9 +27,7 @@ func (w *Worker) Serve(ctx context.Context, q *queue.Queue, hurry <-chan struct{
 	w.checkUp(ctx)
 	w.status.report(starting, nil)
 	leave, err := q.Attend(ctx, w.settings.Lease, w.Describe, w.status.changed)
-	if err != nil && ctx.Err() != nil {
-		return nil // a stop that comes this early is no failure either
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer leave()

@@ -66,10 +66,7 @@ func (j *job) runAgent(ctx context.Context, call *agentloop.Event) error {
 			return err
 		}
 	}
-	outcome, err := j.agent.Run(ctx)
-	if err == nil {
-		outcome, err = j.remind(ctx, outcome)
-	}
+	outcome, err := j.runReminding(ctx)
 	j.Answer, j.Question = outcome.Answer, outcome.Question
 	if (errors.Is(err, errFumbles) || err == nil && outcome.Question != "") && j.wrecked() {
 		return cmp.Or(j.undoAgent(ctx), errFumbles)

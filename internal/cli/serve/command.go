@@ -59,7 +59,13 @@ func Command() *cobra.Command {
 	p, f := new(program), new(serveFlags)
 	root := &cobra.Command{
 		Use: "mm-worker", Short: "Run coding jobs from a queue", Long: about, Example: examples, Args: noRequest,
-		RunE: func(cmd *cobra.Command, _ []string) error { return p.serve(cmd, f) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A stop that comes while it starts is no failure either.
+			if err := p.serve(cmd, f); cmd.Context().Err() == nil {
+				return err
+			}
+			return nil
+		},
 	}
 	root.SuggestionsMinimumDistance = 2
 	root.Flags().IntVar(&f.concurrency, "concurrency", 1, "run `N` jobs at once")
