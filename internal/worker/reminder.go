@@ -51,12 +51,14 @@ func (j *job) runReminding(ctx context.Context) (agentloop.Outcome, error) {
 func answerBeforeReminder(history []agentloop.Event) (first string) {
 	answer := ""
 	for _, e := range history {
-		if e.Kind == agentloop.KindReply {
+		switch {
+		case e.Kind == agentloop.KindReply:
 			answer = e.Text
-		} else if e.Kind == agentloop.KindUser {
-			if first = ""; e.Text == remindToCommit || strings.HasPrefix(e.Text, remindOfLanguage) {
-				first = answer
-			}
+		case e.Kind != agentloop.KindUser:
+		case e.Text == remindToCommit || strings.HasPrefix(e.Text, remindOfLanguage):
+			first = answer
+		default:
+			first = ""
 		}
 	}
 	return first
