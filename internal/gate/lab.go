@@ -85,8 +85,11 @@ func (l *Lab) Try(ctx context.Context, tree string, failed []Failure) (Survey, e
 			tests = append(tests, f.Test)
 		}
 	}
-	// A test that hung gets no more time than it had, and one that did not gets enough that chance does not decide.
+	// So that chance does not decide, a test that hung must pass in half the time it had, and one that did not gets double.
 	if len(hung) == len(failed) {
+		if s, err := l.run(ctx, failed, plan{only: anyOf(hung), patience: patience / 2}); err != nil || !slices.ContainsFunc(failed, s.Passed) {
+			return s, err
+		}
 		return l.run(ctx, failed, plan{patience: patience})
 	}
 	wait := max(patience, time.Duration(2*longest*float64(time.Second)))

@@ -109,6 +109,21 @@ func TestASlowTestIsNotTakenForAFixedOne(t *testing.T) {
 	}
 }
 
+func TestAHangIsNotMendedByEndingJustInTime(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, edited(t, spinning, swap("spin.go", "return 0", "return -1")))
+	g, base := p.gate(t, Config{}), p.repo.Base().Tree
+	s, err := g.Survey(t.Context(), base, time.Hour)
+	testkit.Must(t, err)
+	lab := g.Lab(base)
+	defer lab.Close()
+	slow := swap("spin.go", "package spin\n", "package spin\n\nimport \"time\"\n", "for {", "for began := time.Now(); time.Since(began) < 2800*time.Millisecond; {")
+	got, err := lab.Try(t.Context(), p.tree(t, slow), s.Failures)
+	if testkit.Must(t, err); !slices.Equal(namesOf(got), []string{"TestSpin hangs"}) {
+		t.Errorf("got %q", namesOf(got))
+	}
+}
+
 func TestATestThatWaitsIsNotTakenToHang(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, edited(t, spinning, swap("spin.go", "package spin\n", "package spin\n\nimport \"time\"\n", "for {\n\t}", "time.Sleep(4 * time.Second)", "return 0", "return -1")))
