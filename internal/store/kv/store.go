@@ -107,6 +107,17 @@ func (s *Store) Delete(ctx context.Context, pattern string) error {
 	return s.bucket.Delete(ctx, pattern)
 }
 
+// DeleteIf takes away the keys that match a pattern and whose values are stale.
+func DeleteIf[T any](ctx context.Context, s *Store, pattern string, stale func(T) bool) error {
+	all, err := List[T](ctx, s, pattern)
+	for key, value := range all {
+		if err == nil && stale(value) {
+			err = s.Delete(ctx, key)
+		}
+	}
+	return err
+}
+
 // Listen returns a channel that is ready after a key that matches a pattern may have been written.
 func (s *Store) Listen(pattern string) (changed <-chan struct{}, stop func(), err error) {
 	return s.conn.Listen(news + pattern)
