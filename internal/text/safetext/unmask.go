@@ -37,13 +37,13 @@ func (r *Redactor) Unmask(before, after string) (string, error) {
 	old, now := r.slots(before), r.slots(after)
 	values, unplaced := now.place(old)
 	text := replace(after, now.found, func(i int) string { return values[i] })
-	if len(unplaced) > 0 && !r.mayWriteMask(old, now, unplaced, text) {
+	kept := r.slots(text).values()
+	if len(unplaced) > 0 && !r.mayWriteMask(old, now, unplaced, kept) {
 		return "", ErrMask
 	}
 	// On a line that was changed, a secret may no longer look like one.
-	still := r.slots(text).values()
 	for _, value := range values {
-		if r != nil && value != Mask && !still[value] {
+		if r != nil && value != Mask && !kept[value] {
 			r.learn(value, Guessed, "a secret that the file had")
 		}
 	}
@@ -77,10 +77,10 @@ func (s slots) place(old slots) (values []string, unplaced []int) {
 	return values, unplaced
 }
 
-// mayWriteMask reports whether the masks that are new in a file are only text.
-func (r *Redactor) mayWriteMask(old, now slots, unplaced []int, text string) bool {
-	kept := r.slots(text).values()
-	for value := range old.values() {
+// mayWriteMask reports whether the masks that are new in a file are only text. kept are the values that the file would have.
+func (r *Redactor) mayWriteMask(old, now slots, unplaced []int, kept map[string]bool) bool {
+	had := old.values()
+	for value := range had {
 		if !kept[value] && value != Mask {
 			return false
 		}
@@ -89,7 +89,7 @@ func (r *Redactor) mayWriteMask(old, now slots, unplaced []int, text string) boo
 		return true
 	}
 	// Code that masks secrets itself has the text, but not as a secret's value.
-	return old.values()[Mask] && !slices.ContainsFunc(unplaced, func(i int) bool {
+	return had[Mask] && !slices.ContainsFunc(unplaced, func(i int) bool {
 		return sureName.matches(strings.TrimRight(now.contexts[i][byWord].word, `=:"'`))
 	})
 }
