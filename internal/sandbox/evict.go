@@ -29,7 +29,7 @@ func Cached(dir string) []space.Entry {
 	return append(entries, usable(filepath.Join(dir, "std"))...)
 }
 
-func usable(path string) []space.Entry { return space.Find(path, path+space.UseSuffix) }
+func usable(path string) []space.Entry { return space.Find(path, path+space.InUse) }
 
 func repoEntries(dir string) (entries []space.Entry) {
 	for _, key := range space.Names(filepath.Join(dir, "repos")) {
@@ -65,11 +65,11 @@ func (h *Host) sweep() {
 type cacheHold struct{ std, repo *space.Hold }
 
 func (h *Host) holdCaches(ctx context.Context, repo string) (*cacheHold, error) {
-	std, err := space.Take(ctx, h.stdDir()+space.UseSuffix)
+	std, err := space.Take(ctx, h.stdDir()+space.InUse)
 	if err != nil {
 		return nil, err
 	}
-	own, err := space.Take(ctx, h.sharedDir(repo)+space.UseSuffix)
+	own, err := space.Take(ctx, h.sharedDir(repo)+space.InUse)
 	if err != nil {
 		return nil, errors.Join(err, std.Close())
 	}

@@ -17,9 +17,6 @@ import (
 	"example.com/mm/internal/disk/whole"
 )
 
-// UseSuffix makes the name of the file that the users of a cache hold.
-const UseSuffix = ".use"
-
 // Key names a cache entry after all that it depends on.
 func Key(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
@@ -38,7 +35,7 @@ func WaitForLock(ctx context.Context, path string) (*flock.Flock, error) {
 		return nil, err
 	}
 	lock := flock.New(path)
-	_, err := lock.TryLockContext(ctx, 20*time.Millisecond)
+	_, err := lock.TryLockContext(ctx, LockPoll)
 	return lock, err
 }
 

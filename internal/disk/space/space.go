@@ -1,4 +1,4 @@
-// Package space is what the owners of caches share with package disk: how to
+// Package space is what the owners of caches share with package cache: how to
 // tell that a disk is full, and how a cache's entry is held and evicted.
 package space
 

@@ -197,7 +197,7 @@ type moduleInfo struct {
 }
 
 func (m *moduleProxy) serveThroughGo(w http.ResponseWriter, r *http.Request, req moduleRequest, env ...string) {
-	hold, err := space.Take(r.Context(), m.cacheDir+space.UseSuffix)
+	hold, err := space.Take(r.Context(), m.cacheDir+space.InUse)
 	if err != nil {
 		notFound(w, err)
 		return

@@ -1,4 +1,4 @@
-package disk
+package cache
 
 import (
 	"context"
@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"example.com/mm/gitops"
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testing/testkit"
 )
@@ -238,7 +239,7 @@ func TestLeftoversGoEvenUnderTheCap(t *testing.T) {
 
 func TestACacheThatIsNotThereYet(t *testing.T) {
 	r := rig{T: t, cache: filepath.Join(t.TempDir(), "a", "b")}
-	if free, err := Free(r.cache); err != nil || free <= 0 || r.trim(0) != 0 {
+	if free, err := space.Free(r.cache); err != nil || free <= 0 || r.trim(0) != 0 {
 		t.Errorf("%d bytes are free: %v", free, err)
 	}
 }
@@ -254,7 +255,7 @@ func TestFull(t *testing.T) {
 		errors.New("the model answered 429: quota exceeded"):          false,
 		errors.New("--- FAIL: TestENOSPC"):                            false,
 	} {
-		if Full(err) != want {
+		if space.Full(err) != want {
 			t.Errorf("Full(%v) is not %v", err, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package disk
+package cache
 
 import (
 	"archive/zip"
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"example.com/mm/gitops"
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/gate"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testing/testkit"
@@ -43,7 +44,7 @@ func onSmallDisk(t *testing.T, options string, test func(r rig)) {
 
 func (r rig) free() int64 {
 	r.Helper()
-	free, err := Free(r.cache)
+	free, err := space.Free(r.cache)
 	testkit.Must(r, err)
 	return free
 }
@@ -55,7 +56,7 @@ func TestAFetchThatFillsTheDiskLeavesNothing(t *testing.T) {
 		before := r.free()
 		testkit.Write(t, origin, testkit.Files{"src/lib.rs": noise(4 << 20)})
 		testkit.Git(t, origin, "commit", "-qam", "Grow")
-		if _, err := r.tryOpen(origin); !Full(err) || r.free() != before {
+		if _, err := r.tryOpen(origin); !space.Full(err) || r.free() != before {
 			t.Errorf("%d of %d bytes are free after: %v", r.free(), before, err)
 		}
 	})
@@ -69,10 +70,10 @@ func TestTrimNeedsNeitherSpaceNorInodes(t *testing.T) {
 		for i := 0; err == nil; i++ {
 			err = os.WriteFile(filepath.Join(r.cache, fmt.Sprint(i)), nil, 0o600)
 		}
-		if !Full(err) || r.free() != 0 {
+		if !space.Full(err) || r.free() != 0 {
 			t.Fatalf("%d bytes are free after: %v", r.free(), err)
 		}
-		if err := os.WriteFile(filepath.Join(r.cache, "0"), make([]byte, 2<<20), 0o600); !Full(err) {
+		if err := os.WriteFile(filepath.Join(r.cache, "0"), make([]byte, 2<<20), 0o600); !space.Full(err) {
 			t.Fatalf("the disk did not fill: %v", err)
 		}
 		if freed := r.trim(0); freed < 1<<19 || r.free() != freed {
@@ -99,7 +100,7 @@ func TestWarmingThatFillsTheDiskKeepsNothing(t *testing.T) {
 		testkit.Write(t, project, testkit.Files{"go.mod": "module app\ngo 1.24\nrequire example.com/small v1.0.0\nrequire example.com/large v1.0.0\n"})
 		t.Setenv("GOPROXY", "file://"+proxy)
 		t.Setenv("GOSUMDB", "off")
-		if err := r.host().Warm(t.Context(), sandbox.Spec{Repo: "app", Dir: project}); !Full(err) {
+		if err := r.host().Warm(t.Context(), sandbox.Spec{Repo: "app", Dir: project}); !space.Full(err) {
 			t.Errorf("warming ended with %v", err)
 		}
 		r.expect("sandbox/repos/*/shared", 1)
@@ -131,7 +132,7 @@ func TestABaseThatFailsOnAFullDiskIsNotRemembered(t *testing.T) {
 		for _, check := range []string{fill + " 2>/dev/null", fill + ` || { rm "$HOME/big"; false; }`} {
 			// On the base alone, and on the change too.
 			for _, only := range []string{"grep -q one README || exit 1; ", ""} {
-				if err := judge(only + check); !Full(err) {
+				if err := judge(only + check); !space.Full(err) {
 					t.Errorf("%s: %v", only+check, err)
 				}
 			}
