@@ -18,8 +18,9 @@ const StaysWarm = 24 * time.Hour
 type Toolchain interface {
 	// Enter readies a new box, and returns the variables that its commands get.
 	Enter(Box) map[string]string
-	// Share says how an entry of the caches in root is shared. Another toolchain's is Unshared.
-	Share(root, path string, isDir bool) Sharing
+	// Share says how an entry of the caches is shared. Another toolchain's is Unshared. warmed is the
+	// folder of caches that were just filled, where an entry may be unfinished; it is "" for those that were kept.
+	Share(warmed, path string, isDir bool) Sharing
 	// Warm fills a box's caches for a checkout. It must run no code of the repository's.
 	Warm(context.Context, Warmer)
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/sandbox/egress"
 )
 
 var silent = log.New(io.Discard, "", 0)
@@ -147,7 +148,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	to, ok := addressOf(r.URL)
-	if !ok || len(to.host) > 253 || r.Method != http.MethodConnect && r.URL.Scheme != "http" {
+	if !ok || len(to.Host) > 253 || r.Method != http.MethodConnect && r.URL.Scheme != "http" {
 		http.Error(w, "This is the sandbox's HTTP proxy.", http.StatusBadRequest)
 		return
 	}
@@ -172,7 +173,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (g *gateway) refuseHost(w http.ResponseWriter, to address) {
+func (g *gateway) refuseHost(w http.ResponseWriter, to egress.Address) {
 	reason := "only package sources and the hosts in the worker's sandbox.hosts are allowed"
 	if g.network.setting == NetworkOn {
 		reason = "it is local to the worker's machine, and not in the worker's sandbox.hosts"
@@ -180,7 +181,7 @@ func (g *gateway) refuseHost(w http.ResponseWriter, to address) {
 	g.refuse(w, fmt.Sprintf("The sandbox refused a connection to %s: %s.", to, reason))
 }
 
-func (g *gateway) fail(w http.ResponseWriter, to address, err error) {
+func (g *gateway) fail(w http.ResponseWriter, to egress.Address, err error) {
 	if errors.Is(err, errLocalAddress) {
 		g.refuseHost(w, to)
 		return
@@ -188,7 +189,7 @@ func (g *gateway) fail(w http.ResponseWriter, to address, err error) {
 	http.Error(w, fmt.Sprintf("The sandbox could not reach %s: %v", to, err), http.StatusBadGateway)
 }
 
-func (g *gateway) tunnel(ctx context.Context, w http.ResponseWriter, way route, to address) {
+func (g *gateway) tunnel(ctx context.Context, w http.ResponseWriter, way route, to egress.Address) {
 	outside, err := g.network.tunnel(ctx, way, to)
 	if err != nil {
 		g.fail(w, to, err)

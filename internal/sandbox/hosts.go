@@ -6,63 +6,27 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"example.com/mm/internal/sandbox/egress"
 )
 
 // firstHighPort is the lowest that a process without capabilities may listen on.
 const firstHighPort = 1024
 
-// address is a host, in lower case and with no final dot, and a TCP port.
-type address struct {
-	host string
-	port uint16
-}
-
-func (a address) String() string { return net.JoinHostPort(a.host, strconv.Itoa(int(a.port))) }
-
-var hostName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
-
-// parseAddress takes "host" or "host:port". The port is 0 if there is none.
-func parseAddress(text string) (address, bool) {
-	var a address
-	host, port, err := net.SplitHostPort(text)
-	if err != nil {
-		host = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
-	} else if a.port = parsePort(port); a.port == 0 {
-		return address{}, false
-	}
-	if ip, err := netip.ParseAddr(host); err == nil {
-		a.host = ip.Unmap().String()
-		return a, ip.Zone() == ""
-	}
-	a.host = strings.TrimSuffix(strings.ToLower(host), ".")
-	return a, hostName.MatchString(a.host)
-}
-
-// parsePort returns 0 for anything but a port.
-func parsePort(text string) uint16 {
-	port, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16)
-	if err != nil {
-		return 0
-	}
-	return uint16(port)
-}
-
-func addressOf(u *url.URL) (address, bool) {
-	a, ok := parseAddress(u.Host)
+func addressOf(u *url.URL) (egress.Address, bool) {
+	a, ok := egress.ParseAddress(u.Host)
 	if strings.HasSuffix(u.Scheme, "http") { // or Cargo's sparse+http
-		a.port = cmp.Or(a.port, 80)
+		a.Port = cmp.Or(a.Port, 80)
 	}
-	a.port = cmp.Or(a.port, 443)
+	a.Port = cmp.Or(a.Port, 443)
 	return a, ok
 }
 
-func (a address) isLoopback() bool {
-	ip, err := netip.ParseAddr(a.host)
-	return a.host == "localhost" || err == nil && ip.IsLoopback()
+func isLoopback(a egress.Address) bool {
+	ip, err := netip.ParseAddr(a.Host)
+	return a.Host == "localhost" || err == nil && ip.IsLoopback()
 }
 
 // isLocal reports whether an address leads to the worker's own machine or its
@@ -83,60 +47,45 @@ func isLocal(ip netip.Addr) bool {
 // metadataAddresses are the clouds' credential services that are not link-local.
 var metadataAddresses = []netip.Addr{netip.MustParseAddr("fd00:ec2::254"), netip.MustParseAddr("100.100.100.200")}
 
-// hostRule is an entry of Options.Hosts. With no port, it means 80 and 443.
-type hostRule struct {
-	address
-	subdomains bool
-}
-
-func parseHosts(entries []string) ([]hostRule, error) {
-	var rules []hostRule
+// parseHosts reads Options.Hosts, where an entry with no port means 80 and 443.
+func parseHosts(entries []string) (rules []egress.Pattern, err error) {
 	for _, entry := range entries {
-		rest, subdomains := strings.CutPrefix(strings.TrimSpace(entry), "*.")
-		a, ok := parseAddress(rest)
-		if !ok {
+		rule, ok := egress.ParsePattern(entry)
+		if !ok || rule.Host == "" {
 			return nil, fmt.Errorf("sandbox.hosts has %q: write example.com, *.example.com or example.com:8443, with no scheme or path", entry)
 		}
-		rules = append(rules, hostRule{a, subdomains})
+		for _, rule.Port = range []uint16{cmp.Or(rule.Port, 80), cmp.Or(rule.Port, 443)} {
+			rules = append(rules, rule)
+		}
 	}
-	return rules, nil
-}
-
-func (r hostRule) matches(a address) bool {
-	if r.port != a.port && (r.port != 0 || a.port != 80 && a.port != 443) {
-		return false
-	}
-	if r.subdomains {
-		return strings.HasSuffix(a.host, "."+r.host)
-	}
-	return a.host == r.host
+	return slices.Compact(rules), nil
 }
 
 // forward joins a port on a box's loopback to an address outside.
 type forward struct {
 	port   uint16
-	target address
+	target egress.Address
 	// source marks a package source, which is closed while the network is off.
 	source bool
 }
 
-func (f forward) listenAddress() string { return address{"127.0.0.1", f.port}.String() }
+func (f forward) listenAddress() string { return fmt.Sprintf("127.0.0.1:%d", f.port) }
 
 // isDirect reports whether the target is what the port means on the worker's machine anyway.
-func (f forward) isDirect() bool { return f.target.isLoopback() && f.target.port == f.port }
+func (f forward) isDirect() bool { return isLoopback(f.target) && f.target.Port == f.port }
 
 func parsePorts(entries []string) ([]forward, error) {
 	var forwards []forward
 	for _, entry := range entries {
 		port, target, mapped := strings.Cut(entry, "=")
-		f := forward{port: parsePort(port)}
-		f.target = address{"localhost", f.port}
+		f := forward{port: egress.ParsePort(port)}
+		f.target = egress.Address{Host: "localhost", Port: f.port}
 		ok := true
 		if mapped {
-			f.target, ok = parseAddress(strings.TrimSpace(target))
+			f.target, ok = egress.ParseAddress(strings.TrimSpace(target))
 		}
 		switch {
-		case !ok || f.port == 0 || f.target.port == 0:
+		case !ok || f.port == 0 || f.target.Port == 0:
 			return nil, fmt.Errorf("sandbox.ports has %q: write 5432 or 5432=db.internal:5432", entry)
 		case f.port < firstHighPort:
 			return nil, fmt.Errorf("sandbox.ports has %q, but a sandbox cannot listen below 1024: write %d=%s", entry, 8000+f.port, f.target)

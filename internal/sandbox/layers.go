@@ -10,14 +10,15 @@ import (
 )
 
 // walkDownloads visits what is shared of the caches under root. It follows no link.
-func (t toolchains) walkDownloads(root string, visit func(path string, entry fs.DirEntry, how ecosystem.Sharing) error) error {
+// warmed is as in Toolchain.Share.
+func (t toolchains) walkDownloads(root, warmed string, visit func(path string, entry fs.DirEntry, how ecosystem.Sharing) error) error {
 	return fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == "." || !entry.IsDir() && !entry.Type().IsRegular() {
 			return err
 		}
 		how := ecosystem.Unshared
 		for _, tool := range t.all {
-			how = cmp.Or(how, tool.Share(root, path, entry.IsDir()))
+			how = cmp.Or(how, tool.Share(warmed, path, entry.IsDir()))
 		}
 		if how != ecosystem.Unshared {
 			err = visit(path, entry, how)
@@ -32,7 +33,7 @@ func (t toolchains) walkDownloads(root string, visit func(path string, entry fs.
 // lendDownloads fills a box's caches with links into the repository's, which
 // the box sees at sharedSeenAs and cannot write.
 func (t toolchains) lendDownloads(shared, sharedSeenAs, private string) error {
-	return t.walkDownloads(shared, func(path string, _ fs.DirEntry, how ecosystem.Sharing) error {
+	return t.walkDownloads(shared, "", func(path string, _ fs.DirEntry, how ecosystem.Sharing) error {
 		target := filepath.Join(private, path)
 		switch how {
 		case ecosystem.Descend:
@@ -52,7 +53,7 @@ func (t toolchains) lendDownloads(shared, sharedSeenAs, private string) error {
 // keepDownloads moves what a warming box fetched into the repository's caches.
 // Each entry arrives by one rename, so no box ever sees half of one.
 func (t toolchains) keepDownloads(private, shared string) error {
-	return t.walkDownloads(private, func(path string, entry fs.DirEntry, how ecosystem.Sharing) error {
+	return t.walkDownloads(private, private, func(path string, entry fs.DirEntry, how ecosystem.Sharing) error {
 		from, to := filepath.Join(private, path), filepath.Join(shared, path)
 		if how == ecosystem.Descend {
 			return os.MkdirAll(to, 0o700)

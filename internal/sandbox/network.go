@@ -21,6 +21,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/sandbox/egress"
 )
 
 const (
@@ -34,7 +35,7 @@ var errLocalAddress = errors.New("the address is the worker's own")
 // network decides where a Host's boxes may connect, and makes their connections.
 type network struct {
 	setting  string
-	hosts    []hostRule // the package sources, and Options.Hosts
+	hosts    []egress.Pattern // the package sources, and Options.Hosts
 	forwards []forward
 	locators []ecosystem.Locator
 	// proxyFor returns the proxy that the worker itself must use, if any.
@@ -60,13 +61,13 @@ func newNetwork(opts Options, tools toolchains) (*network, error) {
 	}
 	for _, source := range tools.Sources {
 		if a, ok := addressOf(source); ok {
-			hosts = append(hosts, hostRule{address: a})
+			hosts = append(hosts, egress.Pattern{Address: a})
 		}
 	}
 	for _, rule := range hosts {
 		// Programs never ask a proxy for loopback, so such a host is passed in as a port.
-		if rule.isLoopback() && rule.port >= firstHighPort && !hasPort(forwards, rule.port) {
-			forwards = append(forwards, forward{port: rule.port, target: rule.address, source: true})
+		if isLoopback(rule.Address) && rule.Port >= firstHighPort && !hasPort(forwards, rule.Port) {
+			forwards = append(forwards, forward{port: rule.Port, target: rule.Address, source: true})
 		}
 	}
 	n := &network{
@@ -93,15 +94,15 @@ func (n *network) newRoute(check func(string, string, syscall.RawConn) error) ro
 }
 
 // routeTo returns false for a destination that the worker's settings do not allow.
-func (n *network) routeTo(ctx context.Context, scheme string, to address, userAgent string) (route, bool) {
-	named := slices.ContainsFunc(n.hosts, func(r hostRule) bool { return !r.subdomains && r.matches(to) })
+func (n *network) routeTo(ctx context.Context, scheme string, to egress.Address, userAgent string) (route, bool) {
+	named := slices.ContainsFunc(n.hosts, func(r egress.Pattern) bool { return !r.Wildcard && r.Matches(to) })
 	if named || n.isSource(ctx, to, userAgent) {
 		return n.open, true
 	}
-	if n.setting != NetworkOn && !slices.ContainsFunc(n.hosts, func(r hostRule) bool { return r.matches(to) }) {
+	if n.setting != NetworkOn && !slices.ContainsFunc(n.hosts, func(r egress.Pattern) bool { return r.Matches(to) }) {
 		return route{}, false
 	}
-	if ip, err := netip.ParseAddr(to.host); err == nil && isLocal(ip) {
+	if ip, err := netip.ParseAddr(to.Host); err == nil && isLocal(ip) {
 		return route{}, false
 	}
 	if proxy, _ := n.proxyFor(&url.URL{Scheme: scheme, Host: to.String()}); proxy != nil {
@@ -111,7 +112,7 @@ func (n *network) routeTo(ctx context.Context, scheme string, to address, userAg
 }
 
 // isSource asks the toolchains that have package sources which no setting names.
-func (n *network) isSource(ctx context.Context, to address, userAgent string) bool {
+func (n *network) isSource(ctx context.Context, to egress.Address, userAgent string) bool {
 	client := &http.Client{Transport: n.open.transport, Timeout: dialTimeout}
 	asked := func(u *url.URL) bool {
 		a, ok := addressOf(u)
@@ -121,7 +122,7 @@ func (n *network) isSource(ctx context.Context, to address, userAgent string) bo
 }
 
 // tunnel connects to an address, through the worker's own proxy if it has one.
-func (n *network) tunnel(ctx context.Context, way route, to address) (net.Conn, error) {
+func (n *network) tunnel(ctx context.Context, way route, to egress.Address) (net.Conn, error) {
 	proxy, err := n.proxyFor(&url.URL{Scheme: "https", Host: to.String()})
 	if err != nil {
 		return nil, err
@@ -135,7 +136,7 @@ func (n *network) tunnel(ctx context.Context, way route, to address) (net.Conn, 
 		return nil, err
 	}
 	if proxy.Scheme == "https" {
-		conn = tls.Client(conn, &tls.Config{ServerName: via.host})
+		conn = tls.Client(conn, &tls.Config{ServerName: via.Host})
 	}
 	if err := askForTunnel(conn, proxy.User, to); err != nil {
 		conn.Close()
@@ -144,7 +145,7 @@ func (n *network) tunnel(ctx context.Context, way route, to address) (net.Conn, 
 	return conn, nil
 }
 
-func askForTunnel(conn net.Conn, user *url.Userinfo, to address) error {
+func askForTunnel(conn net.Conn, user *url.Userinfo, to egress.Address) error {
 	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: to.String()}, Host: to.String(), Header: http.Header{}}
 	if user != nil {
 		password, _ := user.Password()
@@ -185,7 +186,7 @@ func (n *network) forwardOnHost() error {
 }
 
 // serveForward joins each connection to the target, for as long as the context that it then gets lasts.
-func (n *network) serveForward(listener net.Listener, target address, lifetime func() context.Context) {
+func (n *network) serveForward(listener net.Listener, target egress.Address, lifetime func() context.Context) {
 	var joined sync.WaitGroup
 	defer joined.Wait()
 	listener = netutil.LimitListener(listener, maxConnections)

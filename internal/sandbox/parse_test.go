@@ -10,6 +10,7 @@ import (
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/golang"
+	"example.com/mm/internal/sandbox/egress"
 	"example.com/mm/internal/testing/testkit"
 )
 
@@ -24,8 +25,8 @@ func TestHostRulesMatchWholeLabels(t *testing.T) {
 		for host, want := range map[string][2]bool{
 			domain: {true, false}, extra + "." + domain: {false, true}, extra + domain: {}, domain + "." + extra + "x": {},
 		} {
-			to := address{host, 443}
-			if got := [2]bool{rules[0].matches(to), rules[1].matches(to)}; got != want {
+			to := egress.Address{Host: host, Port: 443}
+			if got := [2]bool{rules[1].Matches(to), rules[3].Matches(to)}; got != want {
 				t.Fatalf("%s: got %v, want %v", host, got, want)
 			}
 		}
@@ -37,12 +38,12 @@ func FuzzParseAddress(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		a, ok := parseAddress(text)
+		a, ok := egress.ParseAddress(text)
 		if !ok {
 			return
 		}
-		a.port = max(a.port, 1)
-		if again, ok := parseAddress(a.String()); !ok || again != a || strings.ContainsAny(a.host, " \r\n/@%") {
+		a.Port = max(a.Port, 1)
+		if again, ok := egress.ParseAddress(a.String()); !ok || again != a || strings.ContainsAny(a.Host, " \r\n/@%") {
 			t.Fatalf("%q gave %v, then %v", text, a, again)
 		}
 	})

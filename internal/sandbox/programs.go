@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // showPrograms shows the tools in a folder of the PATH. People put their projects and their own scripts
@@ -16,7 +17,8 @@ func (v *view) showPrograms(dir string) {
 	if !filepath.IsAbs(dir) {
 		return
 	}
-	whole := v.showInstallation(dir)
+	whole, resolved := v.showInstallation(dir), realPath(dir)
+	showLibraries := sync.OnceFunc(func() { v.showLibraries(resolved) })
 	entries, _ := os.ReadDir(dir) // the PATH may name folders that are not there
 	for _, entry := range entries {
 		if whole && entry.Type() != fs.ModeSymlink {
@@ -33,9 +35,9 @@ func (v *view) showPrograms(dir string) {
 		if project, _, ok := strings.Cut(target, "/node_modules/"); ok { // npm's own link and the packages beside it
 			v.showToolchain(filepath.Join(project, "node_modules"))
 		}
-		if !whole && target == realPath(dir)+"/"+entry.Name() && isCompiled(target) {
+		if !whole && target == resolved+"/"+entry.Name() && isCompiled(target) {
 			v.show(name)
-			v.showLibraries(dir)
+			showLibraries()
 		} else if v.showInstallation(filepath.Dir(target)) || isCompiled(target) {
 			v.show(name)
 		}
@@ -55,7 +57,7 @@ func isCompiled(path string) bool {
 
 // showLibraries shows what the programs in ~/.local/bin load. That folder's share holds every application's data.
 func (v *view) showLibraries(dir string) {
-	if parent := filepath.Dir(realPath(dir)); parent == filepath.Join(v.home, ".local") {
+	if parent := filepath.Dir(dir); parent == filepath.Join(v.home, ".local") {
 		v.showBeside(parent, libraries)
 	}
 }

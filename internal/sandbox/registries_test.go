@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"example.com/mm/internal/sandbox/egress"
 	"example.com/mm/internal/testing/testkit"
 )
 
@@ -47,7 +48,7 @@ func TestNpm(t *testing.T) {
 	t.Setenv("npm_config_userconfig", dir+"/npmrc")
 
 	h := openHost(t, Options{Mode: ModeBubblewrap, CacheDir: t.TempDir()})
-	_, allowed := h.network.routeTo(t.Context(), "https", address{"scoped.test", 443}, "")
+	_, allowed := h.network.routeTo(t.Context(), "https", egress.Address{Host: "scoped.test", Port: 443}, "")
 	equal(t, allowed, true)
 	spec := newSpec(t, h, testkit.Files{"package.json": `{"name":"app","scripts":{"postinstall":"exit 1"}}`})
 	b := startBox(t, h, spec)

@@ -32,6 +32,9 @@ const (
 	ModeNone       = "none"
 )
 
+// Modes lists them.
+var Modes = []string{ModeAuto, ModeBubblewrap, ModeLandlock, ModeNone}
+
 // The values of Options.Network.
 const (
 	NetworkOff  = "off"
@@ -48,39 +51,39 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 var errClosed = errors.New("the sandbox is closed")
 
-// Options are the worker's settings. No job or repository may choose them.
+// Options are the worker's settings, as its file has them under `sandbox`. No job or repository may choose them.
 type Options struct {
 	// Mode is "auto" (the default: bubblewrap, else landlock, else
 	// ErrUnavailable), "bubblewrap", "landlock" or "none".
-	Mode string
+	Mode string `yaml:"mode"`
 	// Network is "off", "deps" (the default) or "on".
-	Network string
+	Network string `yaml:"network"`
 	// Hosts may be reached besides the package sources: "example.com" (ports 80
 	// and 443), "*.example.com" or "example.com:8443".
-	Hosts []string
+	Hosts []string `yaml:"hosts"`
 	// PassEnv names variables of the worker that commands get.
-	PassEnv []string
+	PassEnv []string `yaml:"passEnv"`
 	// ReadOnly lists more files and folders that commands may read.
-	ReadOnly []string
+	ReadOnly []string `yaml:"readOnly"`
 	// Ports are TCP ports passed in: "5432" (the host's loopback) or "5432=db.internal:5432".
-	Ports []string
+	Ports []string `yaml:"ports"`
 	// MemoryMB bounds a box's memory; 0 means half of the machine's.
-	MemoryMB int
+	MemoryMB int `yaml:"memoryMB"`
 	// Processes bounds the number of a box's processes; 0 means 1024.
-	Processes int
+	Processes int `yaml:"processes"`
 	// CacheDir is the sandbox's own folder. Several processes may share it.
-	CacheDir string
+	CacheDir string `yaml:"-"`
 	// Hide lists files and folders that are never visible, even under a mounted folder.
-	Hide []string
+	Hide []string `yaml:"-"`
 	// PrivateModule says whether a Go module that matches the worker's GOPRIVATE
 	// may be fetched, and with which extra environment for git. The fetch runs
 	// outside the sandbox. Nil refuses them all.
-	PrivateModule func(ctx context.Context, modulePath string) (gitEnv []string, err error)
+	PrivateModule func(ctx context.Context, modulePath string) (gitEnv []string, err error) `yaml:"-"`
 }
 
 // Validate names the first setting that is wrong. It does not look at CacheDir.
 func (o Options) Validate() error {
-	if !slices.Contains([]string{"", ModeAuto, ModeBubblewrap, ModeLandlock, ModeNone}, o.Mode) {
+	if !slices.Contains(Modes, cmp.Or(o.Mode, ModeAuto)) {
 		return fmt.Errorf("sandbox.mode is %q: use auto, bubblewrap, landlock or none", o.Mode)
 	}
 	if !slices.Contains([]string{"", NetworkOff, NetworkDeps, NetworkOn}, o.Network) {

@@ -95,14 +95,14 @@ func builds(in ecosystem.Folders) gocache.Cache {
 }
 
 // Share implements ecosystem.Toolchain.
-func (t *Toolchain) Share(root, path string, isDir bool) ecosystem.Sharing {
+func (t *Toolchain) Share(warmed, path string, isDir bool) ecosystem.Sharing {
 	in := func(dir string) bool { return strings.HasPrefix(path+"/", moduleDir+dir+"/") }
 	download := in("/cache/download")
 	switch {
 	case !in(""), !download && in("/cache") && path != moduleDir+"/cache":
 	case isDir && (download || !strings.Contains(filepath.Base(path), "@")):
 		return ecosystem.Descend
-	case isDir && !halfExtracted(root, path):
+	case isDir && (warmed == "" || !halfExtracted(warmed, path)):
 		return ecosystem.Link // one version of one module
 	case in("/cache/download/sumdb"):
 		return ecosystem.Clone
