@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -48,7 +49,7 @@ func (b BatchRepo) Key() string {
 // Locator says where a spec's repositories are.
 type Locator struct {
 	// GitHub is the server of those written as owner/name; empty means https://github.com.
-	GitHub string
+	GitHub, Server string
 	// Local is given a job on a path or a file:// URL, and returns what a worker should be told.
 	Local func(queue.Spec) (BatchRepo, error)
 }
@@ -82,7 +83,7 @@ func (l Locator) Find(entry, dir string, job queue.Spec) (BatchRepo, error) {
 	case strings.ContainsFunc(entry, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'`, r) }):
 		return BatchRepo{}, errors.New("this is not one repository; give each an entry of its own, with no quotes, commas or other columns")
 	case ownerName.MatchString(name):
-		server := strings.TrimRight(l.GitHub, "/")
+		server := strings.TrimRight(cmp.Or(l.Server, l.GitHub), "/")
 		if server == "" {
 			server = "https://github.com"
 		}

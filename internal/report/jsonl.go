@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
+	"slices"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/phrase"
 )
 
 // JSONL returns transcript.jsonl: the log, an entry a line.
@@ -36,8 +37,6 @@ func withoutEcho(event *agentloop.Event) *agentloop.Event {
 	return event
 }
 
-var stringLiteral = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
 // Masked returns a copy of a log with mask applied to each of its texts. That
 // comes before any rendering, whose escapes would hide a secret's shape.
 func Masked(log []joblog.Entry, mask func(string) string) ([]joblog.Entry, error) {
@@ -46,16 +45,8 @@ func Masked(log []joblog.Entry, mask func(string) string) ([]joblog.Entry, error
 		return nil, err
 	}
 	masked := make([]joblog.Entry, len(log))
-	decoder := json.NewDecoder(bytes.NewReader(stringLiteral.ReplaceAllFunc(lines, func(quoted []byte) []byte {
-		var text string
-		_ = json.Unmarshal(quoted, &text) // the encoder wrote it
-		if safe := mask(text); safe != text {
-			quoted, _ = json.Marshal(safe)
-		}
-		return quoted
-	})))
-	for i := range masked {
-		if err := decoder.Decode(&masked[i]); err != nil {
+	for i, line := range slices.Collect(bytes.Lines(lines)) {
+		if err := json.Unmarshal(phrase.MapStrings(line, mask), &masked[i]); err != nil {
 			return nil, fmt.Errorf("mask entry %d of the transcript: %w", i+1, err)
 		}
 	}

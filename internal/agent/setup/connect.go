@@ -13,5 +13,11 @@ func Connect(ctx context.Context, settings config.Worker, model config.Model, jo
 	if model.Window > 0 {
 		job.Context.Window = min(cmp.Or(job.Context.Window, model.Window), model.Window)
 	}
-	return agentloop.Connect(ctx, settings.Endpoint(model, job.Model))
+	return agentloop.Connect(ctx, Endpoint(settings, model, job.Model))
+}
+
+// Endpoint is how the agent reaches a model. The suggested name is used if the
+// model has none of its own and the server lists it.
+func Endpoint(settings config.Worker, model config.Model, suggested string) agentloop.Endpoint {
+	return settings.Endpoint(model, suggested)
 }

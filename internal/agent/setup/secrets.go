@@ -19,6 +19,10 @@ func Secrets(settings config.Worker, env map[string]string) *safetext.Redactor {
 	for _, name := range settings.Sandbox.PassEnv {
 		secrets.AddVariable(name, os.Getenv(name))
 	}
+	return withVariables(secrets, env)
+}
+
+func withVariables(secrets *safetext.Redactor, env map[string]string) *safetext.Redactor {
 	for name, value := range env {
 		secrets.AddVariable(name, value)
 	}
@@ -27,10 +31,7 @@ func Secrets(settings config.Worker, env map[string]string) *safetext.Redactor {
 
 // Shown returns what was submitted as it may be printed or served, with its secrets masked. The stored spec keeps them, for a retry.
 func Shown(spec queue.Spec) queue.Spec {
-	secrets := safetext.NewRedactor()
-	for name, value := range OwnEnv(spec) {
-		secrets.AddVariable(name, value)
-	}
+	secrets := withVariables(safetext.NewRedactor(), OwnEnv(spec))
 	for _, text := range []*string{&spec.Request, &spec.Background, &spec.Title, &spec.Config, &spec.Run, &spec.If} {
 		*text = secrets.Redact(*text)
 	}

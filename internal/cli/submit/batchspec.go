@@ -11,6 +11,7 @@ import (
 	"example.com/mm/gitops"
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/source/jobspec"
 	"example.com/mm/queue"
 )
 
@@ -26,7 +27,7 @@ func (p *program) withSpec(cmd *cobra.Command, file string, run func(*client, co
 		if !embedded && !strings.HasPrefix(typed, "file://") && spec.Deliver != queue.DeliverPR {
 			return config.BatchRepo{}, fmt.Errorf("a fleet's workers cannot see %s; give a URL, set deliver: pr to use its origin, or write it as file:// if they share this disk", typed)
 		}
-		_, err := new(jobFlags).locate(cmd.Context(), &spec, env, embedded)
+		_, err := jobspec.Options{Env: env, Embedded: embedded}.Locate(cmd.Context(), &spec)
 		if err != nil && embedded && !isRepository(cmd.Context(), typed) {
 			return config.BatchRepo{Repo: typed}, nil // its job will fail and say why, and the rest go on
 		}

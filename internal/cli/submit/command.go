@@ -118,7 +118,8 @@ func (p *program) submit(cmd *cobra.Command, flags *jobFlags, args []string) err
 			return err
 		}
 	}
-	spec, opts, err := flags.build(cmd.Context(), env, p.place.Embedded(env))
+	flags.Env, flags.Embedded = env, p.place.Embedded(env)
+	pack, err := flags.Build(cmd.Context(), &flags.spec)
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,9 @@ func (p *program) submit(cmd *cobra.Command, flags *jobFlags, args []string) err
 		return err
 	}
 	defer c.close()
-	return c.start(queue.Job{Spec: spec}, func() (queue.Job, error) { return c.queue.Submit(cmd.Context(), spec, opts) })
+	return c.start(queue.Job{Spec: flags.spec}, func() (queue.Job, error) {
+		return c.queue.Submit(cmd.Context(), flags.spec, queue.SubmitOptions{Key: flags.key, Pack: pack})
+	})
 }
 
 // textArgument returns an argument, or standard input if it is "-".
