@@ -33,7 +33,7 @@ type Batch struct {
 
 // Org picks repositories from an organisation.
 type Org struct {
-	// Name is a name on GitHub, or the organisation's address.
+	// Name is a name on the first forge, or the organisation's address.
 	Name     string `json:"name"`
 	Topic    string `json:"topic,omitempty"`
 	Language string `json:"language,omitempty"`
@@ -380,7 +380,7 @@ func (r *batchReader) org(source repoSource) *Org {
 	}
 	_, badPattern := path.Match(org.Pattern, "")
 	for _, rule := range []rule{
-		{"repos.org", orgName.MatchString(org.Name), "a name on GitHub, or an address such as https://git.example.com/acme"},
+		{"repos.org", orgName.MatchString(org.Name), "an organisation's name, or an address such as https://git.example.com/acme"},
 		{"repos.topic", org.Topic != "" && !strings.ContainsAny(org.Topic, ", "), "one topic"},
 		{"repos.language", org.Language != "" && !strings.Contains(org.Language, ","), "one language"},
 		{"repos.pattern", org.Pattern != "" && badPattern == nil && !strings.Contains(org.Pattern, "/"), `a pattern over a repository's name without its owner, such as "svc-*"`},

@@ -26,10 +26,8 @@ type Env struct {
 // HTTPToken names the secret that guards the dashboard and its API.
 const HTTPToken = "MM_HTTP_TOKEN"
 
-// secretNames are the variables that hold secrets, apart from the keys of named models.
-var secretNames = []string{
-	"OPENAI_API_KEY", "GEMINI_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", appKey, "GITEA_TOKEN", "MM_WEBHOOK_SECRET", HTTPToken, "NATS_PASSWORD",
-}
+// secretNames are the variables that hold secrets, apart from the keys of named models. RegisterForge adds to them.
+var secretNames = []string{"OPENAI_API_KEY", "GEMINI_API_KEY", "MM_WEBHOOK_SECRET", HTTPToken, "NATS_PASSWORD"}
 
 // LoadEnv reads the environment. An empty envFile means none. A .env in the
 // current folder is never read: it may be a stranger's.
@@ -105,25 +103,20 @@ func (e *Env) Secret(names ...string) (string, error) {
 	return "", nil
 }
 
-func secretFrom(source func(string) string, name string) (string, error) {
-	path := strings.TrimSpace(source(name + "_FILE"))
-	if path == "" && name == appKey {
-		return tidyPEM(source(name)), nil
+func secretFrom(source func(string) string, name string) (_ string, err error) {
+	text, path := source(name), strings.TrimSpace(source(name+"_FILE"))
+	if path != "" {
+		if text, err = ReadFile(path); err != nil {
+			return "", fmt.Errorf("%s_FILE: %w", name, err)
+		}
 	}
-	if path == "" {
-		return strings.TrimSpace(source(name)), nil
-	}
-	text, err := ReadFile(path)
-	if err != nil {
-		return "", fmt.Errorf("%s_FILE: %w", name, err)
-	}
-	if name == appKey {
+	if strings.HasSuffix(name, "_PRIVATE_KEY") {
 		return tidyPEM(text), nil
 	}
-	if text = strings.TrimSpace(text); strings.ContainsAny(text, "\r\n") {
+	if path != "" && strings.ContainsAny(strings.TrimSpace(text), "\r\n") {
 		return "", fmt.Errorf("%s_FILE: %s has several lines; leave only the secret in it", name, path)
 	}
-	return text, nil
+	return strings.TrimSpace(text), nil
 }
 
 func (e *Env) hasSecret(name string) bool { return e.Get(name) != "" || e.Get(name+"_FILE") != "" }

@@ -1,30 +1,52 @@
 package config
 
 import (
-	"regexp"
-	"strings"
-	"time"
+	"cmp"
+
+	"go.yaml.in/yaml/v3"
 
 	"example.com/mm/internal/store/kv"
 )
 
-// appKey is the one secret that has several lines.
-const appKey = "GITHUB_APP_PRIVATE_KEY"
-
-// RepoServer is where a repository that is written as owner/name is; "" means the usual place.
-func (e *Env) RepoServer() string { return e.Get("GITHUB_SERVER_URL") }
-
-// Paces are how fast the fleet may write to each kind of forge.
-type Paces struct {
-	GitHub kv.Pace `yaml:"github"`
-	Gitea  kv.Pace `yaml:"gitea"`
+// Forge is what the settings need to know of one kind of forge. forge.Kind describes the fields.
+type Forge struct {
+	Key, ServerVar, Public string
+	Secrets                []string
+	Pace                   kv.Pace
 }
 
-var defaultPaces = Paces{GitHub: kv.Pace{Gap: time.Second, PerHour: 500}}
+var forges []Forge
 
-// ByKind has them under the names that a forge.Site gives.
+// RegisterForge gives a forge its key under pace, and has its secrets guarded. Call it from an init function.
+func RegisterForge(forge Forge) {
+	forges = append(forges, forge)
+	secretNames = append(secretNames, forge.Secrets...)
+}
+
+// RepoServer is where a repository that is written as owner/name is: on the first forge.
+func (e *Env) RepoServer() string {
+	if len(forges) == 0 {
+		return ""
+	}
+	return cmp.Or(e.Get(forges[0].ServerVar), forges[0].Public)
+}
+
+// Paces are how fast the fleet may write to each kind of forge. In YAML, each forge's Key is a field.
+type Paces struct{ written map[string]yaml.Node }
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (p *Paces) UnmarshalYAML(node *yaml.Node) error { return node.Decode(&p.written) }
+
+// ByKind lays what was written over each forge's own pace.
 func (p Paces) ByKind() map[string]kv.Pace {
-	return map[string]kv.Pace{"github": p.GitHub, "gitea": p.Gitea}
+	paces := map[string]kv.Pace{}
+	for _, forge := range forges {
+		if node, ok := p.written[forge.Key]; ok {
+			_ = node.Decode(&forge.Pace) // its values were checked when the file was read
+		}
+		paces[forge.Key] = forge.Pace
+	}
+	return paces
 }
 
 func (p Paces) valid() bool {
@@ -34,21 +56,4 @@ func (p Paces) valid() bool {
 		}
 	}
 	return true
-}
-
-var (
-	pemBlock = regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----)(.*?)(-----END [A-Z ]*PRIVATE KEY-----)`)
-	// escapedBreak has any number of backslashes, since each layer of quoting may double them.
-	escapedBreak = regexp.MustCompile(`\\+[rn]`)
-)
-
-// tidyPEM gives a pasted key its lines back, whether they became escapes or
-// spaces, and drops what stands around it. The redactor goes by those lines too.
-func tidyPEM(text string) string {
-	parts := pemBlock.FindStringSubmatch(text)
-	if parts == nil {
-		return strings.TrimSpace(text)
-	}
-	lines := strings.Fields(escapedBreak.ReplaceAllString(parts[2], " "))
-	return parts[1] + "\n" + strings.Join(lines, "\n") + "\n" + parts[3]
 }

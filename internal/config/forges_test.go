@@ -15,6 +15,8 @@ import (
 	"example.com/mm/internal/testing/testkit"
 )
 
+const appKey = "GITHUB_APP_PRIVATE_KEY"
+
 func onGitHub(env *Env) forge.Config {
 	return forge.New(forge.Env{Get: env.Get, Secret: env.Secret, Secrets: env.Secrets}, github.Kind)
 }

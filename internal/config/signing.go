@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -38,4 +39,21 @@ func (w *Worker) guardSigningKey(file string) (err error) {
 		w.Env.Secrets.Add(tidyPEM(text))
 	}
 	return nil
+}
+
+var (
+	pemBlock = regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----)(.*?)(-----END [A-Z ]*PRIVATE KEY-----)`)
+	// escapedBreak has any number of backslashes, since each layer of quoting may double them.
+	escapedBreak = regexp.MustCompile(`\\+[rn]`)
+)
+
+// tidyPEM gives a pasted key its lines back, whether they became escapes or
+// spaces, and drops what stands around it. The redactor goes by those lines too.
+func tidyPEM(text string) string {
+	parts := pemBlock.FindStringSubmatch(text)
+	if parts == nil {
+		return strings.TrimSpace(text)
+	}
+	lines := strings.Fields(escapedBreak.ReplaceAllString(parts[2], " "))
+	return parts[1] + "\n" + strings.Join(lines, "\n") + "\n" + parts[3]
 }

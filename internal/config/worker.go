@@ -26,7 +26,7 @@ type Worker struct {
 	Models map[string]Model `yaml:"models"`
 	// DefaultModel serves the jobs that name none.
 	DefaultModel string `yaml:"defaultModel"`
-	// AllowRepos are the patterns of the repositories that a standing worker takes.
+	// AllowRepos are the patterns of the repositories that mm-worker takes.
 	AllowRepos  []string      `yaml:"allowRepos"`
 	Concurrency int           `yaml:"concurrency"`
 	Lease       time.Duration `yaml:"lease"`
@@ -113,8 +113,7 @@ func LoadWorker(env *Env, path string) (Worker, error) {
 	w := Worker{
 		Env: env, Models: map[string]Model{}, Concurrency: 1, Lease: 30 * time.Second,
 		Sandbox: Sandbox{Mode: "auto", Network: "deps"}, Limits: Limits{ChangeMB: 50, TranscriptMB: 64, Attempts: 3},
-		Drain: 20 * time.Second, CacheMB: 20_000, Pace: defaultPaces,
-		Triggers: defaultTriggers,
+		Drain: 20 * time.Second, CacheMB: 20_000, Triggers: defaultTriggers,
 	}
 	file := cmp.Or(path, filepath.Join(env.Home, "worker.yaml"))
 	text, err := ReadFile(file)

@@ -71,7 +71,7 @@ const noBreakSpace = "\u00a0"
 // slips are what commonly breaks YAML, and what the parser's errors do not name.
 var slips = []struct {
 	line *regexp.Regexp
-	mend string
+	fix  string
 }{
 	{regexp.MustCompile("^```"), "is a code fence; remove it"},
 	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "is indented with a tab; use spaces"},
@@ -84,7 +84,7 @@ func (d document) likelyCause() string {
 	for i, line := range d.source {
 		for _, slip := range slips {
 			if slip.line.MatchString(line) {
-				return fmt.Sprintf("; line %d %s", i+1, slip.mend)
+				return fmt.Sprintf("; line %d %s", i+1, slip.fix)
 			}
 		}
 	}
@@ -234,6 +234,11 @@ func (d document) field(name *yaml.Node, t reflect.Type, parent string) (reflect
 
 func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
+	if t == reflect.TypeFor[Paces]() {
+		for _, forge := range forges {
+			fields[forge.Key] = reflect.StructField{Type: reflect.TypeOf(forge.Pace)}
+		}
+	}
 	for field := range t.Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
 			fields[name] = field

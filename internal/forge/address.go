@@ -81,7 +81,7 @@ func (s *Server) onPort(remote *url.URL) bool {
 
 func (s *Server) isAt(host string) bool {
 	host = strings.ToLower(host)
-	return host == s.Web.Hostname() || slices.Contains(s.Aliases, host)
+	return host == s.Web.Hostname() || s.Host(host) == s.Web.Hostname()
 }
 
 // serves returns the repository at an address, if it is one of this forge's.

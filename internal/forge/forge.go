@@ -18,6 +18,18 @@ import (
 
 // Kind is what the package of a forge exports.
 type Kind struct {
+	// Name is for messages. In lower case, it is the forge's key under the worker's setting pace.
+	Name string
+	// Public, if set, is the address of the forge's own hosted service, and Aliases are other names of that host.
+	Public  string
+	Aliases []string
+	// ServerVar names the setting with the address of the server's front page.
+	ServerVar string
+	// Secrets name the variables that are masked, and kept from jobs. Only one that ends in _PRIVATE_KEY may have several lines.
+	Secrets []string
+	// Gap is the least time between two writes, and PerHour the most writes in an hour, unless the worker sets others. 0 is no limit.
+	Gap     time.Duration
+	PerHour int
 	// Server reads the forge's settings, and makes no request. It returns nil if they name no server.
 	Server  func(Env) (*Server, error)
 	Webhook Webhook
@@ -40,10 +52,9 @@ type Env struct {
 
 // Server is one configured forge.
 type Server struct {
-	Name     string
+	// Kind is set by New.
+	Kind
 	Web, API *url.URL
-	// Aliases are other names of Web's host.
-	Aliases []string
 	// Nested is set if an owner's path may have several parts, as in group/subgroup.
 	Nested bool
 	// OwnerPages, if set, is a folder under which an owner's pages are shown too.
@@ -55,6 +66,14 @@ type Server struct {
 	// URLVar, TokenVar and AddressVars name the settings of API, of Token and of both addresses.
 	// Advice is a sentence on how to replace credentials that were refused.
 	URLVar, TokenVar, AddressVars, Advice string
+}
+
+// Host returns the public service's host for one of its aliases, and any other host as it is.
+func (k Kind) Host(host string) string {
+	if slices.Contains(k.Aliases, host) {
+		return strings.TrimPrefix(k.Public, "https://")
+	}
+	return host
 }
 
 func (s *Server) id() Site { return Site{Kind: strings.ToLower(s.Name), Host: s.Web.Host} }
@@ -93,6 +112,7 @@ func New(env Env, kinds ...Kind) Config {
 			break
 		}
 		if s != nil {
+			s.Kind = kind
 			c.Servers = append(c.Servers, s)
 		}
 	}

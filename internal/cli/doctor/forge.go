@@ -12,6 +12,7 @@ import (
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/forge/forges"
 )
 
 func (d *doctor) forge(ctx context.Context, report func(...Finding)) {
@@ -65,7 +66,7 @@ func (d *doctor) fetchAndPush(ctx context.Context, forgeObjects bool) []Finding 
 	}
 	remote, err := d.remote()
 	if err != nil {
-		return failed(err, "Give --repo a URL, a path, or owner/name for GitHub.")
+		return failed(err, "Give --repo a URL, a path, or owner/name for "+forges.Kinds[0].Name+".")
 	}
 	dir, err := scratch(d.settings.Env.Cache)
 	if err != nil {

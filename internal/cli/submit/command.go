@@ -11,6 +11,7 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/forge/forges"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
@@ -27,10 +28,10 @@ Exit codes:
   1  failed or cancelled          4  needs review
   2  wrong call; nothing queued   5  queue out of reach, or wait interrupted`
 
-const examples = `  # A new branch in the repository that you are in
+var examples = `  # A new branch in the repository that you are in
   mm-submit "fix the failing test"
 
-  # A pull request, with GITHUB_TOKEN set or gh logged in
+  # A pull request, with ` + forges.Kinds[0].Settings[0] + ` set
   mm-submit --repo acme/api --check "go vet ./..." "add a /healthz route"
 
   # A question, which changes nothing

@@ -3,6 +3,7 @@ package submit
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -14,9 +15,9 @@ import (
 	"example.com/mm/queue"
 )
 
-const aboutEvent = `Does what one event of GitHub or Gitea asks, with no server.
+const aboutEvent = `Handles one event from a forge, with no server.
 
-FILE holds the event's JSON, as $GITHUB_EVENT_PATH does in a workflow. A label on
+FILE holds the event's JSON, which the forge gives to a CI workflow. A label on
 an issue, or /mm on one of mm's pull requests, starts a job if it is from someone
 with write access. The job runs here, and a comment on the forge follows it.
 The exit code is the last job's, or 0 if there was none.`
@@ -25,9 +26,9 @@ func (p *program) event() *cobra.Command {
 	return &cobra.Command{
 		Use: "event FILE", Short: "Run the job that a label or a /mm comment asks for", Long: aboutEvent,
 		Example: `  mm-submit event "$GITHUB_EVENT_PATH"`,
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New(`name the event's file, as in: mm-submit event "$GITHUB_EVENT_PATH"`)
+				return errors.New("name the event's file, as in: " + strings.TrimSpace(cmd.Example))
 			}
 			return nil
 		},

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/forge/forges"
 	"example.com/mm/internal/source/jobspec"
 	"example.com/mm/queue"
 )
@@ -20,7 +21,7 @@ type jobFlags struct {
 func (f *jobFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.spec.Repo, "repo", ".", "the `REPO`: a URL, a local path, or owner/name on GitHub")
+	flags.StringVar(&f.spec.Repo, "repo", ".", "the `REPO`: a URL, a local path, or owner/name on "+forges.Kinds[0].Name)
 	flags.StringVar(&f.spec.Branch, "branch", "", "the `BRANCH` to start from (default the repository's HEAD)")
 	flags.StringVar(&f.spec.Head, "head", "", "the `BRANCH` to publish on (default mm/<slug>-<job id>)")
 	flags.StringVar((*string)(&f.spec.Deliver), "deliver", "", "the `KIND` of delivery: pr, branch, push or none (default pr on a configured forge, else branch)")

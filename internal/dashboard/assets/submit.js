@@ -18,7 +18,7 @@ export async function submitPage({ root }) {
     location.hash = jobAddress((await post("jobs", { ...typed, checks, key })).id);
   };
   const element = form("Submit", send,
-    field("Repository", repo, "A URL, owner/name on GitHub, or an absolute path on the worker's machine."),
+    field("Repository", repo, "A URL, owner/name on the default forge, or an absolute path on the worker's machine."),
     field("Request", h("textarea", { name: "request", rows: "7", placeholder: "Fix the failing test" })),
     h("div", "pair",
       field("Start from the branch", line("branch", "the repository's HEAD")),

@@ -10,6 +10,7 @@ import (
 
 // Kind is Gitea, as forge.New takes it.
 var Kind = forge.Kind{
+	Name: "Gitea", ServerVar: "GITEA_URL", Secrets: []string{"GITEA_TOKEN"},
 	Server: newServer, Webhook: webhook{}, Folders: []string{".forgejo", ".gitea"},
 	Settings: []string{"GITEA_URL and GITEA_TOKEN"},
 }
@@ -24,7 +25,7 @@ func newServer(env forge.Env) (*forge.Server, error) {
 		return nil, err
 	}
 	return &forge.Server{
-		Name: "Gitea", Web: web, API: web, Driver: driver{}, OwnerPages: "/orgs/",
+		Web: web, API: web, Driver: driver{}, OwnerPages: "/orgs/",
 		Token:  func(context.Context) (string, error) { return env.Secret("GITEA_TOKEN") },
 		URLVar: "GITEA_URL", TokenVar: "GITEA_TOKEN", AddressVars: "GITEA_URL",
 		Advice: "Set GITEA_TOKEN to a new token with the scope write:repository, from " + web.String() + "/user/settings/applications.",

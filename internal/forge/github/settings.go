@@ -13,15 +13,20 @@ import (
 	"example.com/mm/internal/forge"
 )
 
+const public, serverVar = "https://github.com", "GITHUB_SERVER_URL"
+
 // Kind is GitHub, as forge.New takes it.
 var Kind = forge.Kind{
+	Name: "GitHub", Public: public, Aliases: []string{"ssh.github.com", "www.github.com"},
+	ServerVar: serverVar, Secrets: []string{"GITHUB_TOKEN", "GH_TOKEN", appKey},
+	Gap: time.Second, PerHour: 500, // GitHub's secondary limits
 	Server: newServer, Webhook: Webhook{}, Folders: []string{".github"},
 	Settings: []string{"GITHUB_TOKEN", "GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY_FILE"},
 }
 
 func newServer(env forge.Env) (*forge.Server, error) {
-	named := env.Get("GITHUB_SERVER_URL")
-	web, err := forge.ParseAddress("GITHUB_SERVER_URL", cmp.Or(named, "https://github.com"))
+	named := env.Get(serverVar)
+	web, err := forge.ParseAddress(serverVar, cmp.Or(named, public))
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +36,7 @@ func newServer(env forge.Env) (*forge.Server, error) {
 	}
 	d := new(driver)
 	s := &forge.Server{
-		Name: "GitHub", Web: web, API: api, Driver: d, OwnerPages: "/orgs/",
+		Web: web, API: api, Driver: d, OwnerPages: "/orgs/",
 		URLVar: "GITHUB_API_URL", TokenVar: "GITHUB_TOKEN", AddressVars: "GITHUB_SERVER_URL and GITHUB_API_URL",
 		Advice: "Set GITHUB_TOKEN to a new token that may write contents and pull requests.",
 	}
@@ -40,9 +45,6 @@ func newServer(env forge.Env) (*forge.Server, error) {
 		s.Web = &url.URL{Scheme: api.Scheme, Host: api.Host}
 	}
 	s.Token = tokenFrom(env, s.Web.Host)
-	if s.Web.Hostname() == "github.com" {
-		s.Aliases = []string{"ssh.github.com", "www.github.com"}
-	}
 	if cmp.Or(env.Get("GITHUB_APP_ID"), env.Get(appKey), env.Get(appKey+"_FILE")) != "" {
 		d.app = newApp(s, env)
 		s.App = d.app
