@@ -19,7 +19,7 @@ import (
 // AddSandboxFlag gives a program and its subcommands --sandbox.
 func AddSandboxFlag(root *cobra.Command, mode *string, usage string) {
 	root.PersistentFlags().StringVar(mode, "sandbox", "", usage+": auto, bubblewrap, landlock or none (default auto)")
-	cobra.CheckErr(root.RegisterFlagCompletionFunc("sandbox", cobra.FixedCompletions(config.SandboxModes, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("sandbox", cobra.FixedCompletions(sandbox.Modes, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // LocalWorker returns the worker by which a command runs jobs itself. Where no

@@ -44,13 +44,13 @@ func TestAppKeyAsPeopleSaveIt(t *testing.T) {
 	for name, files := range cases {
 		w, err := LoadWorker(loadEnv(t, vars{"GITHUB_SERVER_URL": server.URL, "GITHUB_APP_ID": app.ID}, files), "")
 		testkit.Must(t, err)
-		if name != "PKCS#8" && !w.Env.Secrets.Holds([]byte(strings.Split(app.Key, "\n")[3])) {
+		if line := strings.Split(app.Key, "\n")[3]; name != "PKCS#8" && w.Env.Secrets.RedactOwn(line) == line {
 			t.Errorf("%.40q: a line of the key is not redacted", name)
 		}
 		if files["app.pem"] != "" && !slices.Contains(w.Private, filepath.Join(w.Env.Home, "app.pem")) {
 			t.Errorf("%s: the key's file is not hidden", name)
 		}
-		if _, token, err := onGitHub(w.Env).Credential(t.Context(), repo.URL); !w.Env.Secrets.Holds([]byte(token)) {
+		if _, token, err := onGitHub(w.Env).Credential(t.Context(), repo.URL); w.Env.Secrets.RedactOwn(token) == token {
 			t.Errorf("%.40q: got %q, %v", name, token, err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/sandbox/egress"
 	"example.com/mm/lsp"
 	"example.com/mm/queue"
@@ -64,17 +65,8 @@ type Identity struct {
 	SigningFormat string `yaml:"signingFormat"`
 }
 
-// Sandbox is what a job's commands may reach. docs/sandbox.md has each key.
-type Sandbox struct {
-	Mode      string   `yaml:"mode"`
-	Network   string   `yaml:"network"`
-	Hosts     []string `yaml:"hosts"`
-	PassEnv   []string `yaml:"passEnv"`
-	ReadOnly  []string `yaml:"readOnly"`
-	Ports     []string `yaml:"ports"`
-	MemoryMB  int      `yaml:"memoryMB"`
-	Processes int      `yaml:"processes"`
-}
+// Sandbox is what a job's commands may reach.
+type Sandbox = sandbox.Options
 
 // Limits cap what any job config asks for. Zero means no cap.
 type Limits struct {
@@ -172,9 +164,6 @@ func jobsAlone(key string) string {
 	return ""
 }
 
-// SandboxModes are the values of Sandbox.Mode.
-var SandboxModes = []string{"auto", "bubblewrap", "landlock", "none"}
-
 func (w *Worker) check() (key, want string) {
 	w.Sandbox.Mode, w.Sandbox.Network = fold(w.Sandbox.Mode), fold(w.Sandbox.Network)
 	for i, pool := range w.Pools {
@@ -193,7 +182,7 @@ func (w *Worker) check() (key, want string) {
 		{"git", (w.Git.Name == "") == (w.Git.Email == ""), "both a name and an email"},
 		{"git.signingFormat", slices.Contains([]string{"", "ssh", "gpg"}, w.Git.SigningFormat), "ssh or gpg"},
 		{"git.signingFormat", w.Git.SigningFormat == "" || w.Git.SigningKey != "", "left out, or given with a signingKey"},
-		{"sandbox.mode", slices.Contains(SandboxModes, w.Sandbox.Mode), oneOf(SandboxModes)},
+		{"sandbox.mode", slices.Contains(sandbox.Modes, w.Sandbox.Mode), oneOf(sandbox.Modes)},
 		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
 		{"fetchHosts", egress.Check(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},
 		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},

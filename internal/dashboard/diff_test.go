@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/mm/internal/testing/testkit"
+	"example.com/mm/internal/text/patch"
 )
 
 // patchOf has real git write the patch between two sets of files, as the worker has it do.
@@ -28,16 +29,16 @@ func patchOf(t *testing.T, before, after testkit.Files) string {
 }
 
 // wholeLines reads every part, and joins the rows of each long line.
-func wholeLines(t *testing.T, patch string) (rows []diffRow) {
+func wholeLines(t *testing.T, diff string) (rows []patch.Line) {
 	for from := 0; ; {
-		part := partOf(patch, from, "")
+		part := partOf(diff, from, "")
 		for _, row := range part.Rows {
 			if row.Continues {
 				rows[len(rows)-1].Text += row.Text
 			} else {
-				rows = append(rows, row)
+				rows = append(rows, row.Line)
 			}
-			if row.Kind != rowFile && len(row.Text) > rowBytes {
+			if row.Kind != patch.File && len(row.Text) > rowBytes {
 				t.Fatalf("a row has %d bytes", len(row.Text))
 			}
 		}
@@ -75,15 +76,15 @@ func TestRowsAreTheFilesOwnLines(t *testing.T) {
 		for _, name := range names {
 			before[name], after[name] = versions(random, name)
 		}
-		patch := patchOf(t, before, after)
+		diff := patchOf(t, before, after)
 		var file string
 		var old, now, seen []string
-		for _, row := range wholeLines(t, patch) {
-			if row.Kind == rowFile {
+		for _, row := range wholeLines(t, diff) {
+			if row.Kind == patch.File {
 				file, seen = row.Text, append(seen, row.Text)
 				old, now = strings.Split(before[file], "\n"), strings.Split(after[file], "\n")
 			}
-			hasOld, hasNew := row.Kind == rowContext || row.Kind == rowDeleted, row.Kind == rowContext || row.Kind == rowAdded
+			hasOld, hasNew := row.Kind == patch.Context || row.Kind == patch.Deleted, row.Kind == patch.Context || row.Kind == patch.Added
 			if hasOld != (row.Old > 0) || hasNew != (row.New > 0) || hasOld && old[row.Old-1] != row.Text || hasNew && now[row.New-1] != row.Text {
 				t.Fatalf("seed %d: %q does not have the row %+.80v", seed, file, row)
 			}
@@ -92,16 +93,16 @@ func TestRowsAreTheFilesOwnLines(t *testing.T) {
 			t.Fatalf("seed %d: the files are %q", seed, seen)
 		}
 		name := names[seed]
-		if rows := partOf(patch, 0, asJSONHasIt(name)).Rows; len(rows) == 0 || rows[0].Text != name {
+		if rows := partOf(diff, 0, asJSONHasIt(name)).Rows; len(rows) == 0 || rows[0].Text != name {
 			t.Errorf("seed %d: the part for %q is not that file's", seed, name)
 		}
 	}
 }
 
 func TestRenamesAndBinaryFiles(t *testing.T) {
-	patch := patchOf(t, testkit.Files{"old name": "same\n", "gone": "x\n"}, testkit.Files{"né": "same\n", "image": "\x00\x01", "empty": ""})
+	diff := patchOf(t, testkit.Files{"old name": "same\n", "gone": "x\n"}, testkit.Files{"né": "same\n", "image": "\x00\x01", "empty": ""})
 	var got []string
-	for _, row := range wholeLines(t, patch) {
+	for _, row := range wholeLines(t, diff) {
 		got = append(got, string(row.Kind)+" "+row.Text)
 	}
 	want := []string{
@@ -113,7 +114,7 @@ func TestRenamesAndBinaryFiles(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("the rows are %q", got)
 	}
-	if rows := partOf(patch, 0, "old name").Rows; len(rows) != 2 || rows[0].Text != "né" {
+	if rows := partOf(diff, 0, "old name").Rows; len(rows) != 2 || rows[0].Text != "né" {
 		t.Errorf("the part for the old name is %+v", rows)
 	}
 }
@@ -122,8 +123,8 @@ func FuzzRows(f *testing.F) {
 	f.Add("diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1,2 @@ f\n-x\n+y\n \n\\ No newline at end of file\n")
 	f.Add("diff --git \"a/\\303\" b/b\nrename from \"\\303\"\nrename to \n\ndiff --git \nGIT binary patch\nliteral 0\n")
 	f.Add("@@ -99999999999999999999 +1\n+" + strings.Repeat("\x80", 2*rowBytes))
-	f.Fuzz(func(t *testing.T, patch string) {
-		if got, want := wholeLines(t, patch), slices.Collect(rowsOf(patch)); !slices.Equal(got, want) {
+	f.Fuzz(func(t *testing.T, diff string) {
+		if got, want := wholeLines(t, diff), slices.Collect(patch.Lines(diff)); !slices.Equal(got, want) {
 			t.Errorf("in parts, the rows are %+v, and at once %+v", got, want)
 		}
 	})

@@ -35,7 +35,7 @@ func TestWorkersThatStartTogetherMakeOneToken(t *testing.T) {
 	}
 	testkit.Must(t, group.Wait())
 	for _, secret := range made {
-		if statusWith(token, secret) != http.StatusOK || !env.Secrets.Holds([]byte(secret)) {
+		if statusWith(token, secret) != http.StatusOK || env.Secrets.RedactOwn(secret) == secret {
 			t.Fatalf("%q of %q is not the token, or not redacted", secret, made)
 		}
 	}

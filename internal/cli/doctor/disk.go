@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"example.com/mm/internal/disk"
+	"example.com/mm/internal/cache"
+	"example.com/mm/internal/disk/space"
 )
 
 const (
@@ -18,21 +19,21 @@ const (
 
 func (d *doctor) disk(ctx context.Context, report func(...Finding)) {
 	report(d.within(ctx, quick, "disk", func(ctx context.Context) []Finding {
-		cache := d.settings.Env.Cache
-		if err := tryWriting(cache); disk.Full(err) {
+		folder := d.settings.Env.Cache
+		if err := tryWriting(folder); space.Full(err) {
 			return one(broken("disk", "the disk is full: "+err.Error(), roomMend))
 		} else if err != nil {
 			return one(broken("disk", "the cache cannot be written: "+err.Error(), cacheMend))
 		}
-		free, err := disk.Free(cache)
+		free, err := space.Free(folder)
 		if err != nil {
 			return one(broken("disk", err.Error(), cacheMend))
 		}
-		used, err := disk.Size(ctx, cache)
+		used, err := cache.Size(ctx, folder)
 		if err != nil {
 			return one(note("disk", "the cache could not be measured", "Lower cacheMB, or put MM_CACHE on a faster disk."))
 		}
-		return one(judgeRoom(cache, free, used, int64(d.settings.CacheMB)<<20))
+		return one(judgeRoom(folder, free, used, int64(d.settings.CacheMB)<<20))
 	})...)
 }
 
@@ -41,8 +42,8 @@ const (
 	cacheMend = "Set MM_CACHE to a folder that the worker's user may write."
 )
 
-func judgeRoom(cache string, free, used, limit int64) Finding {
-	detail := fmt.Sprintf("%s free for %s, which holds %s", size(free), cache, size(used))
+func judgeRoom(folder string, free, used, limit int64) Finding {
+	detail := fmt.Sprintf("%s free for %s, which holds %s", size(free), folder, size(used))
 	switch {
 	case free < tooLittle:
 		return broken("disk", "only "+detail, roomMend)
@@ -64,8 +65,8 @@ func size(bytes int64) string {
 }
 
 // tryWriting syncs, since a network disk or a quota may object only then.
-func tryWriting(cache string) error {
-	dir, err := scratch(cache)
+func tryWriting(folder string) error {
+	dir, err := scratch(folder)
 	if err != nil {
 		return err
 	}
@@ -79,9 +80,9 @@ func tryWriting(cache string) error {
 }
 
 // scratch makes a folder on the disk that jobs work on.
-func scratch(cache string) (string, error) {
-	if err := os.MkdirAll(cache, 0o700); err != nil {
+func scratch(folder string) (string, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return "", err
 	}
-	return os.MkdirTemp(cache, "doctor-")
+	return os.MkdirTemp(folder, "doctor-")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/sandbox"
 )
 
 // load reads the settings. Where they are wrong it falls back on the defaults,
@@ -26,7 +27,7 @@ func (d *doctor) load() (findings []Finding) {
 			"Correct the file or variable named; docs/configuration.md lists each key. Until then, the doctor goes by the defaults and the environment."))
 		d.settings, _ = config.LoadWorker(env, os.DevNull) // a fault of the environment's was reported just now, or will be next time
 	}
-	if d.Sandbox != "" && !slices.Contains(config.SandboxModes, d.Sandbox) {
+	if d.Sandbox != "" && !slices.Contains(sandbox.Modes, d.Sandbox) {
 		return append(findings, broken("settings", "there is no sandbox mode "+d.Sandbox, "Give --sandbox one of auto, bubblewrap, landlock and none."))
 	}
 	d.settings.Sandbox.Mode = cmp.Or(d.Sandbox, d.settings.Sandbox.Mode)

@@ -52,11 +52,11 @@ func TestAppTokensAreRenewedAndRedactedForADay(t *testing.T) {
 	for i, later := range []time.Duration{0, 55 * time.Minute, 48 * time.Hour} {
 		s.App.(*app).now = func() time.Time { return time.Now().Add(later) }
 		token, err := s.App.Token(t.Context(), forge.Path{Owner: "acme", Name: "api"})
-		if all := installed.Tokens(); len(all) != i+1 || token != all[i] || !secrets.Holds([]byte(token)) {
+		if all := installed.Tokens(); len(all) != i+1 || token != all[i] || secrets.RedactOwn(token) == token {
 			t.Fatalf("after %s: got %q (%v) of %q, want a new one, redacted", later, token, err, all)
 		}
 	}
-	if secrets.Holds([]byte(installed.Tokens()[0])) {
+	if first := installed.Tokens()[0]; secrets.RedactOwn(first) != first {
 		t.Error("a token of two days ago is kept")
 	}
 }

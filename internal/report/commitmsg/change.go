@@ -1,12 +1,13 @@
 package commitmsg
 
 import (
-	"bytes"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/patch"
 )
 
 // declaration finds the name that a line of Go, Python, Rust or JavaScript declares.
@@ -60,25 +61,30 @@ func and(words []string) string {
 }
 
 // touched returns the declarations of a file that the patch changes, and whether all are new.
-func touched(patch []byte, file string) (names []string, added bool) {
-	_, section, _ := bytes.Cut(patch, []byte("\n+++ b/"+file+"\n"))
-	section, _, _ = bytes.Cut(section, []byte("\ndiff --git "))
+func touched(diff []byte, file string) (names []string, added bool) {
 	// A hunk's header names the declaration before its first line, so the
 	// context that follows may enter another.
-	current, old := "", map[string]bool{}
-	for line := range strings.Lines(string(section)) {
-		sign, text := line[0], line[1:]
-		if sign == '@' {
-			_, text, _ = strings.Cut(line, " @@ ")
+	current, old, inFile := "", map[string]bool{}, false
+	for line := range patch.Lines(string(diff)) {
+		if line.Kind == patch.File {
+			inFile = line.Text == file
+		}
+		if !inFile || line.Kind == patch.File || line.Kind == patch.Note {
+			continue
+		}
+		text := line.Text
+		if line.Kind == patch.Hunk {
+			_, text, _ = strings.Cut(text, " @@ ")
 			current = ""
 		}
 		if m := declaration.FindStringSubmatch(text); m != nil {
 			current = m[1]
-			old[current] = old[current] || sign != '+'
+			old[current] = old[current] || line.Kind != patch.Added
 		} else if text != "" && !strings.ContainsAny(text[:1], " \t\r\n})") {
 			current = ""
 		}
-		if (sign == '+' || sign == '-') && current != "" && strings.TrimSpace(text) != "" && !slices.Contains(names, current) {
+		changed := line.Kind == patch.Added || line.Kind == patch.Deleted
+		if changed && current != "" && strings.TrimSpace(text) != "" && !slices.Contains(names, current) {
 			names = append(names, current)
 		}
 		if strings.TrimSpace(text) == "}" && text[0] == '}' {
