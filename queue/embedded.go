@@ -35,6 +35,8 @@ type embedded struct {
 	broken error          // why this process could not serve
 	closed bool
 	failed error // why the server that this process runs takes no writes
+	// unwatch ends the watch over server.
+	unwatch func()
 }
 
 // address is the content of the file by which the serving process is found.
@@ -115,6 +117,8 @@ func (e *embedded) serve() (err error) {
 	if err := e.full(); err != nil {
 		return err
 	}
+	serving, unwatch := context.WithCancel(context.Background())
+	e.unwatch = unwatch
 	token := rand.Text()
 	e.server, err = server.NewServer(&server.Options{
 		Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: token,
@@ -133,12 +137,13 @@ func (e *embedded) serve() (err error) {
 	if err != nil {
 		return err
 	}
-	go e.watch(e.server)
+	go e.watch(serving, e.server)
 	return os.WriteFile(e.addressFile(), data, 0o600)
 }
 
 func (e *embedded) stop() {
 	if e.server != nil {
+		e.unwatch()
 		os.Remove(e.addressFile())
 		e.server.Shutdown()
 		e.server.WaitForShutdown()

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"example.com/mm/internal/disk/space"
+	"example.com/mm/internal/store/streams"
 )
 
 const (
@@ -21,13 +23,13 @@ const (
 
 // watch stops a server whose store has failed, as soon as the disk has room: after one
 // failed write, a stream takes no other until it is opened again. The next dial starts a new server.
-func (e *embedded) watch(running *server.Server) {
-	for serving := true; serving; {
-		time.Sleep(checkPeriod)
+func (e *embedded) watch(serving context.Context, running *server.Server) {
+	for streams.Pause(serving, checkPeriod) == nil {
 		e.mu.Lock()
-		if serving = e.server == running; serving {
+		if e.server == running {
 			full := e.full()
-			if e.failed = cmp.Or(full, e.failed, writeError(running)); e.failed != nil && full == nil {
+			e.failed = cmp.Or(full, e.failed, writeError(running))
+			if e.failed != nil && full == nil {
 				e.stop()
 			}
 		}
