@@ -8,11 +8,12 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"example.com/mm/internal/store/kv"
 	"example.com/mm/queue"
 )
 
-// storedMessage is a line of a file in testdata/stored, which holds every message
-// of a queue as one format's mm wrote it. Those files are never edited.
+// storedMessage is a line of a file in testdata/stored, which holds the messages
+// of a queue as one format's mm wrote them. Those files are never edited.
 type storedMessage struct {
 	Subject string          `json:"subject"`
 	Header  nats.Header     `json:"header,omitempty"`
@@ -24,7 +25,7 @@ func (j *journey) restore(_ bool, args []string) {
 	ctx, url := j.t.Context(), j.ts.Getenv("NATS_URL")
 	q, err := queue.Open(ctx, queue.Options{URL: url})
 	j.ts.Check(err)
-	q.Close()
+	defer q.Close()
 	conn, err := nats.Connect(url)
 	j.ts.Check(err)
 	defer conn.Close()
@@ -39,4 +40,7 @@ func (j *journey) restore(_ bool, args []string) {
 		_, err := js.PublishMsg(ctx, &nats.Msg{Subject: msg.Subject, Header: msg.Header, Data: append(msg.Bytes, msg.JSON...)})
 		j.ts.Check(err)
 	}
+	// Once the file is months old, a worker would begin by deleting the triggers' records. This takes its turn at that.
+	_, err = kv.Of(q).Turn(ctx, "forget-threads", 0)
+	j.ts.Check(err)
 }

@@ -30,7 +30,7 @@ func (j *journey) repoName() string {
 //	join                        get write access
 //	open TITLE BODY             an issue
 //	label N LABEL...
-//	say N TEXT
+//	say N TEXT                  on GitHub, "<FILE" stands for its text
 //	review N TEXT FILE COMMENT  only on Gitea, as are the next two
 //	unlabel N LABEL
 //	fail BRANCH CHECK TEXT      report a failed check
@@ -77,7 +77,11 @@ func (j *journey) onGitHub(user, verb string, args []string) {
 		event = issue.Payload(user, "labeled", map[string]any{"label": map[string]any{"name": args[1]}})
 	case "say":
 		issue := repo.Issue(j.number(args[0]))
-		comment := map[string]any{"id": issue.Say(user, args[1]), "body": args[1], "created_at": time.Now()}
+		text := args[1]
+		if file, ok := strings.CutPrefix(text, "<"); ok {
+			text = strings.TrimSuffix(j.ts.ReadFile(file), "\n")
+		}
+		comment := map[string]any{"id": issue.Say(user, text), "body": text, "created_at": time.Now()}
 		event = issue.Payload(user, "created", map[string]any{"comment": comment})
 	default:
 		j.ts.Fatalf("nobody can %s on the GitHub test server", verb)
