@@ -8,7 +8,7 @@ export GITHUB_WEBHOOK_EXAMPLES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@
 export KEDA_CRD ?= $(wildcard $(CURDIR)/.tools/keda.sh_scaledobjects.yaml)
 export ACP_NODE_MODULES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules)
 
-.PHONY: help build install dist demo test race chaos deploy-check bench lint cross check
+.PHONY: help build install dist demo test race-packages race chaos deploy-check bench lint cross check
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile
@@ -33,8 +33,16 @@ demo: build ## Fix a failing test in a sample repository; DEMO='-scripted'
 test: ## Run the tests; those whose real component is missing skip
 	go test -vet=off -timeout 20m ./...
 
-race: ## Run the concurrent packages' tests under the race detector
-	go test -race ./queue/... ./agentloop/... ./worker ./internal/store/kv ./internal/source/batch ./internal/source/schedule ./internal/source/trigger
+RACE_PACKAGES := ./queue/... ./agentloop/... ./internal/store/... ./internal/source/... ./worker/...
+# Journeys of a serving worker: several jobs at once, a drain, outages, a batch, a schedule and triggers.
+RACE_JOURNEYS := batch-org drain labels outage poison pools schedule takes-what-it-can
+race check: export MM_RACE_JOURNEYS := $(RACE_JOURNEYS)
+
+race-packages:
+	go test -vet=off -race $(RACE_PACKAGES)
+
+race: race-packages ## Run the concurrent packages' tests and the worker's journeys under the race detector
+	go test -vet=off ./internal/dev/journey -run "Journeys/^($$(echo $(RACE_JOURNEYS) | tr ' ' '|'))$$"
 
 SEED ?= 1
 JOBS ?= 500
@@ -61,4 +69,5 @@ lint: ## Check types, style, go.mod and the scripts
 cross: ## Check that the programs build for macOS
 	GOOS=darwin GOARCH=arm64 go build ./cmd/...
 
-check: lint test ## All that CI runs
+check: lint race-packages ## All that CI runs: each test once, and those of `race` under the detector
+	go test -vet=off -timeout 20m $$(go list ./... | grep -vxF "$$(go list $(RACE_PACKAGES))")

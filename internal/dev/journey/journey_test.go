@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -72,6 +73,8 @@ var commands = map[string]func(*journey, bool, []string){
 type journey struct {
 	ts *testscript.TestScript
 	t  *testing.T
+	// bin holds its programs.
+	bin string
 
 	acme organisation
 
@@ -96,21 +99,33 @@ func buildAndRun(m *testing.M) (code int) {
 		return 1
 	}
 	defer os.RemoveAll(bin)
-	if out, err := exec.Command("go", "build", "-o", bin, "../../../cmd/...", "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
-		fmt.Printf("building the programs: %v\n%s", err, out)
+	if err := build("-o", bin, "../../../cmd/...", "github.com/nats-io/nats-server/v2"); err != nil {
+		fmt.Println(err)
 		return 1
 	}
 	return m.Run()
+}
+
+func build(args ...string) error {
+	if out, err := exec.Command("go", append([]string{"build"}, args...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("building the programs: %w\n%s", err, out)
+	}
+	return nil
 }
 
 func TestJourneys(t *testing.T) {
 	testkit.Need(t, "bwrap")
 	files, err := filepath.Glob("testdata/journeys/*.txtar")
 	testkit.Must(t, err)
+	for _, name := range racing {
+		if !slices.Contains(files, "testdata/journeys/"+name+".txtar") {
+			t.Errorf("MM_RACE_JOURNEYS names %q, which is no journey", name)
+		}
+	}
 	for _, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			t.Parallel()
-			j := &journey{t: t, background: map[string]*process{}}
+			j := &journey{t: t, bin: bin, background: map[string]*process{}}
 			cmds := map[string]func(*testscript.TestScript, bool, []string){}
 			for name, command := range commands {
 				cmds[name] = func(ts *testscript.TestScript, neg bool, args []string) {
@@ -134,12 +149,17 @@ func (inline) Verbose() bool                             { return testing.Verbos
 
 // setUp gives the script a home of its own, and the toolchain settings of whoever runs the tests.
 func (j *journey) setUp(env *testscript.Env) error {
+	if slices.Contains(racing, filepath.Base(j.t.Name())) {
+		if err := j.watchForRaces(env); err != nil {
+			return err
+		}
+	}
 	home := filepath.Join(env.WorkDir, "home")
 	testkit.Write(j.t, home, testkit.Files{".gitconfig": "[user]\nname = Sam Roe\nemail = sam@example.com\n[init]\ndefaultBranch = main\n"})
 	env.Setenv("HOME", home)
 	env.Setenv("MM_HOME", filepath.Join(home, "mm"))
 	env.Setenv("MM_CACHE", filepath.Join(testkit.CacheDir(j.t), "journeys"))
-	env.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	env.Setenv("PATH", j.bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	settings, err := goSettings()
 	for name, value := range settings {

@@ -39,7 +39,7 @@ func (j *journey) launch(args []string) *process {
 	if file, ok := strings.CutPrefix(args[len(args)-1], "<"); ok {
 		stdin, args = strings.NewReader(j.ts.ReadFile(file)), args[:len(args)-1]
 	}
-	p.cmd = exec.Command(filepath.Join(bin, args[0]), args[1:]...)
+	p.cmd = exec.Command(filepath.Join(j.bin, args[0]), args[1:]...)
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdin = j.ts.MkAbs("."), j.environ(), stdin
 	for path, stream := range map[string]*io.Writer{p.stdout: &p.cmd.Stdout, p.stderr: &p.cmd.Stderr} {
 		file, err := os.Create(path)

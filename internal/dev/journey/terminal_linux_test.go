@@ -21,7 +21,7 @@ func init() {
 }
 
 func (j *journey) reply(_ bool, args []string) {
-	cmd := exec.Command(filepath.Join(bin, args[2]), args[3:]...)
+	cmd := exec.Command(filepath.Join(j.bin, args[2]), args[3:]...)
 	cmd.Dir, cmd.Env = j.ts.MkAbs("."), j.environ()
 	terminal, err := pty.Start(cmd)
 	j.ts.Check(err)
@@ -44,7 +44,7 @@ func (j *journey) foreground(_ bool, args []string) {
 	output, err := os.Create(filepath.Join(j.t.TempDir(), "output"))
 	j.ts.Check(err)
 	defer output.Close()
-	cmd := exec.CommandContext(j.t.Context(), filepath.Join(bin, args[1]), args[2:]...)
+	cmd := exec.CommandContext(j.t.Context(), filepath.Join(j.bin, args[1]), args[2:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = j.ts.MkAbs("."), j.environ(), output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	j.ts.Check(cmd.Start())

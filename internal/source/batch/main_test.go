@@ -1,0 +1,9 @@
+package batch
+
+import (
+	"testing"
+
+	"example.com/mm/internal/testing/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.MainWithoutLeaks(m) }
