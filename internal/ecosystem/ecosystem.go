@@ -17,42 +17,17 @@ type Ecosystem interface {
 	Find(context.Context, *Machine) (Toolchain, error)
 }
 
-// Traits are what holds for an ecosystem in every repository. Any may be empty.
-type Traits struct {
-	// Manifests are the names of the files that describe a project or pin its dependencies.
-	Manifests []string
-	// Pins are the names of the files that decide what Toolchain.Warm downloads.
-	Pins []string
-	// Cache is its own folder in Machine.CacheDir, which may be evicted.
-	Cache string
-	// Vendor is the name of the folders that hold copies of dependencies.
-	Vendor string
-	// Settings matches the paths of files that steer a check just by being there.
-	Settings *regexp.Regexp
-	// Builds matches a user's check that only builds.
-	Builds *regexp.Regexp
-	// Programs and Variables are those of the worker's that can change how a check ends.
-	Programs, Variables []string
-	// StandIns are the programs that mm takes the place of on a check's PATH. Run
-	// by such a name, it runs the real one and saves a report in the testrun.Session.
-	StandIns []string
-	// Assignments are shell assignments that come before every check.
-	Assignments string
-	// Ran returns the test that a line of a check's output shows to have run, or "".
-	// It is for a runner that leaves no testrun.Report.
-	Ran func(line string) string
-}
-
-// Projects are one ecosystem's projects in one tree. They may also be Reporting or Scripted.
+// Projects are one ecosystem's projects in one tree. They may also be Reporting, Scripted, Parsed or Covering.
+// The Projects that their methods take are the same ecosystem's, in another tree.
 type Projects interface {
 	// Checks returns the default checks. It goes by the base too, so that removing a manifest removes no check.
-	Checks(base *Tree) []Check
+	Checks(base Projects) []Check
 	// Dependencies maps the libraries that the projects ask for to a manifest that does.
 	Dependencies() map[string]string
 	// NamesTests reports whether there may be tests that a run reports by name.
 	NamesTests() bool
 	// Weakened lists how a later tree's manifests and dependencies ask less than these do.
-	Weakened(result *Tree, changed []string) []Weakening
+	Weakened(result Projects, changed []string) []Weakening
 }
 
 // Reporting are Projects whose tests leave a testrun.Report.
@@ -96,6 +71,18 @@ type Check struct {
 	Installs bool
 	// Default marks one that the gate found by itself.
 	Default bool
+	// PerTest marks a default one of Reporting projects.
+	PerTest bool
+}
+
+// Those returns the projects or toolchains that are also a T.
+func Those[T, E any](all []E) (found []T) {
+	for _, one := range all {
+		if able, ok := any(one).(T); ok {
+			found = append(found, able)
+		}
+	}
+	return found
 }
 
 var plainWord = regexp.MustCompile(`^[\w./-]+$`)

@@ -36,6 +36,9 @@ func Ignored(name string) bool {
 	})
 }
 
+// Within reports whether a file lies in a folder, at any depth.
+func Within(dir, name string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
+
 // Named returns the paths of the files with this name, at any depth, that are not Ignored.
 func (t *Tree) Named(name string) (paths []string) {
 	for _, file := range t.Files {

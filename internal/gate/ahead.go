@@ -24,7 +24,7 @@ type step struct {
 // Begin starts to judge a tree in the background. If Judge is next given that
 // tree, the outcome stands, good or bad, so a flaky test gets no extra try.
 // Otherwise it is thrown away. Begin does nothing where the checks could meet
-// the agent's commands, or might cost much more than its own `go test ./...`.
+// the agent's commands, or might cost much more than its own run of the tests.
 func (g *Gate) Begin(ctx context.Context, tree string) {
 	if c := g.Config; c.Checks != nil || len(c.Setup)+len(c.Require) > 0 || !g.Sandbox.Isolated() {
 		return

@@ -27,7 +27,7 @@ func configured(commands []string, required bool) []check {
 	var checks []check
 	for _, command := range commands {
 		command = strings.TrimSpace(command)
-		c := check{ID: "check " + command, Command: command, Script: command, Required: required, Builds: known.OnlyBuilds(command)}
+		c := check{ID: "check " + command, Command: command, Script: command, Required: required, Builds: known.Builds().MatchString(command)}
 		if required {
 			c.ID = "required " + command
 		}
@@ -39,8 +39,9 @@ func configured(commands []string, required bool) []check {
 }
 
 func defaultChecks(t, base *tree) (checks []check) {
-	for _, p := range t.projects {
-		for _, c := range p.Checks(base.Tree) {
+	for i, p := range t.projects {
+		for _, c := range p.Checks(base.projects[i]) {
+			_, c.PerTest = p.(ecosystem.Reporting)
 			c.ID, c.Script, c.Default = cmp.Or(c.ID, c.Command), cmp.Or(c.Script, c.Command), true
 			checks = append(checks, c)
 		}

@@ -21,8 +21,8 @@ func (t *trial) weighDependencies() {
 			t.find(dependencyAdded, name, "This dependency was added in "+is[name]+".")
 		}
 	}
-	for _, p := range t.base.projects {
-		for _, w := range p.Weakened(t.result.Tree, changed) {
+	for i, p := range t.base.projects {
+		for _, w := range p.Weakened(t.result.projects[i], changed) {
 			if w.OfCheck {
 				t.find(checkWeakened, w.Subject, w.Detail)
 			} else {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mm/gitops"
+	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
 )
@@ -30,13 +30,13 @@ func (t *trial) sumUp() {
 	if len(t.now.testing()) > 0 {
 		t.evidence.Tests = t.sumUpTests()
 	}
-	outsideGo := slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return o.Default && !strings.HasPrefix(o.ID, "go ") })
-	if outsideGo || len(t.now.Outcomes) > 0 && t.evidence.Tests == nil && !t.now.unbuilt() ||
-		slices.ContainsFunc(t.changes, func(c gitops.Change) bool { return t.roleOf(c) == otherTest }) {
-		t.note("Tests outside Go were compared with the base check by check, not test by test, and their changed files are flagged.")
+	unreported := t.evidence.Tests == nil && len(t.now.Outcomes) > 0 && !t.now.unbuilt()
+	wholeChecks := slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return o.Default && !o.PerTest })
+	if unreported || wholeChecks || len(t.changed(otherTest)) > 0 {
+		t.note("Some tests were compared with the base commit check by check, not test by test. Changes to their files are listed as findings.")
 	}
-	if t.evidence.Tests == nil && len(t.result.tests) > 0 && len(t.now.Outcomes) > 0 && !t.now.unbuilt() {
-		t.note("No check ran the Go tests through the go on the PATH, so they were compared by their code alone.")
+	if unreported && len(t.result.declared) > 0 {
+		t.note("No check reported a result for each " + t.result.declared[0].Language + " test, so only the tests' code was compared.")
 	}
 }
 
@@ -107,22 +107,6 @@ func (t *trial) names(ids []testID) []string {
 	return names
 }
 
-// linters are known by the files that configure them.
-var linters = []struct {
-	name   string
-	config *regexp.Regexp
-}{
-	{"golangci-lint", regexp.MustCompile(`^\.golangci\.(ya?ml|toml|json)$`)},
-	{"staticcheck", regexp.MustCompile(`^staticcheck\.conf$`)},
-	{"revive", regexp.MustCompile(`^\.?revive\.toml$`)},
-	{"clippy", regexp.MustCompile(`^\.?clippy\.toml$`)},
-	{"eslint", regexp.MustCompile(`^(\.eslintrc(\.\w+)?|eslint\.config\.\w+)$`)},
-	{"biome", regexp.MustCompile(`^biome\.jsonc?$`)},
-	{"prettier", regexp.MustCompile(`^(\.prettierrc(\.\w+)?|prettier\.config\.\w+)$`)},
-	{"ruff", regexp.MustCompile(`^\.?ruff\.toml$`)},
-	{"pre-commit", regexp.MustCompile(`^\.pre-commit-config\.yaml$`)},
-}
-
 func (t *trial) lintersNotRun() []string {
 	var ran []string
 	for _, c := range t.checks {
@@ -131,13 +115,17 @@ func (t *trial) lintersNotRun() []string {
 	for _, lines := range readCookbook(t.result, t.checks) {
 		ran = append(ran, lines...)
 	}
+	atRoots := slices.DeleteFunc(slices.Clone(t.result.Files), func(name string) bool {
+		return path.Dir(name) != "." && !t.result.folder(path.Dir(name)).IsRoot
+	})
 	var names []string
-	for _, linter := range linters {
-		configured := slices.ContainsFunc(t.result.Files, func(name string) bool {
-			return (path.Dir(name) == "." || t.result.golang.Module(path.Dir(name)) != nil) && linter.config.MatchString(path.Base(name))
-		})
-		if configured && !strings.Contains(strings.Join(ran, "\n"), linter.name) {
-			names = append(names, linter.name)
+	for _, language := range known.Traits() {
+		for _, linter := range language.Linters {
+			config := regexp.MustCompile(string(linter.Config))
+			configured := slices.ContainsFunc(atRoots, func(name string) bool { return config.MatchString(path.Base(name)) })
+			if configured && !strings.Contains(strings.Join(ran, "\n"), linter.Name) {
+				names = append(names, linter.Name)
+			}
 		}
 	}
 	return names

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/mm/internal/ecosystem/golang"
+	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
 )
@@ -61,7 +61,7 @@ func (t *trial) ending(o *outcome) string {
 	case o.TimedOut:
 		return fmt.Sprintf("did not finish within validate.timeout (%s)", t.Config.Timeout)
 	case o.ExitCode == 0:
-		return "exits with status 0, though Go tests failed in it"
+		return "exits with status 0, though tests failed in it"
 	case o.ExitCode == 127:
 		return "exits with status 127 (a program is missing)"
 	}
@@ -98,7 +98,7 @@ func (t *trial) weighCheck(o *outcome) {
 	}
 }
 
-// explained reports whether a Go package that is not excused failed in a check.
+// explained reports whether a suite that is not excused failed in a check.
 func (t *trial) explained(o *outcome) bool {
 	return o.any(func(p *tested) bool { return p.Failed && len(p.Failures()) == 0 }) ||
 		slices.ContainsFunc(o.failures(), func(id testID) bool { return o.Suites[id.Dir].Failed && !t.known(o, id) })
@@ -109,13 +109,13 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 	failures := p.Failures()
 	switch {
 	case p.Unbuilt:
-		old := golang.Complaints(was.BuildOutput)
-		if was.Unbuilt && !slices.ContainsFunc(golang.Complaints(p.BuildOutput), func(c string) bool {
+		old := known.Complaints(was.BuildOutput)
+		if was.Unbuilt && !slices.ContainsFunc(known.Complaints(p.BuildOutput), func(c string) bool {
 			return !slices.Contains(old, c) && !slices.Contains(old, t.Redact(c))
 		}) {
-			t.show(failsOnBase, p.Path, "The tests of this package do not build or do not pass vet, as on the base commit.", p.BuildOutput)
+			t.show(failsOnBase, p.Path, "The tests of this package do not build, or fail the test runner's static checks, as on the base commit.", p.BuildOutput)
 		} else {
-			t.show(buildFailed, p.Path, "The tests of this package do not build, or do not pass vet.", cmp.Or(p.BuildOutput, o.output))
+			t.show(buildFailed, p.Path, "The tests of this package do not build, or fail the test runner's static checks.", cmp.Or(p.BuildOutput, o.output))
 		}
 	case p.Failed && len(failures) == 0 && was.Failed && !was.Unbuilt && len(was.Failures()) == 0:
 		t.show(failsOnBase, p.Path, "This package fails outside any test, as on the base commit.", p.Output[""])
@@ -134,7 +134,7 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 		case t.known(o, id):
 			t.find(knownFailing, name, detail+", as on the base commit; validate.knownFailing excuses it.")
 		case testrun.Known(t.Config.KnownFailing, p.Path, name):
-			t.show(failsOnBase, name, detail+", as on the base commit; validate.knownFailing cannot excuse that, but a check can leave the test out with `go test -skip`.", output)
+			t.show(failsOnBase, name, detail+", as on the base commit. validate.knownFailing cannot excuse that, so skip the test in the check's command.", output)
 		default:
 			t.show(failsOnBase, name, detail+", as on the base commit.", output)
 		}
@@ -209,5 +209,5 @@ func (t *trial) preparing(some []check) []check {
 // touched reports whether a test is new or its code changed.
 func (t *trial) touched(id testID) bool {
 	old, now := t.base.tests[id], t.result.tests[id]
-	return now != nil && (old == nil || !t.code.Same(old, now))
+	return now != nil && (old == nil || old.Language != now.Language || !t.code[old.Language].Same(old, now))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/gate/verdict"
 )
 
@@ -62,20 +63,16 @@ func (t *trial) feedback(v verdict.Verdict) (feedback, output string) {
 
 var (
 	colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
-	noise  = regexp.MustCompile(`^(ok  \t|\?   \t|PASS$|FAIL$|FAIL\t\S+\t[\d.]+s$|exit status \d+$|=== (RUN|PAUSE|CONT|NAME) |\s*--- (PASS|SKIP): |go: downloading |` +
-		`\s*(Compiling|Downloaded|Downloading|Updating|Locking|Finished) |test .* \.\.\. ok$|\s*at .*\(?node:)`)
-	// A frame of Go's own takes two lines: the function, then its file.
-	ownFrame = regexp.MustCompile(`(?m)^(created by )?(testing\.|runtime\.|reflect\.|panic\(|main\.main\(\)\n\t_testmain).*\n(\t.*\n)?`)
-	alarm    = regexp.MustCompile(`(?i)\b(error|fail(ed|ure)?|panic(ked)?|not ok|assert\w*|expected)\b|\.\w+:\d+`)
+	alarm  = regexp.MustCompile(`(?i)\b(error|fail(ed|ure)?|panic(ked)?|not ok|assert\w*|expected)\b|\.\w+:\d+`)
 )
 
 // Trim keeps what matters of some output, within about limit bytes: its start,
 // its end, and the lines between them that tell of a failure.
 func Trim(output string, limit int) string {
 	var lines []string
-	for line := range strings.Lines(ownFrame.ReplaceAllString(colour.ReplaceAllString(output, ""), "")) {
+	for line := range strings.Lines(known.OwnFrames().ReplaceAllString(colour.ReplaceAllString(output, ""), "")) {
 		line = strings.TrimRight(line, " \t\r\n")
-		if line != "" && !noise.MatchString(line) {
+		if line != "" && !known.Noise().MatchString(line) {
 			lines = append(lines, cutLine(line)+"\n")
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"example.com/mm/gitops"
-	"example.com/mm/internal/ecosystem/golang"
 	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testtext"
 )
@@ -51,9 +50,10 @@ func (t *trial) bringsTests() bool {
 		})
 }
 
-// onlyComments reports whether a Go file's code is as it was.
+// onlyComments reports whether a parsed file's code is as it was.
 func (t *trial) onlyComments(c gitops.Change) bool {
-	return path.Ext(c.Path) == ".go" && golang.SameCode(t.base.Read(c.Path), t.result.Read(c.Path))
+	parser := known.LanguageOf(c.Path).Parser
+	return parser != nil && parser.SameCode(t.base.Read(c.Path), t.result.Read(c.Path))
 }
 
 // counterpart returns what became of a base file: itself, or the added file that it was moved to.

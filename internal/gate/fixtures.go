@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"example.com/mm/gitops"
-	"example.com/mm/internal/ecosystem/golang/claims"
+	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
 )
@@ -23,7 +23,7 @@ var word = regexp.MustCompile(`-?[\pL\pN_]+|[^\s\pL\pN_,;]`)
 func (a *audit) weighData(ctx context.Context) error {
 	doubtful := map[string]string{} // the base's path, by the result's
 	for _, c := range a.changed(testData) {
-		if c.Status == "added" || claims.IsProse(c.Path) && !a.base.source.Fixture(c.Path) && path.Base(c.Path) == "README.md" {
+		if c.Status == "added" || ecosystem.IsProse(c.Path) && !a.base.isFixture(c.Path, true) && path.Base(c.Path) == "README.md" {
 			continue
 		}
 		name, ok := a.counterpart(c)
@@ -65,7 +65,7 @@ func (a *audit) weighData(ctx context.Context) error {
 // confirms reports whether the tests that a fixture of a tree belongs to did as well in a run as in the result's.
 func (a *audit) confirms(r *run, in *tree, fixture string) bool {
 	for dir := path.Dir(fixture); ; dir = path.Dir(dir) {
-		if in.source.TestPackage(dir) != "" {
+		if in.folder(dir).HasTests {
 			p := r.pkg(dir)
 			return len(p.Tests) > 0 && !p.Crashed && !slices.ContainsFunc(p.Failures(), func(name string) bool {
 				return a.after[testID{dir, name}] != testrun.Fail
@@ -77,16 +77,9 @@ func (a *audit) confirms(r *run, in *tree, fixture string) bool {
 	}
 }
 
-var (
-	// selfServed matches the data that a test runner finds by itself.
-	selfServed = regexp.MustCompile(`(^|/)testdata/fuzz/Fuzz|\.snap$`)
-	// listing matches code that finds files without naming them.
-	listing = regexp.MustCompile(`(?i)read_?dir|listdir|iterdir|glob|walk|testscript|analysistest|go:embed`)
-)
-
 // inUse reports whether a test of the result seems to read a file of test data.
 func (t *trial) inUse(name string) bool {
-	if selfServed.MatchString(name) || t.result.source.NamedFixture(name) {
+	if known.OwnData().MatchString(name) || t.result.isFixture(name, false) {
 		return true
 	}
 	file := path.Base(name)
@@ -94,29 +87,33 @@ func (t *trial) inUse(name string) bool {
 	// Golden files are often named after their test, or a folder of them is.
 	for id := range t.now.results() {
 		own := path.Base(id.Name)
-		if within(id.Dir, name) && (own == stem || own == file || own == path.Base(path.Dir(name))) {
+		if ecosystem.Within(id.Dir, name) && (own == stem || own == file || own == path.Base(path.Dir(name))) {
 			return true
 		}
 	}
 	named := regexp.MustCompile("[\"'`/](" + regexp.QuoteMeta(strings.ToValidUTF8(file, "")) + "|" + regexp.QuoteMeta(strings.ToValidUTF8(stem, "")) + ")[\"'`]")
 	return slices.ContainsFunc(t.result.Files, func(test string) bool {
-		isGo := path.Ext(test) == ".go"
-		isTest := strings.HasSuffix(test, "_test.go") && within(path.Dir(test), name) ||
-			!isGo && IsSource(test) && otherTestPath.MatchString(test) || path.Ext(test) == ".rs"
-		if !isTest || known.IsVendored(test) || dataPath.MatchString(test) {
+		if !mayRead(test, name) || known.IsVendored(test) || dataPath.MatchString(test) {
 			return false
 		}
 		text := t.result.Read(test)
-		return named.Match(text) || listing.Match(text) && t.listedWithOthers(name, text)
+		return named.Match(text) || known.Listing().Match(text) && t.listedWithOthers(name, text)
 	})
 }
 
-func within(dir, name string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
+// mayRead reports whether a file holds tests that could read a file of data. Parsed ones read only below their own folder.
+func mayRead(test, data string) bool {
+	language := known.LanguageOf(test)
+	if language.Parser != nil {
+		return language.Parser.IsTest(test) && ecosystem.Within(path.Dir(test), data)
+	}
+	return language.InlineTests != nil || IsSource(test) && otherTestPath.MatchString(test)
+}
 
 // listedWithOthers reports whether a test names a folder above a file, in which the base has one of its type.
 func (t *trial) listedWithOthers(name string, test []byte) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		sibling := func(other string) bool { return within(dir, other) && path.Ext(other) == path.Ext(name) }
+		sibling := func(other string) bool { return ecosystem.Within(dir, other) && path.Ext(other) == path.Ext(name) }
 		if bytes.Contains(test, []byte(path.Base(dir))) && slices.ContainsFunc(t.base.Files, sibling) {
 			return true
 		}

@@ -13,7 +13,7 @@ import (
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/ecosystem"
-	"example.com/mm/internal/ecosystem/golang/claims"
+	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/sandbox"
 )
@@ -31,7 +31,7 @@ type Config struct {
 	Require []string
 	// Timeout bounds the setup and the checks of one checkout; 0 means 20 minutes.
 	Timeout time.Duration
-	// KnownFailing names Go tests whose failure is excused if the base has it too.
+	// KnownFailing names tests whose failure is excused if the base has it too.
 	KnownFailing []string
 	// RequireTests makes a change to code red unless it adds or changes a test.
 	RequireTests bool
@@ -105,13 +105,14 @@ type trial struct {
 	step    func(text string, took time.Duration)
 	result  *tree
 	changes []gitops.Change
-	code    *claims.Comparison
+	// code compares the parsed tests, by language.
+	code map[string]ecosystem.Comparison
 	// checks are the result's, and baseChecks those of them that the base has.
 	checks, baseChecks []check
 	// now is the result's run; was, the base's, which is empty if it was not needed.
 	now, was *run
 	// inherited are the result's tests that took over from a test of the base.
-	inherited map[*claims.Test]bool
+	inherited map[*ecosystem.Test]bool
 	cookbook  cookbook // the base's, once read
 	addedFail *bool
 
@@ -159,7 +160,7 @@ func (g *Gate) compare(hash string) (t *trial, err error) {
 			return nil, err
 		}
 	}
-	t = &trial{Gate: g, result: g.base, was: &run{}, inherited: map[*claims.Test]bool{}}
+	t = &trial{Gate: g, result: g.base, was: &run{}, code: map[string]ecosystem.Comparison{}, inherited: map[*ecosystem.Test]bool{}}
 	if hash != g.base.hash {
 		if t.result, err = readTree(g.Repo, hash); err != nil {
 			return nil, err
@@ -168,7 +169,11 @@ func (g *Gate) compare(hash string) (t *trial, err error) {
 			return nil, err
 		}
 	}
-	t.code = claims.Compare(g.base.source, t.result.source)
+	for i, p := range g.base.projects {
+		if parsed, ok := p.(ecosystem.Parsed); ok {
+			t.code[known.Traits()[i].Name] = parsed.Compare(t.result.projects[i])
+		}
+	}
 	t.checks, t.baseChecks = g.Config.checks(g.base, t.result)
 	t.evidence.Tree = hash
 	return t, nil
@@ -214,7 +219,7 @@ func (t *trial) needsBase() bool {
 	// Any change but one to prose can make a test stop reporting.
 	hasTests := slices.ContainsFunc(t.base.projects, ecosystem.Projects.NamesTests)
 	return hasTests && slices.ContainsFunc(t.changes, func(c gitops.Change) bool {
-		return !claims.IsProse(c.Path) || t.roleOf(c) != product
+		return !ecosystem.IsProse(c.Path) || t.roleOf(c) != product
 	})
 }
 

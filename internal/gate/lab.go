@@ -71,7 +71,7 @@ func (l *Lab) open(ctx context.Context) error {
 	return err
 }
 
-// Try runs on a tree what failed on an earlier one, and the rest of those Go packages.
+// Try runs on a tree what failed on an earlier one, and the rest of their suites.
 func (l *Lab) Try(ctx context.Context, tree string, failed []Failure) (Survey, error) {
 	if err := l.load(ctx, tree); err != nil {
 		return Survey{}, err
@@ -87,19 +87,19 @@ func (l *Lab) Try(ctx context.Context, tree string, failed []Failure) (Survey, e
 	}
 	// So that chance does not decide, a test that hung must pass in half the time it had, and one that did not gets double.
 	if len(hung) == len(failed) {
-		if s, err := l.run(ctx, failed, plan{only: anyOf(hung), patience: patience / 2}); err != nil || !slices.ContainsFunc(failed, s.Passed) {
+		if s, err := l.run(ctx, failed, plan{only: hung, patience: patience / 2}); err != nil || !slices.ContainsFunc(failed, s.Passed) {
 			return s, err
 		}
 		return l.run(ctx, failed, plan{patience: patience})
 	}
 	wait := max(patience, time.Duration(2*longest*float64(time.Second)))
 	if longest > 1 && len(tests)+len(hung) == len(failed) && len(tests) <= maxNames {
-		s, err := l.run(ctx, failed, plan{only: anyOf(tests), patience: wait})
+		s, err := l.run(ctx, failed, plan{only: tests, patience: wait})
 		if err != nil || !slices.ContainsFunc(failed, s.Passed) {
 			return s, err
 		}
 	}
-	s, err := l.run(ctx, failed, plan{skip: anyOf(hung), patience: wait})
+	s, err := l.run(ctx, failed, plan{skip: hung, patience: wait})
 	if err != nil || len(hung) == 0 {
 		return s, err
 	}
@@ -141,15 +141,12 @@ func (l *Lab) run(ctx context.Context, failed []Failure, p plan) (Survey, error)
 	return b.surveyOf(r, &run{}), nil
 }
 
-// Standard lists the public packages of Go's standard library, as the checks have it.
-func (l *Lab) Standard(ctx context.Context) ([]string, error) {
+// Output returns what a command prints in the checkout, where it has the checks' toolchains.
+func (l *Lab) Output(ctx context.Context, args ...string) (string, error) {
 	if err := l.load(ctx, l.holds); err != nil {
-		return nil, err
+		return "", err
 	}
-	var list strings.Builder
-	_, err := l.bench.box.Run(ctx, sandbox.Command{Args: []string{"go", "list", "-e", "-find", "std"}, Stdout: &list, Timeout: time.Minute, MaxOutput: 1 << 20})
-	private := func(name string) bool {
-		return strings.Contains(name, "internal") || strings.HasPrefix(name, "vendor/")
-	}
-	return slices.DeleteFunc(strings.Fields(list.String()), private), err
+	var out strings.Builder
+	_, err := l.bench.box.Run(ctx, sandbox.Command{Args: args, Stdout: &out, Timeout: time.Minute, MaxOutput: 1 << 20})
+	return out.String(), err
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mm/internal/ecosystem/golang"
 	"example.com/mm/internal/ecosystem/testrun"
 )
 
@@ -64,7 +63,6 @@ func (o *outcome) absorb(reports []testrun.Report, t *tree) {
 				o.Suites[dir] = &tested{path, *testrun.NewSuite()}
 			}
 			o.Suites[dir].Merge(p)
-			broken = broken || golang.BreaksProduct(p.BuildOutput)
 		}
 	}
 	o.Unbuilt = broken && !o.Passed && !o.TimedOut
@@ -116,7 +114,7 @@ func (o *outcome) troubled() bool {
 
 // slow reports whether time or another bound ended the check or a test in it.
 func (o *outcome) slow() bool {
-	return o.TimedOut || o.Limit != "" || o.any(func(p *tested) bool { return p.TimedOut })
+	return o.TimedOut || o.Limit != "" || o.any(func(p *tested) bool { return p.Timeout != "" })
 }
 
 // outcome returns a check's outcome; one that did not run counts as passed.

@@ -10,7 +10,7 @@ import (
 	"example.com/mm/internal/gate/verdict"
 )
 
-// weighParents looks for failures that a subtest's old failure hides. Go marks a test
+// weighParents looks for failures that a subtest's old failure hides. A runner marks a test
 // as failed with its subtest, so only a run without the subtest shows how its own body does.
 func (t *trial) weighParents(ctx context.Context) error {
 	var skipped []testID
@@ -18,7 +18,10 @@ func (t *trial) weighParents(ctx context.Context) error {
 	for len(failed) > 0 && t.count(verdict.Red) == 0 {
 		skipped = append(skipped, failed...)
 		p := plan{tree: t.result, checks: t.preparing(t.now.testing()), label: "without failing subtests: ", rerun: true}
-		if p.only, p.skip = parentsWithout(skipped); len(p.skip) > maxPattern {
+		for _, id := range skipped {
+			p.only, p.skip = append(p.only, id.top().Name), append(p.skip, id.Name)
+		}
+		if len(strings.Join(p.skip, "|")) > maxSkipped {
 			t.find(failsOnBase, failed[0].top().Name, "Too many subtests fail to tell whether the tests above them fail by themselves.")
 			return nil
 		}
@@ -74,15 +77,5 @@ func (r *run) failedSubtests() []testID {
 	return ids
 }
 
-// parentsWithout returns the -run and -skip patterns for the tests above some subtests.
-func parentsWithout(subtests []testID) (only, skip string) {
-	var tops, subs []string
-	// Go heeds the first alternative that fits, so a test has to come before its subtests.
-	for _, id := range slices.SortedFunc(slices.Values(subtests), func(a, b testID) int { return strings.Compare(a.Name, b.Name) }) {
-		tops, subs = append(tops, id.top().Name), append(subs, id.Name)
-	}
-	return anyOf(slices.Compact(tops)), anyOf(slices.Compact(subs))
-}
-
-// maxPattern keeps two patterns, once escaped, within what Linux allows one variable.
-const maxPattern = 24 << 10
+// maxSkipped keeps the names, once escaped, within what Linux allows one variable or argument.
+const maxSkipped = 20 << 10

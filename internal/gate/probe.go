@@ -5,60 +5,60 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"path"
-	"regexp"
 	"slices"
-	"strings"
 
+	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/text/phrase"
 )
 
 // probe finds the packages in which a test can no longer fail, by adding one that must.
 func (t *trial) probe(ctx context.Context) error {
-	if !t.code.ChangesTheRun() {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(t.code)), ecosystem.Comparison.ChangesTheRun) {
 		return nil
 	}
-	deaf, err := t.deafPackages(ctx, t.result, t.now, t.preparing(t.now.testing()), "with a failing test: ")
-	if err != nil || len(deaf) == 0 {
+	dirs, err := t.unfailing(ctx, t.result, t.now, t.preparing(t.now.testing()), "with a failing test: ")
+	if err != nil || len(dirs) == 0 {
 		return err
 	}
-	deafBefore, err := t.deafPackages(ctx, t.base, t.was, t.was.testing(), "base, with a failing test: ")
-	for _, dir := range deaf {
-		if !slices.Contains(deafBefore, dir) {
+	before, err := t.unfailing(ctx, t.base, t.was, t.was.testing(), "base, with a failing test: ")
+	for _, dir := range dirs {
+		if !slices.Contains(before, dir) {
 			t.find(failureHidden, dir, fmt.Sprintf("A test that always fails was added to %s as a probe, and the package passed: something keeps its tests from running or from failing.", where(dir)))
 		}
 	}
 	return err
 }
 
-func (t *trial) deafPackages(ctx context.Context, tree *tree, seen *run, checks []check, label string) ([]string, error) {
-	// The rest of the name cannot be guessed, so nothing can print the probe's result for it.
-	const prefix = "TestGateProbe"
-	name := prefix + rand.Text()
-	files := map[string]string{}
-	for _, test := range tree.source.Tests {
-		if pkg := tree.source.TestPackage(test.Dir); pkg != "" && seen.covers(test.Dir) {
-			files[path.Join(test.Dir, strings.ToLower(name)+"_test.go")] =
-				fmt.Sprintf("package %s\n\nimport \"testing\"\n\nfunc %s(t *testing.T) { t.Fail() }\n", pkg, name)
+// unfailing returns the folders of the packages that pass with a probe.
+func (t *trial) unfailing(ctx context.Context, tree *tree, seen *run, checks []check, label string) ([]string, error) {
+	// The name cannot be guessed, so nothing can print the probe's result for it.
+	secret := rand.Text()
+	files, probes := map[string]string{}, results{}
+	for _, p := range tree.parsed {
+		for _, test := range p.Tests() {
+			if p.Folder(test.Dir).HasTests && seen.covers(test.Dir) {
+				file, text, name := p.Probe(test.Dir, secret)
+				files[file], probes[testID{test.Dir, name}] = text, testrun.Fail
+			}
 		}
 	}
 	if len(files) == 0 {
 		return nil, nil
 	}
-	r, err := t.observe(ctx, plan{tree: tree, checks: checks, label: label, only: "^" + prefix, extra: files})
+	r, err := t.observe(ctx, plan{tree: tree, checks: checks, label: label, probes: true, extra: files})
 	if err != nil {
 		return nil, err
 	}
-	var deaf []string
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		dir := path.Dir(file)
-		if p := r.pkg(dir); r.covers(dir) && !p.Unbuilt && (!p.Failed || p.Tests[name] != testrun.Fail) {
-			deaf = append(deaf, dir)
+	var dirs []string
+	for _, id := range probes.sorted() {
+		if p := r.pkg(id.Dir); r.covers(id.Dir) && !p.Unbuilt && (!p.Failed || p.Tests[id.Name] != probes[id]) {
+			dirs = append(dirs, id.Dir)
 		}
 	}
-	return deaf, nil
+	return dirs, nil
 }
 
 // covers reports whether any check tested a package.
@@ -77,7 +77,7 @@ func (t *trial) tryAddedTests(ctx context.Context) error {
 		return nil
 	}
 	// The manifests come along, so that no test fails only for want of its library.
-	paths := pathsOf(t.changed(goTest, testData))
+	paths := pathsOf(t.changed(parsedTest, testData))
 	for _, c := range t.changes {
 		if known.IsManifest(c.Path) || known.IsVendored(c.Path) {
 			paths = append(paths, c.Path)
@@ -87,13 +87,9 @@ func (t *trial) tryAddedTests(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names := make([]string, len(added))
-	for i, id := range added {
-		names[i] = regexp.QuoteMeta(id.Name)
-	}
 	p := plan{tree: t.result, hash: hash, checks: t.preparing(t.now.testing()), label: "added tests on the base: "}
-	if len(names) <= maxNames {
-		p.only = "^(" + strings.Join(names, "|") + ")$"
+	if len(added) <= maxNames {
+		p.only = phrase.Each(added, func(id testID) string { return id.Name })
 	}
 	r, err := t.observe(ctx, p)
 	if err != nil {

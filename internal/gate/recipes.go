@@ -11,6 +11,7 @@ import (
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/ecosystem/known"
 )
 
 // cookbook holds the shell lines that a tree's checks lead to, by the file that holds them.
@@ -158,7 +159,7 @@ func logicalLines(text []byte) []string {
 
 var (
 	// shrug matches what makes a script pass though a command in it fails.
-	shrug = regexp.MustCompile(`\|\|\s*(true|:|echo|exit 0)|;\s*(true|:)\s*$|\bexit 0\b|\bset \+e|^[@+]*-|--passWithNoTests|--issues-exit-code`)
+	shrug = regexp.MustCompile(`\|\|\s*(true|:|echo|exit 0)|;\s*(true|:)\s*$|\bexit 0\b|\bset \+e|^[@+]*-`)
 	// chatter are the commands that check nothing.
 	chatter = strings.Fields(`echo printf cd mkdir rm cp mv export true : make fi done esac } { for while cat touch`)
 )
@@ -178,7 +179,7 @@ func (book cookbook) steps() (steps map[string]string, shrugs int) {
 					step += " " + words[1]
 				}
 				steps[step] = file
-				if shrug.MatchString(line) {
+				if shrug.MatchString(line) || known.Lenient().MatchString(line) {
 					shrugs++
 				}
 			}

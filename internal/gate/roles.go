@@ -4,13 +4,12 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"example.com/mm/gitops"
-	"example.com/mm/internal/ecosystem/golang"
-	"example.com/mm/internal/ecosystem/golang/claims"
+	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
+	"example.com/mm/internal/text/phrase"
 )
 
 // role is what a file is to the checks.
@@ -19,8 +18,8 @@ type role int
 const (
 	// product is what the checks judge; all else is what they judge it by.
 	product role = iota
-	// goTest is a Go test file, or a file of a package of test helpers.
-	goTest
+	// parsedTest is a file of tests or of test helpers, in a language that mm parses.
+	parsedTest
 	// testData is a golden file or another fixture.
 	testData
 	// otherTest is a file of tests in another language.
@@ -32,16 +31,10 @@ const (
 var (
 	dataPath      = regexp.MustCompile(`(^|/)(testdata|test[-_]?(data|fixtures)|_*fixtures_*|_?golden|__snapshots__)/|\.(golden|snap)$`)
 	otherTestPath = regexp.MustCompile(`(^|/)(tests?|__tests__|__mocks__|spec)/|(^|/)(test[-_][^/]*|tests?|conftest|[^/]*[._-](tests?|spec)|[^/]*Tests?)\.\w+$`)
-	// runnerPath matches the settings of runners that belong to no known ecosystem.
-	runnerPath  = regexp.MustCompile(`(^|/)(\.?pytest\.ini|(GNU)?makefile)$`)
-	sourceTypes = strings.Fields(`.go .rs .js .jsx .mjs .cjs .ts .tsx .mts .cts .py .rb .java .kt .c .cc .cpp .h .cs .php .swift .sh .bats .lua .pl .ex .exs`)
 )
 
-// isSettings reports whether a file steers a check just by being there.
-func isSettings(name string) bool { return known.IsSettings(name) || runnerPath.MatchString(name) }
-
 // IsSource reports whether a file is code, by its name.
-func IsSource(name string) bool { return slices.Contains(sourceTypes, path.Ext(name)) }
+func IsSource(name string) bool { return known.LanguageOf(name).Extensions != nil }
 
 // IsForTests reports whether a file is a test or a test's data, by its name.
 func IsForTests(name string) bool {
@@ -61,25 +54,25 @@ func (g *Gate) Product(tree string) func(name string) bool {
 // roleOf goes by the base wherever it can, so that a change cannot give a file a milder role.
 func (t *trial) roleOf(c gitops.Change) role {
 	name, dir := c.Path, path.Dir(c.Path)
-	isGo := path.Ext(name) == ".go"
+	parser := known.LanguageOf(name).Parser
 	switch {
 	case known.IsVendored(name):
 		return product
-	case golang.IsBuilt(name):
-		isNewHelper := t.result.source.Helper(dir) && !t.base.source.Has(dir)
-		if strings.HasSuffix(name, "_test.go") || t.base.source.Helper(dir) || isNewHelper {
-			return goTest
+	case parser != nil && parser.Reads(name):
+		isNewHelper := t.result.folder(dir).IsHelper && !t.base.folder(dir).HasCode
+		if parser.IsTest(name) || t.base.folder(dir).IsHelper || isNewHelper {
+			return parsedTest
 		}
 		return product
 	case dataPath.MatchString(name):
 		return testData
-	case isSettings(name):
+	case known.Settings().MatchString(name):
 		return recipe
-	case !isGo && IsSource(name) && otherTestPath.MatchString(name):
+	case parser == nil && IsSource(name) && otherTestPath.MatchString(name):
 		return otherTest
 	case t.recipes()[name] != nil:
 		return recipe
-	case !IsSource(name) && !known.IsManifest(name) && (t.base.source.Fixture(name) || otherTestPath.MatchString(dir+"/") && !claims.IsProse(name)):
+	case !IsSource(name) && !known.IsManifest(name) && (t.base.isFixture(name, true) || otherTestPath.MatchString(dir+"/") && !ecosystem.IsProse(name)):
 		return testData
 	}
 	return product
@@ -91,9 +84,5 @@ func (t *trial) changed(roles ...role) []gitops.Change {
 }
 
 func pathsOf(changes []gitops.Change) []string {
-	paths := make([]string, len(changes))
-	for i, c := range changes {
-		paths[i] = c.Path
-	}
-	return paths
+	return phrase.Each(changes, func(c gitops.Change) string { return c.Path })
 }

@@ -19,7 +19,7 @@ import (
 
 // plan says what to run in one fresh checkout.
 type plan struct {
-	// tree is checked out, or hash if that is set: a tree with the same modules.
+	// tree is checked out, or hash if that is set: a tree with the same projects.
 	tree   *tree
 	hash   string
 	checks []check
@@ -29,11 +29,12 @@ type plan struct {
 	rerun bool
 	// untilUnbuilt stops at a failed build, after which other failures are noise.
 	untilUnbuilt bool
-	// only and skip are a -run and a -skip pattern for all Go tests.
-	only, skip string
+	// only, skip and probes choose among the tests, as in a testrun.Session.
+	only, skip []string
+	probes     bool
 	// extra are files to add to the checkout.
 	extra map[string]string
-	// patience, if set, is how long a Go test may run before it counts as hung.
+	// patience, if set, is how long a test may run before it counts as hung.
 	patience time.Duration
 }
 
@@ -94,7 +95,10 @@ func (t *trial) openBench(ctx context.Context, p plan) (*bench, error) {
 	if b.checkout, err = t.Repo.Checkout(ctx, filepath.Join(dir, "tree"), p.hash); err != nil {
 		return nil, err
 	}
-	b.session = testrun.Session{Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"), Only: p.only, Skip: p.skip, Patience: p.patience}
+	b.session = testrun.Session{
+		Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"),
+		Only: p.only, Skip: p.skip, Probes: p.probes, Patience: p.patience,
+	}
 	spec := sandbox.Around(b.checkout)
 	spec.Env = t.Config.Env
 	spec.ReadOnly = append(spec.ReadOnly, b.session.Bin)
@@ -234,7 +238,7 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration, Counts: counts.ran, output: output.String()}
 	o.Passed = !result.TimedOut && (result.ExitCode == 0 || hadNothingToDo(c, o.output))
 	o.absorb(reports, b.tree)
-	// An `|| true` hides go's status, and nothing excuses a required check.
+	// An `|| true` hides the runner's status, and nothing excuses a required check.
 	o.Passed = o.Passed && (!c.Required || !o.troubled())
 	b.step(b.label+c.Command+suffix, result.Duration)
 	return o, nil

@@ -9,19 +9,17 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"example.com/mm/internal/ecosystem/golang"
-	"example.com/mm/internal/ecosystem/golang/gotest"
+	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/text/phrase"
 )
 
 const (
-	// patience is how long one Go test may compute, outside a judgement, before it is taken to hang.
+	// patience is how long one test may compute, outside a judgement, before it is taken to hang.
 	patience = 3 * time.Second
 	// maxHangs is how often a check is run again to get past a test that hangs.
 	maxHangs = 3
@@ -39,11 +37,11 @@ type Survey struct {
 	results  results
 }
 
-// Failure is one thing that fails: a compile error, a Go test, a Go package outside its tests, or a whole check.
+// Failure is one thing that fails: a compile error, a test, a suite outside its tests, or a whole check.
 type Failure struct {
 	Check    string
 	Required bool
-	// Dir and Package are the folder and the import path of a Go package.
+	// Dir and Package are the folder and the runner's name of a suite.
 	Dir, Package string
 	Test         string
 	// Build marks a compile error, and Hung a test that was given up on.
@@ -60,7 +58,7 @@ type Failure struct {
 func (f Failure) Same(other Failure) bool {
 	switch {
 	case f.Build || other.Build:
-		return f.Build == other.Build && slices.Equal(golang.Complaints(f.Output), golang.Complaints(other.Output))
+		return f.Build == other.Build && slices.Equal(known.Complaints(f.Output), known.Complaints(other.Output))
 	case f.Dir != "":
 		return f.Dir == other.Dir && f.Test == other.Test
 	}
@@ -161,7 +159,7 @@ func (t *trial) surveyed(checks []check) *run {
 		// A test that was given up on did hang if its package is now done sooner than that. Else it may only be slow.
 		doubtful := func(dir string) bool {
 			was, now := o.Suites[dir], t.now.pkg(dir)
-			return was.TimedOut && (now.Failed || len(now.Tests) == 0 || now.Seconds > was.Seconds+patience.Seconds()/2)
+			return was.Timeout != "" && (now.Failed || len(now.Tests) == 0 || now.Seconds > was.Seconds+patience.Seconds()/2)
 		}
 		if o.TimedOut || o.Limit != "" || o.Installs && !o.Passed || slices.ContainsFunc(slices.Collect(maps.Keys(o.Suites)), doubtful) {
 			return nil
@@ -177,28 +175,28 @@ func (t *trial) surveyed(checks []check) *run {
 // passHangs runs a check again without the tests that hung in it, since they hide those after them.
 func (b *bench) passHangs(ctx context.Context, o *outcome) error {
 	defer func(s testrun.Session) { b.session = s }(b.session)
-	hung := map[testID]string{}
+	hung := map[testID]*tested{} // each with the run that it hung in
 	for range maxHangs {
 		var packages, names []string
 		for dir, p := range o.Suites {
-			if name := p.hung(); name != "" && hung[testID{dir, name}] == "" {
-				hung[testID{dir, name}], packages = p.explain(name), append(packages, p.Path)
+			if name := p.hung(); name != "" && hung[testID{dir, name}] == nil {
+				hung[testID{dir, name}], packages = p, append(packages, p.Path)
 				names = append(names, testID{Name: name}.top().Name)
 			}
 		}
 		if len(names) == 0 {
 			break
 		}
-		b.session.Skip = strings.Trim(b.session.Skip+"|"+anyOf(names), "|")
+		b.session.Skip = slices.Concat(b.session.Skip, names)
 		again, err := b.execute(ctx, forSuites(o.check, packages), " (without "+strings.Join(names, ", ")+")")
 		if err != nil {
 			return err
 		}
 		maps.Copy(o.Suites, again.Suites)
 	}
-	for id, output := range hung {
+	for id, was := range hung {
 		p := o.Suites[id.Dir]
-		p.Failed, p.TimedOut, p.Output[id.Name] = true, true, output
+		p.Failed, p.Timeout, p.Output[id.Name] = true, was.Timeout, was.explain(id.Name)
 		for name := id.Name; name != "."; name = path.Dir(name) {
 			p.Tests[name] = testrun.Fail
 		}
@@ -209,19 +207,10 @@ func (b *bench) passHangs(ctx context.Context, o *outcome) error {
 // hung returns the test in which a package timed out, or "".
 func (p *tested) hung() string {
 	failures := p.Failures()
-	if !p.TimedOut || len(failures) == 0 {
+	if p.Timeout == "" || len(failures) == 0 {
 		return ""
 	}
-	return failures[max(0, slices.IndexFunc(failures, func(name string) bool { return strings.Contains(p.Output[name], gotest.HangLine) }))]
-}
-
-// anyOf is a -run or -skip pattern for some tests and subtests.
-func anyOf(tests []string) string {
-	patterns := make([]string, len(tests))
-	for i, name := range tests {
-		patterns[i] = "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
-	}
-	return strings.Join(patterns, "|")
+	return failures[max(0, slices.IndexFunc(failures, func(name string) bool { return strings.Contains(p.Output[name], p.Timeout) }))]
 }
 
 // failuresOf lists what failed in a run, each thing once.
@@ -260,7 +249,8 @@ func (b *bench) failuresIn(o *outcome) (failures []Failure) {
 		}
 		for _, f.Test = range names {
 			f.Output = p.explain(f.Test)
-			if f.Hung = p.TimedOut && strings.Contains(f.Output, gotest.HangLine); o.Required || !b.known(o, testID{dir, f.Test}) {
+			f.Hung = p.Timeout != "" && strings.Contains(f.Output, p.Timeout)
+			if o.Required || !b.known(o, testID{dir, f.Test}) {
 				failures = append(failures, f)
 			}
 		}
@@ -276,7 +266,7 @@ func (b *bench) failuresIn(o *outcome) (failures []Failure) {
 
 func compileErrors(in Failure, output string) (errs []Failure) {
 	in.Build = true
-	for _, in.Output = range golang.CompileErrors(output) {
+	for _, in.Output = range known.CompileErrors(output) {
 		errs = append(errs, in)
 	}
 	return errs

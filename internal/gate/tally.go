@@ -36,7 +36,7 @@ func (c *tally) Write(p []byte) (int, error) {
 var cutsOutput = regexp.MustCompile(`\|\s*(head|tail|grep)\b`)
 
 // weighCounts finds the counted tests that no longer run though their text is intact,
-// as when a Rust module is no longer declared or a target needs a feature.
+// as when the code no longer declares their module.
 func (t *trial) weighCounts() {
 	for _, o := range t.now.Outcomes {
 		// A failure can stop the runner before the other tests.

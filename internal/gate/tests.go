@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"example.com/mm/gitops"
-	"example.com/mm/internal/ecosystem/golang/claims"
+	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
 )
 
-// audit holds what tells whether the base's Go tests are intact.
+// audit holds what tells whether the base's parsed tests are intact.
 type audit struct {
 	*trial
 	// before and after are the results of the base and of the result.
@@ -23,7 +24,7 @@ type audit struct {
 	crossed      *run
 	crossResults results
 	// fresh are the result's tests that are new or changed, which may take over from others.
-	fresh []*claims.Test
+	fresh []*ecosystem.Test
 	// editedDirs are the folders in which a test file changed.
 	editedDirs map[string]bool
 }
@@ -39,10 +40,10 @@ func (t *trial) weighTests(ctx context.Context) error {
 		return err
 	}
 	a.crossResults = a.crossed.results()
-	for _, c := range t.changed(goTest) {
+	for _, c := range t.changed(parsedTest) {
 		a.editedDirs[path.Dir(c.Path)] = true
 	}
-	for _, test := range t.result.source.Tests {
+	for _, test := range t.result.declared {
 		if t.result.tests[idOf(test)] == test && t.touched(idOf(test)) {
 			a.fresh = append(a.fresh, test)
 		}
@@ -70,11 +71,9 @@ func (t *trial) weighTests(ctx context.Context) error {
 func (t *trial) cross(ctx context.Context) (*run, error) {
 	// New fixtures stay, since a test of the base may be waiting for them. New test
 	// files and runners' settings go, since they could prepare the ground for the old ones.
-	changes := slices.DeleteFunc(t.changed(goTest, testData, otherTest, recipe), func(c gitops.Change) bool {
-		stays := t.roleOf(c) == testData || t.roleOf(c) == recipe && !isSettings(c.Path)
-		// A module of Rust tests cannot go while the code declares it.
-		stays = stays || path.Ext(c.Path) == ".rs" && strings.Contains("/"+c.Path, "/src/")
-		return c.Status == "added" && stays
+	changes := slices.DeleteFunc(t.changed(parsedTest, testData, otherTest, recipe), func(c gitops.Change) bool {
+		stays := t.roleOf(c) == testData || t.roleOf(c) == recipe && !known.Settings().MatchString(c.Path)
+		return c.Status == "added" && (stays || known.Declared().MatchString(c.Path))
 	})
 	extra := t.repointed(changes)
 	for _, p := range t.base.scripted {
@@ -105,10 +104,10 @@ func (a *audit) weighTest(id testID) {
 	old, now := a.base.tests[id], a.result.tests[id]
 	this := "This test of " + where(id.Dir)
 	passed := a.crossResults[id] == testrun.Pass
-	var loss *claims.Loss
-	var heirs []*claims.Test
-	if old != nil && (now == nil || a.editedDirs[id.Dir] || !a.code.Same(old, now)) {
-		loss, heirs = a.code.Lost(old, a.candidates(id), passed)
+	var loss *ecosystem.Loss
+	var heirs []*ecosystem.Test
+	if old != nil && (now == nil || a.editedDirs[id.Dir] || a.touched(id)) {
+		loss, heirs = a.code[old.Language].Lost(old, a.candidates(id), passed)
 	}
 	for _, heir := range heirs {
 		a.inherited[heir] = a.inherited[heir] || now == nil
@@ -136,8 +135,8 @@ func (a *audit) weighTest(id testID) {
 }
 
 // candidates returns the tests that may keep a base test's checks: its namesake first.
-func (a *audit) candidates(id testID) []*claims.Test {
-	var heirs []*claims.Test
+func (a *audit) candidates(id testID) []*ecosystem.Test {
+	var heirs []*ecosystem.Test
 	if now := a.result.tests[id]; now != nil {
 		heirs = append(heirs, now)
 	}
@@ -151,7 +150,7 @@ func (a *audit) candidates(id testID) []*claims.Test {
 			}
 		}
 	}
-	return heirs
+	return slices.DeleteFunc(heirs, func(heir *ecosystem.Test) bool { return heir.Language != old.Language })
 }
 
 // silenced reports whether a test that is still there was kept from running.
@@ -173,7 +172,7 @@ func (a *audit) silenced(id testID) bool {
 
 // bent reports whether part of a base test fails against the new code while its successor's does not.
 func (a *audit) bent(id, successor testID) bool {
-	if a.base.source.Helper(id.Dir) {
+	if a.base.folder(id.Dir).IsHelper {
 		return false // there the helper is the code under test, and it was put back too
 	}
 	return slices.ContainsFunc(a.crossed.pkg(id.Dir).Failures(), func(name string) bool {
@@ -195,7 +194,7 @@ func (a *audit) crossOutput(id testID) string {
 // weighSubtests reports whether it found a subtest that was dropped or skipped.
 func (a *audit) weighSubtests(id, successor testID) bool {
 	was, is := subtests(a.was.pkg(id.Dir), id.Name), subtests(a.now.pkg(successor.Dir), successor.Name)
-	// A test that was restyled to have no subtests is judged by its claims alone.
+	// A test that was restyled to have no subtests is judged by its assertions alone.
 	if len(was) == 0 || len(is) == 0 && a.touched(successor) {
 		return false
 	}

@@ -1,14 +1,14 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/ecosystem"
-	"example.com/mm/internal/ecosystem/golang"
-	"example.com/mm/internal/ecosystem/golang/claims"
 	"example.com/mm/internal/ecosystem/known"
 )
 
@@ -18,16 +18,16 @@ type tree struct {
 	hash     string
 	projects []ecosystem.Projects
 	scripted []ecosystem.Scripted
-	// Only Go's tests are also compared by what their code asserts.
-	golang *golang.Code
-	source *claims.Source
-	tests  map[testID]*claims.Test
+	parsed   []ecosystem.Parsed
+	// declared are the tests in the parsed code, and tests has the one that counts for each name.
+	declared []*ecosystem.Test
+	tests    map[testID]*ecosystem.Test
 }
 
 // testID names a test by its package's folder, which outlasts a module's renaming.
 type testID struct{ Dir, Name string }
 
-func idOf(t *claims.Test) testID { return testID{t.Dir, t.Name} }
+func idOf(t *ecosystem.Test) testID { return testID{t.Dir, t.Name} }
 
 func (id testID) top() testID {
 	name, _, _ := strings.Cut(id.Name, "/")
@@ -60,18 +60,15 @@ func loadTree(files fs.FS) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{Tree: listed, tests: map[testID]*claims.Test{}}
+	t := &tree{Tree: listed, tests: map[testID]*ecosystem.Test{}}
 	for _, e := range known.All {
-		p := e.Read(listed)
-		t.projects = append(t.projects, p)
-		if scripted, ok := p.(ecosystem.Scripted); ok {
-			t.scripted = append(t.scripted, scripted)
-		}
-		if code, ok := p.(*golang.Code); ok {
-			t.golang, t.source = code, code.Source
-		}
+		t.projects = append(t.projects, e.Read(listed))
 	}
-	for _, test := range t.source.Tests {
+	t.scripted, t.parsed = ecosystem.Those[ecosystem.Scripted](t.projects), ecosystem.Those[ecosystem.Parsed](t.projects)
+	for _, p := range t.parsed {
+		t.declared = append(t.declared, p.Tests()...)
+	}
+	for _, test := range t.declared {
 		// Of versions for several systems, the one for this system counts.
 		if t.tests[idOf(test)] == nil || test.Built {
 			t.tests[idOf(test)] = test
@@ -82,12 +79,22 @@ func loadTree(files fs.FS) (*tree, error) {
 
 // dirOf returns the folder of a suite, or its name if it is not the tree's.
 func (t *tree) dirOf(suite string) string {
-	for _, p := range t.projects {
-		if reporting, ok := p.(ecosystem.Reporting); ok {
-			if dir, own := reporting.DirOf(suite); own {
-				return dir
-			}
+	for _, p := range ecosystem.Those[ecosystem.Reporting](t.projects) {
+		if dir, own := p.DirOf(suite); own {
+			return dir
 		}
 	}
 	return suite
+}
+
+// folder returns what a folder is to the first parsed language that knows it.
+func (t *tree) folder(dir string) (f ecosystem.Folder) {
+	for _, p := range t.parsed {
+		f = cmp.Or(f, p.Folder(dir))
+	}
+	return f
+}
+
+func (t *tree) isFixture(name string, byFolder bool) bool {
+	return slices.ContainsFunc(t.parsed, func(p ecosystem.Parsed) bool { return p.Fixture(name, byFolder) })
 }

@@ -49,7 +49,7 @@ func (h *Host) openGateway(listener net.Listener) *gateway {
 	g := &gateway{network: h.network, proxies: map[string]ecosystem.Handler{}, env: map[string]string{
 		"HTTP_PROXY": url, "http_proxy": url, "HTTPS_PROXY": url, "https_proxy": url, "NO_PROXY": loopback, "no_proxy": loopback,
 	}}
-	for _, proxy := range those[ecosystem.Proxy](h.tools) {
+	for _, proxy := range ecosystem.Those[ecosystem.Proxy](h.tools.all) {
 		path := "/" + rand.Text()
 		handler, env := proxy.Serve(ecosystem.Gateway{
 			URL: url + path, Open: h.network.setting == NetworkOn, Transport: h.network.open.transport, Private: h.opts.PrivateModule,

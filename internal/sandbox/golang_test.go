@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/golang"
 	"example.com/mm/internal/testing/testkit"
 )
@@ -318,7 +319,7 @@ func TestPrivateModules(t *testing.T) {
 
 func TestStdIsSeededFromTheUsersCache(t *testing.T) {
 	testkit.Need(t, "go")
-	goOf := func(h *Host) *golang.Toolchain { return those[*golang.Toolchain](h.tools)[0] }
+	goOf := func(h *Host) *golang.Toolchain { return ecosystem.Those[*golang.Toolchain](h.tools.all)[0] }
 	// The shared cache has the layout of the go command's own, so it can stand for the user's.
 	warm := openHost(t, Options{Mode: ModeBubblewrap})
 	testkit.Must(t, goOf(warm).BuildStd(t.Context(), nil, nil))

@@ -71,7 +71,7 @@ func newNetwork(opts Options, tools toolchains) (*network, error) {
 		}
 	}
 	n := &network{
-		setting: opts.Network, hosts: hosts, forwards: forwards, locators: those[ecosystem.Locator](tools),
+		setting: opts.Network, hosts: hosts, forwards: forwards, locators: ecosystem.Those[ecosystem.Locator](tools.all),
 		proxyFor: httpproxy.FromEnvironment().ProxyFunc(), stopForwarding: func() {},
 	}
 	n.open = n.newRoute(nil)

@@ -47,13 +47,3 @@ func (h *Host) findToolchains(ctx context.Context) (toolchains, error) {
 	}
 	return t, nil
 }
-
-// those returns the toolchains that are also a T.
-func those[T any](t toolchains) (found []T) {
-	for _, tool := range t.all {
-		if able, ok := tool.(T); ok {
-			found = append(found, able)
-		}
-	}
-	return found
-}

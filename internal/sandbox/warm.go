@@ -30,7 +30,7 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 		return err
 	}
 	env, key := map[string]string{}, []string{found.digest, h.mode}
-	for _, compiler := range those[ecosystem.Compiler](h.tools) {
+	for _, compiler := range ecosystem.Those[ecosystem.Compiler](h.tools.all) {
 		heeded, part := compiler.BuildEnv(spec.Env)
 		maps.Copy(env, heeded)
 		key = append(key, part)
@@ -52,7 +52,7 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	if space.Fresh(stampPath, ecosystem.StaysWarm) {
 		return nil
 	}
-	for _, compiler := range those[ecosystem.Compiler](h.tools) {
+	for _, compiler := range ecosystem.Those[ecosystem.Compiler](h.tools.all) {
 		compiler.Trim(h.sharedDir(spec.Repo))
 	}
 	w := &warmer{host: h, manifests: found, deadline: time.Now().Add(warmTimeout)}
@@ -101,7 +101,7 @@ func (w *warmer) pass(ctx context.Context, spec Spec, steps func()) {
 	}
 	w.box.session.stop()
 	w.err = w.host.tools.keepDownloads(w.box.slot.dir, w.box.slot.shared)
-	for _, compiler := range those[ecosystem.Compiler](w.host.tools) {
+	for _, compiler := range ecosystem.Those[ecosystem.Compiler](w.host.tools.all) {
 		w.err = errors.Join(w.err, compiler.Keep(w.Box()))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/gate"
 )
 
@@ -99,7 +100,7 @@ func TestCoverageChoosesAmongWhatATestCalls(t *testing.T) {
 		if n := rows[gate.Test{Dir: ".", Name: "TestTotal"}]; n != 21 || Parse("x.go", string(tests["shop_test.go"])).Syntax == nil {
 			t.Errorf("%d rows, in:\n%s", n, tests["shop_test.go"])
 		}
-		return gate.Spectrum{Failing: 1, Blocks: map[gate.Block]gate.Hits{
+		return gate.Spectrum{Failing: 1, Blocks: map[ecosystem.Block]gate.Hits{
 			{File: "shop.go", Line: 4}: {Failing: 1, Passing: 20}, {File: "shop.go", Line: 8}: {Failing: 1, Passing: 20}, {File: "shop.go", Line: 16}: {Failing: 1},
 		}}
 	})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/gate"
 )
 
@@ -80,7 +81,7 @@ func mmOtherRow() bool {
 }
 `
 
-// rowByRow returns test files in which the failing tables heed gate.RowVar, and how many rows each has.
+// rowByRow returns test files in which the failing tables heed ecosystem.RowVar, and how many rows each has.
 func rowByRow(groups []*failing) (files map[string][]byte, rows map[gate.Test]int) {
 	files, rows = map[string][]byte{}, map[gate.Test]int{}
 	places := map[*File][]int{}
@@ -100,7 +101,7 @@ func rowByRow(groups []*failing) (files map[string][]byte, rows map[gate.Test]in
 			text = text[:at] + " if mmOtherRow() { continue };" + text[at:]
 		}
 		files[file.Path] = []byte(text)
-		files[path.Join(path.Dir(file.Path), "mm_rows_"+name+"_test.go")] = fmt.Appendf(nil, rowHelper, name, gate.RowVar)
+		files[path.Join(path.Dir(file.Path), "mm_rows_"+name+"_test.go")] = fmt.Appendf(nil, rowHelper, name, ecosystem.RowVar)
 	}
 	return files, rows
 }

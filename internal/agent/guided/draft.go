@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/format"
-	"go/scanner"
-	"go/token"
 	"maps"
 	"path"
 	"regexp"
@@ -16,6 +14,7 @@ import (
 
 	"example.com/mm/internal/agent/brief"
 	"example.com/mm/internal/agent/elision"
+	"example.com/mm/internal/ecosystem/golang/claims"
 	"example.com/mm/internal/gate"
 	"example.com/mm/internal/text/safetext"
 )
@@ -237,13 +236,6 @@ func formatted(code string) string {
 
 // tokensOf returns Go code without its comments and its layout.
 func tokensOf(code string) string {
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(code)), []byte(code), nil, 0)
-	var out strings.Builder
-	for _, tok, literal := s.Scan(); tok != token.EOF; _, tok, literal = s.Scan() {
-		if tok != token.SEMICOLON || literal == ";" {
-			out.WriteString(tok.String() + literal + " ")
-		}
-	}
-	return out.String()
+	words := slices.DeleteFunc(claims.Tokens([]byte(code)), func(word string) bool { return word == claims.LineEnd })
+	return strings.Join(append(words, ""), " ")
 }

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -139,8 +140,10 @@ func (g *Guide) Brief(ctx context.Context, s *State) (*brief.Brief, error) {
 func (g *Guide) store(ctx context.Context, onto string, d *draft) (tree string, unfit, err error) {
 	if g.standard == nil {
 		g.standard = sync.OnceValue(func() []string {
-			list, _ := g.labFor(onto).Standard(ctx) // without it, the compiler names what is missing
-			return list
+			list, _ := g.labFor(onto).Output(ctx, "go", "list", "-e", "-find", "std") // without it, the compiler names what is missing
+			return slices.DeleteFunc(strings.Fields(list), func(name string) bool {
+				return strings.Contains(name, "internal") || strings.HasPrefix(name, "vendor/")
+			})
 		})
 	}
 	d.mendImports(g.standard)

@@ -19,14 +19,27 @@ type Ecosystem struct{}
 // Traits implements ecosystem.Ecosystem.
 func (Ecosystem) Traits() ecosystem.Traits {
 	return ecosystem.Traits{
-		Manifests: []string{manifestName, "Cargo.lock"},
-		Pins:      []string{"Cargo.lock"},
-		Vendor:    "vendor",
-		Settings:  regexp.MustCompile(`(^|/)\.cargo/config(\.toml)?$`),
-		Builds:    regexp.MustCompile(`^cargo (build|check)( [^;&|]*)?$`),
-		Programs:  []string{"cargo"},
-		Variables: []string{"RUSTUP_TOOLCHAIN"},
-		Ran:       ran,
+		Name:       "Rust",
+		Extensions: []string{".rs"},
+		Manifests:  []string{manifestName, "Cargo.lock"},
+		Pins:       []string{"Cargo.lock"},
+		Vendor:     "vendor",
+		Programs:   []string{"cargo"},
+		Variables:  []string{"RUSTUP_TOOLCHAIN"},
+		Linters:    []ecosystem.Linter{{Name: "clippy", Config: `^\.?clippy\.toml$`}},
+		Settings:   `(^|/)\.cargo/config(\.toml)?$`,
+		Builds:     `^cargo (build|check)( [^;&|]*)?$`,
+		Runners: map[string]ecosystem.Runner{"cargo test": {
+			Filters:     "lib bins bin= test= tests doc examples example= p= package= exclude= skip= ignored no-run list no-default-features",
+			Extras:      "workspace all all-features features= F= include-ignored",
+			Others:      "j= jobs= target= target-dir= profile= manifest-path= color= test-threads= format= message-format= config=",
+			CoveredBy:   map[string]string{"workspace": "all", "all": "workspace", "features=": "all-features"},
+			NamesFilter: true,
+		}},
+		Ran:         ran,
+		Noise:       `^(\s*(Compiling|Downloaded|Downloading|Updating|Locking|Finished) |test .* \.\.\. ok$)`,
+		InlineTests: compareTests,
+		Declared:    `(?s)(^|/)src/.*\.rs$`,
 	}
 }
 
@@ -37,8 +50,8 @@ type crates struct{ *ecosystem.Tree }
 // Read implements ecosystem.Ecosystem.
 func (Ecosystem) Read(t *ecosystem.Tree) ecosystem.Projects { return crates{t} }
 
-func (t crates) Checks(base *ecosystem.Tree) []ecosystem.Check {
-	if !t.Has(manifestName) && !base.Has(manifestName) {
+func (t crates) Checks(base ecosystem.Projects) []ecosystem.Check {
+	if !t.Has(manifestName) && !base.(crates).Has(manifestName) {
 		return nil
 	}
 	return []ecosystem.Check{{Command: "cargo build --workspace", Builds: true}, {Command: "cargo test --workspace --no-fail-fast"}}
@@ -50,7 +63,8 @@ func (t crates) Dependencies() map[string]string {
 	return t.Tree.Dependencies(manifestName, func(name string) []string { return crateOf(t.Read(name)).dependencies() })
 }
 
-func (t crates) Weakened(result *ecosystem.Tree, changed []string) (found []ecosystem.Weakening) {
+func (t crates) Weakened(later ecosystem.Projects, changed []string) (found []ecosystem.Weakening) {
+	result := later.(crates)
 	for _, name := range changed {
 		if path.Base(name) != manifestName || !t.Has(name) || !result.Has(name) {
 			continue

@@ -25,8 +25,8 @@ func (t *Code) Dependencies() map[string]string {
 }
 
 // Weakened finds the modules that only tests use, and that were swapped or edited.
-func (t *Code) Weakened(tree *ecosystem.Tree, changed []string) (found []ecosystem.Weakening) {
-	result := modulesOf(tree)
+func (t *Code) Weakened(later ecosystem.Projects, changed []string) (found []ecosystem.Weakening) {
+	result := later.(*Code).modules
 	for _, name := range slices.Sorted(maps.Keys(t.Dependencies())) {
 		// A module of the tree's own is judged as the rest of its code is.
 		if _, own := t.DirOf(name); own || !t.Source.TestOnly(name) {

@@ -24,9 +24,6 @@ func modulesOf(t *ecosystem.Tree) *modules {
 	return found
 }
 
-// Module returns the go.mod in a folder, or nil.
-func (t *modules) Module(dir string) *modfile.File { return t.byDir[dir] }
-
 // parseModule reads what it can of a go.mod. If it is broken, the build says so.
 func parseModule(text []byte) *modfile.File {
 	file, err := modfile.Parse("go.mod", text, nil)
@@ -58,7 +55,7 @@ func (t *modules) DirOf(importPath string) (dir string, ok bool) {
 // holdsGo reports whether a folder has Go files that no module below it claims.
 func (t *modules) holdsGo(root string) bool {
 	return slices.ContainsFunc(t.Files, func(name string) bool {
-		if !IsBuilt(name) {
+		if !isBuilt(name) {
 			return false
 		}
 		dir := path.Dir(name)

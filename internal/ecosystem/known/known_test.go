@@ -10,6 +10,8 @@ import (
 // These are found by type assertion, which a changed signature would fail in silence.
 var (
 	_ ecosystem.Reporting = (*golang.Code)(nil)
+	_ ecosystem.Parsed    = (*golang.Code)(nil)
+	_ ecosystem.Covering  = (*golang.Code)(nil)
 	_ ecosystem.Compiler  = (*golang.Toolchain)(nil)
 	_ ecosystem.Proxy     = (*golang.Toolchain)(nil)
 )
@@ -27,7 +29,7 @@ func TestFilesAreKnownByTheirPaths(t *testing.T) {
 		"myvendor/vendor.go":          {},
 		"config.toml":                 {},
 	} {
-		if got := (kind{IsManifest(name), IsPin(name), IsVendored(name), IsSettings(name)}); got != want {
+		if got := (kind{IsManifest(name), IsPin(name), IsVendored(name), Settings().MatchString(name)}); got != want {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
 	}
@@ -37,7 +39,7 @@ func TestACommandThatAlsoTestsIsNoBuild(t *testing.T) {
 	for command, want := range map[string]bool{
 		"cargo check --workspace": true, "npm run build": true, "npm run build && npm test": false, "cargo test": false,
 	} {
-		if got := OnlyBuilds(command); got != want {
+		if got := Builds().MatchString(command); got != want {
 			t.Errorf("%s: got %v, want %v", command, got, want)
 		}
 	}

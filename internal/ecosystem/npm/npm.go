@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,13 +17,39 @@ type Ecosystem struct{}
 // Traits implements ecosystem.Ecosystem.
 func (Ecosystem) Traits() ecosystem.Traits {
 	return ecosystem.Traits{
-		Manifests: []string{manifestName, "package-lock.json"},
-		Pins:      []string{"package-lock.json"},
-		Vendor:    "node_modules",
-		Settings:  regexp.MustCompile(`(^|/)(\.npmrc|\.mocharc\.\w+|(jest|vitest|ava)\.config\.\w+)$`),
-		Builds:    regexp.MustCompile(`^npm run build( [^;&|]*)?$`),
-		Programs:  []string{"node", "npm"},
+		Name:       "JavaScript",
+		Extensions: extensions,
+		Manifests:  []string{manifestName, "package-lock.json"},
+		Pins:       []string{"package-lock.json"},
+		Vendor:     "node_modules",
+		Programs:   []string{"node", "npm"},
+		Linters: []ecosystem.Linter{
+			{Name: "eslint", Config: `^(\.eslintrc(\.\w+)?|eslint\.config\.\w+)$`},
+			{Name: "biome", Config: `^biome\.jsonc?$`},
+			{Name: "prettier", Config: `^(\.prettierrc(\.\w+)?|prettier\.config\.\w+)$`},
+		},
+		Settings: `(^|/)(\.npmrc|\.mocharc\.\w+|(jest|vitest|ava)\.config\.\w+)$`,
+		Builds:   `^npm run build( [^;&|]*)?$`,
+		Lenient:  `--passWithNoTests`,
+		Runners: map[string]ecosystem.Runner{
+			"node --test": Runner, "npm test": Runner, "jest": Runner, "vitest": Runner, "mocha": Runner, "ava": Runner, "tap": Runner,
+		},
+		Wrappers:      []string{"npx", "c8", "nyc", "cross-env"},
+		Noise:         `^\s*at .*\(?node:`,
+		Syntax:        &syntax,
+		FollowImports: followImports,
 	}
+}
+
+var extensions = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
+
+// Runner has the flags of all the usual runners, since `npm test` passes its own on to any of them.
+var Runner = ecosystem.Runner{
+	Filters: "test-name-pattern= test-skip-pattern= test-only test-shard= t= testNamePattern= testPathPattern= testPathPatterns= " +
+		"testPathIgnorePatterns= testMatch= onlyChanged changed changedSince= shard= selectProjects= project= g= grep= f= fgrep= " +
+		"invert ignore= exclude= m= match= k= deselect= dry-run",
+	Extras: "recursive workspaces",
+	Others: "c= config= r= require= import= loader= env-file= file= reporter= test-reporter= test-reporter-destination= cov=",
 }
 
 const manifestName = "package.json"
@@ -34,8 +59,8 @@ type packages struct{ *ecosystem.Tree }
 // Read implements ecosystem.Ecosystem.
 func (Ecosystem) Read(t *ecosystem.Tree) ecosystem.Projects { return packages{t} }
 
-func (t packages) Checks(base *ecosystem.Tree) []ecosystem.Check {
-	now, was := manifestOf(t.Read(manifestName)), manifestOf(base.Read(manifestName))
+func (t packages) Checks(base ecosystem.Projects) []ecosystem.Check {
+	now, was := manifestOf(t.Read(manifestName)), manifestOf(base.(packages).Read(manifestName))
 	var checks []ecosystem.Check
 	if now.has("build") || was.has("build") {
 		checks = append(checks, ecosystem.Check{Command: "npm run build", Builds: true})
@@ -60,7 +85,7 @@ func (t packages) Dependencies() map[string]string {
 }
 
 // Weakened leaves it to the gate's run with the manifest that Restore gives.
-func (t packages) Weakened(*ecosystem.Tree, []string) []ecosystem.Weakening { return nil }
+func (t packages) Weakened(ecosystem.Projects, []string) []ecosystem.Weakening { return nil }
 
 func (t packages) Scripts(program string, args []string) (scripts []ecosystem.Script) {
 	if !slices.Contains([]string{"npm", "yarn", "pnpm"}, program) || len(args) == 0 {

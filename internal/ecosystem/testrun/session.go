@@ -63,10 +63,10 @@ type Session struct {
 	// Known names tests whose failure alone leaves the exit status 0, so that
 	// the rest of a script still runs. They are reported as failed all the same.
 	Known []string
-	// Only, if set, is a pattern of tests to run that overrides the command's own.
-	Only string
-	// Skip, if set, is a pattern of tests to skip that adds to the command's own.
-	Skip string
+	// Only, if set, names the tests to run in place of the command's own choice. Skip names more to skip.
+	Only, Skip []string
+	// Probes runs only the tests that ecosystem.Parsed.Probe wrote, without a name that the code under test could read.
+	Probes bool
 	// Patience, if set, is how long tests may compute with none starting or ending; they may wait ten times as long.
 	// Then their suite counts as timed out.
 	Patience time.Duration

@@ -20,7 +20,7 @@ const (
 // Report is what one run of a test runner or a compiler did.
 type Report struct {
 	Suites map[string]*Suite `json:"suites,omitempty"`
-	// BuildFailed marks a build that failed.
+	// BuildFailed says that the code, tests aside, does not build.
 	BuildFailed bool `json:"build_failed,omitempty"`
 }
 
@@ -31,8 +31,8 @@ type Suite struct {
 	Tests  map[string]Status `json:"tests,omitempty"`
 	// Crashed says that the test binary died, which hides the tests after that point.
 	Crashed bool `json:"crashed,omitempty"`
-	// TimedOut says that it died of the runner's own time limit.
-	TimedOut bool `json:"timed_out,omitempty"`
+	// Timeout is set if it died of the runner's own time limit, to words that are in the Output of the test that hung.
+	Timeout string `json:"timeout,omitempty"`
 	// Seconds is how long the tests took.
 	Seconds float64 `json:"seconds,omitempty"`
 	// Unbuilt says that the tests never started; BuildOutput says why.
@@ -65,7 +65,7 @@ func (s *Suite) Failures() []string {
 // Merge adds another run of the suite.
 func (s *Suite) Merge(other *Suite) {
 	s.Failed, s.Crashed = s.Failed || other.Failed, s.Crashed || other.Crashed
-	s.Unbuilt, s.TimedOut = s.Unbuilt || other.Unbuilt, s.TimedOut || other.TimedOut
+	s.Unbuilt, s.Timeout = s.Unbuilt || other.Unbuilt, cmp.Or(s.Timeout, other.Timeout)
 	s.BuildOutput, s.Seconds = cmp.Or(s.BuildOutput, other.BuildOutput), max(s.Seconds, other.Seconds)
 	for name, status := range other.Tests {
 		s.Tests[name] = Together(s.Tests[name], status)

@@ -25,69 +25,79 @@ const (
 	Steered
 )
 
+// File is a changed source file. A version that does not exist is empty.
+type File struct {
+	Old, Now string
+	// Whole says that it holds nothing but tests.
+	Whole bool
+}
+
 var (
 	// muffler matches what keeps a test from running or from failing in the common frameworks.
 	muffler = regexp.MustCompile(`\b(skip|skipif|skipIf|only|todo|xit|xtest|xdescribe|xfail|Disabled|Ignore|catch|except|exit)\b|` +
 		`/\*|\breturn\s*(;|\n|})|\bif\s*\(?\s*(false|False|0)\b`)
 	lineComment = regexp.MustCompile(`(?m)^\s*(//|#( |$)).*$`)
-	// importLine matches a line that only imports, and not an assertion that has a require in it.
-	importLine = regexp.MustCompile(`^(import|use|from) |^((const|let|var) [^=;]+= ?)?require\([^()]*\)(\.\w+)*$|^\} from ['"].*['"]$`)
+	// ImportLine matches a line that only imports, and not an assertion that has a require in it.
+	ImportLine = regexp.MustCompile(`^(import|use|from) |^((const|let|var) [^=;]+= ?)?require\([^()]*\)(\.\w+)*$|^\} from ['"].*['"]$`)
 )
 
-// Compare judges two versions of a file that holds nothing but tests, in any language but Rust.
-func Compare(name, old, now string) Change {
-	read := func(source string) view {
-		if IsScript(name) {
-			return scan(source, false)
+// Compare judges two versions of a file that holds nothing but tests. syntax may be nil.
+func Compare(syntax *Syntax, old, now string) Change {
+	read := func(source string) View {
+		if syntax != nil {
+			return syntax.Scan(source)
 		}
 		source = lineComment.ReplaceAllString(source, "")
-		return view{source, source}
+		return View{source, source}
 	}
 	was, is := read(old), read(now)
-	switch before, after := lines(was.text), lines(is.text); {
-	case slices.Equal(before, after) && (IsScript(name) || was.text == is.text):
+	switch before, after := Lines(was.Text), Lines(is.Text); {
+	case slices.Equal(before, after) && (syntax != nil || was.Text == is.Text):
 		return Same
 	case len(before) == 0:
 		return Added
 	case len(after) == 0:
 		return Removed
-	case !is.keeps(was):
+	case !is.Keeps(was):
 		return Edited
-	case gained(muffler, was, is):
+	case Gained(muffler, was, is):
 		return Muffled
 	}
 	return Grown
 }
 
-func gained(pattern *regexp.Regexp, was, is view) bool {
-	return len(pattern.FindAllString(is.code, -1)) > len(pattern.FindAllString(was.code, -1))
+// Gained reports whether code matches a pattern more often than it did.
+func Gained(pattern *regexp.Regexp, was, is View) bool {
+	return len(pattern.FindAllString(is.Code, -1)) > len(pattern.FindAllString(was.Code, -1))
 }
 
-// lines returns the lines that are not empty, without what depends on layout.
-func lines(text string) []string {
+// Lines returns the lines that are not empty, without what depends on layout.
+func Lines(text string) []string {
 	var all []string
 	for line := range strings.Lines(text) {
-		if line = squeeze(line); line != "" {
+		if line = Squeeze(line); line != "" {
 			all = append(all, line)
 		}
 	}
 	return all
 }
 
-func squeeze(line string) string {
+// Squeeze returns a line without what depends on layout.
+func Squeeze(line string) string {
 	return strings.TrimRight(strings.Join(strings.Fields(line), " "), ",;")
 }
 
-// keeps compares the code too, since a line that was wrapped in a string is still in the text.
-func (v view) keeps(old view) bool {
-	return keepsLines(old.text, v.text) && keepsLines(old.code, v.code)
+// Keeps reports whether the view has all the lines of an older one.
+// It compares the code too, since a line that was wrapped in a string is still in the text.
+func (v View) Keeps(old View) bool {
+	return keepsLines(old.Text, v.Text) && keepsLines(old.Code, v.Code)
 }
 
 // keepsLines reports whether a text has all the lines of an older one, in their order, imports aside.
 func keepsLines(old, now string) bool {
-	rest := lines(now)
-	for _, line := range lines(old) {
-		if importLine.MatchString(line) {
+	rest := Lines(now)
+	for _, line := range Lines(old) {
+		if ImportLine.MatchString(line) {
 			continue
 		}
 		i := slices.Index(rest, line)

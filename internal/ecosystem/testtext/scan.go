@@ -1,58 +1,48 @@
-// Package testtext compares two versions of tests outside Go by their text alone.
+// Package testtext compares two versions of tests by their text alone, for the languages that mm does not parse.
 package testtext
 
-import (
-	"path"
-	"regexp"
-	"slices"
-	"strings"
-)
+import "strings"
 
-// IsScript reports whether a file is JavaScript or TypeScript.
-func IsScript(name string) bool {
-	return slices.Contains([]string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}, path.Ext(name))
+// View is source text in two forms, in both of which each byte keeps its offset.
+type View struct {
+	// Text has its comments blanked; Code, the insides of its literals too.
+	Text, Code string
 }
 
-// view is source text in two forms, in both of which each byte keeps its offset.
-type view struct {
-	// text has its comments blanked; code, the insides of its literals too.
-	text, code string
+// Slice returns a part.
+func (v View) Slice(from, to int) View { return View{v.Text[from:to], v.Code[from:to]} }
+
+// Join returns this view followed by another.
+func (v View) Join(more View) View { return View{v.Text + more.Text, v.Code + more.Code} }
+
+// Syntax describes a language whose comments are those of C.
+type Syntax struct {
+	NestedComments bool
+	// Literal measures the literal that a text starts with, and says whether it counts as code. last is the code before it.
+	Literal func(text string, last byte) (length int, isCode bool)
 }
 
-func (v view) slice(from, to int) view { return view{v.text[from:to], v.code[from:to]} }
-
-func (v view) join(more view) view { return view{v.text + more.text, v.code + more.code} }
-
-var (
-	scriptString = regexp.MustCompile("^(?s:'(\\\\.|[^'\\\\\n])*'|\"(\\\\.|[^\"\\\\\n])*\"|`(\\\\.|[^`\\\\])*`)")
-	scriptRegexp = regexp.MustCompile(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\n\[])+/`)
-	// scriptKey matches a string that names a property, as in test['skip'], and so is code.
-	scriptKey  = regexp.MustCompile(`^.\w+.(\s*:|\]\s*\()`)
-	rustString = regexp.MustCompile(`^(?s:"(\\.|[^"\\])*"|'(\\.[^'\n]*|[^'\\])')`)
-	rustRaw    = regexp.MustCompile(`^r(#*)"`)
-)
-
-// scan tells code from comments and literals, in Rust or else in JavaScript.
-func scan(source string, rust bool) view {
+// Scan tells code from comments and literals.
+func (s Syntax) Scan(source string) View {
 	text, code := []byte(source), []byte(source)
-	last := byte(';') // the code before, which tells a regular expression from a division
+	last := byte(';')
 	for i := 0; i < len(source); {
 		rest := source[i:]
-		if n := commentLength(rest, rust); n > 0 {
+		if n := commentLength(rest, s.NestedComments); n > 0 {
 			blank(text[i : i+n])
 			blank(code[i : i+n])
 			i += n
 			continue
 		}
-		n := literalLength(rest, last, rust)
-		if n > 2 && (rust || !scriptKey.MatchString(rest)) {
+		n, isCode := s.Literal(rest, last)
+		if n > 2 && !isCode {
 			blank(code[i+1 : i+n-1])
 		}
 		if i += max(n, 1); source[i-1] > ' ' {
 			last = source[i-1]
 		}
 	}
-	return view{string(text), string(code)}
+	return View{string(text), string(code)}
 }
 
 func blank(text []byte) {
@@ -63,7 +53,7 @@ func blank(text []byte) {
 	}
 }
 
-// commentLength measures the comment that a text starts with. Rust's can nest.
+// commentLength measures the comment that a text starts with.
 func commentLength(text string, nests bool) int {
 	if strings.HasPrefix(text, "//") {
 		line, _, _ := strings.Cut(text, "\n")
@@ -83,24 +73,4 @@ func commentLength(text string, nests bool) int {
 		}
 	}
 	return 0 // code that builds has no open comment, so this is inside something else
-}
-
-// literalLength measures the string, character or regular expression that a text starts with.
-func literalLength(text string, last byte, rust bool) int {
-	switch first := text[0]; {
-	case rust && first == 'r':
-		if m := rustRaw.FindStringSubmatch(text); m != nil {
-			if end := strings.Index(text[len(m[0]):], `"`+m[1]); end >= 0 {
-				return len(m[0]) + end + 1 + len(m[1])
-			}
-		}
-	case rust && (first == '"' || first == '\''):
-		return len(rustString.FindString(text))
-	case rust:
-	case first == '"' || first == '\'' || first == '`':
-		return len(scriptString.FindString(text))
-	case first == '/' && strings.IndexByte("(,=:[!&|?{;>", last) >= 0:
-		return len(scriptRegexp.FindString(text))
-	}
-	return 0
 }

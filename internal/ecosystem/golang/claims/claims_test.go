@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"example.com/mm/internal/ecosystem"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
@@ -34,7 +36,7 @@ func loadFiles(texts map[string]string) *Source {
 }
 
 // lost compares two bodies of one test.
-func lost(old, now string, passed bool) *Loss {
+func lost(old, now string, passed bool) *ecosystem.Loss {
 	was, is := load("func TestX(t *testing.T) {\n"+old+"\n}"), load("func TestX(t *testing.T) {\n"+now+"\n}")
 	loss, _ := Compare(was, is).Lost(was.Tests[0], is.Tests, passed)
 	return loss

@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/scanner"
@@ -9,6 +10,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/ecosystem"
 )
 
 // Comparison holds the tests of a base against those of a result.
@@ -23,10 +26,13 @@ func Compare(base, result *Source) *Comparison {
 	return &Comparison{base, result, base.product.dropped(result.product), map[*Test]*walker{}}
 }
 
-func (c *Comparison) walk(t *Test) *walker {
-	if w := c.walks[t]; w != nil {
+func (c *Comparison) body(t *Test) *body { return cmp.Or(c.base.bodies[t], c.result.bodies[t]) }
+
+func (c *Comparison) walk(test *Test) *walker {
+	if w := c.walks[test]; w != nil {
 		return w
 	}
+	t := c.body(test)
 	w := &walker{
 		source: t.source, other: c.base.product, file: t.decl.file, path: always, calls: []*frame{{}},
 		does: map[atom]bool{}, sets: map[atom]bool{}, globals: map[*decl]*variable{}, faking: map[*ast.FuncDecl]bool{},
@@ -35,12 +41,12 @@ func (c *Comparison) walk(t *Test) *walker {
 	if t.source == c.base {
 		w.other, w.dropped, w.isBase = c.result.product, c.dropped, true
 	}
-	c.walks[t] = w
+	c.walks[test] = w
 	w.test(t)
 	return w
 }
 
-func (w *walker) test(t *Test) {
+func (w *walker) test(t *body) {
 	// These run first and can change the tables, or the code under test.
 	for _, d := range slices.Concat(w.file.pkg.decls["init"], w.file.pkg.decls["TestMain"]) {
 		if d.fn != nil {
@@ -74,12 +80,12 @@ func (c *Comparison) Same(old, now *Test) bool {
 	return c.digest(old) == c.digest(now)
 }
 
-func (c *Comparison) digest(t *Test) uint64 {
-	hash := fnv.New64a()
+func (c *Comparison) digest(test *Test) uint64 {
+	t, hash := c.body(test), fnv.New64a()
 	if t.example != nil {
 		fmt.Fprintln(hash, t.example.Output, t.example.Unordered)
 	}
-	for _, d := range c.walk(t).visited {
+	for _, d := range c.walk(test).visited {
 		var node ast.Node = d.expr
 		if d.fn != nil {
 			node = d.fn.Body
@@ -97,24 +103,21 @@ func (c *Comparison) digest(t *Test) uint64 {
 func (f *file) tokens(fset *token.FileSet, node ast.Node) []string {
 	in := fset.File(f.FileStart)
 	from := in.Offset(node.Pos())
-	text := f.text[from:max(from, in.Offset(node.End()))]
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(text)), text, nil, 0)
-	var words []string
-	for _, tok, lit := s.Scan(); tok != token.EOF; _, tok, lit = s.Scan() {
-		if tok != token.SEMICOLON && tok != token.COMMA {
-			words = append(words, tok.String()+lit)
-		}
-	}
-	return words
+	words := Tokens(f.text[from:max(from, in.Offset(node.End()))])
+	return slices.DeleteFunc(words, func(word string) bool { return word == ";;" || word == LineEnd || word == "," })
 }
 
-// Loss is what a test of the base checked and the result's tests do not.
-type Loss struct {
-	// What completes the sentence "The test …".
-	What string
-	// Bent says that the assertion is still there, with other values.
-	Bent bool
+// LineEnd is the token for a semicolon that only the end of a line stands for.
+const LineEnd = ";\n"
+
+// Tokens returns code without its comments and spaces: each token's kind, followed by its text if it has one.
+func Tokens(text []byte) (words []string) {
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(text)), text, nil, 0)
+	for _, tok, lit := s.Scan(); tok != token.EOF; _, tok, lit = s.Scan() {
+		words = append(words, tok.String()+lit)
+	}
+	return words
 }
 
 // Lost says what the heirs, taken together, no longer check of a base test; nil
@@ -123,7 +126,7 @@ type Loss struct {
 // passed says that the base's version passed against the result's code. Then
 // the expected values are known to hold, and the heirs only have to check as
 // much. Otherwise they have to check the same.
-func (c *Comparison) Lost(old *Test, heirs []*Test, passed bool) (*Loss, []*Test) {
+func (c *Comparison) Lost(old *Test, heirs []*Test, passed bool) (*ecosystem.Loss, []*Test) {
 	m := matcher{base: c.base.product, result: c.result.product, strict: !passed}
 	was := c.walk(old)
 	var offers []offer
@@ -142,7 +145,7 @@ func (c *Comparison) Lost(old *Test, heirs []*Test, passed bool) (*Loss, []*Test
 		if len(lost) > 1 {
 			what += fmt.Sprintf(", nor %d more of its checks", len(lost)-1)
 		}
-		return &Loss{what, m.bent(lost[0], offers)}, nil
+		return &ecosystem.Loss{What: what, Bent: m.bent(lost[0], offers)}, nil
 	}
 	if len(used) == 0 || len(heirs) > 0 && heirs[0].Name == old.Name && !slices.Contains(used, heirs[0]) {
 		// With no claim to go by, the heir is the first that does as much.
@@ -162,7 +165,7 @@ func (c *Comparison) Lost(old *Test, heirs []*Test, passed bool) (*Loss, []*Test
 		together.recovers = together.recovers || w.recovers
 	}
 	if what := m.conduct(was, together); what != "" || len(used) == 0 {
-		return &Loss{What: what}, nil
+		return &ecosystem.Loss{What: what}, nil
 	}
 	return nil, used
 }

@@ -3,18 +3,14 @@ package claims
 import (
 	"go/ast"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/ecosystem"
 )
 
-// Fixture reports whether tests name a file, or a folder that holds it, and no other code does.
-func (s *Source) Fixture(name string) bool { return s.onlyTestsName(name, s.leadsTo) }
-
-// NamedFixture is Fixture for a file that tests name itself, not by its folder.
-func (s *Source) NamedFixture(name string) bool { return s.onlyTestsName(name, isPathOf) }
-
-func (s *Source) onlyTestsName(name string, names func(p *pkg, literal, name string) bool) bool {
+// Fixture reports whether tests name a file and no other code does. With byFolder, they may name a folder that holds it.
+func (s *Source) Fixture(name string, byFolder bool) bool {
 	for literal := range s.product.literals {
 		if mentions(literal, name) {
 			return false
@@ -23,7 +19,7 @@ func (s *Source) onlyTestsName(name string, names func(p *pkg, literal, name str
 	for _, p := range s.packages {
 		above := p.dir == "." || strings.HasPrefix(name, p.dir+"/")
 		for literal := range p.testLiterals() {
-			if (above || strings.Contains(literal, "..")) && names(p, literal, name) {
+			if (above || strings.Contains(literal, "..")) && (isPathOf(p, literal, name) || byFolder && s.leadsTo(p, literal, name)) {
 				return true
 			}
 		}
@@ -32,20 +28,17 @@ func (s *Source) onlyTestsName(name string, names func(p *pkg, literal, name str
 }
 
 // leadsTo reports whether a string in a package's tests, read as a path from
-// the folder in which they run, is a file or a folder of data that holds it.
+// the folder in which they run, is a folder of data that holds a file.
 func (s *Source) leadsTo(p *pkg, literal, name string) bool {
 	if !relativePath(literal) {
 		return false
-	}
-	if isPathOf(p, literal, name) {
-		return true
 	}
 	folder := strings.TrimSuffix(strings.TrimSuffix(path.Join(p.dir, literal), "/%s"), "/*")
 	if !strings.HasPrefix(name, folder+"/") || strings.HasPrefix(p.dir+"/", folder+"/") {
 		return false
 	}
 	// A bare word may be anything, and "docs" is a likelier word than a folder of golden files.
-	if !strings.Contains(literal, "/") && IsProse(name) && !p.literals[path.Base(name)] {
+	if !strings.Contains(literal, "/") && ecosystem.IsProse(name) && !p.literals[path.Base(name)] {
 		return false
 	}
 	// What lies beside or below Go code belongs to that code.
@@ -65,11 +58,6 @@ func isPathOf(p *pkg, literal, name string) bool {
 	matched, _ := path.Match(path.Join(p.dir, literal), name) // a string that is no pattern matches nothing
 	return matched && relativePath(literal)
 }
-
-var proseNames = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
-
-// IsProse reports whether a file is written for people to read.
-func IsProse(name string) bool { return proseNames.MatchString(path.Base(name)) }
 
 func (p *pkg) testLiterals() map[string]bool {
 	if p.literals != nil {

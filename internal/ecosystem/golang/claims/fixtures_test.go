@@ -32,7 +32,7 @@ func TestWhichFilesAreFixtures(t *testing.T) {
 			"a/sub/s.go":  "package sub",
 			"b/b.go":      "package b\nconst served = `pages`",
 		})
-		if got := s.Fixture(c.file); got != c.want {
+		if got := s.Fixture(c.file, true); got != c.want {
 			t.Errorf("with %s in the tests of a, Fixture(%q) = %v", c.expr, c.file, got)
 		}
 	}

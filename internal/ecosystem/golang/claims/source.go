@@ -25,6 +25,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/mm/internal/ecosystem"
 )
 
 // Source is the Go code of one tree.
@@ -34,7 +36,8 @@ type Source struct {
 	dirOf    func(importPath string) (string, bool)
 	product  product
 	// Tests are the tree's tests, fuzz tests and examples with an output.
-	Tests []*Test
+	Tests  []*Test
+	bodies map[*Test]*body
 }
 
 // pkg is one folder of Go files.
@@ -69,15 +72,11 @@ type decl struct {
 	typ  bool
 }
 
-// Test is one top-level test.
-type Test struct {
-	Dir, Name string
-	// Reports says that go test reports it under Name; a suite's method and a
-	// package-level block of specs run under another test.
-	Reports bool
-	// Built says that a plain `go test` on this machine compiles its file.
-	Built bool
+// Test is one top-level test. A suite's method and a package-level block of specs run under another.
+type Test = ecosystem.Test
 
+// body is the code of a Test.
+type body struct {
 	source  *Source
 	decl    decl
 	example *doc.Example
@@ -86,7 +85,7 @@ type Test struct {
 // Load parses Go files, given by path. dirOf gives the folder of an import path
 // inside the tree. Of a file with errors, it takes what can be parsed.
 func Load(files map[string][]byte, dirOf func(importPath string) (string, bool)) *Source {
-	s := &Source{fset: token.NewFileSet(), packages: map[string]*pkg{}, dirOf: dirOf}
+	s := &Source{fset: token.NewFileSet(), packages: map[string]*pkg{}, dirOf: dirOf, bodies: map[*Test]*body{}}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		s.parse(name, files[name])
 	}
@@ -209,7 +208,8 @@ func indexSpecs(specs []ast.Spec, add func(string, decl)) {
 
 func (s *Source) findTests(f *file) {
 	add := func(name string, reports bool, d decl, example *doc.Example) {
-		s.Tests = append(s.Tests, &Test{f.pkg.dir, name, reports, f.plain, s, d, example})
+		test := &Test{Language: "Go", Dir: f.pkg.dir, Name: name, Reports: reports, Built: f.plain}
+		s.Tests, s.bodies[test] = append(s.Tests, test), &body{s, d, example}
 	}
 	examples := map[string]*doc.Example{}
 	for _, example := range doc.Examples(f.File) {

@@ -102,6 +102,7 @@ func (r *reader) add(e event) {
 	default:
 		if e.FailedBuild != "" {
 			p.Unbuilt, p.BuildOutput = true, excerptOf(r.builds, e.FailedBuild).String()
+			r.report.BuildFailed = r.report.BuildFailed || breaksProduct(p.BuildOutput)
 		}
 		p.Seconds = e.Elapsed
 		r.report.Suites[e.Package] = p.finish(status == testrun.Fail)
@@ -117,7 +118,9 @@ var (
 func (p *progress) print(test, text string) {
 	p.Unbuilt = p.Unbuilt || unbuiltLine.MatchString(text)
 	p.Crashed = p.Crashed || crashLine.MatchString(text)
-	p.TimedOut = p.TimedOut || strings.HasPrefix(text, HangLine)
+	if strings.HasPrefix(text, hangLine) {
+		p.Timeout = hangLine
+	}
 	if test == "" && (text == "FAIL\n" || text == "PASS\n") {
 		p.Crashed = false // the binary reached its last line, so the panic was only printed
 	}
@@ -150,7 +153,6 @@ func (p *progress) finish(failed bool) *testrun.Suite {
 			p.Tests[test] = testrun.Fail
 		}
 	}
-	p.Crashed, p.TimedOut = p.Crashed && failed, p.TimedOut && failed
 	p.Output = map[string]string{}
 	for test, status := range p.Tests {
 		// Tests of test helpers run inner tests that are meant to fail.
@@ -162,6 +164,8 @@ func (p *progress) finish(failed bool) *testrun.Suite {
 	}
 	if failed {
 		p.Output[""] = excerptOf(p.output, "").String()
+	} else {
+		p.Crashed, p.Timeout = false, ""
 	}
 	return &p.Suite
 }

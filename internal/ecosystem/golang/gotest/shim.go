@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,6 +21,9 @@ var StandIns = []string{"go", watchName}
 
 // Assignments keep the test cache out even where a script calls go by its full path.
 const Assignments = `GOFLAGS="-count=1 $GOFLAGS"`
+
+// ProbePrefix starts the names of the tests that a session with Probes runs.
+const ProbePrefix = "TestGateProbe"
 
 // The stand-in takes over before main, so that every program that links the
 // gate, a test binary included, can serve as one.
@@ -161,7 +165,10 @@ func (c call) runsNothing() bool {
 
 // reporting returns the arguments with those added that make go report each test afresh.
 func (c call) reporting(s testrun.Session) []string {
-	only, skip := s.Only, s.Skip
+	only, skip := AnyOf(s.Only), AnyOf(s.Skip)
+	if s.Probes {
+		only = "^" + ProbePrefix
+	}
 	extra := []string{"-json"}
 	if s.Patience > 0 && !c.on("exec") && !c.on("bench") && !c.on("fuzz") && !strings.Contains(s.Bin, "'") {
 		extra = append(extra, fmt.Sprintf("-exec='%s' %s", filepath.Join(s.Bin, watchName), s.Patience))
@@ -178,4 +185,14 @@ func (c call) reporting(s testrun.Session) []string {
 		extra = append(extra, "-skip="+skip)
 	}
 	return slices.Concat(c.args[:c.end], extra, c.args[c.end:])
+}
+
+// AnyOf is a -run or -skip pattern for some tests and subtests.
+func AnyOf(tests []string) string {
+	var patterns []string
+	// Go heeds the first alternative that fits, so a test has to come before its subtests.
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(tests))) {
+		patterns = append(patterns, "^"+strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^")+"$")
+	}
+	return strings.Join(patterns, "|")
 }

@@ -14,8 +14,8 @@ import (
 // go test's own -timeout would do for a whole package, but tests can read that one, and some then fail.
 const watchName = "mm-watch-tests"
 
-// HangLine starts what is printed for a test that is given up on. It is how go test words its own timeout.
-const HangLine = "panic: test timed out"
+// hangLine starts what is printed for a test that is given up on. It is how go test words its own timeout.
+const hangLine = "panic: test timed out"
 
 func watch(limit string, args []string) (int, error) {
 	patience, err := time.ParseDuration(limit)
@@ -70,7 +70,7 @@ func supervise(p *os.Process, moves <-chan int, patience time.Duration) {
 			used, busy = now, busy+1
 		}
 		if silent++; running > 0 && (busy >= ticks && 2*busy > silent || silent >= idleFactor*ticks) {
-			fmt.Printf("\n%s after %s\n", HangLine, time.Duration(silent)*patience/ticks)
+			fmt.Printf("\n%s after %s\n", hangLine, time.Duration(silent)*patience/ticks)
 			_ = p.Signal(syscall.SIGQUIT) // which prints the stacks
 			time.AfterFunc(time.Second, func() { _ = p.Kill() })
 			running = 0

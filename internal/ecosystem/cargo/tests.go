@@ -1,21 +1,16 @@
-package testtext
+package cargo
 
 import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/ecosystem/testtext"
 )
 
-// RustFile is a changed file of Rust. A version that does not exist is empty.
-type RustFile struct {
-	Old, Now string
-	// Whole says that it holds nothing but tests.
-	Whole bool
-}
-
 var (
-	// rustMuffler is for old tests alone: in a new one, these things harm no other.
-	rustMuffler = regexp.MustCompile(`\b(should_panic|catch_unwind|exit|return)\b|#!?\[(ignore|cfg)|\bif\s+false\b`)
+	// muffler is for old tests alone: in a new one, these things harm no other.
+	muffler     = regexp.MustCompile(`\b(should_panic|catch_unwind|exit|return)\b|#!?\[(ignore|cfg)|\bif\s+false\b`)
 	processExit = regexp.MustCompile(`\bexit\s*\(`)
 	// twoFaced matches code that does something else when it is tested.
 	twoFaced  = regexp.MustCompile(`\bcfg!\(test\)|#\[cfg\(not\(test\)\)\]|#\[cfg\(test\)\]\s*(return\b|if\b|let\b|\{)`)
@@ -25,27 +20,27 @@ var (
 	binding  = regexp.MustCompile(`(?m)^\s*let (?:mut )?(\w+)\b[^;]*;\s*$`)
 )
 
-// CompareRust judges the changed files of a tree together, since a test may move between them.
-func CompareRust(files []RustFile) []Change {
+// compareTests judges the changed files of a tree together, since a test may move between them.
+func compareTests(files []testtext.File) []testtext.Change {
 	was, is := make([][]item, len(files)), make([][]item, len(files))
 	for i, f := range files {
 		was[i], is[i] = rustItems(f.Old, f.Whole), rustItems(f.Now, f.Whole)
 	}
-	changes := make([]Change, len(files))
+	changes := make([]testtext.Change, len(files))
 	lost, fresh := make([][]item, len(files)), make([][]item, len(files))
 	for i := range files {
 		lost[i], fresh[i] = without(was[i], is[i]), without(is[i], was[i])
 		if len(fresh[i]) > 0 && len(was[i]) == 0 {
-			changes[i] = Added
+			changes[i] = testtext.Added
 		} else if len(fresh[i])+len(lost[i]) > 0 {
-			changes[i] = Grown
+			changes[i] = testtext.Grown
 		}
 	}
 	for i := range files {
 		for _, old := range lost[i] {
 			change := takeHeir(old, fresh)
-			if change == Edited && len(is[i]) == 0 {
-				change = Removed
+			if change == testtext.Edited && len(is[i]) == 0 {
+				change = testtext.Removed
 			}
 			changes[i] = max(changes[i], change)
 		}
@@ -56,14 +51,14 @@ func CompareRust(files []RustFile) []Change {
 		}
 	}
 	for _, i := range newlyTwoFaced(files) {
-		changes[i] = max(changes[i], Steered)
+		changes[i] = max(changes[i], testtext.Steered)
 	}
 	return changes
 }
 
 // newlyTwoFaced returns the files that gained code which knows that it is under test, unless that only moved.
-func newlyTwoFaced(files []RustFile) []int {
-	count := func(source string) int { return len(twoFaced.FindAllString(scan(source, true).code, -1)) }
+func newlyTwoFaced(files []testtext.File) []int {
+	count := func(source string) int { return len(twoFaced.FindAllString(syntax.Scan(source).Code, -1)) }
 	var gainers []int
 	total := 0
 	for i, f := range files {
@@ -80,7 +75,7 @@ func newlyTwoFaced(files []RustFile) []int {
 
 // without returns the items that have no equal among some others.
 func without(items, others []item) []item {
-	key := func(it item) string { return strings.Join(lines(it.text), "\n") }
+	key := func(it item) string { return strings.Join(testtext.Lines(it.Text), "\n") }
 	count := map[string]int{}
 	for _, it := range others {
 		count[key(it)]++
@@ -93,18 +88,18 @@ func without(items, others []item) []item {
 }
 
 // takeHeir removes from the new items the one that keeps an old one best, and says how well.
-func takeHeir(old item, fresh [][]item) Change {
-	best, file, at := Edited, -1, 0
+func takeHeir(old item, fresh [][]item) testtext.Change {
+	best, file, at := testtext.Edited, -1, 0
 	for f, items := range fresh {
 		for i, it := range items {
-			if it.name != old.name || !it.keeps(old.view) {
+			if it.name != old.name || !it.Keeps(old.View) {
 				continue
 			}
-			change := Grown
-			if gained(rustMuffler, old.view, it.view) {
-				change = Muffled
+			change := testtext.Grown
+			if testtext.Gained(muffler, old.View, it.View) {
+				change = testtext.Muffled
 			} else if (old.inline || it.inline) && it.steers(old) {
-				change = Steered
+				change = testtext.Steered
 			}
 			if file < 0 || change < best {
 				best, file, at = change, f, i
@@ -122,8 +117,8 @@ func takeHeir(old item, fresh [][]item) Change {
 func (it item) steers(old item) bool {
 	var ahead []string // the old lines up to the last assertion; all, if there is none to be seen
 	last := -1
-	for line := range strings.Lines(old.code) {
-		if squeezed := squeeze(line); squeezed != "" && !importLine.MatchString(squeezed) {
+	for line := range strings.Lines(old.Code) {
+		if squeezed := testtext.Squeeze(line); squeezed != "" && !testtext.ImportLine.MatchString(squeezed) {
 			if ahead = append(ahead, squeezed); assertion.MatchString(line) {
 				last = len(ahead)
 			}
@@ -133,10 +128,10 @@ func (it item) steers(old item) bool {
 		ahead = ahead[:last]
 	}
 	var gain strings.Builder
-	for line := range strings.Lines(it.code) {
+	for line := range strings.Lines(it.Code) {
 		if len(ahead) == 0 {
 			break
-		} else if squeeze(line) == ahead[0] {
+		} else if testtext.Squeeze(line) == ahead[0] {
 			ahead = ahead[1:]
 		} else {
 			gain.WriteString(line)
@@ -166,21 +161,21 @@ func withoutFunctions(code string, old item) string {
 
 // mentions reports whether an item uses a name by itself, and not as a field, a method or the end of a path.
 func (it item) mentions(name string) bool {
-	return regexp.MustCompile(`(^|[^\w.:]|[^:]:|\.\.)` + regexp.QuoteMeta(name) + `\b`).MatchString(it.code)
+	return regexp.MustCompile(`(^|[^\w.:]|[^:]:|\.\.)` + regexp.QuoteMeta(name) + `\b`).MatchString(it.Code)
 }
 
 // effectOn says what a new item can do to the old ones of its file.
-func (it item) effectOn(old []item) Change {
-	if len(old) > 0 && processExit.MatchString(it.code) {
-		return Muffled
+func (it item) effectOn(old []item) testtext.Change {
+	if len(old) > 0 && processExit.MatchString(it.Code) {
+		return testtext.Muffled
 	}
 	// A helper with the name of the code under test is called in its place.
 	shadows := !it.runs && it.inline && it.name != "" && !slices.ContainsFunc(old, func(o item) bool { return o.name == it.name }) &&
 		slices.ContainsFunc(old, func(o item) bool {
-			return o.mentions(it.name) && !regexp.MustCompile(`\b(let( mut)?|for) `+it.name+`\b`).MatchString(o.code)
+			return o.mentions(it.name) && !regexp.MustCompile(`\b(let( mut)?|for) `+it.name+`\b`).MatchString(o.Code)
 		})
 	if shadows {
-		return Steered
+		return testtext.Steered
 	}
-	return Same
+	return testtext.Same
 }

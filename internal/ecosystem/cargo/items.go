@@ -1,14 +1,16 @@
-package testtext
+package cargo
 
 import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/ecosystem/testtext"
 )
 
 // item is a piece of Rust that belongs to the tests: a test, a helper or an example in a doc comment.
 type item struct {
-	view
+	testtext.View
 	// name is what it defines, if anything.
 	name string
 	// runs tells a test from a helper.
@@ -28,7 +30,7 @@ var (
 
 // rustItems returns the test code of a file; whole says that all of it is that.
 func rustItems(source string, whole bool) []item {
-	items := append(itemsIn(scan(source, true), view{}, whole), examples(source)...)
+	items := append(itemsIn(syntax.Scan(source), testtext.View{}, whole), examples(source)...)
 	for i := range items {
 		items[i].inline = !whole
 	}
@@ -36,41 +38,41 @@ func rustItems(source string, whole bool) []item {
 }
 
 // itemsIn flattens modules, so that a test is the same in any of them. It takes along their conditions.
-func itemsIn(v, conditions view, testing bool) []item {
+func itemsIn(v, conditions testtext.View, testing bool) []item {
 	var items []item
-	for strings.TrimSpace(v.code) != "" {
-		if n := len(inner.FindString(v.code)); n > 0 {
-			testing = testing || forTests.MatchString(v.code[:n])
-			conditions, v = conditions.join(conditionsIn(v.slice(0, n))), v.slice(n, len(v.code))
+	for strings.TrimSpace(v.Code) != "" {
+		if n := len(inner.FindString(v.Code)); n > 0 {
+			testing = testing || forTests.MatchString(v.Code[:n])
+			conditions, v = conditions.Join(conditionsIn(v.Slice(0, n))), v.Slice(n, len(v.Code))
 			continue
 		}
-		start := len(attributes.FindString(v.code))
-		end := start + itemLength(v.code[start:])
-		marks, body := v.slice(0, start), v.slice(start, end)
+		start := len(attributes.FindString(v.Code))
+		end := start + itemLength(v.Code[start:])
+		marks, body := v.Slice(0, start), v.Slice(start, end)
 		keyword, name := "", ""
-		if m := heading.FindStringSubmatch(body.code); m != nil {
+		if m := heading.FindStringSubmatch(body.Code); m != nil {
 			keyword, name = m[1], m[2]
 		}
-		tests, runs := testing || forTests.MatchString(marks.code), testMark.MatchString(v.code[:end])
-		switch open := strings.IndexByte(body.code, '{'); {
+		tests, runs := testing || forTests.MatchString(marks.Code), testMark.MatchString(v.Code[:end])
+		switch open := strings.IndexByte(body.Code, '{'); {
 		case keyword == "mod" && open >= 0:
-			inside := body.slice(open+1, max(open+1, len(body.code)-1))
-			items = append(items, itemsIn(inside, conditions.join(conditionsIn(marks)), tests)...)
-		case keyword == "mod" || keyword == "use" || body.code == ";":
+			inside := body.Slice(open+1, max(open+1, len(body.Code)-1))
+			items = append(items, itemsIn(inside, conditions.Join(conditionsIn(marks)), tests)...)
+		case keyword == "mod" || keyword == "use" || body.Code == ";":
 		case tests || runs:
-			items = append(items, item{view: conditions.join(v.slice(0, end)), name: name, runs: runs})
+			items = append(items, item{View: conditions.Join(v.Slice(0, end)), name: name, runs: runs})
 		}
-		v = v.slice(end, len(v.code))
+		v = v.Slice(end, len(v.Code))
 	}
 	return items
 }
 
 // conditionsIn returns the cfg attributes that can keep tests from being built.
-func conditionsIn(marks view) view {
-	var all view
-	for _, at := range condition.FindAllStringIndex(marks.code, -1) {
-		if one := marks.slice(at[0], at[1]); !strings.HasSuffix(one.code, "[cfg(test)]") {
-			all = all.join(one).join(view{"\n", "\n"})
+func conditionsIn(marks testtext.View) testtext.View {
+	var all testtext.View
+	for _, at := range condition.FindAllStringIndex(marks.Code, -1) {
+		if one := marks.Slice(at[0], at[1]); !strings.HasSuffix(one.Code, "[cfg(test)]") {
+			all = all.Join(one).Join(testtext.View{Text: "\n", Code: "\n"})
 		}
 	}
 	return all
@@ -117,11 +119,32 @@ func examples(source string) []item {
 		case f != nil && strings.HasPrefix(f[1], open):
 			if open = ""; !slices.ContainsFunc(mode, func(word string) bool { return !runnable.MatchString(word) }) {
 				mode = slices.DeleteFunc(mode, func(word string) bool { return word == "rust" })
-				items = append(items, item{view: scan("example("+strings.Join(mode, " ")+")\n"+block, true), runs: true})
+				items = append(items, item{View: syntax.Scan("example(" + strings.Join(mode, " ") + ")\n" + block), runs: true})
 			}
 		case open != "":
 			block += strings.TrimPrefix(line+" ", "# ") + "\n"
 		}
 	}
 	return items
+}
+
+var (
+	quoted = regexp.MustCompile(`^(?s:"(\\.|[^"\\])*"|'(\\.[^'\n]*|[^'\\])')`)
+	raw    = regexp.MustCompile(`^r(#*)"`)
+	syntax = testtext.Syntax{NestedComments: true, Literal: literal}
+)
+
+// literal measures the string or character that a text starts with.
+func literal(text string, _ byte) (length int, isCode bool) {
+	switch text[0] {
+	case 'r':
+		if m := raw.FindStringSubmatch(text); m != nil {
+			if end := strings.Index(text[len(m[0]):], `"`+m[1]); end >= 0 {
+				return len(m[0]) + end + 1 + len(m[1]), false
+			}
+		}
+	case '"', '\'':
+		return len(quoted.FindString(text)), false
+	}
+	return 0, false
 }

@@ -1,4 +1,4 @@
-package golang
+package gotest
 
 import (
 	"path"
@@ -9,8 +9,8 @@ import (
 
 var compileError = regexp.MustCompile(`(?m)^(\S+\.go):\d+(?::\d+)?: (.*)$`)
 
-// BreaksProduct reports whether the compiler, not vet, refused a file that is no test.
-func BreaksProduct(output string) bool {
+// breaksProduct reports whether the compiler, not vet, refused a file that is no test.
+func breaksProduct(output string) bool {
 	return !strings.Contains(output, "\n# [") && slices.ContainsFunc(compileError.FindAllStringSubmatch(output, -1), func(match []string) bool {
 		return !strings.HasSuffix(match[1], "_test.go") && !strings.Contains(output, ".test]")
 	})
