@@ -24,7 +24,7 @@ type Driver interface {
 type Remote interface {
 	Check(ctx context.Context) error
 	Pulls
-	Dresser
+	Assigner
 	Threads
 	Comments
 	CI
@@ -39,14 +39,15 @@ type PushChecker interface {
 type Pulls interface {
 	// Pulls lists those from this repository's head, in any state, the newest among them.
 	Pulls(ctx context.Context, base, head string) ([]FoundPull, error)
+	Pull(ctx context.Context, number int) (PullState, error)
 	CreatePull(ctx context.Context, p Pull) (FoundPull, error)
-	EditPull(ctx context.Context, number int, p Pull) error
+	EditPull(ctx context.Context, number int, title, body string) error
 	ClosePull(ctx context.Context, number int) error
 }
 
-// Dresser adds to a pull request. A forge may drop a name without a word, so
-// each write returns the names that the pull request then has.
-type Dresser interface {
+// Assigner adds labels and reviewers to a pull request. A forge may drop a name
+// silently, so each write returns the names that the pull request then has.
+type Assigner interface {
 	AddLabels(ctx context.Context, number int, names []string) (has []string, err error)
 	AddReviewers(ctx context.Context, number int, names []string) (has []string, err error)
 	// Reviewers lists those who have reviewed, and may list those who were asked to.
@@ -56,12 +57,16 @@ type Dresser interface {
 // Threads reads issues and pull requests, and who may give orders in them.
 type Threads interface {
 	Issues(ctx context.Context, filter IssueFilter) (issues []Issue, now time.Time, err error)
-	Thread(ctx context.Context, number int) (Thread, error)
+	// Issue reads an issue, or the part of a pull request that is like one, and gives the repository's id.
+	Issue(ctx context.Context, number int) (_ Issue, repoID int64, _ error)
+	Labellings(ctx context.Context, number int) ([]Labelling, error)
+	// Reviews lists a pull request's submitted reviews and their comments on lines.
+	Reviews(ctx context.Context, number int) ([]Comment, error)
 	RecentComments(ctx context.Context, since time.Time) ([]Comment, error)
 	MayWrite(ctx context.Context, login string) (bool, error)
 }
 
-// Comments reads and writes plain comments. One that does not exist gives ErrGone.
+// Comments reads and writes plain comments.
 type Comments interface {
 	Comments(ctx context.Context, number int) ([]Comment, error)
 	AddComment(ctx context.Context, number int, body string) (id int64, err error)
@@ -75,7 +80,7 @@ type CI interface {
 	FailedStatuses(ctx context.Context, commit string) ([]FailedCheck, error)
 }
 
-// Statuses says how a pull request and a commit stand.
+// Statuses reads the state of a pull request, and of CI on a commit.
 type Statuses interface {
 	Pull(ctx context.Context, number int) (PullState, error)
 	CIState(ctx context.Context, commit string) (string, error)

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -47,10 +48,12 @@ func NewFailure(reply *http.Response, message string, cause error) *Failure {
 	return &Failure{Status: reply.StatusCode, Header: reply.Header, message: safetext.Line(message, maxMessage), cause: cause}
 }
 
-// About names what was asked for, such as "pull request 3", for the explanation.
-func (f *Failure) About(format string, args ...any) *Failure {
-	f.subject = fmt.Sprintf(format, args...)
-	return f
+// About names what was asked for, such as "pull request 3", if err is a *Failure that does not say yet. It returns err.
+func About(err error, format string, args ...any) error {
+	if failed, ok := errors.AsType[*Failure](err); ok {
+		failed.subject = cmp.Or(failed.subject, fmt.Sprintf(format, args...))
+	}
+	return err
 }
 
 func (f *Failure) Error() string {

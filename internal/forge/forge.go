@@ -33,6 +33,8 @@ type Kind struct {
 	// Server reads the forge's settings, and makes no request. It returns nil if they name no server.
 	Server  func(Env) (*Server, error)
 	Webhook Webhook
+	// DraftMark starts the title of a draft that the forge does not flag as one.
+	DraftMark DraftMark
 	// Settings are the ways to set the forge up, for messages, the usual one first.
 	Settings []string
 	// Folders are where a repository keeps files for the forge, such as templates.

@@ -37,9 +37,13 @@ type PullState struct {
 	Number int
 	URL    string
 	// State is PullOpen, PullMerged or PullClosed.
-	State                  string
-	Draft                  bool
-	Base, HeadCommit, Body string
+	State string
+	// Flagged is set on a Draft that would be one without a mark in its title.
+	Draft, Flagged         bool
+	Title, Body            string
+	Base, Head, HeadCommit string
+	// HeadRepo is the id of the repository that has Head; 0 if that is gone.
+	HeadRepo int64
 }
 
 // FoundPull is a pull request with the names that it has been given.
@@ -127,12 +131,28 @@ func (r *Repo) FindPull(ctx context.Context, base, head string) (newest *PullSta
 // writes nothing if it has them. It sets or clears a draft as far as the forge can.
 func (r *Repo) EditPull(ctx context.Context, number int, p Pull) error {
 	p.Title = safetext.Line(p.Title, maxTitle)
-	return r.try(ctx, func(at Remote) error { return at.EditPull(ctx, number, p) })
+	return r.try(ctx, func(at Remote) error {
+		old, err := at.Pull(ctx, number)
+		if err != nil {
+			return About(err, "pull request %d", number)
+		}
+		mark := r.Server.DraftMark
+		title := cmp.Or(p.Title, strings.TrimPrefix(old.Title, string(mark)))
+		if p.Draft && !old.Flagged {
+			title = mark.Add(title)
+		}
+		if title == old.Title && p.Body == old.Body {
+			return nil
+		}
+		return About(at.EditPull(ctx, number, title, p.Body), "the change to pull request %d", number)
+	})
 }
 
 // ClosePull closes a pull request without merging it. Its branch stays.
 func (r *Repo) ClosePull(ctx context.Context, number int) error {
-	return r.try(ctx, func(at Remote) error { return at.ClosePull(ctx, number) })
+	return r.try(ctx, func(at Remote) error {
+		return About(at.ClosePull(ctx, number), "the closing of pull request %d", number)
+	})
 }
 
 // DraftMark is what the title of a draft starts with.
@@ -141,13 +161,4 @@ type DraftMark string
 // Add returns the title with the mark on it once.
 func (m DraftMark) Add(title string) string {
 	return safetext.Line(string(m)+strings.TrimPrefix(title, string(m)), maxTitle)
-}
-
-// Retitle returns the title that replaces old. An empty one keeps old's words.
-func (m DraftMark) Retitle(old, title string, draft bool) string {
-	title = cmp.Or(title, strings.TrimPrefix(old, string(m)))
-	if draft {
-		return m.Add(title)
-	}
-	return title
 }

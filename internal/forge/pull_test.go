@@ -100,7 +100,10 @@ func editAndFind(t *testing.T, r *forge.Repo, p forge.Pull, commit string) {
 	testkit.Must(t, r.EditPull(t.Context(), 1, p))
 	testkit.Must(t, r.EditPull(t.Context(), 1, p))
 	got, err := r.FindPull(t.Context(), p.Base, p.Head)
-	if got == nil || *got != (forge.PullState{Number: 1, URL: got.URL, State: forge.PullOpen, Base: "main", HeadCommit: commit, Body: "new"}) || pacer.writes != 1 {
+	if got == nil || *got != (forge.PullState{
+		Number: 1, URL: got.URL, State: forge.PullOpen, Title: p.Title, Body: "new", Base: "main", Head: p.Head, HeadCommit: commit,
+		HeadRepo: got.HeadRepo,
+	}) || pacer.writes != 1 {
 		t.Errorf("got %+v, %v after %d writes", got, err, pacer.writes)
 	}
 	if got, err := r.FindPull(t.Context(), p.Base, "absent"); got != nil || err != nil {

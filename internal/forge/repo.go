@@ -52,11 +52,7 @@ func (r *Repo) Site() Site { return r.Server.id() }
 
 // FileURL returns the address of the page that shows a file of a commit.
 func (r *Repo) FileURL(commit, path string) string {
-	return r.Server.Driver.FileURL(r.Server.Web.JoinPath(r.Path.Owner, r.Path.Name), commit, escapePath(path))
-}
-
-func escapePath(path string) string {
-	return (&url.URL{Path: path}).EscapedPath()
+	return r.Server.Driver.FileURL(r.Server.Web.JoinPath(r.Path.Owner, r.Path.Name), commit, (&url.URL{Path: path}).EscapedPath())
 }
 
 // try runs an operation with retries. One that writes must look first, since a
@@ -71,11 +67,11 @@ func (r *Repo) try(ctx context.Context, operation func(Remote) error) error {
 	})
 }
 
-// ask is try for an operation that returns a value.
-func ask[T any](ctx context.Context, r *Repo, operation func(Remote) (T, error)) (value T, err error) {
+// ask is try for an operation that returns a value. An error calls that value what.
+func ask[T any](ctx context.Context, r *Repo, what string, operation func(Remote) (T, error)) (value T, err error) {
 	err = r.try(ctx, func(at Remote) error {
 		value, err = operation(at)
-		return err
+		return About(err, "%s", what)
 	})
 	return value, err
 }

@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -89,9 +90,32 @@ func (r *Repo) Address() string {
 
 // Thread reads an issue or a pull request. Reviews that are not yet submitted are left out.
 func (r *Repo) Thread(ctx context.Context, number int) (Thread, error) {
-	t, err := ask(ctx, r, func(at Remote) (Thread, error) { return at.Thread(ctx, number) })
+	t, err := ask(ctx, r, fmt.Sprint("issue ", number), func(at Remote) (Thread, error) { return readThread(ctx, at, number) })
 	slices.SortStableFunc(t.Comments, func(a, b Comment) int { return a.Time.Compare(b.Time) })
 	return t, err
+}
+
+func readThread(ctx context.Context, at Remote, number int) (t Thread, err error) {
+	if t.Issue, t.RepoID, err = at.Issue(ctx, number); err != nil {
+		return t, orGone(err)
+	}
+	if t.Comments, err = at.Comments(ctx, number); err != nil {
+		return t, About(err, "the comments on issue %d", number)
+	}
+	if !t.IsPull {
+		if len(t.Labels) > 0 {
+			t.Labellings, err = at.Labellings(ctx, number)
+		}
+		return t, About(err, "the events of issues")
+	}
+	pull, err := at.Pull(ctx, number)
+	if err != nil {
+		return t, About(err, "pull request %d", number)
+	}
+	t.Base, t.Head, t.HeadCommit, t.Fork = pull.Base, pull.Head, pull.HeadCommit, pull.HeadRepo != t.RepoID
+	reviews, err := at.Reviews(ctx, number)
+	t.Comments = append(t.Comments, reviews...)
+	return t, About(err, "the reviews of pull request %d", number)
 }
 
 // IssueFilter chooses the open issues with a Label, or else all that changed Since a time.
@@ -104,14 +128,14 @@ type IssueFilter struct {
 func (r *Repo) Issues(ctx context.Context, filter IssueFilter) (issues []Issue, now time.Time, err error) {
 	err = r.try(ctx, func(at Remote) error {
 		issues, now, err = at.Issues(ctx, filter)
-		return err
+		return About(err, "the list of issues")
 	})
 	return issues, now, err
 }
 
 // RecentComments lists the repository's plain comments that were written or changed since a time.
 func (r *Repo) RecentComments(ctx context.Context, since time.Time) ([]Comment, error) {
-	return ask(ctx, r, func(at Remote) ([]Comment, error) { return at.RecentComments(ctx, since) })
+	return ask(ctx, r, "the comments on issues", func(at Remote) ([]Comment, error) { return at.RecentComments(ctx, since) })
 }
 
 // Writers says which of the accounts may push to the repository.
@@ -124,7 +148,7 @@ func (r *Repo) Writers(ctx context.Context, logins []string) (map[string]bool, e
 			}
 			may, err := at.MayWrite(ctx, login)
 			if err != nil {
-				return err
+				return About(err, "the permissions of its users")
 			}
 			writers[login] = may
 		}
@@ -136,7 +160,7 @@ func (r *Repo) Writers(ctx context.Context, logins []string) (map[string]bool, e
 // next one looks for a comment with the same body before it posts another.
 func (r *Repo) AddComment(ctx context.Context, number int, body string) (int64, error) {
 	tried := false
-	return ask(ctx, r, func(at Remote) (int64, error) {
+	return ask(ctx, r, fmt.Sprint("a comment on issue ", number), func(at Remote) (int64, error) {
 		if tried {
 			comments, err := at.Comments(ctx, number)
 			if err != nil {
@@ -151,26 +175,30 @@ func (r *Repo) AddComment(ctx context.Context, number int, body string) (int64, 
 	})
 }
 
-// EditComment replaces the text of a plain comment.
+// EditComment replaces the text of a plain comment. One that does not exist gives ErrGone.
 func (r *Repo) EditComment(ctx context.Context, id int64, body string) error {
-	return r.try(ctx, func(at Remote) error { return at.EditComment(ctx, id, body) })
+	return r.try(ctx, func(at Remote) error {
+		return orGone(About(at.EditComment(ctx, id, body), "the change to comment %d", id))
+	})
 }
 
 // DeleteComment deletes a plain comment, if it is still there.
 func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
-	err := r.try(ctx, func(at Remote) error { return at.DeleteComment(ctx, id) })
+	err := r.try(ctx, func(at Remote) error {
+		return orGone(About(at.DeleteComment(ctx, id), "the deletion of comment %d", id))
+	})
 	if errors.Is(err, ErrGone) {
 		return nil
 	}
 	return err
 }
 
-// OrGone is ErrGone if the forge has no such thing, and else the failure.
-func (f *Failure) OrGone() error {
-	if f.Absent() || f.Status == http.StatusGone {
+// orGone is ErrGone if the forge has no such thing, and else err.
+func orGone(err error) error {
+	if failed, ok := errors.AsType[*Failure](err); ok && (failed.Absent() || failed.Status == http.StatusGone) {
 		return ErrGone
 	}
-	return f
+	return err
 }
 
 // Later returns the later of two times.

@@ -37,7 +37,7 @@ func Without(names, gone []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return hasName(gone, name) })
 }
 
-func (w *wishes) apply(ctx context.Context, at Dresser, pull FoundPull, old bool) error {
+func (w *wishes) apply(ctx context.Context, at Assigner, pull FoundPull, old bool) error {
 	w.labels, w.reviewers = Without(w.labels, pull.Labels), Without(w.reviewers, pull.Asked)
 	err := w.settle("label", "create it in the repository", &w.labels, func(names []string) ([]string, error) {
 		return at.AddLabels(ctx, pull.Number, names)

@@ -24,10 +24,7 @@ func (driver) Repos(ctx context.Context, c forge.Caller, owner string) (repos []
 				return client.ListUserRepos(owner, gitea.ListReposOptions{ListOptions: page})
 			})
 		}
-		if failed, ok := errors.AsType[*forge.Failure](err); ok {
-			return failed.About("the list of repositories")
-		}
-		return err
+		return forge.About(err, "the list of repositories")
 	})
 	for _, r := range all {
 		repos = append(repos, forge.Listed{Name: r.Name, Language: r.Language, Topics: r.Topics, Fork: r.Fork || r.Mirror, Archived: r.Archived})

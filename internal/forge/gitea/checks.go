@@ -49,31 +49,31 @@ func (g *remote) FailedJobs(ctx context.Context, commit string) (checks []forge.
 	page := fmt.Sprintf("?page=1&limit=%d", PageSize)
 	found, err := fetchJSON[struct {
 		Runs []actionRun `json:"workflow_runs"`
-	}](ctx, g, "/actions/runs"+page+"&head_sha="+url.QueryEscape(commit), "the runs of Actions")
+	}](ctx, g, "/actions/runs"+page+"&head_sha="+url.QueryEscape(commit))
 	for _, run := range found.Runs {
 		if cmp.Or(run.HeadSHA, run.CommitSHA) != commit {
 			continue
 		}
-		jobs, err := fetchJSON[actionJobs](ctx, g, fmt.Sprintf("/actions/runs/%d/jobs%s", run.ID, page), "the jobs of Actions")
+		jobs, err := fetchJSON[actionJobs](ctx, g, fmt.Sprintf("/actions/runs/%d/jobs%s", run.ID, page))
 		if err != nil {
-			return checks, err
+			return checks, forge.About(err, "the jobs of Actions")
 		}
 		for _, job := range jobs {
 			if cmp.Or(job.Conclusion, job.Status) != "failure" || len(checks) == forge.MaxLogs {
 				continue
 			}
 			// Each job has a status too, so one with no log is named there.
-			if log, err := g.fetch(ctx, fmt.Sprintf("/actions/jobs/%d/logs", job.ID), "a log"); err == nil {
+			if log, err := g.fetch(ctx, fmt.Sprintf("/actions/jobs/%d/logs", job.ID)); err == nil {
 				checks = append(checks, forge.FailedCheck{Name: job.Name, Log: forge.EndOfLog(log)})
 				log.Close()
 			}
 		}
 	}
-	return checks, err
+	return checks, forge.About(err, "the runs of Actions")
 }
 
 func (g *remote) FailedStatuses(ctx context.Context, commit string) (checks []forge.FailedCheck, err error) {
-	statuses, err := fetchAll[gitea.Status](ctx, g, "/statuses/"+commit, "the statuses of commits")
+	statuses, err := fetchAll[gitea.Status](ctx, g, "/statuses/"+commit)
 	// The list has every state that a check went through.
 	slices.SortFunc(statuses, func(a, b gitea.Status) int { return int(b.ID - a.ID) })
 	seen := map[string]bool{}
@@ -83,13 +83,13 @@ func (g *remote) FailedStatuses(ctx context.Context, commit string) (checks []fo
 		}
 		seen[status.Context] = true
 	}
-	return checks, err
+	return checks, forge.About(err, "the statuses of commits")
 }
 
 func (g *remote) CIState(_ context.Context, commit string) (string, error) {
 	combined, reply, err := g.client.GetCombinedStatus(g.Owner, g.Name, commit)
 	if err != nil {
-		return "", failure(reply, err).About("the statuses of commits")
+		return "", failure(reply, err)
 	}
 	if len(combined.Statuses) == 0 {
 		return forge.CINone, nil

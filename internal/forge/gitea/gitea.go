@@ -122,6 +122,14 @@ func listAll[T any](list func(gitea.ListOptions) ([]T, *gitea.Response, error)) 
 	}
 }
 
+// check is failure for a call that may have worked.
+func check(reply *gitea.Response, err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure(reply, err)
+}
+
 func failure(reply *gitea.Response, err error) *forge.Failure {
 	if reply == nil {
 		return forge.NewFailure(nil, err.Error(), err)
@@ -129,16 +137,8 @@ func failure(reply *gitea.Response, err error) *forge.Failure {
 	return forge.NewFailure(reply.Response, err.Error(), err)
 }
 
-// concerning names what a failure was about.
-func concerning(err error, what string) error {
-	if failed, ok := err.(*forge.Failure); ok { //nolint:errorlint // listAll wraps nothing
-		return failed.About("%s", what)
-	}
-	return err
-}
-
 // fetch asks for a path under the repository, where the SDK lacks or misreads the reply. The caller closes the body.
-func (g *remote) fetch(ctx context.Context, path, what string) (io.ReadCloser, error) {
+func (g *remote) fetch(ctx context.Context, path string) (io.ReadCloser, error) {
 	address := g.link.Server.API.JoinPath("api/v1/repos", g.Owner, g.Name).String() + path
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
@@ -153,14 +153,14 @@ func (g *remote) fetch(ctx context.Context, path, what string) (io.ReadCloser, e
 		defer reply.Body.Close()
 		var refusal struct{ Message string }
 		_ = json.NewDecoder(reply.Body).Decode(&refusal) // the status is enough without it
-		return nil, forge.NewFailure(reply, refusal.Message, nil).About("%s", what)
+		return nil, forge.NewFailure(reply, refusal.Message, nil)
 	}
 	return reply.Body, nil
 }
 
 // fetchJSON reads one value through fetch.
-func fetchJSON[T any](ctx context.Context, g *remote, path, what string) (value T, err error) {
-	body, err := g.fetch(ctx, path, what)
+func fetchJSON[T any](ctx context.Context, g *remote, path string) (value T, err error) {
+	body, err := g.fetch(ctx, path)
 	if err != nil {
 		return value, err
 	}
@@ -173,9 +173,9 @@ func fetchJSON[T any](ctx context.Context, g *remote, path, what string) (value 
 
 // fetchAll reads a list through fetch, up to its first empty page: the
 // timeline drops entries after it has cut a page, and counts only that page.
-func fetchAll[T any](ctx context.Context, g *remote, path, what string) (all []T, err error) {
+func fetchAll[T any](ctx context.Context, g *remote, path string) (all []T, err error) {
 	for page := 1; ; page++ {
-		items, err := fetchJSON[[]T](ctx, g, fmt.Sprintf("%s?limit=%d&page=%d", path, PageSize, page), what)
+		items, err := fetchJSON[[]T](ctx, g, fmt.Sprintf("%s?limit=%d&page=%d", path, PageSize, page))
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/text/phrase"
 )
 
 // draftMark is what makes a draft, which Gitea will not merge.
@@ -15,24 +17,15 @@ const draftMark forge.DraftMark = "WIP: "
 
 // toPull leaves Asked empty: on Gitea a request for a review is a review.
 func toPull(pull *gitea.PullRequest) forge.FoundPull {
-	e := forge.FoundPull{Labels: labelNames(pull.Labels), PullState: forge.PullState{
+	base, head := cmp.Or(pull.Base, new(gitea.PRBranchInfo)), cmp.Or(pull.Head, new(gitea.PRBranchInfo))
+	return forge.FoundPull{Labels: labelNames(pull.Labels), PullState: forge.PullState{
 		Number: int(pull.Index), URL: pull.HTMLURL, State: forge.StateOf(pull.State == gitea.StateOpen, pull.HasMerged),
-		Draft: pull.Draft, Body: pull.Body,
+		Draft: pull.Draft, Title: pull.Title, Body: pull.Body, Base: base.Name, Head: head.Name, HeadCommit: head.Sha, HeadRepo: head.RepoID,
 	}}
-	if pull.Base != nil {
-		e.Base = pull.Base.Name
-	}
-	if pull.Head != nil {
-		e.HeadCommit = pull.Head.Sha
-	}
-	return e
 }
 
-func labelNames(labels []*gitea.Label) (names []string) {
-	for _, label := range labels {
-		names = append(names, label.Name)
-	}
-	return names
+func labelNames(labels []*gitea.Label) []string {
+	return phrase.Each(labels, func(label *gitea.Label) string { return label.Name })
 }
 
 // Pulls has to search, since Gitea cannot list by head. The page of those last
@@ -94,34 +87,22 @@ func (g *remote) CreatePull(_ context.Context, p forge.Pull) (forge.FoundPull, e
 	return toPull(pull), nil
 }
 
-func (g *remote) EditPull(_ context.Context, number int, p forge.Pull) error {
-	pull, reply, err := g.client.GetPullRequest(g.Owner, g.Name, int64(number))
-	if err != nil {
-		return failure(reply, err).About("pull request %d", number)
-	}
-	title := draftMark.Retitle(pull.Title, p.Title, p.Draft)
-	if title == pull.Title && p.Body == pull.Body {
-		return nil
-	}
-	if _, reply, err = g.client.EditPullRequest(g.Owner, g.Name, pull.Index, gitea.EditPullRequestOption{Title: title, Body: &p.Body}); err != nil {
-		return failure(reply, err).About("the change to pull request %d", number)
-	}
-	return nil
+func (g *remote) EditPull(_ context.Context, number int, title, body string) error {
+	_, reply, err := g.client.EditPullRequest(g.Owner, g.Name, int64(number), gitea.EditPullRequestOption{Title: title, Body: &body})
+	return check(reply, err)
 }
 
 func (g *remote) Pull(_ context.Context, number int) (forge.PullState, error) {
 	pull, reply, err := g.client.GetPullRequest(g.Owner, g.Name, int64(number))
 	if err != nil {
-		return forge.PullState{}, failure(reply, err).About("pull request %d", number)
+		return forge.PullState{}, failure(reply, err)
 	}
 	return toPull(pull).PullState, nil
 }
 
 func (g *remote) ClosePull(_ context.Context, number int) error {
-	if _, reply, err := g.client.EditPullRequest(g.Owner, g.Name, int64(number), gitea.EditPullRequestOption{State: new(gitea.StateClosed)}); err != nil {
-		return failure(reply, err).About("the closing of pull request %d", number)
-	}
-	return nil
+	_, reply, err := g.client.EditPullRequest(g.Owner, g.Name, int64(number), gitea.EditPullRequestOption{State: new(gitea.StateClosed)})
+	return check(reply, err)
 }
 
 // AddLabels takes the labels that the repository or its organisation has. It makes none.
@@ -152,10 +133,7 @@ func (g *remote) AddLabels(_ context.Context, number int, names []string) ([]str
 		return nil, nil
 	}
 	labels, reply, err := g.client.AddIssueLabels(g.Owner, g.Name, int64(number), gitea.IssueLabelsOption{Labels: ids})
-	if err != nil {
-		return nil, failure(reply, err)
-	}
-	return labelNames(labels), nil
+	return labelNames(labels), check(reply, err)
 }
 
 func (g *remote) AddReviewers(ctx context.Context, number int, names []string) ([]string, error) {

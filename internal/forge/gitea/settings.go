@@ -11,7 +11,7 @@ import (
 // Kind is Gitea, as forge.New takes it.
 var Kind = forge.Kind{
 	Name: "Gitea", ServerVar: "GITEA_URL", Secrets: []string{"GITEA_TOKEN"},
-	Server: newServer, Webhook: webhook{}, Folders: []string{".forgejo", ".gitea"},
+	Server: newServer, Webhook: webhook{}, DraftMark: draftMark, Folders: []string{".forgejo", ".gitea"},
 	Settings: []string{"GITEA_URL and GITEA_TOKEN"},
 }
 

@@ -11,6 +11,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/text/phrase"
 )
 
 // actionsUser is the id of the account behind the token of a Gitea Actions run.
@@ -32,13 +33,10 @@ func toIssue(issue *gitea.Issue) forge.Issue {
 	}
 }
 
-func toComments(list []*gitea.Comment) (comments []forge.Comment) {
-	for _, c := range list {
-		comments = append(comments, forge.Comment{
-			Kind: forge.CommentPlain, ID: c.ID, Author: toAuthor(c.Poster, c.OriginalAuthor), URL: c.HTMLURL, Body: c.Body, Time: c.Created,
-		})
+func toComment(c *gitea.Comment) forge.Comment {
+	return forge.Comment{
+		Kind: forge.CommentPlain, ID: c.ID, Author: toAuthor(c.Poster, c.OriginalAuthor), URL: c.HTMLURL, Body: c.Body, Time: c.Created,
 	}
-	return comments
 }
 
 func (g *remote) Issues(_ context.Context, filter forge.IssueFilter) (issues []forge.Issue, now time.Time, err error) {
@@ -60,49 +58,38 @@ func (g *remote) Issues(_ context.Context, filter forge.IssueFilter) (issues []f
 			issues = append(issues, toIssue(issue))
 		}
 	}
-	return issues, now, concerning(err, "the list of issues")
+	return issues, now, err
 }
 
-func (g *remote) Thread(ctx context.Context, number int) (t forge.Thread, err error) {
+func (g *remote) Issue(_ context.Context, number int) (forge.Issue, int64, error) {
 	issue, reply, err := g.client.GetIssue(g.Owner, g.Name, int64(number))
 	if err != nil {
-		return t, failure(reply, err).About("issue %d", number).OrGone()
+		return forge.Issue{}, 0, failure(reply, err)
 	}
-	t = forge.Thread{Issue: toIssue(issue), RepoID: g.repo.ID}
-	if t.Comments, err = g.Comments(ctx, number); err != nil {
-		return t, err
-	}
-	if t.IsPull {
-		err = g.addPull(ctx, &t)
-	} else if len(t.Labels) > 0 {
-		t.Labellings, err = g.labellings(ctx, number)
-	}
-	return t, err
+	return toIssue(issue), g.repo.ID, nil
 }
 
 // Comments needs no paging: this list has none.
 func (g *remote) Comments(_ context.Context, number int) ([]forge.Comment, error) {
-	list, reply, err := g.client.ListIssueComments(g.Owner, g.Name, int64(number), gitea.ListIssueCommentOptions{ListOptions: gitea.ListOptions{Page: -1}})
-	if err != nil {
-		return nil, failure(reply, err).About("the comments on issue %d", number)
-	}
-	return toComments(list), nil
+	all := gitea.ListIssueCommentOptions{ListOptions: gitea.ListOptions{Page: -1}}
+	list, reply, err := g.client.ListIssueComments(g.Owner, g.Name, int64(number), all)
+	return phrase.Each(list, toComment), check(reply, err)
 }
 
 func (g *remote) RecentComments(_ context.Context, since time.Time) ([]forge.Comment, error) {
 	list, err := listAll(func(page gitea.ListOptions) ([]*gitea.Comment, *gitea.Response, error) {
 		return g.client.ListRepoIssueComments(g.Owner, g.Name, gitea.ListIssueCommentOptions{ListOptions: page, Since: since.UTC()})
 	})
-	return toComments(list), concerning(err, "the comments on issues")
+	return phrase.Each(list, toComment), err
 }
 
-func (g *remote) labellings(ctx context.Context, number int) (labellings []forge.Labelling, err error) {
+func (g *remote) Labellings(ctx context.Context, number int) (labellings []forge.Labelling, err error) {
 	type entry struct {
 		gitea.Comment
 		Type  string
 		Label *gitea.Label
 	}
-	timeline, err := fetchAll[entry](ctx, g, fmt.Sprintf("/issues/%d/timeline", number), "the timelines of issues")
+	timeline, err := fetchAll[entry](ctx, g, fmt.Sprintf("/issues/%d/timeline", number))
 	for _, e := range timeline {
 		if e.Type == "label" && e.Label != nil {
 			labellings = append(labellings, forge.Labelling{
@@ -113,39 +100,26 @@ func (g *remote) labellings(ctx context.Context, number int) (labellings []forge
 	return labellings, err
 }
 
-func (g *remote) addPull(ctx context.Context, t *forge.Thread) error {
-	pull, reply, err := g.client.GetPullRequest(g.Owner, g.Name, int64(t.Number))
-	if err != nil {
-		return failure(reply, err).About("pull request %d", t.Number)
-	}
-	if pull.Base != nil {
-		t.Base = pull.Base.Name
-	}
-	if t.Fork = true; pull.Head != nil {
-		t.Head, t.HeadCommit, t.Fork = pull.Head.Name, pull.Head.Sha, pull.Head.RepoID != g.repo.ID
-	}
+func (g *remote) Reviews(ctx context.Context, number int) (comments []forge.Comment, err error) {
 	// What Gitea calls the time of submitting is that of the review's first draft.
 	type review struct {
 		gitea.PullReview
 		Updated time.Time `json:"updated_at"`
 	}
-	reviews, err := fetchAll[review](ctx, g, fmt.Sprintf("/pulls/%d/reviews", t.Number), "the reviews of pull requests")
-	if err != nil {
-		return err
-	}
+	reviews, err := fetchAll[review](ctx, g, fmt.Sprintf("/pulls/%d/reviews", number))
 	for _, r := range reviews {
 		if r.State == gitea.ReviewStatePending || r.State == gitea.ReviewStateRequestReview {
 			continue
 		}
-		t.Comments = append(t.Comments, forge.Comment{
+		comments = append(comments, forge.Comment{
 			Kind: forge.CommentReview, ID: r.ID, Review: r.ID, Author: toAuthor(r.Reviewer, ""), URL: r.HTMLURL, Body: r.Body, Time: r.Updated, Settled: r.Dismissed,
 		})
 		if r.CodeCommentsCount == 0 {
 			continue
 		}
-		lines, reply, err := g.client.ListPullReviewComments(g.Owner, g.Name, pull.Index, r.ID)
+		lines, reply, err := g.client.ListPullReviewComments(g.Owner, g.Name, int64(number), r.ID)
 		if err != nil {
-			return failure(reply, err).About("the line comments of pull request %d", t.Number)
+			return nil, failure(reply, err)
 		}
 		slices.SortFunc(lines, func(a, b *gitea.PullReviewComment) int { return cmp.Compare(a.ID, b.ID) })
 		// A reviewer's next verdict dismisses the last, and its line comments still stand.
@@ -153,14 +127,14 @@ func (g *remote) addPull(ctx context.Context, t *forge.Thread) error {
 			r.Updated = r.Submitted
 		}
 		for _, c := range lines {
-			t.Comments = append(t.Comments, forge.Comment{
+			comments = append(comments, forge.Comment{
 				Kind: forge.CommentLine, ID: c.ID, Review: r.ID, Author: toAuthor(c.Reviewer, ""), URL: c.HTMLURL, Body: c.Body,
 				Time: forge.Later(c.Created, r.Updated), Settled: c.Resolver != nil,
 				Path: c.Path, Line: int(cmp.Or(c.LineNum, c.OldLineNum)), Hunk: c.DiffHunk,
 			})
 		}
 	}
-	return nil
+	return comments, err
 }
 
 // MayWrite takes one whose permission the token may not see for a reader, and says so.
@@ -179,7 +153,7 @@ func (g *remote) MayWrite(_ context.Context, login string) (bool, error) {
 	case failed.Denied():
 		g.link.Tell("Gitea does not say whether %s may write to %s, so they count as a stranger: make the owner of GITEA_TOKEN an administrator of the repository", login, g.Path)
 	case !failed.Absent():
-		return false, failed.About("the permissions of its users")
+		return false, failed
 	}
 	return false, nil
 }
@@ -217,21 +191,17 @@ func (g *remote) writesByTeam(login string) (bool, error) {
 func (g *remote) AddComment(_ context.Context, number int, body string) (int64, error) {
 	comment, reply, err := g.client.CreateIssueComment(g.Owner, g.Name, int64(number), gitea.CreateIssueCommentOption{Body: body})
 	if err != nil {
-		return 0, failure(reply, err).About("a comment on issue %d", number)
+		return 0, failure(reply, err)
 	}
 	return comment.ID, nil
 }
 
 func (g *remote) EditComment(_ context.Context, id int64, body string) error {
-	if _, reply, err := g.client.EditIssueComment(g.Owner, g.Name, id, gitea.EditIssueCommentOption{Body: body}); err != nil {
-		return failure(reply, err).About("the change to comment %d", id).OrGone()
-	}
-	return nil
+	_, reply, err := g.client.EditIssueComment(g.Owner, g.Name, id, gitea.EditIssueCommentOption{Body: body})
+	return check(reply, err)
 }
 
 func (g *remote) DeleteComment(_ context.Context, id int64) error {
-	if reply, err := g.client.DeleteIssueComment(g.Owner, g.Name, id); err != nil {
-		return failure(reply, err).About("the deletion of comment %d", id).OrGone()
-	}
-	return nil
+	reply, err := g.client.DeleteIssueComment(g.Owner, g.Name, id)
+	return check(reply, err)
 }

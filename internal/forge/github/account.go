@@ -32,10 +32,13 @@ func (*driver) Repos(ctx context.Context, c forge.Caller, owner string) (repos [
 			if err != nil && strings.HasPrefix(route, "orgs/") && failure(reply, err).Absent() {
 				return errNoOrg
 			} else if err != nil {
-				return failure(reply, err).About("the list of repositories")
+				return forge.About(failure(reply, err), "the list of repositories")
 			}
 			for _, r := range list {
-				repos = append(repos, forge.Listed{Name: r.GetName(), Language: r.GetLanguage(), Topics: r.Topics, Fork: r.GetFork() || r.GetMirrorURL() != "", Archived: r.GetArchived()})
+				repos = append(repos, forge.Listed{
+					Name: r.GetName(), Language: r.GetLanguage(), Topics: r.Topics,
+					Fork: r.GetFork() || r.GetMirrorURL() != "", Archived: r.GetArchived(),
+				})
 			}
 			page = reply.NextPage
 			return nil

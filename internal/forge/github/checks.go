@@ -30,12 +30,9 @@ func (c ciCheck) failed() bool {
 
 // checks lists a commit's check runs. A fine-grained token cannot read those, and gets the runs of Actions among them.
 func (g *remote) checks(ctx context.Context, commit string) (checks []ciCheck, err error) {
-	runs, err := pages("the checks of commits", func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
+	runs, err := pages(func(page github.ListOptions) ([]*github.CheckRun, *github.Response, error) {
 		list, reply, err := g.client.Checks.ListCheckRunsForRef(ctx, g.Owner, g.Name, commit, &github.ListCheckRunsOptions{ListOptions: page})
-		if err != nil {
-			return nil, reply, err
-		}
-		return list.CheckRuns, reply, nil
+		return cmp.Or(list, new(github.ListCheckRunsResults)).CheckRuns, reply, err
 	})
 	if failed, ok := errors.AsType[*forge.Failure](err); ok && failed.Denied() {
 		return g.workflowRuns(ctx, commit)
@@ -48,17 +45,14 @@ func (g *remote) checks(ctx context.Context, commit string) (checks []ciCheck, e
 		}
 		checks = append(checks, check)
 	}
-	return checks, err
+	return checks, forge.About(err, "the checks of commits")
 }
 
 // workflowRuns gives the newest run of each workflow and event, or in place of one that failed, its jobs that did.
 func (g *remote) workflowRuns(ctx context.Context, commit string) (checks []ciCheck, err error) {
-	runs, err := pages("the runs of Actions", func(page github.ListOptions) ([]*github.WorkflowRun, *github.Response, error) {
+	runs, err := pages(func(page github.ListOptions) ([]*github.WorkflowRun, *github.Response, error) {
 		list, reply, err := g.client.Actions.ListRepositoryWorkflowRuns(ctx, g.Owner, g.Name, &github.ListWorkflowRunsOptions{HeadSHA: commit, ListOptions: page})
-		if err != nil {
-			return nil, reply, err
-		}
-		return list.WorkflowRuns, reply, nil
+		return cmp.Or(list, new(github.WorkflowRuns)).WorkflowRuns, reply, err
 	})
 	slices.SortFunc(runs, func(a, b *github.WorkflowRun) int { return cmp.Compare(b.GetID(), a.GetID()) })
 	seen := map[string]bool{}
@@ -79,29 +73,26 @@ func (g *remote) workflowRuns(ctx context.Context, commit string) (checks []ciCh
 			checks = append(checks, whole)
 		}
 	}
-	return checks, err
+	return checks, forge.About(err, "the runs of Actions")
 }
 
 func (g *remote) failedJobsOf(ctx context.Context, run int64) (checks []ciCheck, err error) {
-	jobs, err := pages("the jobs of Actions", func(page github.ListOptions) ([]*github.WorkflowJob, *github.Response, error) {
+	jobs, err := pages(func(page github.ListOptions) ([]*github.WorkflowJob, *github.Response, error) {
 		list, reply, err := g.client.Actions.ListWorkflowJobs(ctx, g.Owner, g.Name, run, &github.ListWorkflowJobsOptions{ListOptions: page})
-		if err != nil {
-			return nil, reply, err
-		}
-		return list.Jobs, reply, nil
+		return cmp.Or(list, new(github.Jobs)).Jobs, reply, err
 	})
 	for _, job := range jobs {
 		if check := (ciCheck{name: job.GetName(), conclusion: job.GetConclusion(), job: job.GetID()}); check.failed() {
 			checks = append(checks, check)
 		}
 	}
-	return checks, err
+	return checks, forge.About(err, "the jobs of Actions")
 }
 
 func (g *remote) CIState(ctx context.Context, commit string) (string, error) {
 	combined, reply, err := g.client.Repositories.GetCombinedStatus(ctx, g.Owner, g.Name, commit, nil)
 	if err != nil {
-		return "", failure(reply, err).About("the statuses of commits")
+		return "", failure(reply, err)
 	}
 	state := forge.CINone
 	if combined.GetTotalCount() > 0 { // with no status at all, GitHub says pending
@@ -159,17 +150,14 @@ func (g *remote) jobLog(ctx context.Context, job int64) string {
 }
 
 func (g *remote) FailedStatuses(ctx context.Context, commit string) (checks []forge.FailedCheck, err error) {
-	statuses, err := pages("the statuses of commits", func(page github.ListOptions) ([]*github.RepoStatus, *github.Response, error) {
+	statuses, err := pages(func(page github.ListOptions) ([]*github.RepoStatus, *github.Response, error) {
 		combined, reply, err := g.client.Repositories.GetCombinedStatus(ctx, g.Owner, g.Name, commit, &page)
-		if err != nil {
-			return nil, reply, err
-		}
-		return combined.Statuses, reply, nil
+		return cmp.Or(combined, new(github.CombinedStatus)).Statuses, reply, err
 	})
 	for _, status := range statuses {
 		if status.GetState() == "failure" || status.GetState() == "error" {
 			checks = append(checks, forge.FailedCheck{Name: status.GetContext(), Summary: status.GetDescription()})
 		}
 	}
-	return checks, err
+	return checks, forge.About(err, "the statuses of commits")
 }

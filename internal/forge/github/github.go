@@ -93,6 +93,14 @@ func (g *remote) Check(context.Context) error {
 	return nil
 }
 
+// check is failure for a call that may have worked.
+func check(reply *github.Response, err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure(reply, err)
+}
+
 func failure(reply *github.Response, err error) *forge.Failure {
 	var raw *http.Response
 	if reply != nil {
@@ -119,12 +127,12 @@ func failure(reply *github.Response, err error) *forge.Failure {
 	return forge.NewFailure(raw, strings.Join(parts, ": "), err)
 }
 
-// pages reads every page of a list, which an error calls what.
-func pages[T any](what string, list func(github.ListOptions) ([]T, *github.Response, error)) (all []T, err error) {
+// pages reads every page of a list.
+func pages[T any](list func(github.ListOptions) ([]T, *github.Response, error)) (all []T, err error) {
 	for page := 1; page != 0; {
 		items, reply, err := list(github.ListOptions{Page: page, PerPage: 100})
 		if err != nil {
-			return nil, failure(reply, err).About("%s", what)
+			return nil, failure(reply, err)
 		}
 		all, page = append(all, items...), reply.NextPage
 	}

@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -8,31 +9,26 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/text/phrase"
 )
 
-// draftMark at least shows a draft where the plan has none, or the pull request is open already.
+// draftMark at least shows a draft where the account's plan has no drafts, or the pull request is open already.
 const draftMark forge.DraftMark = "WIP: "
 
 func (g *remote) found(pull *github.PullRequest) forge.FoundPull {
 	e := forge.FoundPull{Labels: labelNames(pull.Labels), PullState: forge.PullState{
 		Number: pull.GetNumber(), URL: pull.GetHTMLURL(), State: forge.StateOf(pull.GetState() == "open", pull.MergedAt != nil),
-		Draft: pull.GetDraft(), Base: pull.GetBase().GetRef(), HeadCommit: pull.GetHead().GetSHA(), Body: pull.GetBody(),
+		Draft: pull.GetDraft(), Flagged: pull.GetDraft(), Title: pull.GetTitle(), Body: pull.GetBody(), Base: pull.GetBase().GetRef(),
+		Head: pull.GetHead().GetRef(), HeadCommit: pull.GetHead().GetSHA(), HeadRepo: pull.GetHead().GetRepo().GetID(),
 	}}
-	for _, user := range pull.RequestedReviewers {
-		e.Asked = append(e.Asked, user.GetLogin())
-	}
+	e.Asked = phrase.Each(pull.RequestedReviewers, (*github.User).GetLogin)
 	for _, team := range pull.RequestedTeams {
 		e.Asked = append(e.Asked, g.Owner+"/"+team.GetSlug())
 	}
 	return e
 }
 
-func labelNames(labels []*github.Label) (names []string) {
-	for _, label := range labels {
-		names = append(names, label.GetName())
-	}
-	return names
-}
+func labelNames(labels []*github.Label) []string { return phrase.Each(labels, (*github.Label).GetName) }
 
 func (g *remote) Pulls(ctx context.Context, _, head string) ([]forge.FoundPull, error) {
 	// The list starts with the newest, so one page has all that can matter.
@@ -73,34 +69,19 @@ func (g *remote) CreatePull(ctx context.Context, p forge.Pull) (forge.FoundPull,
 }
 
 // EditPull cannot set or clear a draft, which the REST API does not offer.
-func (g *remote) EditPull(ctx context.Context, number int, p forge.Pull) error {
-	pull, reply, err := g.client.PullRequests.Get(ctx, g.Owner, g.Name, number)
-	if err != nil {
-		return failure(reply, err).About("pull request %d", number)
-	}
-	title := draftMark.Retitle(pull.GetTitle(), p.Title, p.Draft && !pull.GetDraft())
-	if title == pull.GetTitle() && p.Body == pull.GetBody() {
-		return nil
-	}
-	if _, reply, err = g.client.PullRequests.Edit(ctx, g.Owner, g.Name, number, &github.PullRequest{Title: &title, Body: &p.Body}); err != nil {
-		return failure(reply, err).About("the change to pull request %d", number)
-	}
-	return nil
+func (g *remote) EditPull(ctx context.Context, number int, title, body string) error {
+	_, reply, err := g.client.PullRequests.Edit(ctx, g.Owner, g.Name, number, &github.PullRequest{Title: &title, Body: &body})
+	return check(reply, err)
 }
 
 func (g *remote) Pull(ctx context.Context, number int) (forge.PullState, error) {
 	pull, reply, err := g.client.PullRequests.Get(ctx, g.Owner, g.Name, number)
-	if err != nil {
-		return forge.PullState{}, failure(reply, err).About("pull request %d", number)
-	}
-	return g.found(pull).PullState, nil
+	return g.found(cmp.Or(pull, new(github.PullRequest))).PullState, check(reply, err)
 }
 
 func (g *remote) ClosePull(ctx context.Context, number int) error {
-	if _, reply, err := g.client.PullRequests.Edit(ctx, g.Owner, g.Name, number, &github.PullRequest{State: github.String("closed")}); err != nil {
-		return failure(reply, err).About("the closing of pull request %d", number)
-	}
-	return nil
+	_, reply, err := g.client.PullRequests.Edit(ctx, g.Owner, g.Name, number, &github.PullRequest{State: github.String("closed")})
+	return check(reply, err)
 }
 
 func (g *remote) AddLabels(ctx context.Context, number int, names []string) ([]string, error) {
@@ -111,10 +92,8 @@ func (g *remote) AddLabels(ctx context.Context, number int, names []string) ([]s
 		return nil, err
 	}
 	var labels []*github.Label
-	if reply, err := g.client.Do(ctx, request, &labels); err != nil {
-		return nil, failure(reply, err)
-	}
-	return labelNames(labels), nil
+	reply, err := g.client.Do(ctx, request, &labels)
+	return labelNames(labels), check(reply, err)
 }
 
 func (g *remote) AddReviewers(ctx context.Context, number int, names []string) ([]string, error) {
@@ -135,16 +114,13 @@ func (g *remote) AddReviewers(ctx context.Context, number int, names []string) (
 	return has, nil
 }
 
-func (g *remote) Reviewers(ctx context.Context, number int) (names []string, err error) {
-	for page := 1; page != 0; {
-		reviews, reply, err := g.client.PullRequests.ListReviews(ctx, g.Owner, g.Name, number, &github.ListOptions{Page: page, PerPage: 100})
-		if err != nil {
-			return nil, failure(reply, err)
-		}
-		for _, review := range reviews {
-			names = append(names, review.GetUser().GetLogin())
-		}
-		page = reply.NextPage
-	}
-	return names, nil
+func (g *remote) Reviewers(ctx context.Context, number int) ([]string, error) {
+	reviews, err := g.listReviews(ctx, number)
+	return phrase.Each(reviews, func(review *github.PullRequestReview) string { return review.GetUser().GetLogin() }), err
+}
+
+func (g *remote) listReviews(ctx context.Context, number int) ([]*github.PullRequestReview, error) {
+	return pages(func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
+		return g.client.PullRequests.ListReviews(ctx, g.Owner, g.Name, number, &page)
+	})
 }

@@ -20,7 +20,7 @@ var Kind = forge.Kind{
 	Name: "GitHub", Public: public, Aliases: []string{"ssh.github.com", "www.github.com"},
 	ServerVar: serverVar, Secrets: []string{"GITHUB_TOKEN", "GH_TOKEN", appKey},
 	Gap: time.Second, PerHour: 500, // GitHub's secondary limits
-	Server: newServer, Webhook: Webhook{}, Folders: []string{".github"},
+	Server: newServer, Webhook: Webhook{}, DraftMark: draftMark, Folders: []string{".github"},
 	Settings: []string{"GITHUB_TOKEN", "GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY_FILE"},
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-github/v66/github"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/text/phrase"
 )
 
 func toAuthor(user *github.User) forge.Author {
@@ -25,40 +26,28 @@ func toIssue(issue *github.Issue) forge.Issue {
 	}
 }
 
-func (g *remote) Issues(ctx context.Context, filter forge.IssueFilter) (issues []forge.Issue, now time.Time, err error) {
+func (g *remote) Issues(ctx context.Context, filter forge.IssueFilter) ([]forge.Issue, time.Time, error) {
 	options := github.IssueListByRepoOptions{State: "all", Since: filter.Since.UTC()}
 	if filter.Label != "" {
 		options = github.IssueListByRepoOptions{State: "open", Labels: []string{filter.Label}}
 	}
-	list, err := pages("the list of issues", func(page github.ListOptions) ([]*github.Issue, *github.Response, error) {
+	list, err := pages(func(page github.ListOptions) ([]*github.Issue, *github.Response, error) {
 		options.ListOptions = page
 		return g.client.Issues.ListByRepo(ctx, g.Owner, g.Name, &options)
 	})
-	for _, issue := range list {
-		issues = append(issues, toIssue(issue))
-	}
-	return issues, forge.ServerTime(g.header), err
+	return phrase.Each(list, toIssue), forge.ServerTime(g.header), err
 }
 
-func (g *remote) Thread(ctx context.Context, number int) (t forge.Thread, err error) {
+func (g *remote) Issue(ctx context.Context, number int) (forge.Issue, int64, error) {
 	issue, reply, err := g.client.Issues.Get(ctx, g.Owner, g.Name, number)
 	if err != nil {
-		return t, failure(reply, err).About("issue %d", number).OrGone()
+		return forge.Issue{}, 0, failure(reply, err)
 	}
 	// GitHub redirects to an issue that was transferred, and it is then another repository's.
 	if reply.Request.Response != nil {
-		return t, forge.ErrGone
+		return forge.Issue{}, 0, forge.ErrGone
 	}
-	t = forge.Thread{Issue: toIssue(issue), RepoID: g.repo.GetID()}
-	if t.Comments, err = g.comments(ctx, number, nil); err != nil {
-		return t, err
-	}
-	if t.IsPull {
-		err = g.addPull(ctx, &t)
-	} else if len(t.Labels) > 0 {
-		t.Labellings, err = g.labellings(ctx, number)
-	}
-	return t, err
+	return toIssue(issue), g.repo.GetID(), nil
 }
 
 func (g *remote) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
@@ -71,7 +60,7 @@ func (g *remote) RecentComments(ctx context.Context, since time.Time) ([]forge.C
 
 // comments lists those of the whole repository if number is 0.
 func (g *remote) comments(ctx context.Context, number int, since *time.Time) (comments []forge.Comment, err error) {
-	list, err := pages("the comments on issues", func(page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
+	list, err := pages(func(page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
 		return g.client.Issues.ListComments(ctx, g.Owner, g.Name, number, &github.IssueListCommentsOptions{Since: since, ListOptions: page})
 	})
 	for _, c := range list {
@@ -82,8 +71,8 @@ func (g *remote) comments(ctx context.Context, number int, since *time.Time) (co
 	return comments, err
 }
 
-func (g *remote) labellings(ctx context.Context, number int) (labellings []forge.Labelling, err error) {
-	events, err := pages("the events of issues", func(page github.ListOptions) ([]*github.IssueEvent, *github.Response, error) {
+func (g *remote) Labellings(ctx context.Context, number int) (labellings []forge.Labelling, err error) {
+	events, err := pages(func(page github.ListOptions) ([]*github.IssueEvent, *github.Response, error) {
 		return g.client.Issues.ListIssueEvents(ctx, g.Owner, g.Name, number, &page)
 	})
 	for _, e := range events {
@@ -96,19 +85,11 @@ func (g *remote) labellings(ctx context.Context, number int) (labellings []forge
 	return labellings, err
 }
 
-func (g *remote) addPull(ctx context.Context, t *forge.Thread) error {
-	pull, reply, err := g.client.PullRequests.Get(ctx, g.Owner, g.Name, t.Number)
-	if err != nil {
-		return failure(reply, err).About("pull request %d", t.Number)
-	}
-	t.Base = pull.GetBase().GetRef()
-	t.Head, t.HeadCommit, t.Fork = pull.GetHead().GetRef(), pull.GetHead().GetSHA(), pull.GetHead().GetRepo().GetID() != g.repo.GetID()
+func (g *remote) Reviews(ctx context.Context, number int) (comments []forge.Comment, err error) {
 	// The reviews come first, so that each one listed has all its line comments in the second list.
-	reviews, err := pages("the reviews of pull requests", func(page github.ListOptions) ([]*github.PullRequestReview, *github.Response, error) {
-		return g.client.PullRequests.ListReviews(ctx, g.Owner, g.Name, t.Number, &page)
-	})
+	reviews, err := g.listReviews(ctx, number)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	submitted := map[int64]forge.Comment{}
 	for _, r := range reviews {
@@ -117,30 +98,28 @@ func (g *remote) addPull(ctx context.Context, t *forge.Thread) error {
 				Kind: forge.CommentReview, ID: r.GetID(), Review: r.GetID(), Author: toAuthor(r.User), URL: r.GetHTMLURL(), Body: r.GetBody(),
 				Time: r.GetSubmittedAt().Time, Settled: r.GetState() == "DISMISSED",
 			}
-			t.Comments = append(t.Comments, submitted[r.GetID()])
+			comments = append(comments, submitted[r.GetID()])
 		}
 	}
-	lines, err := pages("the line comments of pull requests", func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
-		return g.client.PullRequests.ListComments(ctx, g.Owner, g.Name, t.Number, &github.PullRequestListCommentsOptions{ListOptions: page})
+	lines, err := pages(func(page github.ListOptions) ([]*github.PullRequestComment, *github.Response, error) {
+		return g.client.PullRequests.ListComments(ctx, g.Owner, g.Name, number, &github.PullRequestListCommentsOptions{ListOptions: page})
 	})
 	for _, c := range lines {
 		if review, ok := submitted[c.GetPullRequestReviewID()]; ok {
-			t.Comments = append(t.Comments, forge.Comment{
+			comments = append(comments, forge.Comment{
 				Kind: forge.CommentLine, ID: c.GetID(), Review: review.ID, Author: toAuthor(c.User), URL: c.GetHTMLURL(), Body: c.GetBody(),
 				Time: forge.Later(c.GetCreatedAt().Time, review.Time), Settled: review.Settled,
 				Path: c.GetPath(), Line: cmp.Or(c.GetLine(), c.GetOriginalLine()), Hunk: c.GetDiffHunk(),
 			})
 		}
 	}
-	return err
+	return comments, err
 }
 
 func (g *remote) MayWrite(ctx context.Context, login string) (bool, error) {
 	level, reply, err := g.client.Repositories.GetPermissionLevel(ctx, g.Owner, g.Name, login)
-	if err != nil {
-		if failed := failure(reply, err); !failed.Absent() {
-			return false, failed.About("the permissions of its users")
-		}
+	if err != nil && !failure(reply, err).Absent() {
+		return false, failure(reply, err)
 	}
 	// GitHub gives the role maintain as write, and triage as read.
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", nil
@@ -148,22 +127,15 @@ func (g *remote) MayWrite(ctx context.Context, login string) (bool, error) {
 
 func (g *remote) AddComment(ctx context.Context, number int, body string) (int64, error) {
 	comment, reply, err := g.client.Issues.CreateComment(ctx, g.Owner, g.Name, number, &github.IssueComment{Body: &body})
-	if err != nil {
-		return 0, failure(reply, err).About("a comment on issue %d", number)
-	}
-	return comment.GetID(), nil
+	return comment.GetID(), check(reply, err)
 }
 
 func (g *remote) EditComment(ctx context.Context, id int64, body string) error {
-	if _, reply, err := g.client.Issues.EditComment(ctx, g.Owner, g.Name, id, &github.IssueComment{Body: &body}); err != nil {
-		return failure(reply, err).About("the change to comment %d", id).OrGone()
-	}
-	return nil
+	_, reply, err := g.client.Issues.EditComment(ctx, g.Owner, g.Name, id, &github.IssueComment{Body: &body})
+	return check(reply, err)
 }
 
 func (g *remote) DeleteComment(ctx context.Context, id int64) error {
-	if reply, err := g.client.Issues.DeleteComment(ctx, g.Owner, g.Name, id); err != nil {
-		return failure(reply, err).About("the deletion of comment %d", id).OrGone()
-	}
-	return nil
+	reply, err := g.client.Issues.DeleteComment(ctx, g.Owner, g.Name, id)
+	return check(reply, err)
 }

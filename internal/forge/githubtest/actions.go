@@ -10,15 +10,6 @@ import (
 	"testing"
 )
 
-func init() {
-	const repo = " /repos/{owner}/{repo}"
-	route("GET"+repo+"/commits/{ref}/check-runs", listCheckRuns)
-	route("GET"+repo+"/commits/{ref}/status", getStatus)
-	route("GET"+repo+"/actions/runs", listWorkflowRuns)
-	route("GET"+repo+"/actions/runs/{run_id}/jobs", listJobs)
-	route("GET"+repo+"/actions/jobs/{job_id}/logs", redirectToLog)
-}
-
 // result is a job of Actions if it has a log, and else a commit status.
 type result struct {
 	id                          int
@@ -46,14 +37,14 @@ func (r *Repo) Status(commit, name, state, description string) {
 	r.results = append(r.results, result{id: len(r.results) + 1, commit: commit, name: name, state: state, detail: description})
 }
 
-func listCheckRuns(s *Server, repo *Repo, r *http.Request, _ []byte, _ http.Header) (int, any) {
-	if s.options.FineGrained {
+func listCheckRuns(c call) (int, any) {
+	if c.server.options.FineGrained {
 		return problem(http.StatusForbidden, "Resource not accessible by personal access token")
 	}
 	runs := []object{}
-	for _, c := range repo.results {
-		if c.commit == r.PathValue("ref") && c.logURL != "" {
-			runs = append(runs, object{"id": c.id, "name": c.name, "status": "completed", "conclusion": c.state, "app": object{"slug": "github-actions"}})
+	for _, ci := range c.repo.results {
+		if ci.commit == c.PathValue("ref") && ci.logURL != "" {
+			runs = append(runs, object{"id": ci.id, "name": ci.name, "status": "completed", "conclusion": ci.state, "app": object{"slug": "github-actions"}})
 		}
 	}
 	return http.StatusOK, object{"total_count": len(runs), "check_runs": runs}
@@ -63,50 +54,50 @@ func listCheckRuns(s *Server, repo *Repo, r *http.Request, _ []byte, _ http.Head
 func runOf(job result) int { return 1000 + job.id }
 
 // listWorkflowRuns has a workflow for each name of a job.
-func listWorkflowRuns(_ *Server, repo *Repo, r *http.Request, _ []byte, _ http.Header) (int, any) {
+func listWorkflowRuns(c call) (int, any) {
 	runs := []object{}
-	for _, c := range slices.Backward(repo.results) {
-		if cmp.Or(r.URL.Query().Get("head_sha"), c.commit) == c.commit && c.logURL != "" {
-			workflow := slices.IndexFunc(repo.results, func(other result) bool { return other.name == c.name })
+	for _, ci := range slices.Backward(c.repo.results) {
+		if cmp.Or(c.URL.Query().Get("head_sha"), ci.commit) == ci.commit && ci.logURL != "" {
+			workflow := slices.IndexFunc(c.repo.results, func(other result) bool { return other.name == ci.name })
 			runs = append(runs, object{
-				"id": runOf(c), "workflow_id": workflow + 1, "name": "Run " + c.name, "event": "push", "head_sha": c.commit, "status": "completed", "conclusion": c.state,
-				"repository": repo.json(), "head_repository": repo.json(),
+				"id": runOf(ci), "workflow_id": workflow + 1, "name": "Run " + ci.name, "event": "push", "head_sha": ci.commit, "status": "completed", "conclusion": ci.state,
+				"repository": c.repo.json(), "head_repository": c.repo.json(),
 			})
 		}
 	}
 	return http.StatusOK, object{"total_count": len(runs), "workflow_runs": runs}
 }
 
-func listJobs(_ *Server, repo *Repo, r *http.Request, _ []byte, _ http.Header) (int, any) {
-	for _, c := range repo.results {
-		if fmt.Sprint(runOf(c)) == r.PathValue("run_id") {
-			return http.StatusOK, object{"total_count": 1, "jobs": []object{{"id": c.id, "name": c.name, "status": "completed", "conclusion": c.state}}}
+func listJobs(c call) (int, any) {
+	for _, ci := range c.repo.results {
+		if fmt.Sprint(runOf(ci)) == c.PathValue("run_id") {
+			return http.StatusOK, object{"total_count": 1, "jobs": []object{{"id": ci.id, "name": ci.name, "status": "completed", "conclusion": ci.state}}}
 		}
 	}
 	return problem(http.StatusNotFound, "Not Found")
 }
 
-func getStatus(_ *Server, repo *Repo, r *http.Request, _ []byte, _ http.Header) (int, any) {
+func getStatus(c call) (int, any) {
 	statuses, state := []object{}, "pending"
-	for _, c := range repo.results {
-		if c.commit != r.PathValue("ref") || c.logURL != "" {
+	for _, ci := range c.repo.results {
+		if ci.commit != c.PathValue("ref") || ci.logURL != "" {
 			continue
 		}
 		switch {
-		case c.state == "failure" || c.state == "error":
+		case ci.state == "failure" || ci.state == "error":
 			state = "failure"
-		case state != "failure" && (len(statuses) == 0 || c.state == "pending"):
-			state = c.state
+		case state != "failure" && (len(statuses) == 0 || ci.state == "pending"):
+			state = ci.state
 		}
-		statuses = append(statuses, object{"id": c.id, "context": c.name, "state": c.state, "description": c.detail})
+		statuses = append(statuses, object{"id": ci.id, "context": ci.name, "state": ci.state, "description": ci.detail})
 	}
 	return http.StatusOK, object{"state": state, "total_count": len(statuses), "statuses": statuses}
 }
 
-func redirectToLog(_ *Server, repo *Repo, r *http.Request, _ []byte, header http.Header) (int, any) {
-	for _, c := range repo.results {
-		if fmt.Sprint(c.id) == r.PathValue("job_id") && c.logURL != "" {
-			header.Set("Location", c.logURL)
+func redirectToLog(c call) (int, any) {
+	for _, ci := range c.repo.results {
+		if fmt.Sprint(ci.id) == c.PathValue("job_id") && ci.logURL != "" {
+			c.header.Set("Location", ci.logURL)
 			return http.StatusFound, nil
 		}
 	}

@@ -18,18 +18,6 @@ import (
 	"example.com/mm/internal/testing/testkit"
 )
 
-func init() {
-	for pattern, handle := range map[string]handler{
-		"GET /app":                                                (*Server).getApp,
-		"GET /repos/{owner}/{repo}/installation":                  (*Server).getInstallation,
-		"GET /orgs/{org}/installation":                            (*Server).getInstallation,
-		"GET /users/{username}/installation":                      (*Server).getInstallation,
-		"POST /app/installations/{installation_id}/access_tokens": (*Server).createToken,
-	} {
-		add(pattern, endpoint{handle: handle, byKey: true, free: true})
-	}
-}
-
 // App is a GitHub App named mm-test. It has one installation for each owner,
 // numbered from 1, which covers each repository that is not excluded.
 type App struct {
@@ -56,8 +44,7 @@ func (s *Server) App(t testing.TB, life time.Duration) *App {
 	key, err := appKey()
 	testkit.Must(t, err)
 	text := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	s.app = &App{ID: "4242", Key: string(text), server: s, public: &key.PublicKey, life: life}
 	return s.app
 }
@@ -69,15 +56,13 @@ func (a *App) Env() []string {
 
 // Exclude takes a repository out of its owner's installation.
 func (a *App) Exclude(repo *Repo) {
-	a.server.mu.Lock()
-	defer a.server.mu.Unlock()
+	defer a.server.lock()()
 	a.excluded = append(a.excluded, repo)
 }
 
 // Expire ends every token that has been issued.
 func (a *App) Expire() {
-	a.server.mu.Lock()
-	defer a.server.mu.Unlock()
+	defer a.server.lock()()
 	for i := range a.tokens {
 		a.tokens[i].expires = time.Time{}
 	}
@@ -85,8 +70,7 @@ func (a *App) Expire() {
 
 // Tokens returns those issued so far, oldest first.
 func (a *App) Tokens() (tokens []string) {
-	a.server.mu.Lock()
-	defer a.server.mu.Unlock()
+	defer a.server.lock()()
 	for _, token := range a.tokens {
 		tokens = append(tokens, token.text)
 	}
@@ -119,24 +103,24 @@ func (s *Server) access(token string, repo *Repo) (good, reaches bool) {
 	return false, false
 }
 
-func (s *Server) getApp(*Repo, *http.Request, []byte, http.Header) (int, any) {
+func getApp(call) (int, any) {
 	return http.StatusOK, object{"slug": "mm-test", "owner": object{"login": Login}}
 }
 
-func (s *Server) getInstallation(repo *Repo, r *http.Request, _ []byte, _ http.Header) (int, any) {
-	at := slices.Index(s.owners, strings.ToLower(r.PathValue("owner")+r.PathValue("org")+r.PathValue("username")))
-	if at < 0 || slices.Contains(s.app.excluded, repo) {
+func getInstallation(c call) (int, any) {
+	at := slices.Index(c.server.owners, strings.ToLower(c.PathValue("owner")+c.PathValue("org")+c.PathValue("username")))
+	if at < 0 || slices.Contains(c.server.app.excluded, c.repo) {
 		return problem(http.StatusNotFound, "Not Found")
 	}
 	return http.StatusOK, object{"id": at + 1}
 }
 
-func (s *Server) createToken(_ *Repo, r *http.Request, _ []byte, _ http.Header) (int, any) {
-	id, _ := strconv.Atoi(r.PathValue("installation_id"))
-	if id < 1 || id > len(s.owners) {
+func createToken(c call) (int, any) {
+	id, _ := strconv.Atoi(c.PathValue("installation_id"))
+	if id < 1 || id > len(c.server.owners) {
 		return problem(http.StatusNotFound, "Not Found")
 	}
-	token := appToken{"ghs_" + rand.Text(), s.owners[id-1], time.Now().Add(s.app.life)}
-	s.app.tokens = append(s.app.tokens, token)
+	token := appToken{"ghs_" + rand.Text(), c.server.owners[id-1], time.Now().Add(c.server.app.life)}
+	c.server.app.tokens = append(c.server.app.tokens, token)
 	return http.StatusCreated, object{"token": token.text, "expires_at": token.expires.UTC().Format(time.RFC3339)}
 }

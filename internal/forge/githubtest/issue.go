@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -11,28 +12,6 @@ import (
 	"time"
 	"unicode/utf8"
 )
-
-func init() {
-	const repo = " /repos/{owner}/{repo}"
-	route("GET"+repo+"/issues", listIssues)
-	route("GET"+repo+"/issues/{issue_number}", onIssue(func(i *Issue, _ *http.Request, _ []byte, _ http.Header) (int, any) { return http.StatusOK, i.json() }))
-	route("GET"+repo+"/issues/{issue_number}/events", onIssue(func(i *Issue, r *http.Request, _ []byte, header http.Header) (int, any) {
-		return i.repo.server.onePage(r, header, i.events)
-	}))
-	route("GET"+repo+"/issues/{issue_number}/comments", onIssue(func(i *Issue, r *http.Request, _ []byte, header http.Header) (int, any) {
-		return i.repo.server.onePage(r, header, commentsSince(r, i))
-	}))
-	route("GET"+repo+"/issues/comments", func(s *Server, repo *Repo, r *http.Request, _ []byte, header http.Header) (int, any) {
-		return s.onePage(r, header, commentsSince(r, repo.issues...))
-	})
-	route("POST"+repo+"/issues/{issue_number}/comments", onIssue(postComment))
-	route("PATCH"+repo+"/issues/comments/{comment_id}", changeComment)
-	route("DELETE"+repo+"/issues/comments/{comment_id}", changeComment)
-	route("GET"+repo+"/pulls/{pull_number}/comments", onIssue(func(i *Issue, r *http.Request, _ []byte, header http.Header) (int, any) {
-		return i.repo.server.onePage(r, header, i.lines)
-	}))
-	route("GET"+repo+"/collaborators/{username}/permission", getPermission)
-}
 
 // Issue is an issue, or the side of a pull request that is one. Its methods are what people do on the site.
 type Issue struct {
@@ -61,17 +40,11 @@ type Line struct {
 	Line       int
 }
 
-func (r *Repo) lock() (unlock func()) {
-	r.server.mu.Lock()
-	return r.server.mu.Unlock
-}
+func (r *Repo) lock() (unlock func()) { return r.server.lock() }
 
 // Role gives a user the permission admin, write or read. Others have none, but for Login, who may write.
 func (r *Repo) Role(user, permission string) {
 	defer r.lock()()
-	if r.roles == nil {
-		r.roles = map[string]string{}
-	}
 	r.roles[user] = permission
 }
 
@@ -200,9 +173,7 @@ func (i *Issue) Comments() []Comment {
 func (i *Issue) Payload(user, action string, more map[string]any) []byte {
 	defer i.repo.lock()()
 	payload := object{"action": action, "issue": i.json(), "repository": i.repo.json(), "sender": userJSON(user)}
-	for name, value := range more {
-		payload[name] = value
-	}
+	maps.Copy(payload, more)
 	data, _ := json.Marshal(payload) // it holds only plain values
 	return data
 }
@@ -239,57 +210,48 @@ func (i *Issue) commentJSON(c Comment) object {
 	}
 }
 
-func onIssue(handle func(*Issue, *http.Request, []byte, http.Header) (int, any)) handler {
-	return func(_ *Server, repo *Repo, r *http.Request, body []byte, header http.Header) (int, any) {
-		number, _ := strconv.Atoi(r.PathValue("pull_number") + r.PathValue("issue_number"))
-		if number < 1 || number > len(repo.issues) {
-			return problem(http.StatusNotFound, "Not Found")
-		}
-		return handle(repo.issues[number-1], r, body, header)
-	}
-}
-
 // onePage answers with the page of a list that a request asks for.
-func (s *Server) onePage(r *http.Request, header http.Header, all []object) (int, any) {
-	query := r.URL.Query()
+func (c call) onePage(all []object) (int, any) {
+	query := c.URL.Query()
 	size, _ := strconv.Atoi(query.Get("per_page"))
 	page, _ := strconv.Atoi(query.Get("page"))
 	size, page = min(cmp.Or(max(size, 0), 30), 100), max(page, 1)
 	if page*size < len(all) {
 		query.Set("page", strconv.Itoa(page+1))
-		header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, s.URL, r.URL.Path, query.Encode()))
+		c.header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, c.server.URL, c.URL.Path, query.Encode()))
 	}
 	// The reply is encoded after the server is unlocked.
 	return http.StatusOK, append([]object{}, all[min((page-1)*size, len(all)):min(page*size, len(all))]...)
 }
 
-// sinceOf is the zero time if the request names none.
-func sinceOf(r *http.Request) time.Time {
-	since, _ := time.Parse(time.RFC3339, r.URL.Query().Get("since"))
+// since is the zero time if the request names none.
+func (c call) since() time.Time {
+	since, _ := time.Parse(time.RFC3339, c.URL.Query().Get("since"))
 	return since
 }
 
-func listIssues(s *Server, repo *Repo, r *http.Request, _ []byte, header http.Header) (int, any) {
-	state, label := cmp.Or(r.URL.Query().Get("state"), "open"), r.URL.Query().Get("labels")
+func listIssues(c call) (int, any) {
+	state, label := cmp.Or(c.URL.Query().Get("state"), "open"), c.URL.Query().Get("labels")
 	var all []object
-	for _, i := range slices.Backward(repo.issues) {
+	for _, i := range slices.Backward(c.repo.issues) {
 		labelled := label == "" || slices.ContainsFunc(i.labels, func(name string) bool { return strings.EqualFold(name, label) })
-		if reply := i.json(); labelled && !i.updated.Before(sinceOf(r)) && (state == "all" || state == reply["state"]) {
+		if reply := i.json(); labelled && !i.updated.Before(c.since()) && (state == "all" || state == reply["state"]) {
 			all = append(all, reply)
 		}
 	}
-	return s.onePage(r, header, all)
+	return c.onePage(all)
 }
 
-func commentsSince(r *http.Request, issues ...*Issue) (all []object) {
+func (c call) listComments(issues ...*Issue) (int, any) {
+	var all []object
 	for _, i := range issues {
-		for _, c := range i.comments {
-			if !c.created.Before(sinceOf(r)) {
-				all = append(all, i.commentJSON(c))
+		for _, said := range i.comments {
+			if !said.created.Before(c.since()) {
+				all = append(all, i.commentJSON(said))
 			}
 		}
 	}
-	return all
+	return c.onePage(all)
 }
 
 func commentText(body []byte) (text string, ok bool) {
@@ -302,25 +264,26 @@ func refuseComment() (int, any) {
 	return problem(http.StatusUnprocessableEntity, "Validation Failed", object{"resource": "IssueComment", "code": "unprocessable", "field": "data"})
 }
 
-func postComment(i *Issue, r *http.Request, body []byte, _ http.Header) (int, any) {
-	text, ok := commentText(body)
+func postComment(c call) (int, any) {
+	text, ok := commentText(c.body)
 	if !ok {
 		return refuseComment()
 	}
-	return http.StatusCreated, i.commentJSON(i.say(account(r), text))
+	return http.StatusCreated, c.issue.commentJSON(c.issue.say(account(c.Request), text))
 }
 
-func changeComment(_ *Server, repo *Repo, r *http.Request, body []byte, _ http.Header) (int, any) {
-	for _, i := range repo.issues {
-		at := slices.IndexFunc(i.comments, func(c Comment) bool { return strconv.Itoa(c.ID) == r.PathValue("comment_id") })
+func changeComment(c call) (int, any) {
+	for _, i := range c.repo.issues {
+		at := slices.IndexFunc(i.comments, func(said Comment) bool { return strconv.Itoa(said.ID) == c.PathValue("comment_id") })
 		if at < 0 {
 			continue
 		}
-		if i.touch(); r.Method == http.MethodDelete {
+		i.touch()
+		if c.Method == http.MethodDelete {
 			i.comments = slices.Delete(i.comments, at, at+1)
 			return http.StatusNoContent, nil
 		}
-		text, ok := commentText(body)
+		text, ok := commentText(c.body)
 		if !ok {
 			return refuseComment()
 		}
@@ -330,12 +293,12 @@ func changeComment(_ *Server, repo *Repo, r *http.Request, body []byte, _ http.H
 	return problem(http.StatusNotFound, "Not Found")
 }
 
-func getPermission(_ *Server, repo *Repo, r *http.Request, _ []byte, _ http.Header) (int, any) {
-	user, usual := r.PathValue("username"), "none"
+func getPermission(c call) (int, any) {
+	user, usual := c.PathValue("username"), "none"
 	if user == Login {
 		usual = "write"
 	}
-	role := cmp.Or(repo.roles[user], usual)
+	role := cmp.Or(c.repo.roles[user], usual)
 	return http.StatusOK, object{"permission": role, "role_name": role, "user": nil}
 }
 

@@ -7,11 +7,6 @@ import (
 	"time"
 )
 
-func init() {
-	add("GET /rate_limit", endpoint{handle: (*Server).getRateLimit, free: true})
-	route("GET /user", (*Server).getUser)
-}
-
 // Limits are rate limits, shared by all tokens. A count of zero means none.
 type Limits struct {
 	// Requests in each Window are the primary limit.
@@ -41,15 +36,13 @@ func (w *window) take(most int, length time.Duration) bool {
 
 // Limit enforces rate limits from now on, with nothing spent.
 func (s *Server) Limit(limits Limits) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	s.limits, s.primary, s.secondary = limits, window{}, window{}
 }
 
 // Refused counts the requests that went over a limit.
 func (s *Server) Refused() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	return s.refused
 }
 
@@ -71,16 +64,16 @@ func (s *Server) spend(r *http.Request, header http.Header) (refusal string) {
 	return ""
 }
 
-func (s *Server) getRateLimit(*Repo, *http.Request, []byte, http.Header) (int, any) {
-	if s.options.NoRateLimit {
+func getRateLimit(c call) (int, any) {
+	if c.server.options.NoRateLimit {
 		return problem(http.StatusNotFound, "Rate limiting is not enabled.")
 	}
-	core := object{"limit": s.limits.Requests, "used": s.primary.used, "remaining": s.limits.Requests - s.primary.used}
+	core := object{"limit": c.server.limits.Requests, "used": c.server.primary.used, "remaining": c.server.limits.Requests - c.server.primary.used}
 	return http.StatusOK, object{"rate": core, "resources": object{"core": core}}
 }
 
-func (s *Server) getUser(_ *Repo, r *http.Request, _ []byte, _ http.Header) (int, any) {
-	if strings.HasPrefix(bearer(r), "ghs_") {
+func getUser(c call) (int, any) {
+	if strings.HasPrefix(bearer(c.Request), "ghs_") {
 		return problem(http.StatusForbidden, "Resource not accessible by integration")
 	}
 	return http.StatusOK, object{"login": Login}

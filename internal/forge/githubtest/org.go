@@ -8,21 +8,6 @@ import (
 	"strings"
 )
 
-func init() {
-	route("GET /orgs/{org}/repos", func(s *Server, _ *Repo, r *http.Request, _ []byte, header http.Header) (int, any) {
-		if strings.EqualFold(r.PathValue("org"), Login) {
-			return problem(http.StatusNotFound, "Not Found") // the one owner who is a person
-		}
-		return s.listRepos(r.PathValue("org"), true, r, header)
-	})
-	route("GET /users/{username}/repos", func(s *Server, _ *Repo, r *http.Request, _ []byte, header http.Header) (int, any) {
-		return s.listRepos(r.PathValue("username"), false, r, header)
-	})
-	route("GET /user/repos", func(s *Server, _ *Repo, r *http.Request, _ []byte, header http.Header) (int, any) {
-		return s.listRepos(Login, true, r, header)
-	})
-}
-
 // Traits are what the list of an owner's repositories says of one.
 type Traits struct {
 	Language       string
@@ -32,18 +17,25 @@ type Traits struct {
 
 // SetTraits replaces the repository's traits.
 func (r *Repo) SetTraits(traits Traits) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
+	defer r.lock()()
 	r.traits = traits
 }
 
+func listOrgRepos(c call) (int, any) {
+	if strings.EqualFold(c.PathValue("org"), Login) {
+		return problem(http.StatusNotFound, "Not Found") // the one owner who is a person
+	}
+	return c.listRepos(c.PathValue("org"), true)
+}
+
 // listRepos gives the oldest first.
-func (s *Server) listRepos(owner string, private bool, r *http.Request, header http.Header) (int, any) {
+func (c call) listRepos(owner string, private bool) (int, any) {
+	s := c.server
 	if !slices.Contains(s.owners, strings.ToLower(owner)) {
 		return problem(http.StatusNotFound, "Not Found")
 	}
 	repos := slices.DeleteFunc(slices.SortedFunc(maps.Values(s.repos), func(a, b *Repo) int { return a.id - b.id }), func(repo *Repo) bool {
-		_, reaches := s.access(bearer(r), repo)
+		_, reaches := s.access(bearer(c.Request), repo)
 		return !strings.EqualFold(repo.owner, owner) || !repo.public && (!private || !reaches)
 	})
 	var all []object
@@ -55,16 +47,15 @@ func (s *Server) listRepos(owner string, private bool, r *http.Request, header h
 		}
 		all = append(all, listed)
 	}
-	if query := r.URL.Query(); s.pageCap > 0 {
+	if query := c.URL.Query(); s.pageCap > 0 {
 		query.Set("per_page", strconv.Itoa(s.pageCap))
-		r.URL.RawQuery = query.Encode()
+		c.URL.RawQuery = query.Encode()
 	}
-	return s.onePage(r, header, all)
+	return c.onePage(all)
 }
 
 // PageRepos lists that many repositories to a page, so that a small test pages too.
 func (s *Server) PageRepos(most int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	s.pageCap = most
 }

@@ -4,18 +4,10 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-)
 
-func init() {
-	const pull = " /repos/{owner}/{repo}/pulls/{pull_number}"
-	route("GET"+pull, onPull(func(repo *Repo, p *Pull, _ change) (int, any) { return http.StatusOK, repo.pullJSON(*p) }))
-	route("PATCH"+pull, onPull(editPull))
-	route("GET"+pull+"/reviews", onPull(listReviews))
-	route("POST"+pull+"/requested_reviewers", onPull(requestReviewers))
-	route("POST /repos/{owner}/{repo}/issues/{issue_number}/labels", onPull(addLabels))
-}
+	"example.com/mm/internal/text/phrase"
+)
 
 // change is the body of any request about one pull request.
 type change struct {
@@ -25,45 +17,40 @@ type change struct {
 }
 
 func onPull(handle func(*Repo, *Pull, change) (int, any)) handler {
-	return func(_ *Server, repo *Repo, r *http.Request, body []byte, _ http.Header) (int, any) {
-		number, _ := strconv.Atoi(r.PathValue("pull_number") + r.PathValue("issue_number"))
-		at := slices.IndexFunc(repo.pulls, func(p Pull) bool { return p.Number == number })
-		if at < 0 {
+	return func(c call) (int, any) {
+		pull := c.repo.pull(c.issue.Number)
+		if pull == nil {
 			return problem(http.StatusNotFound, "Not Found")
 		}
-		var c change
-		if len(body) > 0 && json.Unmarshal(body, &c) != nil {
+		var asked change
+		if len(c.body) > 0 && json.Unmarshal(c.body, &asked) != nil {
 			return problem(http.StatusBadRequest, "Problems parsing JSON")
 		}
-		return handle(repo, &repo.pulls[at], c)
+		return handle(c.repo, pull, asked)
 	}
 }
 
 // Collaborators adds those who can be asked for a review: users, and teams as org/team.
 func (r *Repo) Collaborators(names ...string) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
+	defer r.lock()()
 	r.collaborators = append(r.collaborators, names...)
 }
 
 // Merge marks a pull request as merged. It moves no branch.
 func (r *Repo) Merge(number int) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
+	defer r.lock()()
 	r.pull(number).Closed, r.pull(number).Merged = true, true
 }
 
 // Retarget gives a pull request another base.
 func (r *Repo) Retarget(number int, base string) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
+	defer r.lock()()
 	r.pull(number).Base = base
 }
 
 // Review has a user approve a pull request, which ends the request to that user.
 func (r *Repo) Review(number int, user string) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
+	defer r.lock()()
 	p := r.pull(number)
 	p.Reviewers = slices.DeleteFunc(slices.Clone(p.Reviewers), func(name string) bool { return name == user })
 	p.reviewed = append(p.reviewed, user)
@@ -115,11 +102,7 @@ func union(a, b []string) []string {
 }
 
 func (p Pull) labelsJSON() []object {
-	labels := []object{}
-	for _, name := range p.Labels {
-		labels = append(labels, object{"name": name})
-	}
-	return labels
+	return phrase.Each(p.Labels, func(name string) object { return object{"name": name} })
 }
 
 func (p Pull) reviewersJSON() (users, teams []object) {

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,12 +15,6 @@ import (
 
 	"example.com/mm/internal/testing/testkit"
 )
-
-func init() {
-	route("GET /repos/{owner}/{repo}", (*Server).getRepo)
-	route("GET /repos/{owner}/{repo}/pulls", (*Server).listPulls)
-	route("POST /repos/{owner}/{repo}/pulls", (*Server).createPull)
-}
 
 // Repo is a repository on the Server, private until it is published.
 type Repo struct {
@@ -57,11 +50,10 @@ type Pull struct {
 // Repo creates "owner/name", whose branch main has the files.
 func (s *Server) Repo(t testing.TB, fullName string, files testkit.Files) *Repo {
 	t.Helper()
-	r := &Repo{URL: s.URL + "/" + fullName + ".git", Dir: filepath.Join(s.root, fullName+".git"), server: s}
+	r := &Repo{URL: s.URL + "/" + fullName + ".git", Dir: filepath.Join(s.root, fullName+".git"), server: s, roles: map[string]string{}}
 	r.owner, r.name, _ = strings.Cut(fullName, "/")
 	testkit.Git(t, s.root, "clone", "--quiet", "--bare", testkit.Repo(t, files), r.Dir)
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	r.id = len(s.repos) + 1
 	s.repos[strings.ToLower(fullName)] = r
 	if owner := strings.ToLower(r.owner); !slices.Contains(s.owners, owner) {
@@ -72,8 +64,7 @@ func (s *Server) Repo(t testing.TB, fullName string, files testkit.Files) *Repo 
 
 // Publish lets anyone fetch the repository.
 func (r *Repo) Publish() {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
+	defer r.lock()()
 	r.public = true
 }
 
@@ -86,15 +77,13 @@ func (r *Repo) Branch(t testing.TB, name string) {
 
 // Pulls returns the pull requests in any state, oldest first.
 func (r *Repo) Pulls() []Pull {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
+	defer r.lock()()
 	return slices.Clone(r.pulls)
 }
 
 // Close closes a pull request, as a person who declines it does.
 func (r *Repo) Close(number int) {
-	r.server.mu.Lock()
-	defer r.server.mu.Unlock()
+	defer r.lock()()
 	r.pull(number).Closed = true
 	r.issues[number-1].touch()
 }
@@ -144,61 +133,50 @@ func (r *Repo) pullJSON(p Pull) object {
 	}
 }
 
-func (s *Server) getRepo(repo *Repo, _ *http.Request, _ []byte, _ http.Header) (int, any) {
-	reply := repo.json()
-	if s.options.NoPulls {
+func getRepo(c call) (int, any) {
+	reply := c.repo.json()
+	if c.server.options.NoPulls {
 		reply["has_pull_requests"] = false
 	}
-	if !s.options.NoPermissions {
-		known := !s.options.FalsePermissions
-		reply["permissions"] = object{"admin": false, "pull": known, "push": known && !s.options.ReadOnly}
+	if !c.server.options.NoPermissions {
+		known := !c.server.options.FalsePermissions
+		reply["permissions"] = object{"admin": false, "pull": known, "push": known && !c.server.options.ReadOnly}
 	}
 	return http.StatusOK, reply
 }
 
-func (s *Server) listPulls(repo *Repo, r *http.Request, _ []byte, header http.Header) (int, any) {
-	query := r.URL.Query()
+func listPulls(c call) (int, any) {
+	query := c.URL.Query()
 	state := cmp.Or(query.Get("state"), "open")
 	// GitHub ignores a head that names no owner.
 	owner, head, byHead := strings.Cut(query.Get("head"), ":")
-	var matching []Pull
-	for _, p := range slices.Backward(repo.pulls) {
+	var matching []object
+	for _, p := range slices.Backward(c.repo.pulls) {
 		if (state == "all" || state == p.state()) && cmp.Or(query.Get("base"), p.Base) == p.Base &&
-			(!byHead || strings.EqualFold(owner, repo.owner) && head == p.Head) {
-			matching = append(matching, p)
+			(!byHead || strings.EqualFold(owner, c.repo.owner) && head == p.Head) {
+			matching = append(matching, c.repo.pullJSON(p))
 		}
 	}
-	size, _ := strconv.Atoi(query.Get("per_page"))
-	page, _ := strconv.Atoi(query.Get("page"))
-	size, page = min(cmp.Or(max(size, 0), 30), 100), max(page, 1)
-	if page*size < len(matching) {
-		query.Set("page", strconv.Itoa(page+1))
-		header.Set("Link", fmt.Sprintf(`<%s%s?%s>; rel="next"`, s.URL, r.URL.Path, query.Encode()))
-	}
-	reply := []object{}
-	for _, p := range matching[min((page-1)*size, len(matching)):min(page*size, len(matching))] {
-		reply = append(reply, repo.pullJSON(p))
-	}
-	return http.StatusOK, reply
+	return c.onePage(matching)
 }
 
-func (s *Server) createPull(repo *Repo, r *http.Request, body []byte, _ http.Header) (int, any) {
-	if s.options.ReadOnly || s.options.Archived {
+func openPull(c call) (int, any) {
+	if c.server.options.ReadOnly || c.server.options.Archived {
 		return problem(http.StatusForbidden, "Resource not accessible by personal access token")
 	}
 	var p Pull
-	if err := json.Unmarshal(body, &p); err != nil {
+	if err := json.Unmarshal(c.body, &p); err != nil {
 		return problem(http.StatusBadRequest, "Problems parsing JSON")
 	}
-	p.Head = strings.TrimPrefix(p.Head, repo.owner+":")
-	if detail := repo.refuse(p); detail != nil {
+	p.Head = strings.TrimPrefix(p.Head, c.repo.owner+":")
+	if detail := c.repo.refuse(p); detail != nil {
 		detail["resource"] = "PullRequest"
 		return problem(http.StatusUnprocessableEntity, "Validation Failed", detail)
 	}
-	p.Number = repo.newIssue(account(r), p.Title, p.Body).Number
-	p.URL = repo.page("pull", p.Number)
-	repo.pulls = append(repo.pulls, p)
-	return http.StatusCreated, repo.pullJSON(p)
+	p.Number = c.repo.newIssue(account(c.Request), p.Title, p.Body).Number
+	p.URL = c.repo.page("pull", p.Number)
+	c.repo.pulls = append(c.repo.pulls, p)
+	return http.StatusCreated, c.repo.pullJSON(p)
 }
 
 // refuse returns why GitHub would not open the pull request, or nil.

@@ -19,6 +19,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -101,8 +102,10 @@ func Start(t testing.TB) *Server {
 		t:     t, description: description, git: testkit.Need(t, "git"), root: t.TempDir(), repos: map[string]*Repo{},
 	}
 	mux := http.NewServeMux()
-	for pattern, e := range routes {
-		s.route(mux, pattern, e)
+	for _, table := range []map[string]handler{routes, appRoutes} {
+		for pattern, handle := range table {
+			s.route(mux, pattern, handle)
+		}
 	}
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("githubtest does not serve %s %s", r.Method, r.URL)
@@ -122,24 +125,26 @@ func (s *Server) Env() []string {
 	return []string{"GITHUB_SERVER_URL=" + s.URL, "GITHUB_API_URL=" + s.API, "GITHUB_TOKEN=" + s.Token}
 }
 
+func (s *Server) lock() (unlock func()) {
+	s.mu.Lock()
+	return s.mu.Unlock
+}
+
 // Set replaces the options.
 func (s *Server) Set(options Options) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	s.options = options
 }
 
 // Fail queues faults, which happen once each, in order.
 func (s *Server) Fail(faults ...Fault) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	s.faults = append(s.faults, faults...)
 }
 
 // Requests returns the method and path of each API request so far.
 func (s *Server) Requests() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	return slices.Clone(s.requests)
 }
 
@@ -154,7 +159,7 @@ func problem(status int, message string, details ...object) (int, any) {
 	return status, reply
 }
 
-func (s *Server) route(mux *http.ServeMux, pattern string, e endpoint) {
+func (s *Server) route(mux *http.ServeMux, pattern string, handle handler) {
 	mux.HandleFunc(strings.Replace(pattern, " ", " /api/v3", 1), func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -171,7 +176,7 @@ func (s *Server) route(mux *http.ServeMux, pattern string, e endpoint) {
 			faulty = false
 		}
 		if !faulty || fault.After {
-			status, reply = s.serve(e, r, body, w.Header())
+			status, reply = s.serve(pattern, handle, call{Request: r, server: s, body: body, header: w.Header()})
 		}
 		if faulty {
 			if fault.Status == 0 {
@@ -198,8 +203,7 @@ func (s *Server) route(mux *http.ServeMux, pattern string, e endpoint) {
 }
 
 func (s *Server) nextFault(r *http.Request) (fault Fault, ok bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock()()
 	s.requests = append(s.requests, r.Method+" "+strings.TrimPrefix(r.URL.Path, "/api/v3"))
 	if len(s.faults) == 0 || s.faults[0].Method != "" && s.faults[0].Method != r.Method {
 		return fault, false
@@ -213,18 +217,18 @@ func bearer(r *http.Request) string {
 	return token
 }
 
-func (s *Server) serve(e endpoint, r *http.Request, body []byte, header http.Header) (int, any) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *Server) serve(pattern string, handle handler, c call) (int, any) {
+	defer s.lock()()
+	r, header, byKey := c.Request, c.header, appRoutes[pattern] != nil
 	repo := s.repos[strings.ToLower(r.PathValue("owner")+"/"+r.PathValue("repo"))]
 	good, reaches := s.access(bearer(r), repo)
-	if e.byKey {
+	if byKey {
 		good, reaches = s.app.signed(bearer(r)), repo != nil
 	}
 	if !good {
 		return problem(http.StatusUnauthorized, "Bad credentials")
 	}
-	if !e.free {
+	if !byKey && pattern != "GET /rate_limit" {
 		if refusal := s.spend(r, header); refusal != "" {
 			s.refused++
 			return problem(http.StatusForbidden, refusal)
@@ -236,7 +240,14 @@ func (s *Server) serve(e endpoint, r *http.Request, body []byte, header http.Hea
 	if r.PathValue("repo") != "" && !reaches && (repo == nil || !repo.public || r.Method != http.MethodGet) {
 		return problem(http.StatusNotFound, "Not Found")
 	}
-	return e.handle(s, repo, r, body, header)
+	if number, err := strconv.Atoi(r.PathValue("pull_number") + r.PathValue("issue_number")); err == nil {
+		if number < 1 || number > len(repo.issues) {
+			return problem(http.StatusNotFound, "Not Found")
+		}
+		c.issue = repo.issues[number-1]
+	}
+	c.repo = repo
+	return handle(c)
 }
 
 // serveRepo serves git, and files at /owner/name/blob/commit/path.
