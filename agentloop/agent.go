@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"example.com/mm/agentloop/internal/chat"
-	"example.com/mm/agentloop/internal/jsonargs"
+	"example.com/mm/internal/text/phrase"
 )
 
 // The reasons for which an agent gives up. Test for them with errors.Is.
@@ -218,8 +218,8 @@ func (a *Agent) clean(event Event) Event {
 	for i := range event.Calls {
 		call := &event.Calls[i]
 		call.Name, call.Reason, call.Problem = a.redact(call.Name), a.redact(call.Reason), a.redact(call.Problem)
-		written := jsonargs.MapStrings(call.Args, nil)
-		call.Args, call.Extra = jsonargs.MapStrings(call.Args, a.redact), jsonargs.MapStrings(call.Extra, nil)
+		written := phrase.MapStrings(call.Args, nil)
+		call.Args, call.Extra = phrase.MapStrings(call.Args, a.redact), phrase.MapStrings(call.Extra, nil)
 		if !bytes.Equal(call.Args, written) {
 			call.Redacted, a.written[call.ID] = true, written
 		}
@@ -232,7 +232,7 @@ func (a *Agent) screen(echo json.RawMessage) json.RawMessage {
 	if echo == nil {
 		return nil
 	}
-	return jsonargs.MapStrings(chat.Screen(echo, func(text string) bool { return a.redact(text) != text }), nil)
+	return phrase.MapStrings(chat.Screen(echo, func(text string) bool { return a.redact(text) != text }), nil)
 }
 
 func (a *Agent) redact(text string) string {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"example.com/mm/agentloop/internal/chat"
-	"example.com/mm/agentloop/internal/jsonargs"
 	"example.com/mm/agentloop/internal/textcall"
 	"example.com/mm/internal/text/phrase"
 )
@@ -67,7 +66,7 @@ func systemPrompt(r Request, textCalls, pin bool) string {
 	if textCalls && len(r.Tools) > 0 {
 		prompt = textcall.Instructions
 		for _, tool := range r.Tools {
-			prompt += fmt.Sprintf("\n- %s: %s %s", tool.Name, tool.Description, jsonargs.MapStrings(tool.Schema, nil))
+			prompt += fmt.Sprintf("\n- %s: %s %s", tool.Name, tool.Description, phrase.MapStrings(tool.Schema, nil))
 		}
 	}
 	if i := lastIndex(r.Events, KindSystem); i >= 0 {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/mm/agentloop/internal/jsonargs"
+	"example.com/mm/internal/text/phrase"
 )
 
 // echo is what a server attached to a reply, and wants back as it was. It is
@@ -51,7 +51,7 @@ func Screen(data json.RawMessage, holdsSecret func(text string) bool) json.RawMe
 		found := json.Unmarshal(raw, &fields) != nil
 		for name, value := range fields {
 			opaque := name == "signature" || name == "data" || name == "id"
-			jsonargs.MapStrings(value, func(text string) string {
+			phrase.MapStrings(value, func(text string) string {
 				found = found || (!opaque || unencrypted(text)) && holdsSecret(text)
 				return ""
 			})

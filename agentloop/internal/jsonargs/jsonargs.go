@@ -2,7 +2,6 @@
 package jsonargs
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -10,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/kaptinlin/jsonrepair"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 // The reasons why arguments cannot be used, worded for the model.
@@ -26,7 +27,6 @@ const maxRepair = 16 << 10
 var (
 	wrapping = regexp.MustCompile("^```\\w*|```$")
 	debris   = regexp.MustCompile(`^(?:[\s}\],;]|</?[\w|]+>)*$`)
-	literal  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
 // Repair returns text as a compact JSON object. It mends syntax only where the
@@ -63,7 +63,7 @@ func Cut(text string) (object json.RawMessage, rest string, err error) {
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	if decoder.Decode(&object) == nil {
-		return MapStrings(object, nil), text[decoder.InputOffset():], nil
+		return phrase.MapStrings(object, nil), text[decoder.InputOffset():], nil
 	}
 	// The library guesses at strings: it takes some for Windows paths and doubles
 	// their backslashes. So it sees only the structure, with numbers for strings.
@@ -79,7 +79,7 @@ func Cut(text string) (object json.RawMessage, rest string, err error) {
 		return nil, rest, ErrSyntax
 	}
 	next, intact := 0, true
-	object = MapStrings(json.RawMessage(mended), func(s string) string {
+	object = phrase.MapStrings(json.RawMessage(mended), func(s string) string {
 		if next < len(values) && s == placeholder(next) {
 			next++
 			return values[next-1]
@@ -171,31 +171,4 @@ func unescape(sequence string) string {
 		return value
 	}
 	return sequence // As in a regular expression's \d, the backslash is meant.
-}
-
-// MapStrings rewrites each string of a valid JSON value with f, which may be
-// nil. The result is compact, keeps the order of keys, and is the same however
-// the strings were escaped, so storing a call does not change its bytes.
-func MapStrings(value json.RawMessage, f func(string) string) json.RawMessage {
-	var compact bytes.Buffer
-	if json.Compact(&compact, value) != nil {
-		return value
-	}
-	return literal.ReplaceAllFunc(compact.Bytes(), func(quoted []byte) []byte {
-		var s string
-		_ = json.Unmarshal(quoted, &s) // Compact has checked it.
-		if f != nil {
-			s = f(s)
-		}
-		return []byte(Quote(s))
-	})
-}
-
-// Quote returns s as a JSON string, leaving <, > and & readable.
-func Quote(s string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // Every string can be encoded.
-	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
@@ -65,7 +67,7 @@ func TestStringsSurviveAndCutsAreSeen(t *testing.T) {
 	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{`\`, `"`, "'", "}", "\n", "/usr/a.go", `C:\`, "§1", "```"}))
 	rapid.Check(t, func(t *rapid.T) {
 		value := strings.Join(rapid.SliceOf(piece).Draw(t, "value"), "")
-		whole := `{"a":` + Quote(value) + `,"b":[1]}`
+		whole := `{"a":` + phrase.Quote(value) + `,"b":[1]}`
 		if got, err := Repair(strings.TrimSuffix(whole, "}") + ",}"); err != nil || string(got) != whole {
 			t.Fatalf("got %s, %v", got, err)
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/mm/agentloop/internal/jsonargs"
+	"example.com/mm/internal/text/phrase"
 )
 
 const gemmaOpen = "<|tool_call>"
@@ -96,7 +97,7 @@ func beside(object json.RawMessage) json.RawMessage {
 		delete(fields, key)
 	}
 	args, _ := json.Marshal(fields) // Its values are valid JSON.
-	return jsonargs.MapStrings(args, nil)
+	return phrase.MapStrings(args, nil)
 }
 
 func toolLine(text string) (Call, string) {
@@ -173,7 +174,7 @@ func parameters(text string, schema json.RawMessage) (args json.RawMessage, rest
 			return nil, "", jsonargs.ErrCutOff
 		}
 		key := strings.TrimSpace(m[1])
-		fields = append(fields, jsonargs.Quote(key)+":"+typed(text[:end[0]], key, schema))
+		fields = append(fields, phrase.Quote(key)+":"+typed(text[:end[0]], key, schema))
 		text = text[end[2]:]
 	}
 }
@@ -186,21 +187,21 @@ func typed(value, key string, schema json.RawMessage) string {
 	_ = json.Unmarshal(schema, &object) // With no schema to go by, values stay text.
 	kind := string(object.Properties[key].Type)
 	if kind == "" || strings.Contains(kind, `"string"`) {
-		return jsonargs.Quote(value)
+		return phrase.Quote(value)
 	}
 	// Wrapped in an object, a value of any type gets the same repairs as arguments do.
 	var wrapper struct{ V json.RawMessage }
 	if mended, err := jsonargs.Repair(`{"v":` + value + `}`); err == nil && json.Unmarshal(mended, &wrapper) == nil && wrapper.V != nil {
 		return string(wrapper.V)
 	}
-	return jsonargs.Quote(value)
+	return phrase.Quote(value)
 }
 
 // Line writes a call as a TOOL line.
 func Line(name string, args json.RawMessage, reason string) string {
-	line := fmt.Sprintf(`TOOL {"name":%s,"args":%s}`, jsonargs.Quote(name), args)
+	line := fmt.Sprintf(`TOOL {"name":%s,"args":%s}`, phrase.Quote(name), args)
 	if reason != "" {
-		line += `-{"Reason":` + jsonargs.Quote(reason) + "}"
+		line += `-{"Reason":` + phrase.Quote(reason) + "}"
 	}
 	return line
 }

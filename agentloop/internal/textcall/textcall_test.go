@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/mm/agentloop/internal/jsonargs"
+	"example.com/mm/internal/text/phrase"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
@@ -120,7 +120,7 @@ func TestEveryFormatCarriesAnyText(t *testing.T) {
 	piece := rapid.OneOf(rapid.StringMatching(`[ -~\né]*`), rapid.SampledFrom([]string{"\n```\n", `\`, `"`, "}", "</tool_call>", "\nTOOL {"}))
 	rapid.Check(t, func(t *rapid.T) {
 		value := strings.Join(rapid.SliceOf(piece).Draw(t, "value"), "")
-		args := `{"s":` + jsonargs.Quote(value) + `}`
+		args := `{"s":` + phrase.Quote(value) + `}`
 		for _, call := range []string{
 			Line("f", json.RawMessage(args), ""),
 			`<tool_call>{"name":"f","arguments":` + args + `}</tool_call>`,
