@@ -106,13 +106,16 @@ func TestASweepQueuesWhatHasNoMessage(t *testing.T) {
 	wantNext(t, q, lost, "gpu")
 }
 
-func TestAJobThatIsPutOffRestsAndSpendsNoAttempt(t *testing.T) {
+func TestAJobThatIsDeferredRestsAndSpendsNoAttempt(t *testing.T) {
 	t.Parallel()
 	q, c := claimed(t)
 	ctx, now := t.Context(), time.Now()
 	testkit.Must(t, c.PutOff(ctx, Job{Detail: "waiting"}, Delay{Since: now.Add(-time.Hour), Until: now.Add(200 * time.Millisecond), GiveUp: now.Add(time.Hour)}))
+	if job, err := q.Get(ctx, c.Job().ID); err != nil || !job.Deferred {
+		t.Errorf("got %+v, %v; want a deferred job", job, err)
+	}
 	c = wantNext(t, q, c.Job())
-	if job := c.Job(); time.Since(now) < 200*time.Millisecond || job.Attempts != 1 || job.Detail != "" || c.Waited() < time.Hour {
+	if job := c.Job(); job.Deferred || time.Since(now) < 200*time.Millisecond || job.Attempts != 1 || job.Detail != "" || c.Waited() < time.Hour {
 		t.Errorf("got %+v, which has waited %v", job, c.Waited())
 	}
 

@@ -199,6 +199,8 @@ type Job struct {
 	Detail string `json:"detail"`
 	// WaitsFor is set on a queued job by Get, Find and List. It is true of that moment, and is not stored.
 	WaitsFor *Wait `json:"waits_for,omitempty"`
+	// Deferred is set with WaitsFor, if a worker gave the job back to wait out an outage.
+	Deferred bool `json:"-"`
 	// Verdict is empty when no gate ran.
 	Verdict Verdict `json:"verdict"`
 	// Answer is the model's last words. They decide nothing.

@@ -175,7 +175,7 @@ func (q *Queue) explain(ctx context.Context, r *record) error {
 		*r = ended
 	}
 	if r.Job.State == Queued {
-		r.Job.WaitsFor = &wait
+		r.Job.WaitsFor, r.Job.Deferred = &wait, r.Delay != nil
 	}
 	return nil
 }

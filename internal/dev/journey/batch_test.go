@@ -10,6 +10,7 @@ import (
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge/githubtest"
+	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/source/schedule"
 	"example.com/mm/internal/testing/testkit"
 	"example.com/mm/queue"
@@ -97,7 +98,7 @@ func (j *journey) settle(_ bool, args []string) {
 }
 
 func (j *journey) overdue(_ bool, args []string) {
-	b, err := config.ReadBatch(j.ts.MkAbs(args[0]), config.Locator{GitHub: j.hub.URL})
+	b, err := config.ReadBatch(j.ts.MkAbs(args[0]), batch.Locator{Server: j.hub.URL})
 	j.ts.Check(err)
 	q, err := queue.Open(j.t.Context(), queue.Options{URL: j.ts.Getenv("NATS_URL")})
 	j.ts.Check(err)

@@ -92,6 +92,15 @@ func Change[T any](ctx context.Context, s *Store, key string, edit func(*T) erro
 	return doc.Value, err
 }
 
+// Put stores a value, whatever the key held.
+func Put[T any](ctx context.Context, s *Store, key string, value T) error {
+	_, err := Change(ctx, s, key, func(stored *T) error {
+		*stored = value
+		return nil
+	})
+	return err
+}
+
 // List returns the values whose keys match a pattern, in which * is one part and > the rest.
 func List[T any](ctx context.Context, s *Store, pattern string) (map[string]T, error) {
 	values := map[string]T{}
