@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -12,10 +13,11 @@ import (
 	"time"
 
 	"example.com/mm/internal/config"
-	"example.com/mm/internal/disk"
 	"example.com/mm/internal/store/kv"
 	"example.com/mm/internal/store/streams"
 	"example.com/mm/queue"
+	"example.com/mm/worker/internal/host"
+	"example.com/mm/worker/internal/job"
 )
 
 var errStopping = errors.New("the worker is stopping")
@@ -24,49 +26,52 @@ var errStopping = errors.New("the worker is stopping")
 // say. When ctx ends it takes no more, and gives those under way the settings'
 // Drain to finish, or until hurry is closed. The rest go back to the queue.
 func (w *Worker) Serve(ctx context.Context, q *queue.Queue, hurry <-chan struct{}) error {
-	w.checkUp(ctx)
-	w.status.report(starting, nil)
-	member, err := q.Join(ctx, w.settings.Lease, w.Describe, w.status.changed)
+	settings, log := w.host.Settings, w.host.Log
+	w.host.CheckUp(ctx)
+	w.host.Status.Report(host.Starting, nil)
+	member, err := q.Join(ctx, settings.Lease, w.Describe, w.host.Status.Changed)
 	if err != nil {
 		return err
 	}
 	defer member.Leave()
-	if warning := w.sandbox.Warning(); warning != "" {
-		w.log.Warn().Msg(warning)
+	if warning := w.host.Sandbox.Warning(); warning != "" {
+		log.Warn().Msg(warning)
 	}
-	if len(w.settings.Models) == 0 {
-		w.log.Warn().Msgf("only jobs with --run can succeed: %v", config.ErrNoModel)
+	if len(settings.Models) == 0 {
+		log.Warn().Msgf("only jobs with --run can succeed: %v", config.ErrNoModel)
 	}
-	w.log.Info().Int("concurrency", w.settings.Concurrency).Strs("pools", w.pools()).Str("sandbox", w.sandbox.Mode()).Msg("waiting for jobs")
+	log.Info().Int("concurrency", settings.Concurrency).Strs("pools", w.pools()).Str("sandbox", w.host.Sandbox.Mode()).Msg("waiting for jobs")
 
 	var chores, running sync.WaitGroup
 	defer chores.Wait()
-	chores.Go(func() { w.watch(ctx, member) })
+	chores.Go(func() { w.host.Watch(ctx, member) })
 	chores.Go(func() { w.keepHouse(ctx, q) })
 	jobs, handBack := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer handBack(nil)
-	slots := make(chan struct{}, w.settings.Concurrency)
+	slots := make(chan struct{}, settings.Concurrency)
 	for {
 		claim := w.next(ctx, member, slots)
 		if claim == nil {
 			break
 		}
 		// Both come before the next claim, which depends on them.
-		unlist, reopen := w.status.run(claim.Job().ID), w.makeRoom(claim)
+		unlist, reopen := w.host.Status.Run(claim.Job().ID), w.makeRoom(claim)
 		running.Go(func() {
-			defer func() { unlist(); reopen(); <-slots }()
-			if err := w.work(jobs, q, claim); err != nil && jobs.Err() == nil {
-				w.log.Error().Err(err).Msg("the queue failed")
+			defer func() { <-slots }()
+			defer reopen()
+			defer unlist()
+			if err := job.Run(jobs, w.host, q, claim); err != nil && jobs.Err() == nil {
+				log.Error().Err(err).Msg("the queue failed")
 				_ = streams.Pause(ctx, time.Second)
 			}
 		})
 	}
 
-	w.status.report("stop", errStopping)
-	w.log.Info().Int("jobs", len(w.Describe().Jobs)).Stringer("drain", w.settings.Drain).Msg("draining")
+	w.host.Status.Report("stop", errStopping)
+	log.Info().Int("jobs", len(w.Describe().Jobs)).Stringer("drain", settings.Drain).Msg("draining")
 	chores.Go(func() {
 		select {
-		case <-time.After(w.settings.Drain):
+		case <-time.After(settings.Drain):
 		case <-hurry:
 		case <-jobs.Done():
 		}
@@ -83,16 +88,17 @@ func (w *Worker) next(ctx context.Context, member *queue.Member, slots chan<- st
 	case <-ctx.Done():
 	}
 	for ctx.Err() == nil {
-		ready, done := w.status.whileReady(ctx)
+		ready, done := w.host.Status.WhileReady(ctx)
 		claim, err := member.Next(ready)
 		interrupted := ready.Err() != nil
-		if done(); claim != nil {
+		done()
+		if claim != nil {
 			return claim
 		}
 		if !interrupted && errors.Is(err, queue.ErrUnreachable) {
-			w.report(ctx, "queue", err)
+			w.host.Report(ctx, "queue", err)
 		} else if !interrupted {
-			w.log.Error().Err(err).Msg("the queue failed; trying again")
+			w.host.Log.Error().Err(err).Msg("the queue failed; trying again")
 			_ = streams.Pause(ctx, time.Second)
 		}
 	}
@@ -100,33 +106,34 @@ func (w *Worker) next(ctx context.Context, member *queue.Member, slots chan<- st
 }
 
 func (w *Worker) pools() []string {
-	if len(w.settings.Pools) == 0 {
+	if len(w.host.Settings.Pools) == 0 {
 		return []string{queue.DefaultPool}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(w.settings.Pools)))
+	return slices.Compact(slices.Sorted(slices.Values(w.host.Settings.Pools)))
 }
 
 // Describe returns the worker as `mm-submit workers` shows it.
 func (w *Worker) Describe() queue.Worker {
-	host, _ := os.Hostname() // it is only a label
-	jobs, halt := w.status.now()
-	down := w.status.whatIsDown()
-	problem := cmp.Or(halt, w.lacking(down))
-	usual, _ := w.settings.Model("", "", false) // there may be none
+	machine, _ := os.Hostname() // it is only a label
+	jobs, halt := w.host.Status.Now()
+	down := w.host.Status.Down()
+	problem := cmp.Or(halt, w.host.Lacking(down))
+	usual, _ := w.host.Settings.Model("", "", false) // there may be none
 	return queue.Worker{
-		Host: host, Version: w.settings.Version, Started: w.started, Pools: w.pools(),
-		Models:      append([]string{}, slices.Sorted(maps.Keys(w.settings.Models))...),
-		Concurrency: w.settings.Concurrency, Jobs: jobs, Ready: problem == "", Problem: w.settings.Env.Secrets.Redact(problem),
-		AllowRepos: w.allow, DefaultModel: usual.Offered, Down: down, Limited: halt == "" && problem != "",
+		Host: machine, Version: w.host.Settings.Version, Started: w.started, Pools: w.pools(),
+		Models:      append([]string{}, slices.Sorted(maps.Keys(w.host.Settings.Models))...),
+		Concurrency: w.host.Settings.Concurrency, Jobs: jobs,
+		Ready: problem == "", Problem: w.host.Settings.Env.Secrets.Redact(problem),
+		AllowRepos: w.host.Allow, DefaultModel: usual.Offered, Down: down, Limited: halt == "" && problem != "",
 	}
 }
 
 // Metrics serves the worker's metrics, and those of the queue.
-func (w *Worker) Metrics(q *queue.Queue) http.Handler { return w.metrics.Handler(q, w.Describe) }
+func (w *Worker) Metrics(q *queue.Queue) http.Handler { return w.host.Metrics.Handler(q, w.Describe) }
 
 // keepHouse does the fleet's chores when it is this worker's turn.
 func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
-	lease, retention := w.settings.Lease, w.settings.Retention
+	lease, retention := w.host.Settings.Lease, w.host.Settings.Retention
 	var expiring sync.WaitGroup
 	defer expiring.Wait()
 	if retention > 0 {
@@ -134,7 +141,7 @@ func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
 			w.byTurns(ctx, q, "expire", min(time.Hour, max(retention/10, lease)), func() error {
 				deleted, err := q.Expire(ctx, time.Now().Add(-retention))
 				if deleted > 0 {
-					w.log.Info().Int("jobs", deleted).Msg("deleted jobs past their retention")
+					w.host.Log.Info().Int("jobs", deleted).Msg("deleted jobs past their retention")
 				}
 				return err
 			})
@@ -143,7 +150,7 @@ func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
 	w.byTurns(ctx, q, "sweep", lease, func() error {
 		woken, err := q.Sweep(ctx)
 		if len(woken) > 0 {
-			w.log.Warn().Strs("jobs", woken).Msg("queued again jobs that had no message")
+			w.host.Log.Warn().Strs("jobs", woken).Msg("queued again jobs that had no message")
 		}
 		return err
 	})
@@ -151,18 +158,14 @@ func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
 
 // byTurns does a chore that the fleet needs once in every period, until ctx ends.
 func (w *Worker) byTurns(ctx context.Context, q *queue.Queue, name string, period time.Duration, chore func() error) {
-	kv.Of(q).ByTurns(ctx, name, period, chore, func(err error) { w.log.Error().Err(err).Str("chore", name).Msg("a chore failed") })
+	kv.Of(q).ByTurns(ctx, name, period, chore, func(err error) { w.host.Log.Error().Err(err).Str("chore", name).Msg("a chore failed") })
 }
 
-// trimCache holds the cache to its cap, at most once a minute.
-func (w *Worker) trimCache(ctx context.Context) {
-	last := w.trimmed.Load()
-	if now := time.Now().Unix(); now-last < 60 || !w.trimmed.CompareAndSwap(last, now) {
-		return
+// makeRoom keeps the worker from taking more jobs, if a claim runs alone, until done is called.
+func (w *Worker) makeRoom(claim *queue.Claim) (done func()) {
+	if !job.RunsAlone(w.host, claim) {
+		return func() {}
 	}
-	sweep(w.cacheDir("jobs"))
-	freed, err := disk.Trim(ctx, w.settings.Env.Cache, int64(w.settings.CacheMB)<<20)
-	if err = cmp.Or(context.Cause(ctx), err); freed > 0 || err != nil && ctx.Err() == nil {
-		w.log.Info().Err(err).Int64("freedMB", freed>>20).Msg("trimmed the cache")
-	}
+	w.host.Status.Report("alone", fmt.Errorf("job %s has its last attempt here, which runs alone", claim.Job().ID))
+	return func() { w.host.Status.Report("alone", nil) }
 }

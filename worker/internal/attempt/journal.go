@@ -1,0 +1,126 @@
+package attempt
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/mm/agentloop"
+	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/safetext"
+	"example.com/mm/queue"
+	"example.com/mm/worker/internal/host"
+)
+
+// Journal writes a job's log, and masks what goes into it.
+type Journal struct {
+	ID      string
+	Secrets *safetext.Redactor
+	// Logger is the worker's own log, for this job.
+	Logger zerolog.Logger
+
+	host       *host.Host
+	claim      *queue.Claim
+	log        Log
+	size       int      // in bytes, as stored
+	unstored   [][]byte // the entries that wait for the next write
+	progressed time.Time
+	endStage   func()
+}
+
+func newJournal(h *host.Host, claim *queue.Claim, secrets *safetext.Redactor) *Journal {
+	id := claim.Job().ID
+	return &Journal{ID: id, Secrets: secrets, Logger: h.Log.With().Str("job", id).Logger(), host: h, claim: claim, endStage: func() {}}
+}
+
+// Load reads what earlier attempts logged.
+func (j *Journal) Load(ctx context.Context, q *queue.Queue) error {
+	j.progressed = time.Now()
+	return q.LogAfter(ctx, j.ID, 0, func(stored queue.LogEntry) error {
+		entry, err := joblog.Decode(stored.Data)
+		if err == nil {
+			j.Secrets.Saw(string(stored.Data))
+			j.log, j.size = append(j.log, entry), j.size+len(stored.Data)
+		}
+		return err
+	})
+}
+
+// Log returns the job's whole log so far.
+func (j *Journal) Log() Log { return j.log }
+
+// Progressed is when the job last got anywhere, and so when any wait began.
+func (j *Journal) Progressed() time.Time { return j.progressed }
+
+// Write adds an entry to the job's log, and returns once it is stored.
+func (j *Journal) Write(ctx context.Context, entry joblog.Entry) error {
+	data, err := j.encode(&entry)
+	if err != nil {
+		return err
+	}
+	// Only the conversation is refused, so that the job can still say how it ended.
+	event, limit := entry.Event(), j.host.Settings.Limits.TranscriptMB
+	if event != nil && j.size+len(data) > limit<<20 {
+		return Failf(queue.ReasonBudget,
+			"the transcript would pass the limit of %d MB; narrow the request, or raise the worker's limits.transcriptMB", limit)
+	}
+	j.unstored = append(j.unstored, data)
+	// The request follows the system prompt at once, and the two share a write.
+	if event == nil || event.Kind != agentloop.KindSystem {
+		err, j.unstored = j.claim.Append(ctx, j.unstored...), nil
+	}
+	if err == nil {
+		j.logged(entry, data)
+	}
+	return err
+}
+
+// note logs an entry that is only for people to read, and does not wait for the queue.
+func (j *Journal) note(kind joblog.Kind, text string, took time.Duration) {
+	entry := joblog.Entry{Kind: kind, Text: text, Seconds: took.Seconds()}
+	if data, err := j.encode(&entry); err == nil {
+		j.Logger.Debug().Str("kind", string(kind)).Msg(entry.Text)
+		j.claim.Note(data)
+		j.logged(entry, data)
+	}
+}
+
+func (j *Journal) encode(entry *joblog.Entry) ([]byte, error) {
+	entry.Format, entry.Time, entry.Text = joblog.Format, time.Now().UTC(), j.Redact(entry.Text)
+	return json.Marshal(entry)
+}
+
+func (j *Journal) logged(entry joblog.Entry, data []byte) {
+	j.log, j.size = append(j.log, entry), j.size+len(data)
+	if entry.Kind != joblog.KindWarning {
+		j.progressed = time.Now()
+	}
+}
+
+// Stage logs the start of a stage, and times the one before.
+func (j *Journal) Stage(name string) {
+	j.endStage()
+	began := time.Now()
+	j.endStage = func() { j.host.Metrics.Stage(name, time.Since(began)) }
+	j.note(joblog.KindStage, name, 0)
+}
+
+// Warn logs something that the user should know.
+func (j *Journal) Warn(text string) { j.note(joblog.KindWarning, text, 0) }
+
+// Step logs something that the worker did.
+func (j *Journal) Step(text string, took time.Duration) { j.note(joblog.KindStep, text, took) }
+
+// Redact masks the secrets in a text.
+func (j *Journal) Redact(text string) string { return j.Secrets.Redact(text) }
+
+// RedactFindings returns a masked copy of findings.
+func (j *Journal) RedactFindings(findings []queue.Finding) []queue.Finding {
+	redacted := make([]queue.Finding, len(findings))
+	for i, f := range findings {
+		redacted[i] = queue.Finding{Kind: f.Kind, Subject: j.Redact(f.Subject), Detail: j.Redact(f.Detail)}
+	}
+	return redacted
+}

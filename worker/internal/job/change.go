@@ -1,0 +1,165 @@
+package job
+
+import (
+	"context"
+
+	"example.com/mm/internal/agent/brief"
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/store/joblog"
+	"example.com/mm/queue"
+	"example.com/mm/worker/internal/attempt"
+	"example.com/mm/worker/internal/validate"
+	"example.com/mm/worker/internal/work"
+	"example.com/mm/worker/internal/workspace"
+)
+
+// result is the candidate that a job ends with, and the part of the log that led to it.
+type result struct {
+	validate.Candidate
+	log attempt.Log
+}
+
+// rounds takes turns at work and validate, in one workspace.
+type rounds struct {
+	*job
+	clone     attempt.Clone
+	ws        *workspace.Workspace
+	validator *validate.Validator
+	session   *work.Session // nil until the job needs its model
+}
+
+// change makes the job's change, and repairs it for as long as it may. It returns nil if
+// the job ends with no gate: the agent asked a question, or only its answer was wanted.
+func (j *job) change(ctx context.Context, clone attempt.Clone, ws *workspace.Workspace) (*result, error) {
+	const nothingBetter = "the work after it came to nothing better"
+	r := &rounds{job: j, clone: clone, ws: ws, validator: validate.New(clone)}
+	defer r.validator.DropHeadStart()
+	if best := r.best(); best != nil && j.Log().SnapshotAfter(joblog.AfterGoingBack) != nil {
+		return r.goBack(ctx, *best, nothingBetter)
+	}
+	for withModel := j.Spec.Run == "" || j.Log().ModelBegan(); ; withModel = true {
+		outcome, err := r.work(ctx, withModel)
+		if best := r.best(); err != nil && best != nil && ctx.Err() == nil && attempt.ModelSpent(err) {
+			return r.goBack(ctx, *best, err.Error())
+		} else if err != nil {
+			return nil, err
+		}
+		if outcome.Question != "" || j.Spec.Expect == queue.ExpectAnswer {
+			return nil, r.stopUnchecked(ctx)
+		}
+		candidate, again, err := r.validate(ctx, outcome)
+		if err != nil {
+			return nil, err
+		}
+		if again {
+			continue
+		}
+		if best := r.best(); best != nil && best.Beats(candidate) {
+			return r.goBack(ctx, *best, nothingBetter)
+		}
+		return &result{candidate, j.Log()}, nil
+	}
+}
+
+// work runs the job's command, unless that is done, and then the model until it answers or asks.
+func (r *rounds) work(ctx context.Context, withModel bool) (outcome work.Outcome, err error) {
+	r.Stage("work")
+	r.unsaved = r.ws
+	if err := r.ws.Run(ctx); err != nil {
+		return outcome, err
+	}
+	if err := r.unlessDone(ctx); err != nil || !withModel {
+		return outcome, err
+	}
+	if r.session == nil {
+		if r.Spec.Run != "" { // else prepare has connected
+			r.model, err = work.Connect(ctx, r.clone)
+		}
+		if err == nil {
+			r.session, err = work.Open(ctx, r.clone, r.ws, r.validator, r.model)
+		}
+		if err != nil {
+			return outcome, err
+		}
+	}
+	outcome, err = r.session.Work(ctx)
+	r.record.Answer, r.record.Question, r.record.Usage = outcome.Answer, outcome.Question, outcome.Usage
+	r.describe(outcome.Change)
+	return outcome, err
+}
+
+// validate gives the workspace its verdict. It reports again when that goes to the model.
+func (r *rounds) validate(ctx context.Context, outcome work.Outcome) (c validate.Candidate, again bool, err error) {
+	r.Stage("validate")
+	defer func() { r.describe(c.Change) }()
+	if c, err = r.validator.Validate(ctx, r.ws, outcome.Unfinished); err != nil {
+		return c, false, err
+	}
+	if r.session == nil {
+		again = r.needsModel(c)
+		return c, again, r.Write(ctx, c.Entry(again, again && c.Verdict == verdict.NoWorse))
+	}
+	again = r.config.Strategy != config.StrategyGuided && validate.MayRepair(r.Log(), c.Verdict, r.config.Validate.Repairs, outcome.SawFailures)
+	if err := r.Write(ctx, c.Entry(again, again)); err != nil || !again {
+		return c, false, err
+	}
+	return c, true, r.session.Tell(ctx, c.Feedback)
+}
+
+// needsModel reports whether the checks failed after the job's command, and there is a request and a model to fix that.
+func (r *rounds) needsModel(c validate.Candidate) bool {
+	if r.Spec.Request == "" || c.Verdict != verdict.Red && c.Verdict != verdict.NoWorse {
+		return false
+	}
+	if r.config.Strategy == config.StrategyGuided && len(brief.IntentOf(r.Spec.Request).Covered(c.Survey.Failures)) == 0 {
+		return false
+	}
+	if len(r.Host.Settings.Models) == 0 {
+		r.Warn("a model could try to fix this, but " + config.ErrNoModel.Error())
+		return false
+	}
+	return true
+}
+
+func (r *rounds) best() *validate.Earlier {
+	return validate.Best(r.Log(), r.clone.BaseTree(), r.ws.Start())
+}
+
+// goBack ends the work with an earlier change. Since work went on after it, a person should look at it, whatever its verdict.
+func (r *rounds) goBack(ctx context.Context, best validate.Earlier, why string) (*result, error) {
+	r.Warn(why)
+	if err := r.ws.GoBack(ctx, best.Workspace, "went back to the change that was judged "+string(best.Verdict)); err != nil {
+		return nil, err
+	}
+	c, err := r.validator.Validate(ctx, r.ws, "this is the best change that was judged, and not the last: "+why)
+	if err == nil {
+		err = r.Write(ctx, c.Entry(false, false))
+	}
+	r.describe(c.Change)
+	return &result{c, best.Log}, err
+}
+
+func (r *rounds) stopUnchecked(ctx context.Context) error {
+	if err := r.ws.Save(ctx); err != nil {
+		return err
+	}
+	change, err := r.ws.Collect(ctx)
+	r.describe(change)
+	r.record.State = queue.Succeeded
+	if r.record.Question != "" {
+		r.record.State = queue.Waiting
+	}
+	return err
+}
+
+// describe puts a change that was collected into the record, with the last verdict only if that is on this very change.
+func (j *job) describe(change workspace.Change) {
+	if change.Tree == "" {
+		return
+	}
+	j.record.Files, j.record.Findings, j.record.Verdict, j.record.Evidence = change.Files, j.RedactFindings(change.Findings), "", nil
+	if judged := j.Log().VerdictOn(change.Tree); judged != nil {
+		j.record.Findings, j.record.Verdict, j.record.Evidence = j.RedactFindings(judged.Findings), judged.Verdict, new(judged.Evidence)
+	}
+}

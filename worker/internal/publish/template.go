@@ -1,0 +1,43 @@
+package publish
+
+import (
+	"io/fs"
+	"regexp"
+
+	"example.com/mm/internal/agent/setup"
+	"example.com/mm/worker/internal/attempt"
+)
+
+// maxTemplate leaves a pull request's description room for the rest.
+const maxTemplate = 10 << 10
+
+// frontMatter is how a template may give its name and labels.
+var frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t\r]*\n\s*\w+:.*?\n---[ \t\r]*\n`)
+
+// template returns the pull request template of the base commit, if there is one to be used.
+func template(job attempt.Clone) (text string) {
+	if !job.Config.PullRequest.Template {
+		return ""
+	}
+	files, err := job.Repo.FS(job.BaseTree())
+	if err == nil {
+		text, err = findTemplate(files, job.Host.Forges.Folders())
+	}
+	if err != nil {
+		job.Warn("the pull request template is left out: " + err.Error())
+		return ""
+	}
+	return text
+}
+
+// findTemplate looks where the forges do.
+func findTemplate(files fs.FS, forgeFolders []string) (string, error) {
+	for _, dir := range append(forgeFolders, ".", "docs") {
+		folder, _ := fs.Sub(files, dir) // it fails only for a name that is not valid
+		if name := setup.FindName(folder, "pull_request_template.md", "pull_request_template.txt"); name != "" {
+			text, err := setup.ReadText(folder, name, maxTemplate)
+			return frontMatter.ReplaceAllString(text, ""), err
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,141 @@
+// Package validate turns a workspace into a candidate: a change with its verdict.
+package validate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"example.com/mm/internal/agent/brief"
+	"example.com/mm/internal/gate"
+	"example.com/mm/internal/store/joblog"
+	"example.com/mm/queue"
+	"example.com/mm/worker/internal/attempt"
+	"example.com/mm/worker/internal/workspace"
+)
+
+// findingUnfinished says that the work is known to have ended short of the request.
+const findingUnfinished = "unfinished"
+
+// Candidate is a change that the gate has judged.
+type Candidate struct {
+	Change workspace.Change
+	// Judgement has the findings of the gate and of the workspace, masked.
+	gate.Judgement
+}
+
+// Validator judges the trees of one clone.
+type Validator struct {
+	job  attempt.Clone
+	gate *gate.Gate // nil until it is needed
+	// The last judgement, which stands as long as its base and tree do.
+	last      gate.Judgement
+	lastTrees [2]string
+}
+
+// New returns a Validator that is closed with the attempt.
+func New(job attempt.Clone) *Validator {
+	v := &Validator{job: job}
+	job.OnClose(v.DropHeadStart)
+	return v
+}
+
+// Validate saves, formats and collects the workspace, and has the gate judge it. If the work is known
+// to be unfinished, that says why. Beside an error, the candidate has its change if that was collected.
+func (v *Validator) Validate(ctx context.Context, ws *workspace.Workspace, unfinished string) (c Candidate, err error) {
+	if err := ws.Save(ctx); err != nil {
+		return c, err
+	}
+	if err := ws.Format(ctx); err != nil {
+		return c, err
+	}
+	if c.Change, err = ws.Collect(ctx); err != nil {
+		return c, err
+	}
+	if err := v.checkPolicy(ctx, c.Change); err != nil {
+		return c, err
+	}
+	if c.Judgement, err = v.Judge(ctx, c.Change.Tree, c.Change.Changed); err != nil {
+		return c, err
+	}
+	findings := slices.Concat(c.Findings, c.Change.Findings)
+	if !c.Change.Changed && brief.IntentOf(v.job.Spec.Request).Commits() {
+		unfinished = "a commit was asked for, and none was made"
+	}
+	if unfinished != "" {
+		findings = append(findings, queue.Finding{Kind: findingUnfinished, Subject: "the request", Detail: "Not finished: " + unfinished + "."})
+	}
+	c.Findings = v.job.RedactFindings(findings)
+	return c, nil
+}
+
+func (v *Validator) checkPolicy(ctx context.Context, change workspace.Change) error {
+	if !change.Changed {
+		return nil
+	}
+	commit, err := change.Commit(ctx, v.job, "Check the change")
+	if err != nil {
+		return err
+	}
+	size, err := v.job.CheckOutgoing(ctx, commit, "nothing was published; replace that secret, and find out how it got there")
+	return cmp.Or(err, v.job.CheckSize(size))
+}
+
+// Entry returns the candidate's verdict for the log. What the checks printed is left out if the model is told that next.
+func (c Candidate) Entry(told, repair bool) joblog.Entry {
+	entry := joblog.Entry{Kind: joblog.KindGate, Gate: &joblog.Gate{Verdict: c.Verdict, Findings: c.Findings, Evidence: c.Evidence, Repair: repair}}
+	if !told {
+		entry.Text = c.Output
+	}
+	return entry
+}
+
+// Judge has the gate judge a tree, which the job may or may not have changed.
+func (v *Validator) Judge(ctx context.Context, tree string, changed bool) (gate.Judgement, error) {
+	// If the job changed nothing, the user's uncommitted work is no more its fault than the base is.
+	base := v.job.BaseTree()
+	if !changed {
+		base = tree
+	}
+	if v.lastTrees == [2]string{base, tree} {
+		return v.last, nil
+	}
+	judged, err := v.gateOn(base).Judge(ctx, tree)
+	if errors.Is(err, gate.ErrSetup) {
+		return judged, attempt.Failf(queue.ReasonSetup, "%v", err)
+	} else if err == nil {
+		v.last, v.lastTrees = judged, [2]string{base, tree}
+	}
+	return judged, err
+}
+
+// Last returns the last judgement, of whatever tree.
+func (v *Validator) Last() gate.Judgement { return v.last }
+
+// Gate returns the gate that compares with the base commit.
+func (v *Validator) Gate() *gate.Gate { return v.gateOn(v.job.BaseTree()) }
+
+// DropHeadStart ends any judging that was begun ahead of time.
+func (v *Validator) DropHeadStart() {
+	if v.gate != nil {
+		v.gate.Close()
+	}
+}
+
+func (v *Validator) gateOn(base string) *gate.Gate {
+	if v.gate != nil && v.gate.Base == base {
+		return v.gate
+	}
+	v.DropHeadStart()
+	job, rules := v.job, v.job.Config.Validate
+	v.gate = gate.New(gate.Options{
+		Repo: job.Repo, Base: base, Sandbox: job.Host.Sandbox, Dir: job.Path("gate"), Memo: job.Host.CacheDir("results"),
+		Environment: job.Host.Sandbox.Fingerprint(), Redact: job.Redact, Step: job.Step,
+		Config: gate.Config{
+			Setup: job.Config.Setup, Env: job.Env(), Checks: rules.Checks, Require: rules.Require, Timeout: rules.Timeout,
+			KnownFailing: rules.KnownFailing, RequireTests: rules.RequireTests, Protect: rules.Protect,
+		},
+	})
+	return v.gate
+}

@@ -1,0 +1,201 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"math"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/mm/gitops"
+	"example.com/mm/internal/report/commitmsg"
+	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/safetext"
+	"example.com/mm/queue"
+	"example.com/mm/worker/internal/attempt"
+	"example.com/mm/worker/internal/tidy"
+)
+
+// The kinds of finding that come from the workspace and not from the gate.
+const (
+	FindingLeftOut     = "left_out"
+	FindingSubmodule   = "submodule_change_left_out"
+	FindingUncommitted = "uncommitted_left_out"
+)
+
+// Change is what a job made of its workspace.
+type Change struct {
+	// Tree is what the gate judges, and exactly what is published. It is "" if nothing could be collected.
+	Tree string
+	// Changed is false if the job left nothing to publish.
+	Changed bool
+	attempt.Diff
+	// Findings say what was left out of Tree. They are not masked.
+	Findings []queue.Finding
+
+	head    string   // the agent's last commit, or else the base
+	omitted []string // the paths that are in the workspace and were kept out of Tree
+}
+
+// Commit commits the change, after any commits that the agent made.
+func (c Change) Commit(ctx context.Context, job attempt.Clone, message string) (string, error) {
+	author := fmt.Sprintf("%s <%s>", job.Identity.Name, job.Identity.Email)
+	return job.Repo.Commit(ctx, gitops.Plan{
+		Tree: c.Tree, Head: c.head, Omit: c.omitted, Message: message, Title: safetext.Line(job.Spec.Title, math.MaxInt),
+		SignOff: job.Config.SignOff, JobID: job.ID, Identity: job.Identity, Time: time.Now(),
+		Clean: func(agents string) string { return commitmsg.Own(job.Redact(agents), author) },
+	})
+}
+
+// Salvage collects the logged work without a checkout or a sandbox.
+func Salvage(ctx context.Context, job attempt.Clone) (Change, error) {
+	w := &Workspace{job: job}
+	if err := w.loadSnapshots(ctx); err != nil {
+		return Change{}, err
+	}
+	return w.collect(ctx, nil)
+}
+
+// Collect turns the saved workspace into a change, and stores its patch with the job.
+func (w *Workspace) Collect(ctx context.Context) (Change, error) {
+	return w.collect(ctx, w.checkout.LeftOut())
+}
+
+func (w *Workspace) collect(ctx context.Context, leftOut []gitops.LeftOut) (c Change, err error) {
+	c.head = w.saved.Head
+	for _, left := range leftOut {
+		kind := FindingLeftOut
+		if left.Submodule {
+			kind = FindingSubmodule
+		}
+		c.Findings = append(c.Findings, queue.Finding{Kind: kind, Subject: left.Path, Detail: "Not in the commit: " + left.Why + "."})
+	}
+	committed, err := w.job.Repo.Touched(w.saved.Head)
+	if err != nil {
+		return c, err
+	}
+	edited, err := w.omitScratch(&c)
+	if err != nil {
+		return c, err
+	}
+	if len(committed) > 0 {
+		if err := w.omitUncommitted(&c, slices.Concat(committed, edited)); err != nil {
+			return c, err
+		}
+	}
+	base := w.job.BaseTree()
+	if c.Tree, err = w.job.Repo.Graft(w.saved.Tree, base, c.omitted); err != nil {
+		return c, err
+	}
+	c.Changed = c.Tree != base && len(committed)+len(edited) > 0
+	if c.Changed {
+		if c.Diff, err = w.job.Diff(ctx, c.Tree); err != nil {
+			return c, err
+		}
+	}
+	return c, w.job.Claim.SetPatch(ctx, c.Patch)
+}
+
+// leftover is a changed file that does not look like the job's work.
+type leftover struct {
+	path, what string
+	bySetup    bool
+}
+
+// omitScratch keeps what is not the job's work out of the result, and returns
+// the paths that the job did change.
+func (w *Workspace) omitScratch(c *Change) (edited []string, err error) {
+	changes, before, after, err := w.compare(w.start.Tree, w.saved.Tree)
+	if err != nil {
+		return nil, err
+	}
+	bySetup, err := w.leftBySetup()
+	if err != nil {
+		return nil, err
+	}
+	moved := movedIn(changes)
+	var leftovers []leftover
+	for _, change := range changes {
+		l := leftover{path: change.Path, bySetup: slices.Contains(bySetup, change.Path)}
+		switch added := change.Status == "added"; {
+		case l.bySetup && added:
+			l.what = "made by setup"
+		case l.bySetup:
+			// The gate then sees setup alter a tracked file, which is red.
+			l.what = change.Status + " by setup"
+		case added && change.Mode.IsRegular() && !moved(change):
+			l.what = tidy.Scratch(before, after, change.Path, w.job.Spec.Request+" "+w.job.Spec.Run)
+		}
+		if l.what == "" {
+			edited = append(edited, change.Path)
+		} else {
+			leftovers = append(leftovers, l)
+		}
+	}
+	references := sync.OnceValue(func() tidy.References { return tidy.FindReferences(before, after, edited) })
+	for _, l := range leftovers {
+		if !l.bySetup && references().Need(after, l.path) {
+			edited = append(edited, l.path)
+		} else {
+			c.omit(l.path, FindingLeftOut, "Not in the commit: "+l.what+".")
+		}
+	}
+	return edited, nil
+}
+
+// movedIn returns a test for whether a new file is one that the changes delete
+// elsewhere: it has that file's name, or its content and its extension.
+func movedIn(changes []gitops.Change) func(gitops.Change) bool {
+	names, contents := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		if c.Status == "deleted" {
+			names[path.Base(c.Path)], contents[c.Hash+path.Ext(c.Path)] = true, true
+		}
+	}
+	return func(c gitops.Change) bool { return names[path.Base(c.Path)] || contents[c.Hash+path.Ext(c.Path)] }
+}
+
+// leftBySetup lists the files that are as setup left them, and not as it found them.
+func (w *Workspace) leftBySetup() ([]string, error) {
+	setUp := w.job.Log().SnapshotAfter(joblog.AfterSetup)
+	if setUp == nil {
+		return nil, nil
+	}
+	made, err := w.job.ChangedPaths(w.start.Tree, setUp.Tree)
+	if err != nil {
+		return nil, err
+	}
+	since, err := w.job.ChangedPaths(setUp.Tree, w.saved.Tree)
+	return slices.DeleteFunc(made, func(path string) bool { return slices.Contains(since, path) }), err
+}
+
+// omitUncommitted is for an agent that made commits, and so chose what belongs
+// in them: the user's uncommitted files that it did not touch are left out.
+func (w *Workspace) omitUncommitted(c *Change, touched []string) error {
+	paths, err := w.job.ChangedPaths(w.job.BaseTree(), w.start.Tree)
+	for _, path := range paths {
+		if !slices.Contains(touched, path) {
+			c.omit(path, FindingUncommitted, "The agent neither committed nor edited it, so its uncommitted change is not in the result.")
+		}
+	}
+	return err
+}
+
+func (c *Change) omit(path, kind, detail string) {
+	c.omitted = append(c.omitted, path)
+	c.Findings = append(c.Findings, queue.Finding{Kind: kind, Subject: path, Detail: detail})
+}
+
+func (w *Workspace) compare(from, to string) (changes []gitops.Change, before, after fs.FS, err error) {
+	if changes, err = w.job.Repo.Changes(from, to); err != nil {
+		return nil, nil, nil, err
+	}
+	if before, err = w.job.Repo.FS(from); err != nil {
+		return nil, nil, nil, err
+	}
+	after, err = w.job.Repo.FS(to)
+	return changes, before, after, err
+}
