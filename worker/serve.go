@@ -18,6 +18,7 @@ import (
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/host"
 	"example.com/mm/worker/internal/job"
+	"example.com/mm/worker/internal/publish"
 )
 
 var errStopping = errors.New("the worker is stopping")
@@ -143,7 +144,7 @@ func (w *Worker) keepHouse(ctx context.Context, q *queue.Queue) {
 				if deleted > 0 {
 					w.host.Log.Info().Int("jobs", deleted).Msg("deleted jobs past their retention")
 				}
-				return err
+				return errors.Join(err, publish.ForgetReceipts(ctx, q))
 			})
 		})
 	}

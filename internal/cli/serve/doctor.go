@@ -13,7 +13,7 @@ import (
 	"example.com/mm/internal/cli/doctor"
 )
 
-const aboutDoctor = `Tries all that a worker depends on, and says how to mend what fails: the
+const aboutDoctor = `Tries all that a worker depends on, and says how to fix what fails: the
 settings, the queue, git, the disk, the sandbox, language servers, each forge's
 credentials, and a tool call to each model, which spends a few hundred tokens.
 
@@ -29,7 +29,7 @@ func (p *program) doctor() *cobra.Command {
 	var opts doctor.Options
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Try all that a worker needs, and name each mend", Long: aboutDoctor, Example: doctorExamples, Args: cobra.NoArgs,
+		Use: "doctor", Short: "Try all that a worker needs, and say how to fix what fails", Long: aboutDoctor, Example: doctorExamples, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if opts.Timeout < 0 {
 				return errors.New("--timeout cannot be negative; give a time such as 90s")
@@ -95,7 +95,7 @@ func printFinding(screen cli.Screen, f doctor.Finding) {
 	}
 	fold := func(text string) string { return strings.Join(wrap(text, screen.Width-len(indent)), "\n"+indent) }
 	fmt.Fprintln(screen, screen.Paint(statusColours[f.Status], fmt.Sprintf("%-*s", statusWidth, f.Status))+head+fold(f.Detail))
-	// What was skipped waits for a mend that has been named already.
+	// What was skipped waits for a fix that has been named already.
 	if f.Status == doctor.Note || f.Status == doctor.Broken {
 		fmt.Fprintln(screen, indent+screen.Paint(cli.Bold, fold("→ "+f.Mend)))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/gitops"
+	"example.com/mm/internal/agent/setup"
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/cli/eval"
 	"example.com/mm/internal/config"
@@ -86,7 +87,7 @@ func (e *evaluation) run(cmd *cobra.Command, settings config.Worker) error {
 	if err != nil {
 		return err
 	}
-	client, err := agentloop.Connect(ctx, settings.Endpoint(model, profile.Model))
+	client, err := agentloop.Connect(ctx, setup.Endpoint(settings, model, profile.Model))
 	if err != nil {
 		return err
 	}
@@ -98,8 +99,8 @@ func (e *evaluation) run(cmd *cobra.Command, settings config.Worker) error {
 		return err
 	}
 	defer e.queue.Close()
-	if standing, err := e.queue.WorkerFor(ctx, queue.Spec{}); standing != nil || err != nil {
-		return cmp.Or(err, errors.New("a standing worker would take the evaluation's jobs; set MM_HOME to another folder"))
+	if other, err := e.queue.WorkerFor(ctx, queue.Spec{}); other != nil || err != nil {
+		return cmp.Or(err, errors.New("a running worker would take the evaluation's jobs; set MM_HOME to another folder"))
 	}
 	// This can take minutes, so it comes after all else that could be wrong.
 	if e.history.repo != "" {

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/mm/internal/cli"
-	"example.com/mm/internal/cli/submit"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/dashboard"
+	"example.com/mm/internal/source/jobspec"
 	"example.com/mm/queue"
 	"example.com/mm/worker"
 )
@@ -44,7 +44,7 @@ func routes(w *worker.Worker, q *queue.Queue, webhook, dashboard http.Handler) *
 	}
 	mux.Handle("GET /metrics", w.Metrics(q))
 	mux.Handle("POST /webhook", webhook)
-	// A restart mends no outage, so only a process that cannot answer fails this.
+	// A restart ends no outage, so only a process that cannot answer fails this.
 	mux.HandleFunc("GET /healthz", func(out http.ResponseWriter, _ *http.Request) { fmt.Fprintln(out, "ok") })
 	mux.HandleFunc("GET /readyz", func(out http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
@@ -74,7 +74,7 @@ func (p *program) serveHTTP(
 	dashboard := dashboard.Dashboard{
 		Queue: q, Env: env, Token: token, Allows: w.Allows,
 		Prepare: func(ctx context.Context, spec queue.Spec) (queue.Spec, error) {
-			return submit.Prepare(ctx, spec, env, p.place.Embedded(env))
+			return jobspec.Prepare(ctx, spec, env, p.place.Embedded(env))
 		},
 	}
 	server := &http.Server{

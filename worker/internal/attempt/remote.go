@@ -9,7 +9,7 @@ import (
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
-	"example.com/mm/internal/disk"
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/store/streams"
 	"example.com/mm/queue"
@@ -71,7 +71,7 @@ func (c Clone) Persist(ctx context.Context, exchange func() error) error {
 	deadline := time.Now().Add(c.Waits(c.Config).Patience)
 	for wait := time.Second; ; wait *= 2 {
 		err := c.WithFreshToken(exchange)
-		if !errors.Is(err, gitops.ErrTransient) || disk.Full(err) || wait > time.Until(deadline) {
+		if !errors.Is(err, gitops.ErrTransient) || space.Full(err) || wait > time.Until(deadline) {
 			return err
 		}
 		c.Warn(fmt.Sprintf("%v; trying again in %s", err, wait))

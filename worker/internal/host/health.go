@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
-	"example.com/mm/internal/disk"
+	"example.com/mm/internal/agent/setup"
+	"example.com/mm/internal/cache"
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/store/streams"
 	"example.com/mm/internal/text/safetext"
@@ -97,7 +99,7 @@ func (h *Host) Lacking(down map[queue.Need]string) string {
 }
 
 func (h *Host) checkModel(ctx context.Context, name string) {
-	problem := agentloop.Probe(ctx, h.Settings.Endpoint(h.Settings.Models[name], ""))
+	problem := agentloop.Probe(ctx, setup.Endpoint(h.Settings, h.Settings.Models[name], ""))
 	if cause, down := errors.AsType[*agentloop.UnavailableError](problem); !down || cause.Faulty {
 		problem = nil // a job may name what is missing, or else fails with the fix
 	}
@@ -145,7 +147,7 @@ func (h *Host) CheckForges(ctx context.Context) (refusing []string) {
 func (h *Host) CheckDisk(ctx context.Context) {
 	if h.lacks(minFree) != nil {
 		h.sweep()
-		_, _ = disk.Trim(ctx, h.Settings.Env.Cache, 0) // what counts is the room that there is then
+		_, _ = cache.Trim(ctx, h.Settings.Env.Cache, 0) // what counts is the room that there is then
 	}
 	h.Report(ctx, "disk", h.lacks(minFree))
 }
@@ -155,9 +157,9 @@ func (h *Host) DiskFull() bool { return h.lacks(nearlyFull) != nil }
 
 // lacks returns an error if the cache's disk has fewer than so many bytes free.
 func (h *Host) lacks(bytes int64) error {
-	cache := h.Settings.Env.Cache
-	if free, err := disk.Free(cache); err == nil && free < bytes {
-		return fmt.Errorf("the disk of %s is full, with %d MB left; free some space, or set MM_CACHE to a larger disk", cache, free>>20)
+	dir := h.Settings.Env.Cache
+	if free, err := space.Free(dir); err == nil && free < bytes {
+		return fmt.Errorf("the disk of %s is full, with %d MB left; free some space, or set MM_CACHE to a larger disk", dir, free>>20)
 	}
 	return nil
 }

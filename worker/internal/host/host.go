@@ -69,12 +69,8 @@ func Open(ctx context.Context, settings config.Worker, local bool, log zerolog.L
 }
 
 func (h *Host) openSandbox(ctx context.Context) (*sandbox.Host, error) {
-	s := h.Settings.Sandbox
-	opts := sandbox.Options{
-		Mode: s.Mode, Network: s.Network, Hosts: s.Hosts, PassEnv: s.PassEnv, ReadOnly: s.ReadOnly, Ports: s.Ports,
-		MemoryMB: s.MemoryMB, Processes: s.Processes,
-		CacheDir: h.CacheDir("sandbox"), Hide: h.Settings.Private, PrivateModule: h.privateModule,
-	}
+	opts := h.Settings.Sandbox
+	opts.CacheDir, opts.Hide, opts.PrivateModule = h.CacheDir("sandbox"), h.Settings.Private, h.privateModule
 	opened, err := sandbox.Open(ctx, opts)
 	if errors.Is(err, sandbox.ErrUnavailable) {
 		return nil, fmt.Errorf("%w; or pass --sandbox none, which lets jobs reach all that this user can", err)

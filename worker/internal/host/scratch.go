@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"example.com/mm/internal/disk"
+	"example.com/mm/internal/cache"
 	"example.com/mm/internal/disk/space"
 )
 
@@ -83,7 +83,7 @@ func (h *Host) TrimCache(ctx context.Context) {
 		return
 	}
 	h.sweep()
-	freed, err := disk.Trim(ctx, h.Settings.Env.Cache, int64(h.Settings.CacheMB)<<20)
+	freed, err := cache.Trim(ctx, h.Settings.Env.Cache, int64(h.Settings.CacheMB)<<20)
 	err = cmp.Or(context.Cause(ctx), err)
 	if freed > 0 || err != nil && ctx.Err() == nil {
 		h.Log.Info().Err(err).Int64("freedMB", freed>>20).Msg("trimmed the cache")

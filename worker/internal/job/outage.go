@@ -9,7 +9,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/gitops"
-	"example.com/mm/internal/disk"
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/forge/pacer"
 	"example.com/mm/queue"
@@ -64,7 +64,7 @@ func (s situation) outage(err error) *outage {
 	model, modelDown := errors.AsType[*agentloop.UnavailableError](err)
 	unavailable, forgeDown := errors.AsType[*forge.UnavailableError](err)
 	switch {
-	case disk.Full(err):
+	case space.Full(err):
 		return nil
 	case isSpent && (!s.Hurried || s.spec.Priority == queue.PriorityLow):
 		// Those who wait for one budget must not all come back at once.

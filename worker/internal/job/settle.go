@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/mm/gitops"
-	"example.com/mm/internal/disk"
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
@@ -34,7 +34,7 @@ var errDeclined = errors.New("the job is left to another worker")
 // will pass and there is time, and else it fails. An error means neither could be done.
 func (j *job) settle(ctx context.Context, cause error) (*queue.Delay, error) {
 	_, explained := errors.AsType[attempt.Failure](cause)
-	if j.Host.DiskFull() || errors.Is(cause, syscall.ENOSPC) || !explained && disk.Full(cause) {
+	if j.Host.DiskFull() || errors.Is(cause, syscall.ENOSPC) || !explained && space.Full(cause) {
 		defer j.Host.CheckDisk(ctx)
 		return nil, j.failForMachine(ctx, "the disk of %s is full (%v); free some space, or set MM_CACHE to a larger disk",
 			j.Host.Settings.Env.Cache, cause)

@@ -54,6 +54,14 @@ func (d Delivery) unsure(err error) error {
 
 func receiptKey(plan Plan) string { return "pushed." + plan.Job.ID }
 
+// ForgetReceipts deletes the receipts of retries that are past their retention.
+func ForgetReceipts(ctx context.Context, q *queue.Queue) error {
+	return kv.DeleteIf(ctx, kv.Of(q), "pushed.*", func(pusher string) bool {
+		_, err := q.Get(ctx, pusher)
+		return errors.Is(err, queue.ErrNotFound)
+	})
+}
+
 // leaveReceipt tells other retries of the same job that this one has pushed, where the remote has no job's ref to tell them.
 func (p *publisher) leaveReceipt(ctx context.Context) error {
 	if p.job.Claimed().RetryOf == "" || p.Plan.Job.ID == p.job.ID {

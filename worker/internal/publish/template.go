@@ -31,8 +31,8 @@ func template(job attempt.Clone) (text string) {
 }
 
 // findTemplate looks where the forges do.
-func findTemplate(files fs.FS, forgeFolders []string) (string, error) {
-	for _, dir := range append(forgeFolders, ".", "docs") {
+func findTemplate(files fs.FS, folders []string) (string, error) {
+	for _, dir := range append(folders, ".", "docs") {
 		folder, _ := fs.Sub(files, dir) // it fails only for a name that is not valid
 		if name := setup.FindName(folder, "pull_request_template.md", "pull_request_template.txt"); name != "" {
 			text, err := setup.ReadText(folder, name, maxTemplate)

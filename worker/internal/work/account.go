@@ -4,10 +4,10 @@ import (
 	"context"
 	"regexp"
 	"slices"
-	"strings"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/text/patch"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/worker/internal/attempt"
 )
@@ -31,7 +31,7 @@ type said struct {
 }
 
 // AccountOf reads the answers in the log that led to a patch. It starts with the earliest whose work is still in the patch.
-func AccountOf(ctx context.Context, job attempt.Clone, log attempt.Log, patch []byte) Account {
+func AccountOf(ctx context.Context, job attempt.Clone, log attempt.Log, diff []byte) Account {
 	var answers []said
 	answer, beforeAgent := "", -1
 	for _, entry := range log {
@@ -57,7 +57,7 @@ func AccountOf(ctx context.Context, job attempt.Clone, log attempt.Log, patch []
 	for len(answers) > 1 {
 		earlier, err := job.Repo.Patch(ctx, job.BaseTree(), answers[0].tree)
 		// The tree of an earlier attempt is gone, if files were left out of it.
-		if !answers[0].replaced && (err != nil || survives(earlier, patch)) {
+		if !answers[0].replaced && (err != nil || survives(earlier, diff)) {
 			break
 		}
 		answers = answers[1:]
@@ -90,13 +90,11 @@ func survives(earlier, later []byte) bool {
 
 var patchWord = regexp.MustCompile(`[\pL\pN_]+|\S`)
 
-func netWords(patch []byte) map[string]int {
-	net := map[string]int{}
-	for line := range strings.Lines(string(patch)) {
-		if sign := strings.IndexByte("- +", line[0]) - 1; sign > -2 && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "--- ") {
-			for _, word := range patchWord.FindAllString(line[1:], -1) {
-				net[word] += sign
-			}
+func netWords(diff []byte) map[string]int {
+	net, signs := map[string]int{}, map[patch.Kind]int{patch.Added: 1, patch.Deleted: -1}
+	for line := range patch.Lines(string(diff)) {
+		for _, word := range patchWord.FindAllString(line.Text, -1) {
+			net[word] += signs[line.Kind]
 		}
 	}
 	return net

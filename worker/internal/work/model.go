@@ -33,7 +33,7 @@ func Connect(ctx context.Context, job attempt.Clone) (m Model, err error) {
 	if err != nil {
 		return m, attempt.FailAs(queue.ReasonModel, NotOffered{err})
 	}
-	m = Model{Name: offered.Offered, url: settings.Endpoint(offered, job.Config.Model).BaseURL, config: job.Config}
+	m = Model{Name: offered.Offered, url: setup.Endpoint(settings, offered, job.Config.Model).BaseURL, config: job.Config}
 	if cause := job.Host.KnownDown(m.Name); cause != nil {
 		return m, attempt.FailAs(queue.ReasonModel, cause)
 	}
