@@ -50,16 +50,14 @@ var (
 
 // ParseRemote reads a repository's address as a user gives it: an https, http,
 // ssh or file URL, ssh's host:path, a local path, or, where no such path exists,
-// owner/name on githubServer (by default https://github.com). A folder inside a
-// checkout stands for the checkout.
-func ParseRemote(repo, githubServer string) (Remote, error) {
+// owner/name on server, if that is not "". A folder inside a checkout stands for the checkout.
+func ParseRemote(repo, server string) (Remote, error) {
 	repo = strings.TrimSpace(repo)
 	if _, err := os.Stat(repo); err == nil {
 		return localRemote(repo)
 	}
-	if shorthand.MatchString(repo) {
-		server := strings.TrimRight(cmp.Or(githubServer, "https://github.com"), "/")
-		repo = server + "/" + strings.TrimSuffix(repo, ".git") + ".git"
+	if server != "" && shorthand.MatchString(repo) {
+		repo = strings.TrimRight(server, "/") + "/" + strings.TrimSuffix(repo, ".git") + ".git"
 	}
 	return parseAddress(repo)
 }

@@ -23,13 +23,16 @@ func TestParseRemote(t *testing.T) {
 		"ssh://[::1]/srv/api":                 {URL: "ssh://[::1]/srv/api", Host: "[::1]", Path: "srv/api"},
 		"file:///on%20the/worker/../disk.git": {URL: "/on the/disk.git", Path: "/on the/disk.git", Local: true},
 	} {
-		got, err := ParseRemote(address, "")
+		got, err := ParseRemote(address, "https://github.com")
 		must(t, err)
 		equal(t, got, want)
 	}
 	got, err := ParseRemote("acme/api", "https://ghe.test/")
 	must(t, err)
 	equal(t, got.Key(), "ghe.test/acme/api")
+	got, err = ParseRemote("acme/api", "")
+	must(t, err)
+	equal(t, got.Local, true)
 
 	for address, words := range map[string]string{
 		"":                                  "no repository given",
@@ -92,7 +95,7 @@ func FuzzParseRemote(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, address string) {
-		remote, err := ParseRemote(address, "")
+		remote, err := ParseRemote(address, "https://git.test")
 		if err != nil || remote.Local {
 			return
 		}
