@@ -47,7 +47,7 @@ func giveUp(reason error, format string, args ...any) error {
 
 // UnavailableError is the cause of an ErrModel that lies with the server and
 // not with the conversation: it is down, busy or out of credit, or refuses the key. The agent
-// can go on from its record once that is mended. A Model of the caller's own
+// can go on from its record once that is fixed. A Model of the caller's own
 // returns one to have the agent wait, and ask again.
 type UnavailableError struct {
 	// Wait is how long the server asked to be left alone, if it did.

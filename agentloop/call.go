@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/tools"
 )
 
@@ -65,11 +66,7 @@ func (a *Agent) tool(name string) (tools.Tool, bool) {
 }
 
 func (a *Agent) toolNames() string {
-	names := make([]string, len(a.cfg.Tools))
-	for i, tool := range a.cfg.Tools {
-		names[i] = tool.Name
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(phrase.Each(a.cfg.Tools, func(t tools.Tool) string { return t.Name }), ", ")
 }
 
 // target returns the file that a call is about, if any, and whether its tool may change it.

@@ -58,7 +58,7 @@ type Client struct {
 }
 
 // Connect checks the address, the key and the model's name, and spends no
-// token. Its error is an ErrModel that names the mend. A server that is there
+// token. Its error is an ErrModel that names the fix. A server that is there
 // but not ready is no error: the checks are then made before the first request.
 func Connect(ctx context.Context, endpoint Endpoint) (*Client, error) {
 	client, err := chat.New(chat.Endpoint(endpoint))

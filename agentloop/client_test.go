@@ -140,7 +140,7 @@ func TestRefusedFieldsAreWrittenAnotherWay(t *testing.T) {
 	if got := fields(t, r.lastRequest()); got != "max_completion_tokens messages model stream tools top_p" || len(r.news) != 4 {
 		t.Errorf("sent %s, and told the user %q", got, r.news)
 	}
-	wantIn(t, r.lastRequest().Messages[0].Content, "You mend code.", request)
+	wantIn(t, r.lastRequest().Messages[0].Content, "You fix code.", request)
 }
 
 func TestTimeoutHoldsAgainstAModelThatFallsSilent(t *testing.T) {

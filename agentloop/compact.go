@@ -106,10 +106,7 @@ func (a *Agent) summary(removed []Event, room int, withResult bool) string {
 	if a.cfg.Changed != nil {
 		d.changed = a.cfg.Changed()
 	}
-	var sizes []int
-	for _, message := range d.messages {
-		sizes = append(sizes, len(message))
-	}
+	sizes := phrase.Each(d.messages, func(message string) int { return len(message) })
 	share := max(120, fairShare(sizes, room/5))
 	for i, message := range d.messages {
 		d.messages[i] = phrase.Clip(message, share)

@@ -48,7 +48,7 @@ func TestCompactionKeepsWhatTheWorkNeeds(t *testing.T) {
 	r.checkFixed(r.tell("Yes, but keep the signature."))
 
 	last := r.lastRequest().Text()
-	wantIn(t, last, "You mend code.", request, "May I read on?", "keep the signature", "flip the sign", "changed:\nnotes.md", "doc39.txt line 99")
+	wantIn(t, last, "You fix code.", request, "May I read on?", "keep the signature", "flip the sign", "changed:\nnotes.md", "doc39.txt line 99")
 	if strings.Contains(last, "outdated") || strings.Contains(last, "doc0.txt line 50") {
 		t.Errorf("old steps are still there:\n%s", last)
 	}

@@ -24,7 +24,7 @@ func (a *Agent) interpret(reply Event) Event {
 	if len(reply.Calls) == 0 && len(a.cfg.Tools) > 0 {
 		reply, unclear = a.findCalls(reply)
 	}
-	a.mendCalls(&reply)
+	a.repairCalls(&reply)
 	if len(reply.Calls) == 0 && reply.Flaw == "" {
 		reply.Flaw = a.flawOf(reply.Text, unclear)
 	}
@@ -62,7 +62,7 @@ func problem(err error) string {
 	return err.Error() + ". Make the call again, whole and valid."
 }
 
-func (a *Agent) mendCalls(reply *Event) {
+func (a *Agent) repairCalls(reply *Event) {
 	used := map[string]bool{"": true}
 	for _, event := range a.events {
 		for _, call := range event.Calls {

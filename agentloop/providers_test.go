@@ -112,20 +112,20 @@ func TestNothingGoesToADefaultServerBeforeItAcceptsTheKey(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := rigWith(t, scripted.Options{Unlisted: []string{"m"}}, scripted.Say("OK."), fix, done)
 			r.refuse("/v1/models", c.listing, c.models, always)
-			var leaked, mended atomic.Bool
+			var leaked, fixed atomic.Bool
 			// This server looks at a request's form before its key.
 			r.refuse("/v1/chat/completions", c.status, c.refusal, func(q scripted.Request) bool {
-				if !mended.Load() && (len(q.Tools) > 0 || strings.Contains(q.Text(), request) || strings.Contains(q.Text(), r.cfg.System)) {
+				if !fixed.Load() && (len(q.Tools) > 0 || strings.Contains(q.Text(), request) || strings.Contains(q.Text(), r.cfg.System)) {
 					leaked.Store(true)
 				}
-				return len(q.Messages) > 0 && !mended.Load()
+				return len(q.Messages) > 0 && !fixed.Load()
 			})
 			r.connect(agentloop.Endpoint{Model: "m", Key: key("made-up"), Default: true})
 			_, err := r.tell(request)
 			if wantError(t, err, agentloop.ErrModel, "the default model server"); leaked.Load() {
 				t.Error("the request was sent")
 			}
-			mended.Store(true)
+			fixed.Store(true)
 			if outcome, err := r.agent().Run(t.Context()); err != nil || outcome.Answer != answer || len(r.server.Requests()) != 3 {
 				t.Errorf("got %+v, %v", outcome, err)
 			}

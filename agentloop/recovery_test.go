@@ -72,7 +72,7 @@ func TestMisbehaviourEndsInTheFix(t *testing.T) {
 		"stream dropped":          {{Call: raw("write_file", ruinArgs).Call, Drop: true}, fix, done},
 		"error in the stream":     {{Say: "I", StreamError: "worker died"}, fix, done},
 		"server cannot parse":     {failure(500, `{"error":{"message":"Failed to parse input at pos 12"}}`), after("could not be parsed", fix), done},
-		"qwen xml":                {say("I will mend it.\n" + qwenFix), done},
+		"qwen xml":                {say("I will fix it.\n" + qwenFix), done},
 		"hermes json":             {say(hermesFix), done},
 		"gemma":                   {say("<|channel>thought\nthe sign<channel|>" + gemmaFix), done},
 		"tool line":               {say(lineFix), done},
@@ -85,7 +85,7 @@ func TestMisbehaviourEndsInTheFix(t *testing.T) {
 		"call ends a sentence":    {say("A call is written " + hermesRuin), after("was not run", fix), done},
 		"change only shown":       {say("Here is the change:\n```\n" + lineFix + "\n```"), after("No file has changed", fix), done},
 		"gives up after one edit": {raw("edit_file", `{"path":"sum.go","edits":[{"old":"x?","new":"y"}]}`), say("It is not there."), after("No file has changed", fix), done},
-		"steps only listed":       {say("Here is the plan to mend it:\n\n1. Edit sum.go.\n\nThat will do."), after("No file has changed", fix), done},
+		"steps only listed":       {say("Here is the plan to fix it:\n\n1. Edit sum.go.\n\nThat will do."), after("No file has changed", fix), done},
 		"bare json amid prose":    {say("The calls:\n```\n" + `{"name":"write_file","arguments":` + ruinArgs + "}\n```\nThat will do."), after("was not run", fix), done},
 		"bare json after prose":   {say("The sign is wrong.\n\n" + bareFix), done},
 		"bare json, broken":       {say(`{"name":"edit_file","arguments":{"path":"sum.go","edits":[{"old":"a","new":"b"}}}`), after("Not run", fix), done},
@@ -256,7 +256,7 @@ func TestTextCalls(t *testing.T) {
 					t.Errorf("the request holds %s", unwanted)
 				}
 			}
-			wantIn(t, last.Messages[0].Content, "You mend code.", "TOOL {", "- edit_file: ", `"edits"`)
+			wantIn(t, last.Messages[0].Content, "You fix code.", "TOOL {", "- edit_file: ", `"edits"`)
 			wantIn(t, last.Text(), lineFix)
 			if got := r.only(agentloop.KindReply)[0].Calls[0]; got.Name != "read_file" || got.Reason != "to see it" {
 				t.Errorf("recorded the call %+v", got)

@@ -96,7 +96,7 @@ func rigWith(t *testing.T, options scripted.Options, steps ...scripted.Step) *ri
 	testkit.Must(t, err)
 	t.Cleanup(func() { set.Close() })
 	r.cfg = agentloop.Config{
-		Tools: set.Tools(), System: "You mend code.", MaxTurns: 200, MaxWait: time.Minute,
+		Tools: set.Tools(), System: "You fix code.", MaxTurns: 200, MaxWait: time.Minute,
 		Notify: func(text string) { r.news = append(r.news, text) },
 		Record: func(_ context.Context, event agentloop.Event) error {
 			r.events = append(r.events, agentloop.Event{})

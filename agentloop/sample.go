@@ -66,7 +66,8 @@ func (s stopping) Complete(ctx context.Context, request Request) (Event, error) 
 	var text strings.Builder
 	watch, stopped, checked := request.Watch, false, 0
 	request.Watch = func(delta Delta) bool {
-		if text.WriteString(delta.Text); text.Len()-checked > max(16, checked/64) {
+		text.WriteString(delta.Text)
+		if text.Len()-checked > max(16, checked/64) {
 			checked = text.Len()
 			_, said := textcall.SplitReasoning(text.String())
 			stopped = s.enough(said)

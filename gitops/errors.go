@@ -9,7 +9,7 @@ import (
 )
 
 // The kinds of failure that callers tell apart with errors.Is. The error's own
-// text is one line with the cause and the mend.
+// text is one line with the cause and the fix.
 var (
 	// ErrTransient is a failure that the same call may get past later.
 	ErrTransient = errors.New("the remote is out of reach for now")
@@ -99,9 +99,9 @@ func (decisions) MatchString(output string) bool {
 // causes is searched in order. The specific comes first, since git ends most
 // failures with the same general words.
 var causes = []struct {
-	words       interface{ MatchString(string) bool }
-	kind        error
-	cause, mend string
+	words      interface{ MatchString(string) bool }
+	kind       error
+	cause, fix string
 }{
 	{anyOf(`branch is currently checked out`), ErrRefused, "the branch is checked out in %s", "publish on another branch"},
 	{anyOf(`refusing to allow .* to create or update workflow`), ErrRefused, "%s takes no change to a workflow from this token", "give it the Workflows permission, or the workflow scope, and retry the job"},
@@ -140,7 +140,7 @@ func classify(err error, remote Remote) error {
 	output := strings.ReplaceAll(exit.output, remote.URL, "URL")
 	for _, c := range causes {
 		if c.words.MatchString(output) {
-			return fail(c.kind, c.cause+" (%s): %s", remote.Key(), gist(exit.output), c.mend)
+			return fail(c.kind, c.cause+" (%s): %s", remote.Key(), gist(exit.output), c.fix)
 		}
 	}
 	return fmt.Errorf("%s: %w", remote.Key(), err)
@@ -155,8 +155,7 @@ func RefusedForSize(err error) bool {
 
 // blame gives a failure of git itself a kind, and leaves others, such as a cancellation, alone.
 func blame(err, kind error) error {
-	var exit *exitError
-	if errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*exitError](err); ok {
 		return fail(kind, "%v: %s", kind, gist(exit.output))
 	}
 	return err

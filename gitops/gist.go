@@ -9,7 +9,7 @@ import (
 	"example.com/mm/internal/text/phrase"
 )
 
-// maxGist, in bytes, leaves room in a job's detail for the cause and the mend.
+// maxGist, in bytes, leaves room in a job's detail for the cause and the fix.
 const maxGist = 700
 
 var (

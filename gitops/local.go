@@ -40,7 +40,8 @@ func InspectLocal(ctx context.Context, dir string) (Local, error) {
 	asked.Go(func() { head, _ = g.line(ctx, "symbolic-ref", "--quiet", "HEAD") })
 	asked.Go(func() { origin, _ = g.line(ctx, "config", "--get", "remote.origin.url") })
 	trees, err := g.line(ctx, "worktree", "list", "--porcelain")
-	if asked.Wait(); format == "sha256" {
+	asked.Wait()
+	if format == "sha256" {
 		return Local{}, errSHA256(root)
 	} else if err != nil {
 		return Local{}, classify(err, Remote{URL: root, Path: root, Local: true})

@@ -47,14 +47,8 @@ func holdMirror(ctx context.Context, dir string) (*mirror, error) {
 
 // compact merges the packs if there are many and no job is reading them.
 func (m *mirror) compact(ctx context.Context) error {
-	files, _ := os.ReadDir(filepath.Join(m.dir, "objects", "pack"))
-	packs := 0
-	for _, file := range files {
-		if strings.HasSuffix(file.Name(), ".pack") {
-			packs++
-		}
-	}
-	if packs <= maxPacks {
+	packs, _ := fs.Glob(os.DirFS(m.dir), "objects/pack/*.pack") // the pattern is sound
+	if len(packs) <= maxPacks {
 		return nil
 	}
 	alone := flock.New(m.dir + space.InUse)

@@ -34,7 +34,8 @@ func openObjects(dirs ...string) *objects {
 }
 
 func openStorage(dir string) *filesystem.Storage {
-	return filesystem.NewStorageWithOptions(settled{osfs.New(dir)}, cache.NewObjectLRU(4*cache.MiByte), filesystem.Options{LargeObjectThreshold: 1 << 20})
+	options := filesystem.Options{LargeObjectThreshold: 1 << 20}
+	return filesystem.NewStorageWithOptions(settled{osfs.New(dir)}, cache.NewObjectLRU(4*cache.MiByte), options)
 }
 
 // settled hides what another job's fetch is still writing, which go-git would

@@ -80,7 +80,8 @@ func (r *Repo) pushBranch(ctx context.Context, p *Publication) error {
 	}
 	if p.Limits == (Limits{}) {
 		err := r.offerRecord(ctx, p)
-		if p.NoAtomic = errors.Is(err, errNoAtomic); !p.NoAtomic && !errors.Is(err, ErrRefused) {
+		p.NoAtomic = errors.Is(err, errNoAtomic)
+		if !p.NoAtomic && !errors.Is(err, ErrRefused) {
 			return err
 		}
 	}

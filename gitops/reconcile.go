@@ -22,7 +22,8 @@ func (c *Checkout) plan(ctx context.Context, runner Runner, root *os.Root, found
 	if err := c.revisit(&plan, newAttributes); err != nil {
 		return plan, err
 	}
-	if c.state.attributes = c.state.attributes || newAttributes; c.state.attributes && found.forcedKnown {
+	c.state.attributes = c.state.attributes || newAttributes
+	if c.state.attributes && found.forcedKnown {
 		c.renormalize(ctx, runner, &plan)
 	}
 	c.reconcileIgnored(ctx, runner, root, found, &plan)

@@ -44,7 +44,8 @@ func (r *Repo) Replay(ctx context.Context, commit string, onto *Repo, at time.Ti
 		if err != nil {
 			return "", "", blame(err, ErrConflict)
 		}
-		if before = c.TreeHash.String(); merged == tree {
+		before = c.TreeHash.String()
+		if merged == tree {
 			continue
 		}
 		if tip, err = onto.putCommit(merged, tip, c.Message, Identity{c.Author.Name, c.Author.Email}, at); err != nil {

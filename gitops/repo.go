@@ -50,10 +50,8 @@ func (c *Cache) Open(ctx context.Context, remote Remote, want Base, jobDir strin
 	if err := c.allow(remote); err != nil {
 		return nil, err
 	}
-	if want.Branch != "" {
-		if err := CheckBranchName(want.Branch); err != nil {
-			return nil, err
-		}
+	if err := want.checkBranch(); err != nil {
+		return nil, err
 	}
 	if want.Commit != "" {
 		if err := checkHashes(want.Commit); err != nil {
@@ -85,7 +83,7 @@ func (r *Repo) open(ctx context.Context, want Base) (err error) {
 	if r.base.Commit == "" {
 		r.base.Tree, r.objects = EmptyTree, openObjects(r.dir)
 		_, err = r.objects.putTree(nil)
-		return cmp.Or(err, r.checkBranch())
+		return cmp.Or(err, r.base.checkBranch())
 	}
 	if err := r.borrow(ctx); err != nil {
 		return err
@@ -96,15 +94,15 @@ func (r *Repo) open(ctx context.Context, want Base) (err error) {
 		return fmt.Errorf("%w; if the mirror is damaged, delete %s", err, r.mirror.dir)
 	}
 	r.base.Tree = commit.TreeHash.String()
-	return r.checkBranch()
+	return r.base.checkBranch()
 }
 
-// checkBranch vets the name that the remote gave, since it is written into files.
-func (r *Repo) checkBranch() error {
-	if r.base.Branch == "" {
+// checkBranch vets the name, even one that the remote gave, since it is written into files.
+func (b Base) checkBranch() error {
+	if b.Branch == "" {
 		return nil
 	}
-	return CheckBranchName(r.base.Branch)
+	return CheckBranchName(b.Branch)
 }
 
 // borrow brings the base into the mirror, and sets the store on top of it.
@@ -116,11 +114,7 @@ func (r *Repo) borrow(ctx context.Context) error {
 	if r.mirror, err = holdMirror(ctx, dir); err != nil {
 		return err
 	}
-	wire, err := r.cache.wire(ctx, r.remote)
-	if err != nil {
-		return err
-	}
-	if err := r.mirror.fetch(ctx, wire, r.remote, r.base.Branch, r.base.Commit); err != nil {
+	if err := r.fetchTip(ctx, r.base.Branch, r.base.Commit); err != nil {
 		return err
 	}
 	shallow, err := os.ReadFile(filepath.Join(dir, "shallow"))

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 // git is a way to run git: where, and with which settings. It is a value, and
@@ -175,9 +177,7 @@ func (f writerFunc) Write(p []byte) (int, error) {
 
 // alternates is the variable that lends git these object folders.
 func alternates(dirs ...string) string {
-	quoted := make([]string, len(dirs))
-	for i, dir := range dirs {
-		quoted[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir) + `"`
-	}
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	quoted := phrase.Each(dirs, func(dir string) string { return `"` + escape.Replace(dir) + `"` })
 	return "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(quoted, ":")
 }

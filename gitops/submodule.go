@@ -30,7 +30,7 @@ func (r *Repo) configFile(tree, name string) (*config.Config, error) {
 		return nil, err
 	}
 	if err := config.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF")))).Decode(settings); err != nil {
-		return nil, fail(errUnsupported, "%s of %s cannot be read (%s): mend it", name, r.remote.Key(), gist(err.Error()))
+		return nil, fail(errUnsupported, "%s of %s cannot be read (%s): fix it", name, r.remote.Key(), gist(err.Error()))
 	}
 	return settings, nil
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 // entry is what a tree has under a name. The zero entry is nothing.
@@ -114,11 +116,7 @@ func (o *objects) diff(from, to string) ([]delta, error) {
 }
 
 func pathsOf(deltas []delta) []string {
-	paths := make([]string, len(deltas))
-	for i, d := range deltas {
-		paths[i] = d.path
-	}
-	return paths
+	return phrase.Each(deltas, func(d delta) string { return d.path })
 }
 
 // Graft returns the tree onto with these files or folders as they are in the

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 const (
@@ -52,11 +54,7 @@ func sortPlaces(places []location) {
 
 func (q *query) describeAll(places []location) string {
 	sortPlaces(places)
-	lines := make([]string, len(places))
-	for i, at := range places {
-		lines[i] = q.describe(at)
-	}
-	return strings.Join(slices.Compact(lines), "\n")
+	return strings.Join(slices.Compact(phrase.Each(places, q.describe)), "\n")
 }
 
 func (q *query) references(ctx context.Context, t target) (string, error) {

@@ -131,7 +131,7 @@ func (c *Client) probe(ctx context.Context, memo string) {
 			c.usable = true
 			continue
 		}
-		c.warnings = append(c.warnings, fmt.Sprintf("%v; for lsp on %s files, %s", err, needed[i].server.Extensions[0], needed[i].server.mend()))
+		c.warnings = append(c.warnings, fmt.Sprintf("%v; for lsp on %s files, %s", err, needed[i].server.Extensions[0], needed[i].server.advice()))
 	}
 }
 

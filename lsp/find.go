@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 // maxUses bounds how many uses of a name are traced to their definitions.
@@ -55,10 +57,7 @@ func (q *query) find(ctx context.Context) (target, error) {
 	case len(found) == 0:
 		return target{}, fmt.Errorf("no symbol %s was found%s; the action symbols searches for part of a name", q.Symbol, q.where())
 	}
-	lines := make([]string, len(found))
-	for i, t := range found {
-		lines[i] = q.describeLine(t.name, t.at.Line)
-	}
+	lines := phrase.Each(found, func(t target) string { return q.describeLine(t.name, t.at.Line) })
 	return target{}, fmt.Errorf("%d symbols fit; call again with the path and line of one:\n%s", len(found), strings.Join(lines, "\n"))
 }
 

@@ -86,7 +86,8 @@ func (s source) occurrences(word string) []position {
 			}
 			before, _ := utf8.DecodeLastRuneInString(line[:from+i])
 			after, _ := utf8.DecodeRuneInString(line[from+i+len(word):])
-			if units += width(line[from : from+i]); !isWordRune(before) && !isWordRune(after) {
+			units += width(line[from : from+i])
+			if !isWordRune(before) && !isWordRune(after) {
 				found = append(found, position{n, units})
 			}
 			from, units = from+i+len(word), units+width(word)

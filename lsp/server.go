@@ -3,6 +3,7 @@
 package lsp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -72,10 +73,7 @@ func (s Server) Check() error {
 }
 
 func (s Server) name() string {
-	if s.Name != "" {
-		return s.Name
-	}
-	return path.Base(s.Command[0])
+	return cmp.Or(s.Name, path.Base(s.Command[0]))
 }
 
 func (s Server) handles(name string) bool {
@@ -85,8 +83,8 @@ func (s Server) handles(name string) bool {
 	})
 }
 
-// mend says how to get a server that does not start.
-func (s Server) mend() string {
+// advice says how to get a server that does not start.
+func (s Server) advice() string {
 	switch s.Command[0] {
 	case "gopls":
 		return "run `go install golang.org/x/tools/gopls@latest` and put it on the PATH"

@@ -30,7 +30,8 @@ func (q *Queue) Blob(ctx context.Context, id, name string) (data []byte, err err
 		if msg == nil {
 			break
 		}
-		if data = append(data, msg.Data...); len(msg.Data) == blobPart {
+		data = append(data, msg.Data...)
+		if len(msg.Data) == blobPart {
 			continue
 		}
 		if digest(data) != name {

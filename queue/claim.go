@@ -215,7 +215,7 @@ func (c *Claim) PutOff(ctx context.Context, job Job, delay Delay) error {
 	return err
 }
 
-// Waited returns the time that the job has spent put off.
+// Waited returns the time that the job has spent deferred.
 func (c *Claim) Waited() time.Duration { return c.taken.Waited }
 
 // wrapUp comes before a claim's last write, after which the log must not grow.

@@ -113,7 +113,7 @@ func (e *embedded) serveIfFree() error {
 }
 
 func (e *embedded) serve() (err error) {
-	// A server that starts with no room may fail to mend its files, and come up without a stream.
+	// A server that starts with no room may fail to repair its files, and come up without a stream.
 	if err := e.full(); err != nil {
 		return err
 	}

@@ -52,7 +52,8 @@ func (q *Queue) readFleet(ctx context.Context) (f fleet, err error) {
 			f.alive = append(f.alive, p)
 		}
 	}
-	if f.read = time.Now(); err == nil {
+	f.read = time.Now()
+	if err == nil {
 		q.seen.Store(&f)
 	}
 	return f, err
@@ -77,7 +78,7 @@ func (q *Queue) recentFleet(ctx context.Context) (fleet, error) {
 	return q.readFleet(ctx)
 }
 
-// Workers returns the standing workers that are alive, the oldest first.
+// Workers returns the long-running workers that are alive, the oldest first.
 func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 	f, err := q.readFleet(ctx)
 	workers := []Worker{}
@@ -87,7 +88,7 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 	return workers, err
 }
 
-// WorkerFor returns a standing worker in a job's pool, a ready one if there is
+// WorkerFor returns a long-running worker in a job's pool, a ready one if there is
 // any; nil if the pool has none.
 func (q *Queue) WorkerFor(ctx context.Context, spec Spec) (found *Worker, err error) {
 	err = q.eachPresence(ctx, func(_ string, p presence) error {

@@ -193,8 +193,8 @@ const (
 type Job struct {
 	ID    string `json:"id"`
 	State State  `json:"state"`
-	// Reason is set on a failed job, and Detail then names the cause and the mend.
-	// On a job that was put off, Detail says what it is waiting for.
+	// Reason is set on a failed job, and Detail then names the cause and the fix.
+	// On a job that was deferred, Detail says what it is waiting for.
 	Reason Reason `json:"reason"`
 	Detail string `json:"detail"`
 	// WaitsFor is set on a queued job by Get, Find and List. It is true of that moment, and is not stored.

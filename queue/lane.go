@@ -122,7 +122,7 @@ type Backlog struct {
 	// Depth counts the jobs that no worker has taken yet, and Oldest is when the first of them came.
 	Depth  int
 	Oldest time.Time
-	// Taken counts those that are running, or were handed back, put off or passed over.
+	// Taken counts those that are running, or were handed back, deferred or passed over.
 	Taken int
 }
 

@@ -116,7 +116,8 @@ func (q *Queue) Health(ctx context.Context) (Health, error) {
 		if err != nil {
 			return Health{}, err
 		}
-		if h.Replicas = min(h.Replicas, info.Config.Replicas); info.Cluster == nil {
+		h.Replicas = min(h.Replicas, info.Config.Replicas)
+		if info.Cluster == nil {
 			continue
 		}
 		for _, peer := range info.Cluster.Replicas {

@@ -91,7 +91,8 @@ func (f *Filter) resolve() (place, error) {
 	if f.Limit < 0 || f.Limit > maxLimit {
 		return place{}, refuse("a page cannot have %d jobs; ask for 1 to %d", f.Limit, maxLimit)
 	}
-	if f.Limit, f.Repo = cmp.Or(f.Limit, usualLimit), strings.ToLower(strings.TrimSpace(f.Repo)); len(f.States) == 0 {
+	f.Limit, f.Repo = cmp.Or(f.Limit, usualLimit), strings.ToLower(strings.TrimSpace(f.Repo))
+	if len(f.States) == 0 {
 		f.States = states
 	}
 	if f.After == "" {

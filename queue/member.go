@@ -11,7 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// Member is a standing worker's place in the fleet. It takes only the jobs that the worker can do.
+// Member is a long-running worker's place in the fleet. It takes only the jobs that the worker can do.
 //
 // A job that it passes over keeps its message, which rests for a while. The
 // pool is told the job's id, so that a member who can do the job takes it as
@@ -157,7 +157,8 @@ func (m *Member) candidate(l lane) (found *passedJob) {
 func (m *Member) keep(p *passedJob, d demand) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if p.demand = &d; m.byID[p.id] == nil {
+	p.demand = &d
+	if m.byID[p.id] == nil {
 		m.passed, m.byID[p.id] = append(m.passed, p), p
 	}
 }

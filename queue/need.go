@@ -54,7 +54,7 @@ type demand struct {
 	// asksModel is set if the job cannot get on without a model: the one in model, or else the worker's default.
 	asksModel bool
 	model     string
-	// need is what it was put off for.
+	// need is what it was deferred for.
 	need     Need
 	declined []decline
 }
@@ -75,7 +75,7 @@ func (r *record) demand() demand {
 	return d
 }
 
-// needsOf returns what the job needs of a worker, whose model may be another than the one that it was put off for.
+// needsOf returns what the job needs of a worker, whose model may be another than the one that it was deferred for.
 func (d demand) needsOf(w Worker) []Need {
 	model := cmp.Or(d.model, w.DefaultModel)
 	switch kind, _ := d.need.split(); {

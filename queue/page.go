@@ -81,7 +81,8 @@ type storedPage struct {
 func newPage(rows []row) *page {
 	p := &page{First: rows[0].place, Counts: map[State]int{}, rows: rows, changed: true}
 	for _, r := range rows {
-		if p.Counts[r.State]++; r.State.Ended() {
+		p.Counts[r.State]++
+		if r.State.Ended() {
 			p.FirstEnd, p.LastEnd = min(cmp.Or(p.FirstEnd, r.Ended), r.Ended), max(p.LastEnd, r.Ended)
 			p.Input, p.Output = p.Input+r.Input, p.Output+r.Output
 		}

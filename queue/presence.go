@@ -11,7 +11,7 @@ import (
 	"example.com/mm/internal/store/streams"
 )
 
-// Worker is what a standing worker says of itself.
+// Worker is what a long-running worker says of itself.
 type Worker struct {
 	// ID is new each time that a worker starts.
 	ID      string    `json:"id"`
@@ -41,7 +41,7 @@ func (w Worker) Serves(spec Spec) bool { return slices.Contains(w.Pools, spec.la
 
 func (w Worker) takesJobs() bool { return w.Ready || w.Limited }
 
-// presence is a standing worker's word that it is alive.
+// presence is a long-running worker's word that it is alive.
 type presence struct {
 	Format int       `json:"format"`
 	Until  time.Time `json:"until"`
@@ -68,7 +68,8 @@ func (p presence) renewed(w Worker, lease time.Duration) presence {
 // left returns the presence that ends p. It keeps what the worker would take if it came back.
 func (p presence) left() presence {
 	w := p.Worker
-	return presence{Format: format, Until: time.Now(), Left: true, Worker: Worker{Pools: w.Pools, Models: w.Models, AllowRepos: w.AllowRepos, DefaultModel: w.DefaultModel}}
+	kept := Worker{Pools: w.Pools, Models: w.Models, AllowRepos: w.AllowRepos, DefaultModel: w.DefaultModel}
+	return presence{Format: format, Until: time.Now(), Left: true, Worker: kept}
 }
 
 // markPeriod is how often a worker that is ready marks its pools.

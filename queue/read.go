@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"fmt"
 	"strings"
 )
 
@@ -35,7 +34,7 @@ func (q *Queue) Find(ctx context.Context, prefix string) (Job, error) {
 		return q.Get(ctx, prefix)
 	}
 	if strings.Trim(prefix, idAlphabet) != "" {
-		return Job{}, fmt.Errorf("job %q: %w", prefix, ErrNotFound)
+		return Job{}, notFound(prefix)
 	}
 	keys, err := q.records.Keys(ctx, recordsLike(prefix)+">")
 	if err != nil {
@@ -49,7 +48,7 @@ func (q *Queue) Find(ctx context.Context, prefix string) (Job, error) {
 	}
 	switch len(ids) {
 	case 0:
-		return Job{}, fmt.Errorf("job %q: %w", prefix, ErrNotFound)
+		return Job{}, notFound(prefix)
 	case 1:
 		return q.Get(ctx, ids[0])
 	}

@@ -21,9 +21,9 @@ type record struct {
 	// Holder is the token of the last claim, and Until the end of its lease.
 	Holder string    `json:"holder,omitempty"`
 	Until  time.Time `json:"until,omitzero"`
-	// Paused is set when the last claim ended in good order, or is standing by, so the next spends no attempt.
+	// Paused is set when the last claim ended in good order, or is only held, so the next spends no attempt.
 	Paused bool `json:"paused,omitempty"`
-	// Delay is set while the job is put off, and Waited is all the time that it has been.
+	// Delay is set while the job is deferred, and Waited is all the time that it has been.
 	Delay  *Delay        `json:"delay,omitempty"`
 	Waited time.Duration `json:"waited,omitempty"`
 	// MaxWait is how long it stays queued with no worker that can take it; 0 is for ever.

@@ -24,7 +24,8 @@ func (q *Queue) Sweep(ctx context.Context) (woken []string, err error) {
 		problems      []error // none must keep the other jobs from their sweep
 	)
 	if err := q.withIndex(ctx, func(x *index) (err error) {
-		if problems = x.unread; x.applied+len(x.unread) > 0 {
+		problems = x.unread
+		if x.applied+len(x.unread) > 0 {
 			if err := x.save(ctx); !errors.Is(err, errStale) {
 				problems = append(problems, err)
 			}

@@ -12,7 +12,7 @@ import (
 	"example.com/mm/internal/store/streams"
 )
 
-// ErrNotFree means that a job cannot be claimed: it has ended, is waiting, is put off, or has a live worker.
+// ErrNotFree means that a job cannot be claimed: it has ended, is waiting, is deferred, or has a live worker.
 var ErrNotFree = errors.New("the job is not free to take")
 
 // minLease also catches a number of seconds that was given with no unit.

@@ -26,7 +26,7 @@ type WaitKind string
 const (
 	// WaitWorker is the job's turn: some worker can take it, once that has room.
 	WaitWorker WaitKind = "worker"
-	// WaitDelay is the time at which a job that was put off is tried again.
+	// WaitDelay is the time at which a job that was deferred is tried again.
 	WaitDelay WaitKind = "delay"
 	// WaitPool is any worker in the job's pool.
 	WaitPool WaitKind = "pool"
@@ -68,7 +68,8 @@ func (f fleet) obstacle(r *record) (found *obstacle, since time.Time) {
 		hasReady bool
 	)
 	for _, p := range f.alive {
-		if pools = append(pools, p.Worker.Pools...); !p.Worker.Serves(spec) {
+		pools = append(pools, p.Worker.Pools...)
+		if !p.Worker.Serves(spec) {
 			continue
 		}
 		o := p.Worker.obstacle(d)
@@ -77,7 +78,8 @@ func (f fleet) obstacle(r *record) (found *obstacle, since time.Time) {
 		}
 		hasReady = hasReady || p.Worker.Ready
 		// What can pass says more than one worker's refusal.
-		if note(p.Since[o.need]); found == nil || found.need == "" {
+		note(p.Since[o.need])
+		if found == nil || found.need == "" {
 			found = o
 		}
 	}
@@ -102,7 +104,7 @@ func (f fleet) obstacle(r *record) (found *obstacle, since time.Time) {
 // waitOf returns what a queued job waits for, and what it fails with if it can wait no longer.
 func (q *Queue) waitOf(r *record, f fleet) (_ Wait, giveUp Reason) {
 	o, since := f.obstacle(r)
-	// On the embedded queue, a job with no standing worker is its submitter's to go on with, at any time.
+	// On the embedded queue, a job with no long-running worker is its submitter's to go on with, at any time.
 	own := o != nil && o.Kind == WaitPool && q.embedded != nil && (r.Holder != "" || len(f.alive) == 0)
 	switch now := time.Now(); {
 	case (o == nil || own) && r.Delay != nil && now.Before(r.Delay.Until):
@@ -114,7 +116,7 @@ func (q *Queue) waitOf(r *record, f fleet) (_ Wait, giveUp Reason) {
 	case !r.overdue():
 		return o.Wait, ""
 	case r.Delay != nil && r.Delay.Need.sameKind(o.need):
-		return o.Wait, r.Delay.Reason // the outage that it was put off for goes on
+		return o.Wait, r.Delay.Reason // the outage that it was deferred for goes on
 	case min(now.Sub(since), now.Sub(r.Queued)) < cmp.Or(r.MaxWait, DefaultMaxWait):
 		return o.Wait, "" // until then, it was only waiting its turn
 	case r.Delay != nil:

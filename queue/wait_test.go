@@ -54,7 +54,7 @@ func TestWhatAQueuedJobWaitsFor(t *testing.T) {
 	plain, command := Job{State: Queued, Spec: sample, Created: now}, Job{State: Queued, Spec: Spec{Run: "make"}, Created: now}
 	named, old, mistyped := plain, plain, plain
 	named.Spec.Model, old.Created, mistyped.Spec.Pool = "small", now.Add(-2*time.Hour), "defualt" //nolint:misspell // the point of it
-	putOff := func(need Need) *Delay {
+	deferred := func(need Need) *Delay {
 		return &Delay{Until: now.Add(time.Hour), GiveUp: now.Add(time.Hour), Need: need}
 	}
 	spent := func(need Need) record {
@@ -87,10 +87,10 @@ func TestWhatAQueuedJobWaitsFor(t *testing.T) {
 		"its model":                          {record{Job: plain}, alive(0, noBig), WaitModel, "the model big: it is down", ""},
 		"not a model that it does not name":  {record{Job: named}, alive(0, noBig), WaitWorker, "", ""},
 		"not a model that it may not need":   {record{Job: command}, alive(0, noBig), WaitWorker, "", ""},
-		"a model that it turned out to need": {record{Job: command, Delay: putOff(NeedModel("big"))}, alive(0, noBig), WaitModel, "big", ""},
-		"not another worker's model":         {record{Job: plain, Delay: putOff(NeedModel("small"))}, alive(0, without(NeedModel("small"))), WaitDelay, "next try", ""},
+		"a model that it turned out to need": {record{Job: command, Delay: deferred(NeedModel("big"))}, alive(0, noBig), WaitModel, "big", ""},
+		"not another worker's model":         {record{Job: plain, Delay: deferred(NeedModel("small"))}, alive(0, without(NeedModel("small"))), WaitDelay, "next try", ""},
 		"not a forge that it may not need":   {record{Job: plain}, alive(0, noForge), WaitWorker, "", ""},
-		"its forge":                          {record{Job: plain, Delay: putOff(NeedForge("git.example.com"))}, alive(0, noForge), WaitForge, "git.example.com", ""},
+		"its forge":                          {record{Job: plain, Delay: deferred(NeedForge("git.example.com"))}, alive(0, noForge), WaitForge, "git.example.com", ""},
 		"a worker that is ready":             {record{Job: command}, alive(0, halted), WaitReady, "no room", ""},
 		"its repository":                     {record{Job: plain, Declined: []decline{{Reason: ReasonPolicy, Detail: "not acme"}}}, alive(0, ready()), WaitRepo, "not acme", ""},
 		"its turn, for however long":         {record{Job: old, MaxWait: time.Hour}, alive(0, ready()), WaitWorker, "", ""},
@@ -100,11 +100,11 @@ func TestWhatAQueuedJobWaitsFor(t *testing.T) {
 		"a worker that never came":           {record{Job: old, MaxWait: time.Hour}, fleet{}, WaitPool, "no worker is running", ReasonSetup},
 		"a worker that is no longer listed":  {record{Job: old, MaxWait: time.Hour}, fleet{lastReady: now.Add(-time.Minute)}, WaitPool, "", ""},
 		"a model that ready workers lack":    {record{Job: named, Queued: old.Created, MaxWait: time.Hour}, lacksSmall, WaitModel, "small", ReasonModel},
-		"put off, for what is still down":    {spent(NeedModel("big")), alive(time.Minute, noBig), WaitModel, "", ReasonPublish},
-		"put off, and a worker restarts":     {spent(NeedModel("big")), justLeft, WaitPool, "", ""},
-		"put off, and a worker drains":       {spent(""), alive(time.Minute, halted), WaitReady, "", ""},
-		"put off just now, with no worker":   {justSpent, fleet{}, WaitPool, "", ""},
-		"put off, and long with no worker":   {spent(""), fleet{}, WaitPool, "", ReasonPublish},
+		"deferred, for what is still down":   {spent(NeedModel("big")), alive(time.Minute, noBig), WaitModel, "", ReasonPublish},
+		"deferred, and a worker restarts":    {spent(NeedModel("big")), justLeft, WaitPool, "", ""},
+		"deferred, and a worker drains":      {spent(""), alive(time.Minute, halted), WaitReady, "", ""},
+		"deferred just now, with no worker":  {justSpent, fleet{}, WaitPool, "", ""},
+		"deferred, and long with no worker":  {spent(""), fleet{}, WaitPool, "", ReasonPublish},
 		"having just come back":              {record{Job: old, MaxWait: time.Hour, Queued: now}, fleet{}, WaitPool, "", ""},
 		"with its branch perhaps out":        {record{Job: old, MaxWait: time.Hour, Publishing: true}, fleet{}, WaitPool, "", ""},
 		"having been stored with no limit":   {record{Job: old}, fleet{}, WaitPool, "", ""},
@@ -121,9 +121,9 @@ func TestWhatAQueuedJobWaitsFor(t *testing.T) {
 func TestPassedJobsGoInTheirOrderToWhoeverCanDoThem(t *testing.T) {
 	t.Parallel()
 	q := unsynced(t, 1<<30)
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	lame := join(t, q, func() Worker {
-		if mended.Load() {
+		if fixed.Load() {
 			return ready()
 		}
 		return without(NeedModel("big"))
@@ -138,7 +138,7 @@ func TestPassedJobsGoInTheirOrderToWhoeverCanDoThem(t *testing.T) {
 	}
 	later := queued(t, q, sample)
 	testkit.Must(t, takes(t, busy, first).Finish(t.Context(), Job{State: Succeeded}))
-	mended.Store(true)
+	fixed.Store(true)
 	takes(t, lame, second)
 	takes(t, busy, later)
 }

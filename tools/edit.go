@@ -139,7 +139,7 @@ func applyEdits(text string, edits []edit) (result string, notes []string, err e
 		return result, notes, nil
 	}
 	if len(failures) < len(edits) {
-		failures = append(failures, errors.New("the other edits are fine: send them again with the mended ones"))
+		failures = append(failures, errors.New("the other edits are fine: send them again with the fixed ones"))
 	}
 	return "", nil, errors.Join(failures...)
 }

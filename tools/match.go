@@ -68,7 +68,8 @@ func indexes(text, part string, overlapping bool) []int {
 		}
 		found = append(found, from+i)
 		// Two matches settle the matter; looking for more overlaps could take quadratic time.
-		if from += i + len(part); overlapping && len(found) == 1 {
+		from += i + len(part)
+		if overlapping && len(found) == 1 {
 			from -= len(part) - 1
 		}
 	}
@@ -150,7 +151,8 @@ func nearest(lines []string, text string, height int) (first int, ok bool) {
 			}
 		}
 		scores[n] = shared * shared / float64(len(line)+1)
-		if sum += scores[n]; n >= height {
+		sum += scores[n]
+		if n >= height {
 			sum -= scores[n-height]
 		}
 		if sum > best {

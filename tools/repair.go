@@ -31,7 +31,7 @@ func fold(name string) string {
 	return separators.Replace(strings.ToLower(strings.TrimSpace(name)))
 }
 
-// parseArguments reads a call's arguments, mending the slips that can mean only one thing.
+// parseArguments reads a call's arguments, fixing the slips that can mean only one thing.
 func parseArguments(raw json.RawMessage, params []param) (arguments, error) {
 	var args arguments
 	given, err := asObject(raw)

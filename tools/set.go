@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/agent/workdir"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/lsp"
 )
 
@@ -84,11 +85,7 @@ var definitions = []definition{
 
 // Names returns the name of every tool.
 func Names() []string {
-	names := make([]string, len(definitions))
-	for i, d := range definitions {
-		names[i] = d.name
-	}
-	return names
+	return phrase.Each(definitions, func(d definition) string { return d.name })
 }
 
 // New returns the named tools, less those that would have nothing to offer:

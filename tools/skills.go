@@ -94,7 +94,7 @@ func (s *Set) loadSkill(source fs.FS, name string) {
 		s.leaveOutSkill(file, err)
 		return
 	}
-	sk.name, sk.summary = oneLine(name), shorten(s.env.Redact(sk.summary), maxSummary)
+	sk.name, sk.summary = oneLine(name), phrase.Shorten(s.env.Redact(sk.summary), maxSummary)
 	s.skills = append(slices.DeleteFunc(s.skills, func(other skill) bool { return fold(other.name) == fold(sk.name) }), sk)
 }
 
@@ -163,13 +163,6 @@ func describedAs(front string) string {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return phrase.Head(text, limit) + "…"
-}
 
 func (s *Set) readSkill(_ context.Context, args arguments) (string, error) {
 	var list []string

@@ -133,7 +133,8 @@ func (a *assembly) addItem(item responses.ResponseOutputItemUnion) {
 	for _, part := range item.Content {
 		content += part.Text + part.Refusal
 	}
-	switch a.settled.items++; item.Type {
+	a.settled.items++
+	switch item.Type {
 	case "message":
 		if a.text.Len() == a.settled.text {
 			a.passItem(Delta{Text: content})

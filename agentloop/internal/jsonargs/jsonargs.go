@@ -29,7 +29,7 @@ var (
 	debris   = regexp.MustCompile(`^(?:[\s}\],;]|</?[\w|]+>)*$`)
 )
 
-// Repair returns text as a compact JSON object. It mends syntax only where the
+// Repair returns text as a compact JSON object. It fixes syntax only where the
 // meaning is certain, and never completes arguments that stop short.
 func Repair(text string) (json.RawMessage, error) {
 	text = strings.TrimSpace(wrapping.ReplaceAllString(strings.TrimSpace(text), ""))
@@ -55,7 +55,7 @@ func Repair(text string) (json.RawMessage, error) {
 	return nil, ErrNotObject
 }
 
-// Cut reads the object at the start of text, mending it as Repair does, and returns what follows it.
+// Cut reads the object at the start of text, fixing it as Repair does, and returns what follows it.
 func Cut(text string) (object json.RawMessage, rest string, err error) {
 	text = strings.TrimLeft(text, " \t\r\n")
 	if !strings.HasPrefix(text, "{") {
@@ -74,12 +74,12 @@ func Cut(text string) (object json.RawMessage, rest string, err error) {
 	if len(skeleton) > maxRepair {
 		return nil, rest, ErrSyntax
 	}
-	mended, err := jsonrepair.Repair(skeleton)
-	if err != nil || !json.Valid([]byte(mended)) || mended[0] != '{' || guessed(skeleton, mended) {
+	fixed, err := jsonrepair.Repair(skeleton)
+	if err != nil || !json.Valid([]byte(fixed)) || fixed[0] != '{' || guessed(skeleton, fixed) {
 		return nil, rest, ErrSyntax
 	}
 	next, intact := 0, true
-	object = phrase.MapStrings(json.RawMessage(mended), func(s string) string {
+	object = phrase.MapStrings(json.RawMessage(fixed), func(s string) string {
 		if next < len(values) && s == placeholder(next) {
 			next++
 			return values[next-1]

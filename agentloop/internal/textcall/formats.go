@@ -67,8 +67,8 @@ func (e envelope) call() (call Call, hasArgs bool) {
 func jsonCall(text, closer string) (Call, string) {
 	object, rest, err := jsonargs.Cut(text)
 	if body, after, closed := strings.Cut(text, closer); err != nil && closed {
-		if mended, extra, again := jsonargs.Cut(body + "}"); again == nil && extra == "" {
-			object, rest, err = mended, closer+after, nil
+		if fixed, extra, again := jsonargs.Cut(body + "}"); again == nil && extra == "" {
+			object, rest, err = fixed, closer+after, nil
 		}
 	}
 	var e envelope
@@ -191,7 +191,7 @@ func typed(value, key string, schema json.RawMessage) string {
 	}
 	// Wrapped in an object, a value of any type gets the same repairs as arguments do.
 	var wrapper struct{ V json.RawMessage }
-	if mended, err := jsonargs.Repair(`{"v":` + value + `}`); err == nil && json.Unmarshal(mended, &wrapper) == nil && wrapper.V != nil {
+	if fixed, err := jsonargs.Repair(`{"v":` + value + `}`); err == nil && json.Unmarshal(fixed, &wrapper) == nil && wrapper.V != nil {
 		return string(wrapper.V)
 	}
 	return phrase.Quote(value)

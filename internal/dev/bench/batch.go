@@ -77,7 +77,8 @@ func (s *site) raceBatch(ctx context.Context, path string, urls []string) (ours,
 	}
 	began := time.Now()
 	out, err := output(s.mm(ctx, "mm-submit", "batch", "apply", spec))
-	if ours = time.Since(began); err == nil && strings.Count(string(out), " green") != len(urls) {
+	ours = time.Since(began)
+	if err == nil && strings.Count(string(out), " green") != len(urls) {
 		err = fmt.Errorf("not every job was green: %s", out)
 	}
 	return ours, theirs, err

@@ -186,7 +186,5 @@ func briefingFigures(scores []briefing) []figure {
 
 // spread gives the median and the range.
 func spread(values []int) string {
-	slices.Sort(values)
-	n := len(values)
-	return fmt.Sprintf("%d (%d to %d)", (values[(n-1)/2]+values[n/2])/2, values[0], values[n-1])
+	return fmt.Sprintf("%d (%d to %d)", median(values), slices.Min(values), slices.Max(values))
 }

@@ -74,7 +74,7 @@ func (r *rig) newEditor() (e *editor, err error) {
 	return e, err
 }
 
-// newWorkingEditor has a standing worker too.
+// newWorkingEditor has a long-running worker too.
 func (r *rig) newWorkingEditor(ctx context.Context) (*editor, error) {
 	e, err := r.newEditor()
 	if err == nil {

@@ -25,9 +25,11 @@ func (f figure) String() string {
 // times are the runs of one measurement.
 type times []time.Duration
 
-func (t times) median() time.Duration {
-	sorted := slices.Sorted(slices.Values(t))
-	return (sorted[(len(t)-1)/2] + sorted[len(t)/2]) / 2
+func (t times) median() time.Duration { return median(t) }
+
+func median[T ~int | ~int64](values []T) T {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(values)-1)/2] + sorted[len(values)/2]) / 2
 }
 
 // String gives the median and the range.

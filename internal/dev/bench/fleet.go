@@ -40,7 +40,8 @@ func steadyRate(ctx context.Context, q *queue.Queue, workers int, spec queue.Spe
 	var ids []string
 	for i := range (1 + rounds) * workers {
 		job, err := q.Submit(ctx, spec, queue.SubmitOptions{})
-		if ids = append(ids, job.ID); err == nil && i < workers-1 {
+		ids = append(ids, job.ID)
+		if err == nil && i < workers-1 {
 			err = streams.Pause(ctx, modelWait/time.Duration(workers))
 		}
 		if err != nil {
@@ -65,7 +66,8 @@ func moreWorkers(ctx context.Context, r *rig) ([]figure, error) {
 		if turn == 0 {
 			step = scripted.Use("write_file", fmt.Sprintf(`{"path": "note.txt", "content": "%d\n"}`, time.Now().UnixNano()))
 		}
-		if step.Delay = modelWait.Seconds() / 2; strings.Contains(string(request.Body), "Warm up.") {
+		step.Delay = modelWait.Seconds() / 2
+		if strings.Contains(string(request.Body), "Warm up.") {
 			step.Delay = 0.5
 		}
 		return step
@@ -136,7 +138,8 @@ func natsLoad(ctx context.Context, r *rig) ([]figure, error) {
 	}
 	for _, measure := range []func(context.Context) ([]figure, error){r.wakeUps, r.syncedWrites} {
 		more, err := measure(ctx)
-		if figures = append(figures, more...); err != nil {
+		figures = append(figures, more...)
+		if err != nil {
 			return figures, err
 		}
 	}

@@ -51,7 +51,8 @@ func awaitJobs(ctx context.Context, q *queue.Queue, ids []string) (ends []time.T
 		if err != nil {
 			return nil, err
 		}
-		if ends = append(ends, job.Ended); job.State != queue.Succeeded {
+		ends = append(ends, job.Ended)
+		if job.State != queue.Succeeded {
 			return nil, fmt.Errorf("a job ended as %s: %s", job.State, job.Detail)
 		}
 	}

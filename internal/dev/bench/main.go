@@ -65,7 +65,8 @@ func main() {
 	if err == nil {
 		err = run(ctx, opts, picked)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

@@ -43,7 +43,7 @@ func (s *site) mm(ctx context.Context, program string, args ...string) *exec.Cmd
 	return cmd
 }
 
-// startWorker returns a standing worker once it takes jobs. It stops when the row ends.
+// startWorker returns a long-running worker once it takes jobs. It stops when the row ends.
 func (s *site) startWorker(ctx context.Context, args ...string) (*os.Process, error) {
 	log, err := os.CreateTemp(filepath.Dir(s.home), "worker-*.log")
 	if err != nil {

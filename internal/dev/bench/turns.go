@@ -66,7 +66,8 @@ func (s *scribe) measurePair(ctx context.Context, listener *tap) error {
 		began := time.Now()
 		for range 2 {
 			size, err := s.step(ctx)
-			if s.requestBytes += size; err != nil {
+			s.requestBytes += size
+			if err != nil {
 				return err
 			}
 		}

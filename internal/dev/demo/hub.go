@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"example.com/mm/internal/disk/whole"
 )
 
 // hubPatience is how long the hub may stay silent.
@@ -61,9 +63,6 @@ func (d *demo) download(ctx context.Context, url, path string) error {
 	if exists(path) {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(hubPatience, func() { cancel(errSilent) })
@@ -73,23 +72,14 @@ func (d *demo) download(ctx context.Context, url, path string) error {
 		return err
 	}
 	defer resp.Body.Close()
-	part, err := os.Create(path + ".part")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(part.Name())
-	defer part.Close()
 	meter := &meter{demo: d, name: filepath.Base(path), total: resp.ContentLength, silence: silence, shown: time.Now()}
-	if _, err := io.Copy(part, io.TeeReader(resp.Body, meter)); err != nil {
+	if err := whole.Write(path, io.TeeReader(resp.Body, meter), 0o644); err != nil {
 		return fmt.Errorf("downloading %s: %w", meter.name, err)
 	}
-	if err := part.Close(); err != nil {
-		return err
-	}
-	return os.Rename(part.Name(), path)
+	return nil
 }
 
-// meter reports a download's progress now and then, and puts off its time-out.
+// meter reports a download's progress now and then, and restarts its time-out.
 type meter struct {
 	*demo
 	name        string

@@ -48,7 +48,7 @@ func greetings(t testing.TB) string {
 
 var (
 	readGreeting = scripted.Step{Think: "First I must look.", Call: scripted.Use("bash", `{"command": "cat greeting.txt"}`).Call}
-	mendGreeting = scripted.Use("edit_file", `{"path": "greeting.txt", "edits": [{"old": "wrold", "new": "world"}]}`)
+	fixGreeting  = scripted.Use("edit_file", `{"path": "greeting.txt", "edits": [{"old": "wrold", "new": "world"}]}`)
 )
 
 func guidedRepair(d *dashboard) {
@@ -67,14 +67,14 @@ func guidedRepair(d *dashboard) {
 }
 
 func followedLive(d *dashboard) {
-	d.model.Add(readGreeting, mendGreeting, scripted.Say("The typo is mended."))
+	d.model.Add(readGreeting, fixGreeting, scripted.Say("The typo is fixed."))
 	d.hold.Lock()
 	d.start().signIn().see("#all", "No jobs yet")
 	d.press("a", "New job")
 
 	// A refusal is mm-submit's, and loses nothing that was typed.
 	d.write("[name=repo]", greetings(d.t))
-	d.write("[name=request]", "mend the typo")
+	d.write("[name=request]", "fix the typo")
 	d.write("[name=branch]", "a..b")
 	d.press("button", "Submit")
 	d.see("[role=alert]", "cannot be a branch's name")
@@ -130,9 +130,9 @@ func followedLive(d *dashboard) {
 }
 
 func questionAnswered(d *dashboard) {
-	d.model.Add(readGreeting, scripted.Use("ask_user", `{"question": "Which word is meant?"}`), mendGreeting, scripted.Say("Done."))
+	d.model.Add(readGreeting, scripted.Use("ask_user", `{"question": "Which word is meant?"}`), fixGreeting, scripted.Say("Done."))
 	d.start().signIn()
-	d.submit("--detach", "--repo", greetings(d.t), "mend the typo")
+	d.submit("--detach", "--repo", greetings(d.t), "fix the typo")
 	d.see("h2", "Waiting for an answer")
 	d.press(".jobs a", "Which word is meant?")
 	d.see(".asking", "Which word is meant?")

@@ -26,7 +26,8 @@ func (c *Conn) Clustered() bool {
 // create makes a stream in the form that the server and the account allow. With no Replicas, it chooses them.
 func (c *Conn) create(ctx context.Context, cfg jetstream.StreamConfig) (jetstream.Stream, error) {
 	chosen := cfg.Replicas == 0
-	if cfg.Replicas = cmp.Or(cfg.Replicas, 1); chosen && c.Clustered() {
+	cfg.Replicas = cmp.Or(cfg.Replicas, 1)
+	if chosen && c.Clustered() {
 		cfg.Replicas = 3
 	}
 	for {

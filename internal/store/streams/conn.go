@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -88,13 +89,15 @@ func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
 		once, cancel := context.WithTimeout(ctx, limit)
 		err := op(once)
 		// The time for which this process was suspended is no outage.
-		if left -= min(time.Since(began), limit) + tryPause; once.Err() != nil {
+		left -= min(time.Since(began), limit) + tryPause
+		if once.Err() != nil {
 			limit = min(2*limit, Patience/3)
 		}
 		cancel()
 		switch {
 		case err == nil:
-			if c.worked.Store(true); tries > 1 {
+			c.worked.Store(true)
+			if tries > 1 {
 				c.recovered.Store(time.Now().UnixNano())
 			}
 			return nil
@@ -161,12 +164,7 @@ const (
 
 func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	api, ok := errors.AsType[*jetstream.APIError](err)
-	for _, code := range codes {
-		if ok && api.ErrorCode == code {
-			return true
-		}
-	}
-	return false
+	return ok && slices.Contains(codes, api.ErrorCode)
 }
 
 func full(err error) bool {

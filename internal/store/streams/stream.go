@@ -116,7 +116,8 @@ func (s *Stream) Info(ctx context.Context, opts ...jetstream.StreamInfoOpt) (inf
 		if err != nil {
 			return err
 		}
-		if info = raw.CachedInfo(); len(opts) > 0 {
+		info = raw.CachedInfo()
+		if len(opts) > 0 {
 			info, err = raw.Info(ctx, opts...)
 		}
 		return err

@@ -75,15 +75,13 @@ func join(found []Found) (joined []Found) {
 			continue
 		}
 		last := &joined[len(joined)-1]
-		if last.end = max(last.end, next.end); next.Grade > last.Grade {
+		last.end = max(last.end, next.end)
+		if next.Grade > last.Grade {
 			last.Grade, last.What, last.known = next.Grade, next.What, next.known
 		}
 	}
 	return joined
 }
-
-// Holds reports whether data has a known secret in it.
-func (r *Redactor) Holds(data []byte) bool { return len(r.byValue(string(data))) > 0 }
 
 // Redact returns text with Mask in place of each secret.
 func (r *Redactor) Redact(text string) string {

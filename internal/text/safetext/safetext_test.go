@@ -128,8 +128,8 @@ func TestRedact(t *testing.T) {
 		"2: " + keyLine:                                   "2: [redacted]",
 		"none of -----BEGIN KEY-----\n":                   "none of -----BEGIN KEY-----\n",
 	} {
-		if got := r.Redact(in); got != want || r.Holds([]byte(in)) != (in != want) {
-			t.Errorf("Redact(%q) = %q, want %q; Holds is %t", in, got, want, r.Holds([]byte(in)))
+		if got := r.Redact(in); got != want || r.knows(in) != (in != want) {
+			t.Errorf("Redact(%q) = %q, want %q; knows is %t", in, got, want, r.knows(in))
 		}
 	}
 	if got := (*Redactor)(nil).Redact(secret); got != secret {
@@ -155,7 +155,7 @@ func FuzzRedact(f *testing.F) {
 	f.Add("made-up-", "\r\n-secret")
 	f.Fuzz(func(t *testing.T, before, after string) {
 		r := NewRedactor("made-up-secret")
-		if got := r.Redact(before + "made-up-secret" + after); r.Holds([]byte(got)) || !strings.Contains(got, Mask) {
+		if got := r.Redact(before + "made-up-secret" + after); r.knows(got) || !strings.Contains(got, Mask) {
 			t.Errorf("got %q", got)
 		}
 	})
@@ -188,3 +188,6 @@ func TestPlaceholderKeysAreNoSecrets(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+// knows reports whether text has a secret that r was told, as opposed to one that only looks like one.
+func (r *Redactor) knows(text string) bool { return len(r.byValue(text)) > 0 }

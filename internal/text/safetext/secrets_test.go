@@ -92,10 +92,10 @@ func TestVariables(t *testing.T) {
 		parent := NewRedactor()
 		r := parent.Child()
 		r.AddVariable(c.name, c.value)
-		if r.Holds([]byte(c.value)) != (c.secret != "") || c.secret != "" && r.Redact("<"+c.secret+">") != "<"+Mask+">" {
+		if r.knows(c.value) != (c.secret != "") || c.secret != "" && r.Redact("<"+c.secret+">") != "<"+Mask+">" {
 			t.Errorf("of %s=%s, %q is the secret; it is shown as %q", c.name, c.value, c.secret, r.Redact(c.value))
 		}
-		if parent.Holds([]byte(c.value)) {
+		if parent.knows(c.value) {
 			t.Errorf("%s is known outside its job", c.name)
 		}
 	}
@@ -106,7 +106,7 @@ func TestACommonWordIsNoSecret(t *testing.T) {
 		"password": false, "Password": false, "changeme": false, "not-needed": false, "development": false,
 		"kqzvmxwplrtb": true, "password1": true, "supersecret": true, "correct-horse-battery-staple": true,
 	} {
-		if got := NewRedactor(value).Holds([]byte(value)); got != secret {
+		if got := NewRedactor(value).knows(value); got != secret {
 			t.Errorf("%q: a secret is %t", value, got)
 		}
 	}
@@ -201,7 +201,7 @@ func TestWhatIsMaskedComesBack(t *testing.T) {
 		text := strings.Join(rapid.SliceOfN(pieces, 1, 10).Draw(t, "pieces"), " ")
 		r := NewRedactor("made-up-secret-4711")
 		masked := r.Redact(text)
-		if got, err := r.Unmask(text, masked); got != text || strings.Contains(masked, "ghp_") || r.Holds([]byte(masked)) {
+		if got, err := r.Unmask(text, masked); got != text || strings.Contains(masked, "ghp_") || r.knows(masked) {
 			t.Fatalf("%q is masked as %q, and comes back as %q, %v", text, masked, got, err)
 		}
 	})

@@ -16,7 +16,8 @@ var aboutMasks = lazy(`(?i)redact|mask|\bhid(?:e|den|ing)|censor|scrub|saniti[sz
 
 // Asked notes a request. One about hiding secrets may call for the very text of a mask. In any other, that text is a mask.
 func (r *Redactor) Asked(request string) {
-	if r.Saw(request); aboutMasks.matches(strings.ReplaceAll(request, Mask, "")) && strings.Contains(request, Mask) {
+	r.Saw(request)
+	if aboutMasks.matches(strings.ReplaceAll(request, Mask, "")) && strings.Contains(request, Mask) {
 		r.literal.Store(true)
 	}
 }
@@ -133,7 +134,8 @@ func (r *Redactor) slots(text string) slots {
 	found := r.find("", text)
 	at := 0
 	for part := range strings.SplitAfterSeq(text, Mask) {
-		if at += len(part); strings.HasSuffix(part, Mask) {
+		at += len(part)
+		if strings.HasSuffix(part, Mask) {
 			found = append(found, Found{span: span{at - len(Mask), at}})
 		}
 	}
