@@ -326,7 +326,7 @@ func TestDeskDoesNotTrustTheRepositoryOrTheModel(t *testing.T) {
 	u.env = append(u.env, "NO_COLOR=1")
 	var stdout strings.Builder
 	u.sitsDown(&stdout, "-p", "look around")
-	u.answers("r", "yolo is passed over", `│ BASH_ENV="extra.sh"`)
+	u.answers("r", "since it comes from .mm.yaml", `│ BASH_ENV="extra.sh"`)
 	u.answers("r", "│ touch first", "setup command?")
 	u.answers("a", "│ echo 2 > second")
 	u.answers("a", "Look:", "│ cat title.txt #‹U+000D›‹U+001B›[8m‹U+202E›", "↪ ", "end")
