@@ -14,7 +14,7 @@ import (
 
 // Await returns a job once it has ended or is waiting, passing its log to see
 // on the way. Given a way to get a worker, it runs that one job itself whenever
-// no standing worker is there to do it. If ctx ends while it does, the job goes
+// no running worker is there to do it. If ctx ends while it does, the job goes
 // back to the queue.
 func Await(ctx context.Context, q *queue.Queue, id string, own func() (*worker.Worker, error), see func(joblog.Entry) error) (job queue.Job, err error) {
 	group, ctx := errgroup.WithContext(ctx)
@@ -53,7 +53,7 @@ func runIfLeft(ctx context.Context, q *queue.Queue, id string, own func() (*work
 	if err != nil || job.State.Ended() || job.State == queue.Waiting {
 		return err
 	}
-	if standing, err := q.WorkerFor(ctx, job.Spec); err != nil || standing != nil {
+	if taker, err := q.WorkerFor(ctx, job.Spec); err != nil || taker != nil {
 		return err
 	}
 	w, err := own()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -45,16 +46,24 @@ func atTerminal(cmd *cobra.Command) bool {
 // confirm takes anything but a yes for a no.
 func confirm(cmd *cobra.Command, question string) bool {
 	cmd.PrintErr(question, " [y/N] ")
-	// A read from a terminal does not end with the context, so it is left behind.
-	answer := make(chan string, 1)
+	line, _ := ReadOrStop(cmd.Context(), func() (string, error) { return bufio.NewReader(cmd.InOrStdin()).ReadString('\n') })
+	word := strings.ToLower(strings.TrimSpace(line))
+	return word == "y" || word == "yes"
+}
+
+// ReadOrStop returns what read gives, or the cause of ctx's end. A read from a terminal cannot be cancelled, so it is then left behind.
+func ReadOrStop(ctx context.Context, read func() (string, error)) (string, error) {
+	var text string
+	done := make(chan error, 1)
 	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
+		var err error
+		text, err = read()
+		done <- err
 	}()
 	select {
-	case word := <-answer:
-		return word == "y" || word == "yes"
-	case <-cmd.Context().Done():
-		return false
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
 	}
 }

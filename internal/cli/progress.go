@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"example.com/mm/agentloop"
@@ -15,66 +14,25 @@ import (
 
 // Progress prints a job's log, a line for each step with its time.
 type Progress struct {
+	Clock
 	screen Screen
 	calls  map[string]agentloop.Call // asked for and not yet answered, by id
-
-	mu      sync.Mutex
-	since   time.Time // when the last entry came
-	ticking bool      // the last line is the clock, and is to be overwritten
 }
 
 // NewProgress returns a Progress that prints on screen.
 func NewProgress(screen Screen) *Progress {
-	return &Progress{screen: screen, calls: map[string]agentloop.Call{}, since: time.Now()}
+	p := &Progress{Clock: Clock{Out: screen.Writer}, screen: screen, calls: map[string]agentloop.Call{}}
+	p.Restart(stepTime)
+	return p
 }
 
-// Tick shows, on a terminal, how long the step under way has taken, until stop is called.
-func (p *Progress) Tick() (stop func()) {
-	if !p.screen.colour {
-		return func() {}
-	}
-	done := make(chan struct{})
-	var clock sync.WaitGroup
-	clock.Go(func() {
-		for ticks := time.Tick(250 * time.Millisecond); ; {
-			select {
-			case <-ticks:
-				p.showClock(true)
-			case <-done:
-				p.showClock(false)
-				return
-			}
-		}
-	})
-	return func() {
-		close(done)
-		clock.Wait()
-	}
-}
-
-func (p *Progress) showClock(show bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.eraseClock()
-	if took := time.Since(p.since); show && took > time.Second {
-		fmt.Fprint(p.screen, p.screen.Paint(Faint, fmt.Sprintf("%8s  …", took.Truncate(time.Second))))
-		p.ticking = true
-	}
-}
-
-func (p *Progress) eraseClock() {
-	if p.ticking {
-		fmt.Fprint(p.screen, "\r\x1b[K")
-		p.ticking = false
-	}
-}
+func stepTime(took time.Duration) string { return fmt.Sprintf("%8s  …", took) }
 
 // See prints one entry.
 func (p *Progress) See(entry joblog.Entry) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.eraseClock()
-	p.since = time.Now()
+	p.Lock()
+	defer p.Unlock()
+	p.Restart(stepTime)
 	switch entry.Kind {
 	case joblog.KindStage:
 		fmt.Fprintln(p.screen, p.screen.Paint(Bold, safetext.Line(entry.Text, 40)))
@@ -101,9 +59,9 @@ func (p *Progress) See(entry joblog.Entry) error {
 
 // Say prints a line that is not from the log.
 func (p *Progress) Say(text string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.eraseClock()
+	p.Lock()
+	defer p.Unlock()
+	p.erase()
 	fmt.Fprintf(p.screen, "%8s  %s\n", "", p.screen.Paint(Yellow, safetext.Line(text, 1000)))
 }
 

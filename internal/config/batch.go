@@ -120,12 +120,12 @@ func ReadBatch(file string, locate Locator) (Batch, error) {
 
 func parseBatch(file, text string, locate Locator) (Batch, error) {
 	r := &batchReader{
-		document: document{name: file, misplaced: notOfABatch, source: lineBreak.Split(text, -1), lines: map[string]int{}},
+		document: document{name: file, misplaced: notOfABatch},
 		dir:      filepath.Dir(file), file: batchFile{Concurrency: defaultBatchConcurrency}, broken: map[string]bool{},
 	}
-	root, err := onlyDocument(text)
+	root, err := r.parse(text)
 	if err != nil {
-		return Batch{}, Mistakes{fmt.Errorf("%s: %s%s", file, strings.TrimPrefix(err.Error(), "yaml: "), r.likelyCause())}
+		return Batch{}, Mistakes{err}
 	}
 	if root == nil || root.Kind != yaml.MappingNode {
 		return Batch{}, Mistakes{r.errorf(1, "a batch is keys with values, such as name, repos and request")}
@@ -197,7 +197,8 @@ func (r *batchReader) readKeys(mapping *yaml.Node, t reflect.Type, above []*yaml
 			r.broken["config"] = r.broken["config"] || strings.HasPrefix(key, "config.") // the value that was not read may hold itself
 			continue
 		}
-		if pair[0].Value, r.lines[key] = known, pair[0].Line; key == "config" {
+		pair[0].Value, r.lines[key] = known, pair[0].Line
+		if key == "config" {
 			r.config = value
 		}
 		switch {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 //go:embed profiles prompts skills
@@ -34,11 +36,7 @@ var profiles = []profile{
 
 // ProfileNames lists the built-in profiles.
 func ProfileNames() []string {
-	names := make([]string, len(profiles))
-	for i, p := range profiles {
-		names[i] = p.name
-	}
-	return names
+	return phrase.Each(profiles, func(p profile) string { return p.name })
 }
 
 func findProfile(name string) (profile, error) {

@@ -43,16 +43,27 @@ type visit struct {
 // lineBreak is what YAML counts lines by.
 var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 
-// decode sets in config the keys that text has, and leaves the others alone.
-// Keys match whatever their letter case. Every error names its line.
-func (d document) decode(text string, config bounded) error {
+// Decode fills a struct from a YAML file's text, by the same rules as every config. A field may be a yaml.Node.
+func Decode[T any](name, text string, into *T) error {
+	return document{name: name, misplaced: func(string) string { return "" }}.decode(text, into)
+}
+
+// parse returns nil for an empty text.
+func (d *document) parse(text string) (*yaml.Node, error) {
 	d.source, d.lines, d.walked = lineBreak.Split(text, -1), map[string]int{}, map[visit]bool{}
 	root, err := onlyDocument(text)
 	if err != nil {
-		return fmt.Errorf("%s: %s%s", d.name, strings.TrimPrefix(err.Error(), "yaml: "), d.likelyCause())
+		return nil, fmt.Errorf("%s: %s%s", d.name, strings.TrimPrefix(err.Error(), "yaml: "), d.likelyCause())
 	}
+	return root, nil
+}
+
+// decode sets in config the keys that text has, and leaves the others alone.
+// Keys match whatever their letter case. Every error names its line.
+func (d document) decode(text string, config any) error {
+	root, err := d.parse(text)
 	if root == nil {
-		return nil
+		return err
 	}
 	if err := d.walk(root, reflect.TypeOf(config), ""); err != nil {
 		return err
@@ -60,8 +71,10 @@ func (d document) decode(text string, config bounded) error {
 	if err := root.Decode(config); err != nil {
 		return fmt.Errorf("%s: %s", d.name, strings.Join(strings.Fields(err.Error()), " "))
 	}
-	if key, want := config.check(); key != "" {
-		return d.errorf(cmp.Or(d.lines[key], root.Line), "%s must be %s", key, want)
+	if ranged, ok := config.(bounded); ok {
+		if key, want := ranged.check(); key != "" {
+			return d.errorf(cmp.Or(d.lines[key], root.Line), "%s must be %s", key, want)
+		}
 	}
 	return nil
 }
@@ -127,17 +140,14 @@ func (d document) walk(node *yaml.Node, t reflect.Type, key string) error {
 		return nil
 	}
 	d.walked[visit{node, t}] = true
-	switch {
-	case node.Kind == yaml.MappingNode && (t.Kind() == reflect.Struct || t.Kind() == reflect.Map):
+	switch raw := t == reflect.TypeFor[yaml.Node](); {
+	case raw && !d.tagged(node): // it may hold anything but a tag
+		return d.walkEach(node.Content, t, key)
+	case !raw && node.Kind == yaml.MappingNode && (t.Kind() == reflect.Struct || t.Kind() == reflect.Map):
 		return d.walkMapping(node, t, key)
 	case node.Kind == yaml.SequenceNode && t.Kind() == reflect.Slice:
-		for _, item := range node.Content {
-			if err := d.walk(item, t.Elem(), "each entry of "+key); err != nil {
-				return err
-			}
-		}
-		return nil
-	case Tagged(d.source, node):
+		return d.walkEach(node.Content, t.Elem(), "each entry of "+key)
+	case d.tagged(node):
 		return d.errorf(line, "YAML takes the ! in %s for a tag; put the value in quotes", key)
 	case isNull(node) && t.Kind() == reflect.String:
 		return d.errorf(line, `%s has no value; write "" for an empty one`, key)
@@ -147,6 +157,15 @@ func (d document) walk(node *yaml.Node, t reflect.Type, key string) error {
 			want += ", without quotes"
 		}
 		return d.errorf(line, "%s must be %s%s", cmp.Or(key, "the file"), want, d.spaceNote(line))
+	}
+	return nil
+}
+
+func (d document) walkEach(nodes []*yaml.Node, t reflect.Type, key string) error {
+	for _, node := range nodes {
+		if err := d.walk(node, t, key); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -163,16 +182,16 @@ func (d document) spaceNote(line int) string {
 	return ""
 }
 
-// Tagged reports whether a node was written with a tag in the source's lines. The
+// tagged reports whether a node was written with a tag. The
 // parser leaves no trace of a lone !, and would read "! grep x" as its opposite.
-func Tagged(source []string, node *yaml.Node) bool {
+func (d document) tagged(node *yaml.Node) bool {
 	if node.Style&yaml.TaggedStyle != 0 {
 		return true
 	}
-	if node.Kind != yaml.ScalarNode || node.Line > len(source) {
+	if node.Kind != yaml.ScalarNode || node.Line > len(d.source) {
 		return false
 	}
-	line := []rune(source[node.Line-1])
+	line := []rune(d.source[node.Line-1])
 	written := string(line[min(node.Column-1, len(line)):])
 	return strings.HasPrefix(strings.TrimSpace(strings.TrimPrefix(written, "&"+node.Anchor)), "!")
 }

@@ -50,12 +50,12 @@ func refused(err error) bool {
 // consent returns nil if the request is allowed, and a refusal if the person says no.
 func (s *Session) consent(ctx context.Context, request Request) error {
 	tool := request.Call.Tool
-	choice, standing := s.standing[tool]
+	choice, answered := s.remembered[tool]
 	answer := Answer{Choice: choice}
 	if s.Yolo {
 		return nil
 	}
-	if !standing {
+	if !answered {
 		var err error
 		if answer, err = s.front.Ask(ctx, request); err != nil || ctx.Err() != nil {
 			s.stop(err)
@@ -67,12 +67,12 @@ func (s *Session) consent(ctx context.Context, request Request) error {
 	}
 	switch answer.Choice {
 	case ForSession:
-		s.standing[tool] = ForSession
+		s.remembered[tool] = ForSession
 		return nil
 	case Once:
 		return nil
 	case Never:
-		s.standing[tool] = Never
+		s.remembered[tool] = Never
 		return refusal(fmt.Sprintf("The user forbids %s for this whole session. Do not try it again, nor the same by other means.%s", tool, answer.Why))
 	default:
 		return refusal("The user rejected this, so it was not done. Do not try the same by other means." + answer.Why)
@@ -84,7 +84,7 @@ func (s *Session) approver(ctx context.Context) approval.Approver {
 	return func(action approval.Action) error {
 		request := Request{Action: action, Call: s.calls[0], Question: "Make this change?"}
 		if action.Read != "" {
-			if s.Yolo || !s.private(ctx)(action.Read) {
+			if s.mayShow(ctx, action.Read) {
 				return nil
 			}
 			// A yes to all reads is no yes to all edits.
@@ -98,6 +98,7 @@ func (s *Session) approver(ctx context.Context) approval.Approver {
 		} else if len(action.Changes) > 1 {
 			request.Question = "Make these " + phrase.Count(len(action.Changes), "change") + "?"
 		}
+		s.ignored = nil // the action, or the person while being asked, may change what git ignores
 		err := s.consent(ctx, request)
 		if err == nil && action.Command != "" {
 			s.guard.Arm()

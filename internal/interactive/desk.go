@@ -70,18 +70,18 @@ func (d *Desk) locate(ctx context.Context, dir string) (err error) {
 			d.Root, d.checkout = local.Root, true
 		}
 	}
-	const mend = "; start it in a project's folder"
+	const fix = "; start it in a project's folder"
 	switch {
 	case within(home, d.Root) || d.Root == "/":
-		return fmt.Errorf("the agent could read and change all of %s, your keys included"+mend, d.Root)
+		return fmt.Errorf("the agent could read and change all of %s, your keys included"+fix, d.Root)
 	case !d.checkout && filepath.Dir(d.Root) == home && strings.HasPrefix(filepath.Base(d.Root), "."):
-		return fmt.Errorf("%s holds settings, and perhaps keys"+mend, d.Root)
+		return fmt.Errorf("%s holds settings, and perhaps keys"+fix, d.Root)
 	case strings.Contains(d.Root+"/", "/.git/"):
-		return fmt.Errorf("%s belongs to git"+mend, d.Root)
+		return fmt.Errorf("%s belongs to git"+fix, d.Root)
 	}
 	for _, path := range d.choices.Settings.Private {
 		if _, err := os.Lstat(path); within(d.Root, realPath(path)) && err == nil {
-			return fmt.Errorf("%s holds mm's own state"+mend, path)
+			return fmt.Errorf("%s holds mm's own state"+fix, path)
 		}
 		if within(realPath(path), d.Root) || within(path, d.Root) {
 			return fmt.Errorf("%s holds mm's own settings, keys or state, and the agent could read and change it; move it out of %s", path, d.Root)

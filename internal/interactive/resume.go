@@ -143,7 +143,7 @@ func (s *Session) checkBase(ctx context.Context, git boxedGit) error {
 	return nil
 }
 
-// apart is the mend that always works.
+// apart is the fix that always works.
 func (j *Job) apart() string {
 	return fmt.Sprintf("or resume in a checkout of its own: git worktree add --detach ../mm-%s %.12s", j.ID, j.Base.Commit)
 }

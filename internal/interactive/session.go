@@ -41,16 +41,17 @@ type Session struct {
 	kit   *setup.Kit
 	tools []tools.Tool
 
-	secrets  *safetext.Redactor
-	history  []agentloop.Event
-	standing map[string]Choice // by tool
+	secrets    *safetext.Redactor
+	history    []agentloop.Event
+	remembered map[string]Choice // by tool
 	// note goes to the model with the user's next message.
 	note string
 
 	// These belong to the turn under way.
-	stop  context.CancelCauseFunc
-	calls []Call // of the last reply, with no result yet; the first is running
-	prose *prose
+	stop    context.CancelCauseFunc
+	calls   []Call // of the last reply, with no result yet; the first is running
+	prose   *prose
+	ignored *ignoredFiles // nil until listed
 }
 
 // Open reaches the model. All that may need approval waits for the first turn.
@@ -63,7 +64,7 @@ func (d *Desk) Open(ctx context.Context, host *sandbox.Host, front Front) (*Sess
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Desk: d, host: host, front: front, secrets: setup.Secrets(settings, d.config.Env), standing: map[string]Choice{}}
+	s := &Session{Desk: d, host: host, front: front, secrets: setup.Secrets(settings, d.config.Env), remembered: map[string]Choice{}}
 	if s.model, err = setup.Connect(ctx, settings, model, &d.config); err != nil {
 		return nil, err
 	}
@@ -92,6 +93,7 @@ func (s *Session) Turn(ctx context.Context, message string) (outcome agentloop.O
 		return outcome, errors.New("a message must have some text, and at most 256 KiB; put more in a file, and name that")
 	}
 	s.secrets.Asked(message)
+	s.ignored = nil
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
 	s.warn(s.guard.Report()...)
@@ -116,13 +118,14 @@ func (s *Session) Turn(ctx context.Context, message string) (outcome agentloop.O
 	if err != nil && len(s.calls) > 0 {
 		s.front.Show(Event{Kind: Called, Call: s.calls[0], Text: "stopped", Failed: true})
 	}
-	if s.closeCalls(); err != nil && ctx.Err() != nil {
+	s.closeCalls()
+	if err != nil && ctx.Err() != nil {
 		s.note = stoppedNote
 	}
 	return outcome, err
 }
 
-// Forget starts the conversation anew. The sandbox and the standing answers stay.
+// Forget starts the conversation anew. The sandbox and the remembered answers stay.
 func (s *Session) Forget() { s.history, s.note = nil, "" }
 
 func (s *Session) facts() []string {

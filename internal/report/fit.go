@@ -54,10 +54,7 @@ func sentence(text string) string {
 // names lists the first few, and counts the rest.
 func names(all []string) string {
 	const shown = 4
-	var list []string
-	for _, text := range all[:min(len(all), shown)] {
-		list = append(list, name(text))
-	}
+	list := phrase.Each(all[:min(len(all), shown)], name)
 	if len(all) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(list, ", "), len(all)-shown)
 	}

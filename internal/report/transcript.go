@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
+	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
@@ -275,19 +276,10 @@ func marked(sign, text string) string {
 }
 
 func (p pen) gate(g joblog.Gate) string {
-	var lines []string
-	for _, check := range g.Evidence.Checks {
-		lines = append(lines, checkLine(check, p.code))
-	}
+	lines := phrase.Each(g.Evidence.Checks, func(check verdict.Check) string { return checkLine(check, p.code) })
 	listAll := names
 	if p.limit == 0 {
-		listAll = func(all []string) string {
-			spans := make([]string, len(all))
-			for i, text := range all {
-				spans[i] = code(text)
-			}
-			return strings.Join(spans, ", ")
-		}
+		listAll = func(all []string) string { return strings.Join(phrase.Each(all, code), ", ") }
 	}
 	lines = append(lines, evidenceLines(g.Evidence, listAll, p.inline)...)
 	for _, finding := range g.Findings {

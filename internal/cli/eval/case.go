@@ -8,7 +8,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
 
@@ -92,10 +92,7 @@ func Select(cases []Case, names []string) ([]Case, error) {
 	if len(names) == 0 {
 		return cases, nil
 	}
-	known := make([]string, len(cases))
-	for i, c := range cases {
-		known[i] = c.Name
-	}
+	known := phrase.Each(cases, func(c Case) string { return c.Name })
 	var chosen []Case
 	for _, name := range names {
 		name = strings.TrimSpace(name)
@@ -124,24 +121,27 @@ func loadCase(fsys fs.FS, name string) (Case, error) {
 	if err != nil {
 		return Case{}, err
 	}
-	m, err := parseManifest(text)
-	if err != nil {
+	var m manifest
+	if err := config.Decode(caseFile, text, &m); err != nil {
+		return Case{}, err
+	}
+	c := Case{Name: name}
+	if c.Ask, err = m.ask(); err != nil {
 		return Case{}, fmt.Errorf("%s: %w", caseFile, err)
 	}
-	c := Case{Name: name, Ask: m.Ask}
 	if c.judge, err = readText(fsys, path.Join(name, judgeFile)); err != nil {
 		return Case{}, err
 	}
 	if strings.TrimSpace(c.judge) == "" {
 		return Case{}, fmt.Errorf("%s is empty, so anything would pass; make it exit non-zero on a wrong result", judgeFile)
 	}
-	if c.files, err = readLayers(fsys, name, m.files); err != nil {
+	if c.files, err = readLayers(fsys, name, m.Files); err != nil {
 		return Case{}, fmt.Errorf("files: %w", err)
 	}
-	if c.uncommitted, err = readLayers(fsys, name, m.uncommitted); err != nil {
+	if c.uncommitted, err = readLayers(fsys, name, m.Uncommitted); err != nil {
 		return Case{}, fmt.Errorf("uncommitted: %w", err)
 	}
-	if c.hidden, err = readLayers(fsys, name, m.hidden); err != nil {
+	if c.hidden, err = readLayers(fsys, name, m.Hidden); err != nil {
 		return Case{}, fmt.Errorf("hidden: %w", err)
 	}
 	return c, nil
@@ -149,111 +149,46 @@ func loadCase(fsys fs.FS, name string) (Case, error) {
 
 // manifest is a case.yaml.
 type manifest struct {
-	Ask
-	files, uncommitted, hidden []string
+	Request     yaml.Node `yaml:"request"`
+	Expect      string    `yaml:"expect"`
+	Config      yaml.Node `yaml:"config"`
+	Checks      list      `yaml:"checks"`
+	Files       list      `yaml:"files"`
+	Uncommitted list      `yaml:"uncommitted"`
+	Hidden      list      `yaml:"hidden"`
 }
 
-func parseManifest(text string) (manifest, error) {
-	var m manifest
-	var doc yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	if err := decoder.Decode(&doc); err != nil && !errors.Is(err, io.EOF) {
-		return m, fmt.Errorf(`%w; look for tabs, no-break spaces, a code fence, or ": " in text without quotes`, err)
+// list is a list of strings, which may be written as one string.
+type list []string
+
+func (l *list) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*l = list{node.Value}
+		return nil
 	}
-	if len(doc.Content) == 0 || doc.Content[0].Kind != yaml.MappingNode {
-		return m, errors.New(`it holds no keys; start with "request: …"`)
-	}
-	var more yaml.Node
-	if err := decoder.Decode(&more); !errors.Is(err, io.EOF) && (err != nil || more.Content[0].Tag != "!!null") {
-		return m, errors.New("it holds a second YAML document; give each case a folder of its own")
-	}
-	if err := refuseTags(strings.Split(text, "\n"), &doc); err != nil {
-		return m, err
-	}
-	seen := map[string]bool{}
-	for pair := range slices.Chunk(doc.Content[0].Content, 2) {
-		key := strings.ToLower(pair[0].Value)
-		if seen[key] {
-			return m, fmt.Errorf("line %d: %s is given twice; keep one", pair[0].Line, key)
-		}
-		seen[key] = true
-		if err := m.set(key, pair[1]); err != nil {
-			return m, fmt.Errorf("line %d: %w", pair[0].Line, err)
-		}
-	}
-	if m.Request == "" {
-		return m, errors.New("request is missing; say there what the agent is to do")
-	}
-	return m, nil
+	return node.Decode((*[]string)(l))
 }
 
-func refuseTags(source []string, node *yaml.Node) error {
-	if config.Tagged(source, node) {
-		return fmt.Errorf("line %d: YAML takes the ! for a tag; put the value in quotes", node.Line)
+func (m manifest) ask() (Ask, error) {
+	ask := Ask{Expect: queue.Expect(strings.ToLower(strings.TrimSpace(m.Expect))), Checks: m.Checks, Uncommitted: len(m.Uncommitted) > 0}
+	notText := m.Request.Decode(&ask.Request)
+	ask.Request = strings.TrimSpace(ask.Request)
+	switch comment := m.Request.LineComment; {
+	case notText != nil:
+		return ask, errors.New("request must be text; put it in quotes")
+	// To YAML, "Fix bug #12" is "Fix bug" and a comment.
+	case m.Request.Style == 0 && comment != "" && !strings.HasPrefix(comment, "# "):
+		return ask, fmt.Errorf("%q would be dropped as a comment; put the request in quotes", comment)
+	case ask.Request == "":
+		return ask, errors.New("request is missing; say there what the agent is to do")
+	case !slices.Contains([]queue.Expect{"", queue.ExpectChange, queue.ExpectAnswer}, ask.Expect):
+		return ask, errors.New("expect must be change or answer")
+	case m.Config.IsZero():
+		return ask, nil
+	case m.Config.Kind != yaml.MappingNode:
+		return ask, errors.New("config must hold a job config's keys, such as {maxTurns: 20}")
 	}
-	for _, child := range node.Content {
-		if err := refuseTags(source, child); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *manifest) set(key string, value *yaml.Node) (err error) {
-	switch key {
-	case "request":
-		if value.Decode(&m.Request) != nil {
-			return errors.New("request must be text; put it in quotes")
-		}
-		// To YAML, "Fix bug #12" is "Fix bug" and a comment.
-		if c := value.LineComment; value.Style == 0 && c != "" && !strings.HasPrefix(c, "# ") {
-			return fmt.Errorf("%q would be dropped as a comment; put the request in quotes", c)
-		}
-		m.Request = strings.TrimSpace(m.Request)
-	case "expect":
-		err := value.Decode(&m.Expect)
-		m.Expect = queue.Expect(strings.ToLower(strings.TrimSpace(string(m.Expect))))
-		if err != nil || !slices.Contains([]queue.Expect{"", queue.ExpectChange, queue.ExpectAnswer}, m.Expect) {
-			return errors.New("expect must be change or answer")
-		}
-	case "config":
-		m.Config, err = configText(value)
-	case "checks":
-		m.Checks, err = list(key, value)
-	case "files":
-		m.files, err = list(key, value)
-	case "hidden":
-		m.hidden, err = list(key, value)
-	case "uncommitted":
-		m.uncommitted, err = list(key, value)
-		m.Uncommitted = len(m.uncommitted) > 0
-	default:
-		return fmt.Errorf("unknown key %q; the keys are request, files, uncommitted, hidden, expect, checks and config", key)
-	}
-	return err
-}
-
-// list reads a list of strings, or one string as a list of one.
-func list(key string, value *yaml.Node) ([]string, error) {
-	var many []string
-	if value.Decode(&many) == nil {
-		return many, nil
-	}
-	var one string
-	if value.Decode(&one) != nil {
-		return nil, fmt.Errorf("%s must be text or a list of texts; put each in quotes", key)
-	}
-	return []string{one}, nil
-}
-
-// configText returns a job config as YAML of its own. The worker checks its keys.
-func configText(value *yaml.Node) (string, error) {
-	if value.Tag == "!!null" {
-		return "", nil
-	}
-	if value.Kind != yaml.MappingNode {
-		return "", errors.New("config must hold a job config's keys, such as {maxTurns: 20}")
-	}
-	text, err := yaml.Marshal(value)
-	return string(text), err
+	text, err := yaml.Marshal(&m.Config) // the worker checks its keys
+	ask.Config = string(text)
+	return ask, err
 }

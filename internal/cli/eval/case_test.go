@@ -126,29 +126,31 @@ func TestAWrongCaseIsRefusedInOneLine(t *testing.T) {
 		}
 	}
 	for want, files := range map[string]testkit.Files{
-		"no case found":             {"notes/a.txt": ""},
-		"name the folder that hold": {"case.yaml": "request: a", "judge.sh": "false"},
-		"x/case.yaml is missing":    {"x/case.yml": "request: a", "x/judge.sh": "false"},
-		"x/judge.sh is missing":     {"x/case.yaml": "request: a"},
-		"judge.sh is empty":         {"x/case.yaml": "request: a", "x/judge.sh": "\n"},
-		"holds no keys":             with(""),
-		"request is missing":        with("expect: change"),
-		"request must be text":      with("request: [a]"),
-		`"#12" would be dropped`:    with("request: Fix bug #12"),
-		"line 3: YAML takes the !":  with("request: a\nchecks:\n  - ! grep x y"),
-		"look for tabs":             with("request: a\nchecks:\n\t- b"),
-		"line 2: unknown key":       with("request: a\nfile: b"),
-		"line 2: request is given":  with("request: a\nRequest: b"),
-		"second YAML document":      with("request: a\n---\nrequest: b"),
-		"change or answer":          with("request: a\nexpect: yes"),
-		"checks must be text":       with("request: a\nchecks: {a: b}"),
-		"config must hold":          with("request: a\nconfig: mm.yaml"),
-		`"true" does not exist`:     with("request: a\nuncommitted: true"),
-		"outside the folder":        with("request: a\nfiles: ../../etc"),
-		"holds the judge too":       with("request: a\nfiles: ."),
-		"main.go holds no files":    with("request: a\nfiles: main.go"),
-		`"../up" is not a path`:     with("request: a\nfiles: up.txtar"),
-		`".GIT/config" is not`:      with("request: a\nhidden: git.txtar"),
+		"no case found":                      {"notes/a.txt": ""},
+		"name the folder that hold":          {"case.yaml": "request: a", "judge.sh": "false"},
+		"x/case.yaml is missing":             {"x/case.yml": "request: a", "x/judge.sh": "false"},
+		"x/judge.sh is missing":              {"x/case.yaml": "request: a"},
+		"judge.sh is empty":                  {"x/case.yaml": "request: a", "x/judge.sh": "\n"},
+		"request is missing;":                with(""),
+		"request is missing":                 with("expect: change"),
+		"request must be text":               with("request: [a]"),
+		`"#12" would be dropped`:             with("request: Fix bug #12"),
+		"line 3: YAML takes the !":           with("request: a\nchecks:\n  - ! grep x y"),
+		"indented with a tab":                with("request: a\nchecks:\n\t- b"),
+		"line 2: unknown key":                with("request: a\nfile: b"),
+		"line 2: request is already set":     with("request: a\nRequest: b"),
+		"a second document":                  with("request: a\n---\nrequest: b"),
+		"the ! in config":                    with("request: a\nconfig: !x {setup: [b]}"),
+		"line 3: YAML takes the ! in config": with("request: a\nconfig:\n  setup: [! grep x y]"),
+		"change or answer":                   with("request: a\nexpect: yes"),
+		"checks must be a list":              with("request: a\nchecks: {a: b}"),
+		"config must hold":                   with("request: a\nconfig: mm.yaml"),
+		`"true" does not exist`:              with("request: a\nuncommitted: true"),
+		"outside the folder":                 with("request: a\nfiles: ../../etc"),
+		"holds the judge too":                with("request: a\nfiles: ."),
+		"main.go holds no files":             with("request: a\nfiles: main.go"),
+		`"../up" is not a path`:              with("request: a\nfiles: up.txtar"),
+		`".GIT/config" is not`:               with("request: a\nhidden: git.txtar"),
 	} {
 		if _, err := Load(folder(files)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("got %v, want one line with %q", err, want)
@@ -180,8 +182,9 @@ func TestAnyQuotedRequestIsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		request := rapid.StringMatching(`[!-~é漢][ -~é漢\n\t]{0,40}[!-~]`).Draw(t, "request")
 		quoted, _ := json.Marshal(request)
-		if m, err := parseManifest("request: " + string(quoted)); err != nil || m.Request != request {
-			t.Fatalf("got %q, %v", m.Request, err)
+		cases, err := Load(folder(testkit.Files{"x/case.yaml": "request: " + string(quoted), "x/judge.sh": "false"}))
+		if err != nil || cases[0].Request != request {
+			t.Fatalf("got %+v, %v", cases, err)
 		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/text/phrase"
@@ -34,54 +33,39 @@ const batchExamples = `  # See every diff first, then publish without redoing th
 
 func (p *program) batch() *cobra.Command {
 	return group("batch", "Make one change in many repositories", batchAbout, batchExamples,
-		p.batchApply(), p.batchStatus(), p.batchList(), p.batchDiff(), p.batchPublish(), p.batchRetry(),
-		p.batchCommand("wait NAME", "Follow a batch to its end, running its jobs if no worker does", func(c *client, name string, _ []string) error {
-			return c.followBatch(name)
-		}),
+		p.batchApply(), p.batchStatus(),
+		p.command("list", "List the batches, the latest first", cobra.NoArgs, (*client).listBatches),
+		p.batchCommand("diff NAME [REPO...]", "Print the changes of a batch's latest run", (*client).diffBatch),
+		p.detachable("run", p.batchCommand("publish NAME [REPO...]",
+			"Publish all or some of a dry run, without redoing the work", (*client).publishBatch)),
+		p.detachable("run", p.batchCommand("retry NAME", "Run a batch's failed jobs again", (*client).retryBatch)),
+		p.batchCommand("wait NAME", "Follow a batch to its end, running its jobs if no worker does", (*client).followBatch),
 		p.batchCommand("cancel NAME", "Start no more of a batch's jobs, and cancel those under way", (*client).cancelBatch),
 		p.batchCommand("close NAME", "Close a batch's open pull requests, for good", (*client).closeBatch))
 }
 
 // batchCommand returns a subcommand whose first argument is a batch's name.
-func (p *program) batchCommand(use, short string, run func(c *client, name string, rest []string) error) *cobra.Command {
-	return &cobra.Command{
-		Use: use, Short: short, Args: asUsed,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return p.withClient(cmd, func(c *client) error { return run(c, args[0], args[1:]) })
-		},
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-			// With the queue out of reach there is simply nothing to offer.
-			_ = p.withClient(cmd, func(c *client) error {
-				runs, err := c.batches().List(cmd.Context())
-				if len(args) == 0 {
-					names = phrase.Each(runs, func(run batch.Run) cobra.Completion { return run.Name })
-				}
-				return err
-			})
-			return names, cobra.ShellCompDirectiveNoFileComp
-		},
-	}
+func (p *program) batchCommand(use, short string, run func(c *client, name string) error) *cobra.Command {
+	return p.completing(p.command(use, short, asUsed, func(c *client) error { return run(c, c.args[0]) }), (*client).batchNames)
+}
+
+func (c *client) batchNames(string) []cobra.Completion {
+	runs, _ := c.batches().List(c.cmd.Context()) // a completion cannot show an error
+	return phrase.Each(runs, func(run batch.Run) cobra.Completion { return run.Name })
 }
 
 func (c *client) batches() batch.Store {
-	return batch.Store{Queue: c.queue, Tidy: c.place.Embedded(c.env)}
-}
-
-func (p *program) addBatchDetach(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().BoolVar(&p.detach, "detach", false, "return once the run is safely stored")
-	return cmd
+	return batch.Store{Queue: c.queue, Tidy: c.embedded}
 }
 
 func (p *program) batchApply() *cobra.Command {
 	var opts batch.ApplyOptions
 	cmd := &cobra.Command{
 		Use: "apply FILE", Short: "Run a batch, or take up its run that was interrupted", Args: asUsed,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return p.withSpec(cmd, args[0], func(c *client, b config.Batch) error { return c.apply(b, opts) })
-		},
+		RunE: p.withSpec(func(c *client, b config.Batch) error { return c.apply(b, opts) }),
 	}
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "do the work and show every diff, but publish nothing")
-	return p.addBatchDetach(cmd)
+	return p.detachable("run", cmd)
 }
 
 func (c *client) apply(b config.Batch, opts batch.ApplyOptions) error {
@@ -95,26 +79,22 @@ func (c *client) apply(b config.Batch, opts batch.ApplyOptions) error {
 		return err
 	}
 	if !started {
-		cli.Say(c.cmd, "run %d of the batch %s has this same spec and is not finished; taking it up", run.Number, run.Name)
+		c.say("run %d of the batch %s has this same spec and is not finished; taking it up", run.Number, run.Name)
 	}
 	return c.begin(run)
 }
 
-func (p *program) batchPublish() *cobra.Command {
-	return p.addBatchDetach(p.batchCommand("publish NAME [REPO...]", "Publish all or some of a dry run, without redoing the work", func(c *client, name string, repos []string) error {
-		return c.again(name, func() (batch.Run, error) { return c.batches().Publish(c.cmd.Context(), name, repos) })
-	}))
+func (c *client) publishBatch(name string) error {
+	return c.again(name, func() (batch.Run, error) { return c.batches().Publish(c.cmd.Context(), name, c.args[1:]) })
 }
 
-func (p *program) batchRetry() *cobra.Command {
-	return p.addBatchDetach(p.batchCommand("retry NAME", "Run a batch's failed jobs again", func(c *client, name string, _ []string) error {
-		return c.again(name, func() (batch.Run, error) { return c.batches().Retry(c.cmd.Context(), name) })
-	}))
+func (c *client) retryBatch(name string) error {
+	return c.again(name, func() (batch.Run, error) { return c.batches().Retry(c.cmd.Context(), name) })
 }
 
 func (p *program) batchStatus() *cobra.Command {
 	var offline bool
-	cmd := p.batchCommand("status NAME", "Print a batch's progress, with each pull request's state and CI", func(c *client, name string, _ []string) error {
+	cmd := p.batchCommand("status NAME", "Print a batch's progress, with each pull request's state and CI", func(c *client, name string) error {
 		report, err := c.batches().Report(c.cmd.Context(), name)
 		if err != nil {
 			return err
@@ -133,48 +113,31 @@ func (p *program) batchStatus() *cobra.Command {
 	return cmd
 }
 
-func (p *program) batchList() *cobra.Command {
-	return &cobra.Command{
-		Use: "list", Short: "List the batches, the latest first", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return p.withClient(cmd, func(c *client) error {
-				runs, err := c.batches().List(cmd.Context())
-				if err != nil {
-					return err
-				}
-				return c.printRuns(runs)
-			})
-		},
+func (c *client) diffBatch(name string) error {
+	report, err := c.batches().Report(c.cmd.Context(), name)
+	if err != nil {
+		return err
 	}
+	rows, err := report.Pick(c.args[1:])
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(rows, func(row batch.Row) bool { return row.Files > 0 }) {
+		c.say("run %d of the batch %s has no such change; see: mm-submit batch status %[2]s", report.Run, name)
+	}
+	if err := c.showDiffs(rows); err != nil || !c.json {
+		return err
+	}
+	return c.printJSON(rows)
 }
 
-func (p *program) batchDiff() *cobra.Command {
-	return p.batchCommand("diff NAME [REPO...]", "Print the changes of a batch's latest run", func(c *client, name string, repos []string) error {
-		report, err := c.batches().Report(c.cmd.Context(), name)
-		if err != nil {
-			return err
-		}
-		rows, err := report.Pick(repos)
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(rows, func(row batch.Row) bool { return row.Files > 0 }) {
-			cli.Say(c.cmd, "run %d of the batch %s has no such change; see: mm-submit batch status %[2]s", report.Run, name)
-		}
-		if err := c.showDiffs(rows); err != nil || !c.json {
-			return err
-		}
-		return cli.PrintJSON(c.cmd.OutOrStdout(), rows, "  ")
-	})
-}
-
-func (c *client) cancelBatch(name string, _ []string) error {
+func (c *client) cancelBatch(name string) error {
 	run, err := c.batches().Cancel(c.cmd.Context(), name)
 	if err != nil {
 		return err
 	}
 	if run.Going() {
-		cli.Say(c.cmd, "%d of its jobs had begun to publish, and cannot be cancelled; see them out with: mm-submit batch wait %s", len(run.Pass.Slots), name)
+		c.say("%d of its jobs had begun to publish, and cannot be cancelled; see them out with: mm-submit batch wait %s", len(run.Pass.Slots), name)
 	}
 	report, err := c.batches().Report(c.cmd.Context(), name)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 	"example.com/mm/internal/text/safetext"
 )
 
-func (c *client) closeBatch(name string, _ []string) error {
+func (c *client) closeBatch(name string) error {
 	forges, err := c.forges()
 	if err != nil {
 		return err
@@ -27,28 +27,29 @@ func (c *client) closeBatch(name string, _ []string) error {
 	err = c.batches().Close(c.cmd.Context(), name, forges, func(url string, err error) {
 		switch {
 		case err == nil:
-			if result.Closed = append(result.Closed, url); !c.json {
+			result.Closed = append(result.Closed, url)
+			if !c.json {
 				fmt.Fprintln(c.cmd.OutOrStdout(), "closed", safetext.Line(url, 500))
 			}
 			return
 		case err.Error() != lastWhy:
 			lastWhy = err.Error()
-			cli.Say(c.cmd, "cannot close %s: %s", url, err)
+			c.say("cannot close %s: %s", url, err)
 		}
 		result.Failed = append(result.Failed, url)
 	})
 	if err != nil && len(result.Closed)+len(result.Failed) == 0 {
 		return err
 	}
-	cli.Say(c.cmd, "pull requests closed: %d; not closed: %d", len(result.Closed), len(result.Failed))
+	c.say("pull requests closed: %d; not closed: %d", len(result.Closed), len(result.Failed))
 	if err != nil {
-		cli.Say(c.cmd, "stopped before the rest: %s", err)
+		c.say("stopped before the rest: %s", err)
 	}
 	if err != nil || len(result.Failed) > 0 {
 		err = cli.ExitFailed
 	}
 	if c.json {
-		return cmp.Or(cli.PrintJSON(c.cmd.OutOrStdout(), result, "  "), err)
+		return cmp.Or(c.printJSON(result), err)
 	}
 	return err
 }
@@ -60,11 +61,11 @@ func (c *client) forges() (forge.Config, error) {
 		return forge.Config{}, err
 	}
 	own := forges.New(c.env, true)
-	own.Notify, own.Pacer = func(text string) { cli.Say(c.cmd, "%s", text) }, ownPace{settings.Pace}
+	own.Notify, own.Pacer = func(text string) { c.say("%s", text) }, ownPace{settings.Pace}
 	return own, nil
 }
 
-// ownPace leaves the gap before each write. A fleet's submitter may not write in the workers' books.
+// ownPace leaves the gap before each write. A fleet's submitter may not write to the workers' shared budget.
 type ownPace struct{ config.Paces }
 
 func (p ownPace) BeforeWrite(ctx context.Context, site forge.Site) error {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"example.com/mm/internal/cli"
@@ -30,21 +29,11 @@ func rowColour(o batch.Outcome) cli.Colour {
 	return cli.StateColour(o.State)
 }
 
-// printTable lines cells up, with a dash for an empty one.
-func printTable(w io.Writer, header string, rows [][]string) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, header)
-	for _, cells := range rows {
-		fmt.Fprintln(table, strings.Join(phrase.Each(cells, func(cell string) string { return cmp.Or(safetext.Line(cell, 300), "-") }), "\t"))
-	}
-	return table.Flush()
-}
-
 // printReport prints the table first, and the sum and the next steps last, where the eye lands.
 func (c *client) printReport(report batch.Report) error {
 	screen := cli.NewScreen(c.cmd.OutOrStdout())
 	if c.json {
-		return cli.PrintJSON(screen, report, "  ")
+		return c.printJSON(report)
 	}
 	if len(report.Repos) > 0 {
 		if err := printRows(screen, report.Repos); err != nil {
@@ -158,16 +147,14 @@ func (c *client) showDiffs(rows []batch.Row) error {
 		patch, err := c.queue.Patch(c.cmd.Context(), row.Job)
 		switch {
 		case errors.Is(err, queue.ErrNotFound):
-			cli.Say(c.cmd, "the change to %s is gone, with its job %s", row.Name, row.Job)
+			c.say("the change to %s is gone, with its job %s", row.Name, row.Job)
 		case err != nil:
 			return err
 		case c.json:
 			rows[i].Patch = string(patch)
 		default:
 			fmt.Fprintln(screen, screen.Paint(rowColour(row.Outcome), safetext.Line(fmt.Sprintf("# %s: %s, job %s", row.Name, row.State, row.Job), 300)))
-			if screen.Width > 0 {
-				printPatch(screen, safetext.Terminal(string(patch)))
-			} else if _, err := screen.Write(patch); err != nil {
+			if err := printPatch(screen, patch); err != nil {
 				return err
 			}
 			fmt.Fprintln(screen)
@@ -176,15 +163,15 @@ func (c *client) showDiffs(rows []batch.Row) error {
 	return nil
 }
 
-func (c *client) printRuns(runs []batch.Run) error {
+func (c *client) listBatches() error {
+	runs, err := c.batches().List(c.cmd.Context())
+	if err != nil {
+		return err
+	}
 	if c.json {
-		return cli.PrintJSON(c.cmd.OutOrStdout(), phrase.Each(runs, batch.Run.Summary), "  ")
+		return c.printJSON(phrase.Each(runs, batch.Run.Summary))
 	}
-	if len(runs) == 0 {
-		cli.Say(c.cmd, "there are no batches yet")
-		return nil
-	}
-	return printTable(c.cmd.OutOrStdout(), "NAME\tRUN\tSTARTED\tREPOSITORIES\tSTATE", phrase.Each(runs, func(run batch.Run) []string {
+	return printList(c, runs, "there are no batches yet", "NAME\tRUN\tSTARTED\tREPOSITORIES\tSTATE", func(run batch.Run) []string {
 		s := run.Summary()
 		if done, total := run.Pass.Progress(); run.Going() {
 			s.State += fmt.Sprintf(" (%d/%d)", done, total)
@@ -195,5 +182,5 @@ func (c *client) printRuns(runs []batch.Run) error {
 			s.State += ", a dry run"
 		}
 		return []string{s.Name, fmt.Sprint(s.Run), s.Started.Local().Format(time.DateTime), fmt.Sprint(s.Total), s.State}
-	}))
+	})
 }

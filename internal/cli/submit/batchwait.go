@@ -22,11 +22,11 @@ import (
 
 // aloneWith reports whether a pool's jobs are for this process to run.
 func (c *client) aloneWith(pool string) (bool, error) {
-	if !c.place.Embedded(c.env) {
+	if !c.embedded {
 		return false, nil
 	}
-	standing, err := c.queue.WorkerFor(c.cmd.Context(), queue.Spec{Pool: pool})
-	return standing == nil, err
+	taker, err := c.queue.WorkerFor(c.cmd.Context(), queue.Spec{Pool: pool})
+	return taker == nil, err
 }
 
 // anyJob is one that any worker can run.
@@ -58,27 +58,23 @@ func (c *client) again(name string, pass func() (batch.Run, error)) error {
 
 // begin follows a run that has just been stored, unless told to detach.
 func (c *client) begin(run batch.Run) error {
-	standing, err := c.queue.WorkerFor(c.cmd.Context(), queue.Spec{Pool: run.Pool})
+	taker, err := c.queue.WorkerFor(c.cmd.Context(), queue.Spec{Pool: run.Pool})
 	switch {
 	case err != nil: // the run is stored, and this was only to be a remark
-	case standing != nil && standing.Limited:
-		cli.Say(c.cmd, "no worker is ready, so some of the batch's jobs may have to wait: %s", standing.Problem)
-	case standing != nil && !standing.Ready:
-		cli.Say(c.cmd, "no worker is ready, so the batch's jobs stay queued for now: %s", standing.Problem)
-	case standing != nil:
-	case !c.place.Embedded(c.env):
-		cli.Say(c.cmd, "no worker is running in the pool %s; the batch %s waits until one starts", cmp.Or(run.Pool, queue.DefaultPool), run.Name)
+	case taker != nil && taker.Limited:
+		c.say("no worker is ready, so some of the batch's jobs may have to wait: %s", taker.Problem)
+	case taker != nil && !taker.Ready:
+		c.say("no worker is ready, so the batch's jobs stay queued for now: %s", taker.Problem)
+	case taker != nil:
+	case !c.embedded:
+		c.say("no worker is running in the pool %s; the batch %s waits until one starts", cmp.Or(run.Pool, queue.DefaultPool), run.Name)
 	case c.detach:
-		cli.Say(c.cmd, "the batch %[1]s is stored, but nothing is running it; run it with: mm-submit batch wait %[1]s", run.Name)
+		c.say("the batch %[1]s is stored, but nothing is running it; run it with: mm-submit batch wait %[1]s", run.Name)
 	}
-	switch {
-	case !c.detach:
-		return c.followBatch(run.Name)
-	case c.json:
-		return cli.PrintJSON(c.cmd.OutOrStdout(), run.Summary(), "  ")
+	if c.detach {
+		return c.print(run.Summary(), run.Name)
 	}
-	_, err = fmt.Fprintln(c.cmd.OutOrStdout(), run.Name)
-	return err
+	return c.followBatch(run.Name)
 }
 
 // followBatch shows a batch's progress and then its result, and returns its exit.
@@ -99,15 +95,7 @@ func (c *client) followBatch(name string) error {
 	w.show(func() { w.bar = "" })
 	switch {
 	case ctx.Err() != nil:
-		fate := "goes on without you"
-		if c.worker != nil {
-			fate = "is paused, with its work so far"
-		}
-		cli.Say(c.cmd, "interrupted; the batch %[1]s %[2]s. Follow it with: mm-submit batch wait %[1]s, or drop it with: mm-submit batch cancel %[1]s", name, fate)
-		if c.json {
-			return cmp.Or(cli.PrintJSON(c.cmd.OutOrStdout(), run.Summary(), "  "), error(cli.ExitUnreachable))
-		}
-		return cli.ExitUnreachable
+		return c.leftRunning("the batch", "mm-submit batch", name, true, run.Summary())
 	case err != nil:
 		return c.batchKept(name, err)
 	}
@@ -126,7 +114,7 @@ func (c *client) followBatch(name string) error {
 
 // batchKept says err. Returned as it is, that would exit 2, which tells a script that nothing is stored.
 func (c *client) batchKept(name string, err error) error {
-	cli.Say(c.cmd, "%s; the batch %[2]s is kept, and goes on with: mm-submit batch wait %[2]s", err, name)
+	c.say("%s; the batch %[2]s is kept, and goes on with: mm-submit batch wait %[2]s", err, name)
 	return cli.ExitUnreachable
 }
 
@@ -169,7 +157,7 @@ func (w *batchWatch) await(run batch.Run) error {
 		return err
 	}
 	defer stop()
-	if w.place.Embedded(w.env) {
+	if w.embedded {
 		// A job that this worker cannot do is to fail by itself, so none is vetted.
 		w.own = sync.OnceValues(func() (*worker.Worker, error) { return w.ownWorker(queue.Job{Spec: anyJob}) })
 	}
@@ -220,11 +208,10 @@ func (w *batchWatch) step(ctx context.Context, run batch.Run) (batch.Run, error)
 			return run, err
 		}
 		if alone {
-			settings, err := config.LoadWorker(w.env, "")
-			if err != nil {
+			if _, err := config.LoadWorker(w.env, ""); err != nil { // it makes the secrets known
 				return run, err
 			}
-			known = &batch.Forges{Config: forges.New(settings.Env, true)}
+			known = &batch.Forges{Config: forges.New(w.env, true)}
 		}
 	}
 	run, err := w.batches().Step(ctx, run.Name, known)
@@ -232,7 +219,7 @@ func (w *batchWatch) step(ctx context.Context, run batch.Run) (batch.Run, error)
 		w.show(func() {
 			if detail := run.Pass.Detail; detail != w.remark && detail != "" && run.Pass.Stop == "" {
 				w.remark = detail
-				cli.Say(w.cmd, "%s", detail)
+				w.say("%s", detail)
 			}
 			w.bar = progressBar(run.Pass.Progress())
 		})
@@ -282,7 +269,8 @@ func (w *batchWatch) show(write func()) {
 	if w.screen.Width > 0 && w.bar != "" {
 		fmt.Fprintf(w.screen, "\r%*s\r", len(w.bar), "")
 	}
-	if write(); w.screen.Width > 0 {
+	write()
+	if w.screen.Width > 0 {
 		fmt.Fprint(w.screen, w.bar)
 	}
 }

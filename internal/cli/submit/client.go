@@ -14,29 +14,43 @@ import (
 	"example.com/mm/worker"
 )
 
-// client is one run of mm-submit with the queue open.
+// client is one run of mm-submit.
 type client struct {
 	*program
-	cmd    *cobra.Command
-	env    *config.Env
-	queue  *queue.Queue
-	worker *worker.Worker // nil until this process has a job to run itself
+	cmd  *cobra.Command
+	args []string
+	env  *config.Env
+	// embedded is set if the queue is the one in MM_HOME.
+	embedded bool
+	queue    *queue.Queue   // nil until connect
+	worker   *worker.Worker // nil until this process has a job to run itself
 }
 
-func (p *program) connect(cmd *cobra.Command, env *config.Env) (*client, error) {
-	q, err := p.place.Open(cmd.Context(), env)
-	if err != nil {
-		return nil, err
+// runE gives run a client that is not connected yet, so that it can refuse a wrong call without the queue.
+func (p *program) runE(run func(*client) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		env, err := p.place.Env()
+		if err != nil {
+			return err
+		}
+		return run(&client{program: p, cmd: cmd, args: args, env: env, embedded: p.place.Embedded(env)})
 	}
-	return &client{program: p, cmd: cmd, env: env, queue: q}, nil
 }
 
-func (c *client) close() {
+// connect calls run with the queue open.
+func (c *client) connect(run func(*client) error) (err error) {
+	if c.queue, err = c.place.Open(c.cmd.Context(), c.env); err != nil {
+		return err
+	}
+	defer c.queue.Close()
+	err = run(c)
 	if c.worker != nil {
 		c.worker.Close()
 	}
-	c.queue.Close()
+	return err
 }
+
+func (c *client) say(format string, args ...any) { cli.Say(c.cmd, format, args...) }
 
 // ownWorker returns the worker by which this process runs a job itself, if it can run that one.
 func (c *client) ownWorker(job queue.Job) (*worker.Worker, error) {
@@ -57,11 +71,11 @@ func (c *client) ownWorker(job queue.Job) (*worker.Worker, error) {
 // start queues a job that will be like next by calling enqueue, and follows it unless told to detach.
 // If this process would have to run the job and cannot, nothing is queued.
 func (c *client) start(next queue.Job, enqueue func() (queue.Job, error)) error {
-	standing, err := c.queue.WorkerFor(c.cmd.Context(), next.Spec)
+	taker, err := c.queue.WorkerFor(c.cmd.Context(), next.Spec)
 	if err != nil {
 		return err
 	}
-	alone := c.place.Embedded(c.env) && standing == nil
+	alone := c.embedded && taker == nil
 	if alone && !c.detach {
 		if _, err := c.ownWorker(next); err != nil {
 			return err
@@ -74,7 +88,7 @@ func (c *client) start(next queue.Job, enqueue func() (queue.Job, error)) error 
 	if !c.detach {
 		return c.follow(job)
 	}
-	if standing != nil && standing.Ready && len(standing.Down) == 0 {
+	if taker != nil && taker.Ready && len(taker.Down) == 0 {
 		return c.printID(job) // it waits only for its turn
 	}
 	// The job is stored, and this is only a remark.
@@ -84,9 +98,9 @@ func (c *client) start(next queue.Job, enqueue func() (queue.Job, error)) error 
 	switch wait := job.WaitsFor; {
 	case wait == nil, wait.Kind == queue.WaitWorker:
 	case alone:
-		cli.Say(c.cmd, "job %[1]s is stored, but nothing is running it; run it with: mm-submit wait %[1]s", job.ID)
+		c.say("job %[1]s is stored, but nothing is running it; run it with: mm-submit wait %[1]s", job.ID)
 	default:
-		cli.Say(c.cmd, "job %s waits for %s", job.ID, wait.Detail)
+		c.say("job %s waits for %s", job.ID, wait.Detail)
 	}
 	return c.printID(job)
 }
@@ -94,11 +108,11 @@ func (c *client) start(next queue.Job, enqueue func() (queue.Job, error)) error 
 // follow shows a job's progress and then its result, and returns its exit.
 func (c *client) follow(job queue.Job) error {
 	var own func() (*worker.Worker, error)
-	if c.place.Embedded(c.env) {
+	if c.embedded {
 		own = func() (*worker.Worker, error) { return c.ownWorker(job) }
 		switch alone, _ := c.aloneWith(job.Spec.Pool); { // the wait itself reports an outage of the queue
 		case alone && job.State == queue.Running:
-			cli.Say(c.cmd, "another process has job %s; if that one has died, this one takes over when its lease ends", job.ID)
+			c.say("another process has job %s; if that one has died, this one takes over when its lease ends", job.ID)
 		case alone && job.State == queue.Queued && c.worker == nil:
 			// It may ask a question, which the progress would overwrite.
 			if _, err := own(); err != nil {
@@ -144,13 +158,18 @@ func (c *client) interrupted(job queue.Job) error {
 	if job.State.Ended() || job.State == queue.Waiting {
 		return cmp.Or(c.printJob(job), cli.ExitOf(job))
 	}
+	return c.leftRunning("job", "mm-submit", job.ID, job.State == queue.Queued, shown(job))
+}
+
+// leftRunning says how to get back to a job or a batch after an interrupt. With --json it prints its status too.
+func (c *client) leftRunning(kind, command, name string, unclaimed bool, status any) error {
 	fate := "goes on without you"
-	if c.worker != nil && job.State == queue.Queued {
+	if c.worker != nil && unclaimed {
 		fate = "is paused, with its work so far"
 	}
-	cli.Say(c.cmd, "interrupted; job %[1]s %[2]s. Follow it with: mm-submit wait %[1]s, or drop it with: mm-submit cancel %[1]s", job.ID, fate)
+	c.say("interrupted; %[1]s %[2]s %[3]s. Follow it with: %[4]s wait %[2]s, or cancel it with: %[4]s cancel %[2]s", kind, name, fate, command)
 	if c.json {
-		return cmp.Or(c.printJob(job), error(cli.ExitUnreachable))
+		return cmp.Or(c.printJSON(status), error(cli.ExitUnreachable))
 	}
 	return cli.ExitUnreachable
 }

@@ -62,21 +62,17 @@ func Command() *cobra.Command {
 		Args:                  oneRequest,
 		ValidArgsFunction:     cobra.NoFileCompletions,
 		DisableFlagsInUseLine: true,
-		RunE:                  func(cmd *cobra.Command, args []string) error { return p.submit(cmd, flags, args) },
+		RunE:                  p.runE(flags.submit),
 	}
 	root.SuggestionsMinimumDistance = 2
 	flags.add(root)
-	p.addDetach(root)
+	p.detachable("job", root)
 	p.place.AddFlags(root)
 	cli.AddSandboxFlag(root, &p.sandbox, "the sandbox `MODE` for jobs that this command runs itself")
 	root.PersistentFlags().BoolVar(&p.json, "json", false, "print only JSON on standard output")
-	root.AddCommand(p.status(), p.wait(), p.list(), p.logs(), p.diff(), p.transcript(), p.cancel(), p.retry(), p.answer(), p.event(), p.workers(), p.profiles())
-	root.AddCommand(p.batch(), p.schedule())
+	root.AddCommand(p.status(), p.wait(), p.list(), p.logs(), p.diff(), p.transcript(), p.cancel(), p.retry(), p.answer())
+	root.AddCommand(p.event(), p.workers(), p.profiles(), p.batch(), p.schedule())
 	return root
-}
-
-func (p *program) addDetach(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&p.detach, "detach", false, "return once the job is safely stored")
 }
 
 var commandLike = regexp.MustCompile(`^[a-z]+$`)
@@ -109,28 +105,20 @@ func oneRequest(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (p *program) submit(cmd *cobra.Command, flags *jobFlags, args []string) error {
-	env, err := p.place.Env()
-	if err != nil {
-		return err
-	}
-	if len(args) == 1 {
-		if flags.spec.Request, err = textArgument(cmd, "the request", args[0]); err != nil {
+func (f *jobFlags) submit(c *client) (err error) {
+	ctx := c.cmd.Context()
+	if len(c.args) == 1 {
+		if f.spec.Request, err = textArgument(c.cmd, "the request", c.args[0]); err != nil {
 			return err
 		}
 	}
-	flags.Env, flags.Embedded = env, p.place.Embedded(env)
-	pack, err := flags.Build(cmd.Context(), &flags.spec)
-	if err != nil {
+	f.Env, f.Embedded = c.env, c.embedded
+	opts := queue.SubmitOptions{Key: f.key}
+	if opts.Pack, err = f.Build(ctx, &f.spec); err != nil {
 		return err
 	}
-	c, err := p.connect(cmd, env)
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	return c.start(queue.Job{Spec: flags.spec}, func() (queue.Job, error) {
-		return c.queue.Submit(cmd.Context(), flags.spec, queue.SubmitOptions{Key: flags.key, Pack: pack})
+	return c.connect(func(c *client) error {
+		return c.start(queue.Job{Spec: f.spec}, func() (queue.Job, error) { return c.queue.Submit(ctx, f.spec, opts) })
 	})
 }
 
@@ -139,20 +127,9 @@ func textArgument(cmd *cobra.Command, what, arg string) (string, error) {
 	if arg != "-" {
 		return arg, nil
 	}
-	type result struct {
-		text string
-		err  error
-	}
-	// A read from a terminal does not end with the context, so it is left behind.
-	read := make(chan result, 1)
-	go func() {
-		text, err := config.ReadText(what, cmd.InOrStdin(), queue.MaxRequest)
-		read <- result{text, err}
-	}()
-	select {
-	case r := <-read:
-		return r.text, r.err
-	case <-cmd.Context().Done():
+	text, err := cli.ReadOrStop(cmd.Context(), func() (string, error) { return config.ReadText(what, cmd.InOrStdin(), queue.MaxRequest) })
+	if cmd.Context().Err() != nil {
 		return "", errors.New("interrupted; nothing was queued")
 	}
+	return text, err
 }

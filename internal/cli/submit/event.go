@@ -32,25 +32,16 @@ func (p *program) event() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			payload, err := config.ReadUpTo(args[0], trigger.MaxPayload)
+		RunE: p.runE(func(c *client) error {
+			payload, err := config.ReadUpTo(c.args[0], trigger.MaxPayload)
 			if err != nil {
 				return fmt.Errorf("reading the event: %w", err)
 			}
-			env, err := p.place.Env()
-			if err != nil {
-				return err
-			}
-			if !p.place.Embedded(env) {
+			if !c.embedded {
 				return errors.New("event is for the embedded queue, and a NATS URL is set; a fleet takes events at /webhook of mm-worker")
 			}
-			c, err := p.connect(cmd, env)
-			if err != nil {
-				return err
-			}
-			defer c.close()
-			return c.handleEvent([]byte(payload))
-		},
+			return c.connect(func(c *client) error { return c.handleEvent([]byte(payload)) })
+		}),
 	}
 }
 
@@ -75,7 +66,7 @@ func (c *client) handleEvent(payload []byte) error {
 		return err
 	}
 	if !worked {
-		cli.Say(c.cmd, "this event starts no job")
+		c.say("this event starts no job")
 	}
 	return outcome
 }

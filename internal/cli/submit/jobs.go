@@ -13,61 +13,38 @@ import (
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/joblog"
-	"example.com/mm/internal/text/safetext"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
 
-// withClient runs a subcommand with the queue open.
-func (p *program) withClient(cmd *cobra.Command, run func(*client) error) error {
-	env, err := p.place.Env()
-	if err != nil {
-		return err
-	}
-	c, err := p.connect(cmd, env)
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	return run(c)
-}
-
 // jobCommand returns a subcommand whose first argument is a job's id, or the start of one.
 func (p *program) jobCommand(use, short string, run func(*client, queue.Job) error) *cobra.Command {
-	return &cobra.Command{
-		Use: use, Short: short, ValidArgsFunction: p.completeID,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != len(strings.Fields(use))-1 {
-				return fmt.Errorf("usage: mm-submit %s; mm-submit list shows the ids", use)
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return p.withClient(cmd, func(c *client) error {
-				job, err := c.queue.Find(cmd.Context(), args[0])
-				if errors.Is(err, queue.ErrNotFound) {
-					return fmt.Errorf("no job has the id %q; mm-submit list shows them", args[0])
-				}
-				if err != nil {
-					return err
-				}
-				return run(c, job)
-			})
-		},
+	takes := func(_ *cobra.Command, args []string) error {
+		if len(args) != len(strings.Fields(use))-1 {
+			return fmt.Errorf("usage: mm-submit %s; mm-submit list shows the ids", use)
+		}
+		return nil
 	}
+	return p.completing(p.command(use, short, takes, func(c *client) error {
+		job, err := c.queue.Find(c.cmd.Context(), c.args[0])
+		if errors.Is(err, queue.ErrNotFound) {
+			return fmt.Errorf("no job has the id %q; mm-submit list shows them", c.args[0])
+		}
+		if err != nil {
+			return err
+		}
+		return run(c, job)
+	}), (*client).recentIDs)
 }
 
-func (p *program) completeID(cmd *cobra.Command, args []string, prefix string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	// With the queue out of reach there is simply nothing to offer.
-	_ = p.withClient(cmd, func(c *client) error {
-		recent, err := c.queue.List(cmd.Context(), queue.Filter{Limit: 200})
-		for _, job := range recent.Jobs {
-			if len(args) == 0 && strings.HasPrefix(job.ID, prefix) {
-				ids = append(ids, cobra.CompletionWithDesc(job.ID, string(job.State)+": "+headline(job)))
-			}
+func (c *client) recentIDs(prefix string) (ids []cobra.Completion) {
+	recent, _ := c.queue.List(c.cmd.Context(), queue.Filter{Limit: 200}) // a completion cannot show an error
+	for _, job := range recent.Jobs {
+		if strings.HasPrefix(job.ID, prefix) {
+			ids = append(ids, cobra.CompletionWithDesc(job.ID, string(job.State)+": "+headline(job)))
 		}
-		return err
-	})
-	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+	return ids
 }
 
 func (p *program) status() *cobra.Command {
@@ -86,25 +63,28 @@ func (p *program) list() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the jobs, the newest first", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: p.runE(func(c *client) error {
 			if limit < 0 {
 				return fmt.Errorf("--limit cannot be %d; give a number of jobs, or 0 for all", limit)
 			}
 			for _, state := range states {
 				filter.States = append(filter.States, queue.State(strings.ToLower(strings.TrimSpace(state))))
 			}
-			return p.withClient(cmd, func(c *client) error { return c.list(filter, cmp.Or(limit, math.MaxInt)) })
-		},
+			return c.connect(func(c *client) error { return c.list(filter, cmp.Or(limit, math.MaxInt)) })
+		}),
 	}
 	cmd.Flags().StringSliceVar(&states, "state", nil, "only jobs in these `STATES`, such as running,waiting")
 	cmd.Flags().StringVar(&filter.Repo, "repo", "", "only jobs whose repository has this `TEXT` in its name")
 	cmd.Flags().IntVar(&limit, "limit", 50, "list at most `N` jobs; 0 for all")
-	cmd.Flags().StringVar(&filter.After, "after", "", "go on from the `PLACE` that a list gave at its end")
+	cmd.Flags().StringVar(&filter.After, "after", "", "continue from the `PLACE` that the previous list printed at its end")
 	return cmd
 }
 
 func (c *client) list(filter queue.Filter, limit int) error {
-	jobs, narrowed := []queue.Job{}, len(filter.States) > 0 || filter.Repo+filter.After != ""
+	jobs, none := []queue.Job{}, "there are no jobs yet"
+	if len(filter.States) > 0 || filter.Repo+filter.After != "" {
+		none = "there are no such jobs"
+	}
 	for more := true; more; more = filter.After != "" && len(jobs) < limit {
 		filter.Limit = min(limit-len(jobs), 500)
 		page, err := c.queue.List(c.cmd.Context(), filter)
@@ -113,9 +93,9 @@ func (c *client) list(filter queue.Filter, limit int) error {
 		}
 		jobs, filter.After = append(jobs, page.Jobs...), page.Next
 	}
-	err := c.printList(jobs, narrowed)
+	err := printList(c, phrase.Each(jobs, shown), none, "ID\tCREATED\tSTATE\tRESULT\tREPOSITORY\tREQUEST", jobCells)
 	if filter.After != "" {
-		cli.Say(c.cmd, "for older jobs, add --after %s, or --limit 0 for all", filter.After)
+		c.say("for older jobs, add --after %s, or --limit 0 for all", filter.After)
 	}
 	return err
 }
@@ -140,7 +120,7 @@ func (p *program) logs() *cobra.Command {
 		}
 		return err
 	})
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the job ends")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the job ends")
 	return cmd
 }
 
@@ -150,7 +130,6 @@ func (p *program) diff() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		screen := cli.NewScreen(c.cmd.OutOrStdout())
 		switch {
 		case c.json:
 			out := struct {
@@ -161,13 +140,11 @@ func (p *program) diff() *cobra.Command {
 			if !utf8.Valid(patch) { // a JSON string cannot hold it
 				out.Exact = patch
 			}
-			return cli.PrintJSON(screen, out, "  ")
+			return c.printJSON(out)
 		case len(patch) == 0:
-			cli.Say(c.cmd, "job %s has no stored change; its state is %s", job.ID, job.State)
-		case screen.Width > 0:
-			printPatch(screen, safetext.Terminal(string(patch)))
+			c.say("job %s has no stored change; its state is %s", job.ID, job.State)
 		default:
-			_, err = screen.Write(patch)
+			err = printPatch(cli.NewScreen(c.cmd.OutOrStdout()), patch)
 		}
 		return err
 	})
@@ -179,11 +156,12 @@ func (p *program) transcript() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if job = shown(job); c.json {
-			return cli.PrintJSON(c.cmd.OutOrStdout(), struct {
+		job = shown(job)
+		if c.json {
+			return c.printJSON(struct {
 				Job queue.Job      `json:"job"`
 				Log []joblog.Entry `json:"log"`
-			}{job, log}, "  ")
+			}{job, log})
 		}
 		_, err = c.cmd.OutOrStdout().Write(report.Markdown(job, log))
 		return err
@@ -201,21 +179,17 @@ func (p *program) cancel() *cobra.Command {
 }
 
 func (p *program) retry() *cobra.Command {
-	cmd := p.jobCommand("retry ID", "Run an ended job again, as a new job", func(c *client, job queue.Job) error {
+	return p.detachable("job", p.jobCommand("retry ID", "Run an ended job again, as a new job", func(c *client, job queue.Job) error {
 		return c.start(queue.Job{Spec: job.Spec, RetryOf: job.ID}, func() (queue.Job, error) { return c.queue.Retry(c.cmd.Context(), job.ID) })
-	})
-	p.addDetach(cmd)
-	return cmd
+	}))
 }
 
 func (p *program) answer() *cobra.Command {
-	cmd := p.jobCommand("answer ID TEXT", "Answer a waiting job's question, and follow the job", func(c *client, job queue.Job) error {
-		text, err := textArgument(c.cmd, "the answer", c.cmd.Flags().Arg(1))
+	return p.detachable("job", p.jobCommand("answer ID TEXT", "Answer a waiting job's question, and follow the job", func(c *client, job queue.Job) error {
+		text, err := textArgument(c.cmd, "the answer", c.args[1])
 		if err != nil {
 			return err
 		}
 		return c.start(job, func() (queue.Job, error) { return c.queue.Answer(c.cmd.Context(), job.ID, text) })
-	})
-	p.addDetach(cmd)
-	return cmd
+	}))
 }

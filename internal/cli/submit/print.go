@@ -3,6 +3,7 @@ package submit
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -22,19 +23,46 @@ func shown(job queue.Job) queue.Job {
 }
 
 // printID prints a detached job so that a script can keep it.
-func (c *client) printID(job queue.Job) error {
+func (c *client) printID(job queue.Job) error { return c.print(shown(job), job.ID) }
+
+func (c *client) printJSON(value any) error { return cli.PrintJSON(c.cmd.OutOrStdout(), value, "  ") }
+
+// print prints a line, or with --json the value.
+func (c *client) print(value any, line string) error {
 	if c.json {
-		return c.printJob(job)
+		return c.printJSON(value)
 	}
-	_, err := fmt.Fprintln(c.cmd.OutOrStdout(), job.ID)
+	_, err := fmt.Fprintln(c.cmd.OutOrStdout(), line)
 	return err
+}
+
+// printList prints a table, or with --json the items. If there are none, it says so.
+func printList[T any](c *client, items []T, none, header string, cells func(T) []string) error {
+	if c.json {
+		return c.printJSON(items)
+	}
+	if len(items) == 0 {
+		c.say("%s", none)
+		return nil
+	}
+	return printTable(c.cmd.OutOrStdout(), header, phrase.Each(items, cells))
+}
+
+// printTable lines cells up, with a dash for an empty one.
+func printTable(w io.Writer, header string, rows [][]string) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	for _, cells := range rows {
+		fmt.Fprintln(table, strings.Join(phrase.Each(cells, func(cell string) string { return cmp.Or(safetext.Line(cell, 300), "-") }), "\t"))
+	}
+	return table.Flush()
 }
 
 // printJob prints the model's words first and mm's own last, where the eye lands.
 func (c *client) printJob(job queue.Job) error {
 	screen := cli.NewScreen(c.cmd.OutOrStdout())
 	if c.json {
-		return cli.PrintJSON(screen, shown(job), "  ")
+		return c.printJSON(shown(job))
 	}
 	if answer := strings.TrimSpace(safetext.Terminal(job.Answer)); answer != "" {
 		// Quoted, so that it cannot pass for the lines below it.
@@ -143,11 +171,11 @@ func outcome(job queue.Job) string {
 	return fmt.Sprintf("%s, verdict %s", line, job.Verdict)
 }
 
-func waitKind(job queue.Job) string {
-	if job.WaitsFor == nil {
-		return ""
+func resultOf(job queue.Job) string {
+	if job.Reason == "" && job.WaitsFor != nil {
+		return "waits: " + string(job.WaitsFor.Kind)
 	}
-	return "waits: " + string(job.WaitsFor.Kind)
+	return cmp.Or(string(job.Reason), string(job.Verdict))
 }
 
 func headline(job queue.Job) string {
@@ -155,29 +183,20 @@ func headline(job queue.Job) string {
 	return safetext.Line(cmp.Or(job.Title, spec.Title, spec.Request, spec.Run), 60)
 }
 
-func (c *client) printList(jobs []queue.Job, narrowed bool) error {
-	if c.json {
-		return cli.PrintJSON(c.cmd.OutOrStdout(), append([]queue.Job{}, phrase.Each(jobs, shown)...), "  ")
-	}
-	if len(jobs) == 0 && narrowed {
-		cli.Say(c.cmd, "there are no such jobs")
-		return nil
-	} else if len(jobs) == 0 {
-		cli.Say(c.cmd, "there are no jobs yet")
-		return nil
-	}
-	table := tabwriter.NewWriter(c.cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tCREATED\tSTATE\tRESULT\tREPOSITORY\tREQUEST")
-	for _, job := range jobs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", job.ID, job.Created.Local().Format(time.DateTime), job.State,
-			cmp.Or(string(job.Reason), waitKind(job), string(job.Verdict), "-"), safetext.Line(job.Spec.Repo, 60), headline(job))
-	}
-	return table.Flush()
+func jobCells(job queue.Job) []string {
+	created := job.Created.Local().Format(time.DateTime)
+	return []string{job.ID, created, string(job.State), resultOf(job), safetext.Line(job.Spec.Repo, 60), headline(job)}
 }
 
-func printPatch(screen cli.Screen, patch string) {
+// printPatch colours a patch for a terminal, and otherwise keeps its bytes.
+func printPatch(screen cli.Screen, patch []byte) error {
+	if screen.Width == 0 {
+		_, err := screen.Write(patch)
+		return err
+	}
 	colours := map[byte]cli.Colour{'+': cli.Green, '-': cli.Red, '@': cli.Faint, 'd': cli.Bold}
-	for line := range strings.Lines(patch) {
+	for line := range strings.Lines(safetext.Terminal(string(patch))) {
 		fmt.Fprintln(screen, screen.Paint(colours[line[0]], strings.TrimSuffix(line, "\n")))
 	}
+	return nil
 }

@@ -10,10 +10,10 @@ import (
 	"example.com/mm/queue"
 )
 
-// strandedAfter is how long a person is kept waiting for a standing worker on their own machine that is not ready.
+// strandedAfter is how long a person is kept waiting for an mm-worker on their own machine that is not ready.
 const strandedAfter = 45 * time.Second
 
-// whileQueued returns a context for following a job, during which it tells of
+// whileQueued returns a context for following a job, during which it reports
 // each thing that the job waits for. The context ends early, with the cause, if the job is stranded.
 func (c *client) whileQueued(ctx context.Context, id string, tell func(queue.Job)) (_ context.Context, stop func()) {
 	ctx, end := context.WithCancelCause(ctx)
@@ -52,14 +52,14 @@ func (c *client) watchWaits(ctx context.Context, id string, tell func(queue.Job)
 
 // isMine reports whether a job only waits for this process to run it.
 func (c *client) isMine(wait queue.Wait) bool {
-	return wait.Kind == queue.WaitPool && c.place.Embedded(c.env)
+	return wait.Kind == queue.WaitPool && c.embedded
 }
 
 // stuck reports whether a job on the embedded queue, whose submitter has not said how long to wait, has only an idle worker that cannot take it.
 func (c *client) stuck(ctx context.Context, job queue.Job) bool {
-	if kind := job.WaitsFor.Kind; !c.place.Embedded(c.env) || job.Spec.MaxWait() > 0 || kind == queue.WaitWorker || kind == queue.WaitDelay {
+	if kind := job.WaitsFor.Kind; !c.embedded || job.Spec.MaxWait() > 0 || kind == queue.WaitWorker || kind == queue.WaitDelay {
 		return false
 	}
-	standing, _ := c.queue.WorkerFor(ctx, job.Spec)
-	return standing != nil && len(standing.Jobs) == 0
+	taker, _ := c.queue.WorkerFor(ctx, job.Spec)
+	return taker != nil && len(taker.Jobs) == 0
 }

@@ -9,40 +9,25 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/mm/internal/cli"
-	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
 
 func (p *program) workers() *cobra.Command {
-	return &cobra.Command{
-		Use: "workers", Short: "List the standing workers, and what each is doing", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return p.withClient(cmd, func(c *client) error {
-				workers, err := c.queue.Workers(cmd.Context())
-				if err != nil {
-					return err
-				}
-				return c.printWorkers(workers)
-			})
-		},
-	}
+	return p.command("workers", "List the running workers, and what each is doing", cobra.NoArgs, (*client).listWorkers)
 }
 
-func (c *client) printWorkers(workers []queue.Worker) error {
-	if c.json {
-		return cli.PrintJSON(c.cmd.OutOrStdout(), workers, "  ")
+func (c *client) listWorkers() error {
+	workers, err := c.queue.Workers(c.cmd.Context())
+	if err != nil {
+		return err
 	}
-	if len(workers) == 0 {
-		cli.Say(c.cmd, "no worker is running; start one with: mm-worker --allow-repo PATTERN")
-		return nil
-	}
-	return printTable(c.cmd.OutOrStdout(), "ID\tHOST\tVERSION\tSTARTED\tPOOLS\tMODELS\tJOBS\tSTATE", phrase.Each(workers, func(w queue.Worker) []string {
+	const none = "no worker is running; start one with: mm-worker --allow-repo PATTERN"
+	return printList(c, workers, none, "ID\tHOST\tVERSION\tSTARTED\tPOOLS\tMODELS\tJOBS\tSTATE", func(w queue.Worker) []string {
 		return []string{
 			w.ID, w.Host, w.Version, w.Started.Local().Format(time.DateTime), strings.Join(w.Pools, ","), strings.Join(w.Models, ","),
 			fmt.Sprintf("%d/%d", len(w.Jobs), w.Concurrency), stateOf(w),
 		}
-	}))
+	})
 }
 
 func stateOf(w queue.Worker) string {

@@ -175,11 +175,7 @@ func (s *session) Ask(ctx context.Context, request interactive.Request) (interac
 }
 
 func subjectOf(action approval.Action) string {
-	parts := make([]string, len(action.Changes))
-	for i, change := range action.Changes {
-		parts[i] = interactive.Describe(change)
-	}
-	return interactive.Visible(action.Command) + strings.Join(parts, ", ")
+	return interactive.Visible(action.Command) + strings.Join(phrase.Each(action.Changes, interactive.Describe), ", ")
 }
 
 func (s *session) contentOf(action approval.Action) (content []acp.ToolCallContent) {

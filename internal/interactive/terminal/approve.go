@@ -18,8 +18,8 @@ import (
 func (t *Terminal) Ask(ctx context.Context, request interactive.Request) (interactive.Answer, error) {
 	t.present(ctx, request)
 	defer func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+		t.Lock()
+		defer t.Unlock()
 		t.await("running")
 	}()
 	for ctx.Err() == nil {
@@ -34,7 +34,7 @@ func (t *Terminal) Ask(ctx context.Context, request interactive.Request) (intera
 		if answer, ok := parseAnswer(line); ok {
 			return answer, nil
 		}
-		fmt.Fprintln(t.out, "  Type a, s, r or n, and Enter. After r or n you can tell the model why.")
+		fmt.Fprintln(t.Out, "  Type a, s, r or n, and Enter. After r or n you can tell the model why.")
 	}
 	return interactive.Answer{}, errStopped
 }
@@ -48,9 +48,9 @@ func parseAnswer(line string) (interactive.Answer, bool) {
 
 // present shows all of what is asked for, unless the turn is stopped meanwhile.
 func (v *view) present(ctx context.Context, request interactive.Request) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.await("")
+	v.Lock()
+	defer v.Unlock()
+	v.Restart(nil)
 	for line := range strings.Lines(request.Command) {
 		v.quote(ctx, cli.Bold, line)
 	}

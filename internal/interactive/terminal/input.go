@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"example.com/mm/internal/cli"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -46,21 +47,12 @@ func (in *input) read(ctx context.Context, prompt string) (string, error) {
 	stdout := os.Stdout
 	os.Stdout = os.Stderr
 	defer func() { os.Stdout = stdout }()
-	var line string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		line, err = in.shell.Readline()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return line, err
-	case <-ctx.Done():
+	line, err := cli.ReadOrStop(ctx, in.shell.Readline)
+	if ctx.Err() != nil {
 		fmt.Fprint(os.Stderr, "\x1b[?2004l\r\n")
 		_ = term.Restore(stdin(), state) // the terminal may be gone
-		return "", context.Cause(ctx)
 	}
+	return line, err
 }
 
 // dropTyped throws away all that has been typed and not read, a line that is not ended included.

@@ -25,7 +25,7 @@ import (
 // errStopped is a turn that the person stopped.
 var errStopped = errors.New("stopped")
 
-// Terminal is a interactive.Front on the process's own streams. All but the answer of Once goes to standard error.
+// Terminal is an interactive.Front on the process's own streams. All but the answer of Once goes to standard error.
 type Terminal struct {
 	view
 	messages input
@@ -41,7 +41,7 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 // New returns the front for one request, or for a conversation.
 func New(once bool) *Terminal {
 	streams := !once || isTerminal(os.Stdout) && isTerminal(os.Stderr)
-	return &Terminal{view: view{out: os.Stderr, streams: streams, open: interactive.Replied, spaced: true}}
+	return &Terminal{view: view{Clock: cli.Clock{Out: os.Stderr}, streams: streams, open: interactive.Replied, spaced: true}}
 }
 
 // Greet says where the agent works, and on what terms.
@@ -57,7 +57,7 @@ func (t *Terminal) Greet(s *interactive.Session) {
 	}
 }
 
-// Recap says where a resumed job stands, and what became of its changes.
+// Recap says what state a resumed job is in, and what became of its changes.
 func (t *Terminal) Recap(job *interactive.Job, changes string) {
 	t.print(cli.StateColour(job.State), safetext.Line(fmt.Sprintf("job %s, %s: %s", job.ID, job.State, changes), 1000))
 	for _, part := range [][2]string{{"request", job.Spec.Request}, {"cause", job.Detail}, {"answer", job.Answer}} {
@@ -149,7 +149,7 @@ func (t *Terminal) turn(ctx context.Context, s *interactive.Session, message str
 		case <-ctx.Done():
 		}
 	}()
-	stopClock := t.tick()
+	stopClock := t.Tick()
 	outcome, err := s.Turn(ctx, message)
 	stopClock()
 	switch {

@@ -2,9 +2,7 @@ package terminal
 
 import (
 	"fmt"
-	"io"
 	"strings"
-	"sync"
 	"time"
 
 	"example.com/mm/internal/cli"
@@ -20,23 +18,19 @@ const (
 
 // view prints a session's events.
 type view struct {
-	out io.Writer
+	// The clock's lock guards all of the view.
+	cli.Clock
 	// streams is false when the answer goes elsewhere, so that words wait until it is known that they are not it.
 	streams bool
 
-	mu sync.Mutex
 	// open is the kind of the text whose last line is not ended; Replied if there is none.
 	open interactive.Kind
 	// spaced is set while the last line is an empty one.
 	spaced bool
-	// awaited is what the clock says, since when, and whether it is on the screen.
-	awaited string
-	since   time.Time
-	ticking bool
 }
 
 // screen is looked at anew each time, since a window can be resized.
-func (v *view) screen() cli.Screen { return cli.NewScreen(v.out) }
+func (v *view) screen() cli.Screen { return cli.NewScreen(v.Out) }
 
 // room is how many characters fit on a line after an indent.
 func (v *view) room() int {
@@ -48,9 +42,9 @@ func (v *view) room() int {
 
 // Show implements interactive.Front.
 func (v *view) Show(event interactive.Event) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.await("")
+	v.Lock()
+	defer v.Unlock()
+	v.Restart(nil)
 	switch event.Kind {
 	case interactive.Waiting:
 		v.endLine()
@@ -92,10 +86,11 @@ func (v *view) stream(kind interactive.Kind, text string) {
 		}
 		v.gap()
 	}
-	if v.open, v.spaced = kind, false; kind == interactive.Thought {
+	v.open, v.spaced = kind, false
+	if kind == interactive.Thought {
 		text = v.screen().Paint(cli.Faint, text)
 	}
-	fmt.Fprint(v.out, text)
+	fmt.Fprint(v.Out, text)
 }
 
 func (v *view) calling(call interactive.Call) {
@@ -144,9 +139,9 @@ func (v *view) called(event interactive.Event) {
 
 // print writes lines of safe text after an empty one.
 func (v *view) print(colour cli.Colour, lines ...string) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.await("")
+	v.Lock()
+	defer v.Unlock()
+	v.Restart(nil)
 	v.gap()
 	for _, line := range lines {
 		v.line(colour, line)
@@ -155,58 +150,25 @@ func (v *view) print(colour cli.Colour, lines ...string) {
 
 func (v *view) line(colour cli.Colour, text string) {
 	v.endLine()
-	fmt.Fprintln(v.out, v.screen().Paint(colour, text))
+	fmt.Fprintln(v.Out, v.screen().Paint(colour, text))
 	v.spaced = text == ""
 }
 
 func (v *view) endLine() {
 	if v.open != interactive.Replied {
-		fmt.Fprintln(v.out)
+		fmt.Fprintln(v.Out)
 	}
 	v.open = interactive.Replied
 }
 
 func (v *view) gap() {
-	if v.endLine(); !v.spaced {
+	v.endLine()
+	if !v.spaced {
 		v.line("", "")
 	}
 }
 
-// await erases the clock, and sets what it is to say from now on; "" is nothing.
+// await has the clock time a wait for something.
 func (v *view) await(what string) {
-	if v.ticking {
-		fmt.Fprint(v.out, "\r\x1b[K")
-	}
-	if what != "" {
-		v.since = time.Now()
-	}
-	v.awaited, v.ticking = what, false
-}
-
-// tick shows how long a wait has lasted, on a terminal that takes colour, until stop is called.
-func (v *view) tick() (stop func()) {
-	done := make(chan struct{})
-	var clock sync.WaitGroup
-	clock.Go(func() {
-		for ticks := time.Tick(250 * time.Millisecond); v.screen().Paint(cli.Faint, "") != ""; {
-			select {
-			case <-done:
-				return
-			case <-ticks:
-			}
-			v.mu.Lock()
-			if took := time.Since(v.since); v.awaited != "" && took > time.Second {
-				fmt.Fprint(v.out, "\r\x1b[K", v.screen().Paint(cli.Faint, safetext.Line(fmt.Sprintf("… %s, %s", v.awaited, took.Truncate(time.Second)), v.room())))
-				v.ticking = true
-			}
-			v.mu.Unlock()
-		}
-	})
-	return func() {
-		close(done)
-		clock.Wait()
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		v.await("")
-	}
+	v.Restart(func(took time.Duration) string { return safetext.Line(fmt.Sprintf("… %s, %s", what, took), v.room()) })
 }

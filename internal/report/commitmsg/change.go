@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/text/patch"
+	"example.com/mm/internal/text/phrase"
 )
 
 // declaration finds the name that a line of Go, Python, Rust or JavaScript declares.
@@ -28,10 +29,7 @@ func fromChange(in Input) summary {
 			verb = "remove"
 		}
 	}
-	var bases []string
-	for _, file := range files {
-		bases = append(bases, path.Base(file.Path))
-	}
+	bases := phrase.Each(files, func(file File) string { return path.Base(file.Path) })
 	what := fmt.Sprintf("%d files", len(files))
 	if dir := commonDir(files); dir != "." && len(dir) < 30 {
 		what += " in " + dir

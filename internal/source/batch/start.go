@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/store/kv"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
 
@@ -142,11 +144,8 @@ func (s Store) putSpec(ctx context.Context, run Run, b config.Batch) (list, erro
 	return s.putList(ctx, tasks)
 }
 
-func tasksFor(repos []config.BatchRepo, hold bool) (tasks []task) {
-	for _, repo := range repos {
-		tasks = append(tasks, task{BatchRepo: repo, Hold: hold})
-	}
-	return tasks
+func tasksFor(repos []config.BatchRepo, hold bool) []task {
+	return phrase.Each(repos, func(repo config.BatchRepo) task { return task{BatchRepo: repo, Hold: hold} })
 }
 
 func newPass(last Pass, kind string, limits config.BatchLimits, tasks list, held bool) Pass {
@@ -222,10 +221,7 @@ func (s Store) again(ctx context.Context, name, kind string, choose func(Report)
 	if err != nil {
 		return seen, err
 	}
-	held := true
-	for _, t := range tasks {
-		held = held && t.Hold
-	}
+	held := !slices.ContainsFunc(tasks, func(t task) bool { return !t.Hold })
 	run, err := kv.Change(ctx, kv.Of(s.Queue), runKey(name), func(run *Run) error {
 		if run.Pass.Tasks == stored {
 			return kv.ErrUnchanged

@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -138,21 +139,14 @@ func (s Store) Get(ctx context.Context, name string) (Run, error) {
 	if len(runs) == 0 {
 		return run, fmt.Errorf("%w %q, nor any other; start one with: mm-submit batch apply FILE", ErrUnknown, name)
 	}
-	var names []string
-	for _, run := range runs {
-		names = append(names, run.Name)
-	}
+	names := phrase.Each(runs, func(run Run) string { return run.Name })
 	return run, fmt.Errorf("%w %q; did you mean %q?", ErrUnknown, name, phrase.Nearest(name, names))
 }
 
 // List returns each batch's latest run, the newest first.
-func (s Store) List(ctx context.Context) (runs []Run, err error) {
+func (s Store) List(ctx context.Context) ([]Run, error) {
 	byKey, err := kv.List[Run](ctx, kv.Of(s.Queue), runPrefix+"*")
-	for _, run := range byKey {
-		runs = append(runs, run)
-	}
-	slices.SortFunc(runs, func(a, b Run) int { return b.Started.Compare(a.Started) })
-	return runs, err
+	return slices.SortedFunc(maps.Values(byKey), func(a, b Run) int { return b.Started.Compare(a.Started) }), err
 }
 
 // Listen returns a channel that is ready after a batch's run may have changed.

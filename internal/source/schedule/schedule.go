@@ -79,11 +79,7 @@ func all(ctx context.Context, q *queue.Queue) (schedules []stored, err error) {
 // List returns the schedules, by name.
 func List(ctx context.Context, q *queue.Queue) ([]Schedule, error) {
 	found, err := all(ctx, q)
-	schedules := []Schedule{}
-	for _, s := range found {
-		schedules = append(schedules, s.Schedule)
-	}
-	return schedules, err
+	return phrase.Each(found, func(s stored) Schedule { return s.Schedule }), err
 }
 
 // Get returns a schedule and its batch.

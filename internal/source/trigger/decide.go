@@ -13,6 +13,7 @@ import (
 
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/report"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
 
@@ -46,7 +47,8 @@ func (k *look) decide(ctx context.Context) (decided bool, err error) {
 	if r == nil || err != nil {
 		return false, err
 	}
-	if r.OnPull, r.Alone = k.thread.IsPull, k.alone; r.Spec != nil {
+	r.OnPull, r.Alone = k.thread.IsPull, k.alone
+	if r.Spec != nil {
 		if err := k.admit(ctx, r); err != nil {
 			return false, err
 		}
@@ -188,12 +190,10 @@ func (k *look) forComment(ctx context.Context) (*run, error) {
 	// All that one review asks is one job.
 	first := asks[0]
 	asks = slices.DeleteFunc(asks, func(c forge.Comment) bool { return c != first && (c.Review == 0 || c.Review != first.Review) })
-	r := &run{Source: first.URL}
-	for _, c := range asks {
-		r.Asks = append(r.Asks, idOf(c))
-	}
+	r := &run{Source: first.URL, Asks: phrase.Each(asks, idOf)}
 	origin, refusal, err := k.origin(ctx)
-	if r.Refusal = refusal; refusal != "" || err != nil {
+	r.Refusal = refusal
+	if refusal != "" || err != nil {
 		return r, err
 	}
 	was := origin.Spec
