@@ -64,7 +64,7 @@ interface LogPart { entries: Entry[]; more: boolean; state: State }
 interface DiffRow { kind: "file" | "note" | "hunk" | "added" | "deleted" | "context"; text: string; old?: number; new?: number; continues?: boolean }
 interface DiffPart { rows: DiffRow[]; next: number }
 
-interface StandingWorker {
+interface RunningWorker {
   id: string; host: string; version: string; started: string; pools: string[]; models: string[];
   concurrency: number; jobs: string[] | null; ready: boolean; problem: string; limited?: boolean; down?: Record<string, string>;
 }

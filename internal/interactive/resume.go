@@ -187,7 +187,7 @@ func (s *Session) bring(ctx context.Context, git boxedGit) (string, error) {
 		return fmt.Sprintf("brought in its changes to %s: %s", phrase.Count(len(names), "file"), safetext.Line(strings.Join(names, ", "), 300)), err
 	}
 	if conflict != nil {
-		return "", fmt.Errorf("the changes of job %s clash with this checkout's, so no file was touched (%w); stash yours, %s", job.ID, conflict, job.apart())
+		return "", fmt.Errorf("the changes of job %s conflict with this checkout's, so no file was touched (%w); stash yours, %s", job.ID, conflict, job.apart())
 	}
 	return "it changed no file", nil
 }

@@ -48,28 +48,36 @@ func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string)
 }
 
 func headline(job queue.Job) string {
-	switch job.Verdict {
-	case verdict.Green:
-		if slices.ContainsFunc(job.Findings, func(f verdict.Finding) bool { return f.Kind == verdict.BranchMoved }) {
-			return "⚠️ **Draft, because it is on another branch than was asked for.** The checks pass."
-		}
-		if job.State == queue.NeedsReview {
-			return "⚠️ **Draft, because it is incomplete:** the checks pass, but work on a submodule could not be committed."
-		}
-		if job.Evidence != nil && len(job.Evidence.Checks) == 0 {
-			return "✅ **Green**, with nothing run: the configuration asks for no checks."
-		}
-		return "✅ **Green:** mm ran the checks on exactly this tree, and found no test weakened."
-	case verdict.Suspect:
-		return "⚠️ **Draft, because it is suspect:** tests were weakened, or a protected path changed."
-	case verdict.NoWorse:
-		return "⚠️ **Draft, because it is only no worse:** checks fail, but all that fails also fails without this change."
-	case verdict.Unchecked:
-		return "⚠️ **Draft, because it is unchecked:** mm knows no check for this repository. Name some under `validate.checks` in `.mm.yaml`."
-	case verdict.Red:
+	switch {
+	case job.Verdict == "":
+		return "⚠️ **No verdict:** no check was run."
+	case job.Verdict == verdict.Red:
 		return "❌ **Red:** the checks fail."
+	case doubt(job) != "":
+		return "⚠️ **This is a draft.** " + doubt(job)
+	case job.Evidence != nil && len(job.Evidence.Checks) == 0:
+		return "✅ **Green, but no check was run:** the configuration asks for none."
 	}
-	return "⚠️ **No verdict:** no check was run."
+	return "✅ **Green:** the checks pass on exactly these files, and mm found no weakened test."
+}
+
+// doubt says why a change needs a person's review; "" if it does not.
+func doubt(job queue.Job) string {
+	switch {
+	case job.Verdict == verdict.Suspect:
+		return "The change weakens a test or a check, or touches a protected path."
+	case job.Verdict == verdict.NoWorse:
+		return "Some checks fail. Everything that fails also fails without this change."
+	case job.Verdict == verdict.Unchecked:
+		return "mm found no checks to run in this repository. List yours under `validate.checks` in `.mm.yaml`."
+	case job.Verdict == verdict.Red:
+		return "The checks fail."
+	case slices.ContainsFunc(job.Findings, func(f verdict.Finding) bool { return f.Kind == verdict.BranchMoved }):
+		return "The checks pass, but the change could not go on the branch that was asked for."
+	case job.State == queue.NeedsReview:
+		return "The checks pass, but the work may be incomplete: see the findings."
+	}
+	return ""
 }
 
 func asked(spec queue.Spec) string {
@@ -90,7 +98,7 @@ func asked(spec queue.Spec) string {
 	if spec.Run != "" {
 		command, _ = fit(spec.Run, 2*askedBytes, func(text string) string { return "Run this command:\n\n" + fenced("sh", text) })
 	}
-	return section("Asked", phrase.Blocks(opening, rest, command))
+	return section("Request", phrase.Blocks(opening, rest, command))
 }
 
 func section(title, content string) string {
@@ -106,9 +114,9 @@ func changed(files []queue.FileChange) string {
 		added += file.Added
 		deleted += file.Deleted
 	}
-	title := "Changed"
+	title := "Changes"
 	if len(files) > 1 {
-		title = fmt.Sprintf("Changed: %d files%s", len(files), lineCounts(added, deleted))
+		title = fmt.Sprintf("Changes: %d files%s", len(files), lineCounts(added, deleted))
 	}
 	return section(title, list(files, 3, maxList, func(file queue.FileChange) string {
 		line := name(file.Path)
@@ -137,9 +145,9 @@ func checked(evidence *verdict.Evidence) string {
 	facts := evidenceLines(*evidence, names, sentence)
 	rest := list(facts, 12, 2*maxList, func(line string) string { return line })
 	if checks != "" && rest != "" && !strings.HasSuffix(checks, "</details>") {
-		return section("Checked", checks+"\n"+rest)
+		return section("Checks", checks+"\n"+rest)
 	}
-	return section("Checked", phrase.Blocks(checks, rest))
+	return section("Checks", phrase.Blocks(checks, rest))
 }
 
 func checkLine(c verdict.Check, name func(string) string) string {
@@ -167,7 +175,8 @@ func evidenceLines(e verdict.Evidence, names func([]string) string, sentence fun
 	if t := e.Tests; t != nil {
 		line := fmt.Sprintf("Tests: %d run, %d skipped", t.Run, t.Skipped)
 		for i, tests := range [][]string{t.Fixed, t.Added, t.Changed} {
-			if line += fmt.Sprintf(", %d %s", len(tests), []string{"fixed", "added", "changed"}[i]); len(tests) > 0 {
+			line += fmt.Sprintf(", %d %s", len(tests), []string{"fixed", "added", "changed"}[i])
+			if len(tests) > 0 {
 				line += " (" + names(tests) + ")"
 			}
 		}
@@ -188,11 +197,11 @@ func evidenceLines(e verdict.Evidence, names func([]string) string, sentence fun
 func withoutChange(fail *bool) string {
 	switch {
 	case fail == nil:
-		return "New tests were not tried without the change"
+		return "The new tests were not run without the change"
 	case *fail:
-		return "New tests fail without the change"
+		return "The new tests fail without the change, so they do test it"
 	}
-	return "⚠️ New tests pass without the change too"
+	return "⚠️ The new tests pass without the change too, so they may not test it"
 }
 
 func findings(all []verdict.Finding) string {
@@ -228,7 +237,7 @@ func footer(job queue.Job, transcriptURL string, hasExcerpt bool) string {
 		parts = append([]string{"The whole transcript: " + name("mm-submit transcript "+job.ID)}, parts...)
 	}
 	if job.Evidence != nil && job.Evidence.Tree != "" {
-		parts = append(parts, "checked tree "+name(head(job.Evidence.Tree, 12)))
+		parts = append(parts, "checked git tree "+name(head(job.Evidence.Tree, 12)))
 	}
 	if job.Usage.Requests > 0 {
 		parts = append(parts, usage(job.Usage))

@@ -109,13 +109,13 @@ func TestPullBody(t *testing.T) {
 	if body := PullBody(job, nil, "", ""); strings.Contains(body, "ranscript") || strings.Contains(body, "--- FAIL") {
 		t.Errorf("a summary holds the transcript:\n%s", body)
 	}
-	for v, why := range map[verdict.Verdict]string{verdict.Suspect: "weakened", verdict.NoWorse: "also fails", verdict.Unchecked: "no check"} {
+	for v, why := range map[verdict.Verdict]string{verdict.Suspect: "weakens", verdict.NoWorse: "also fails", verdict.Unchecked: "no check"} {
 		job.Verdict = v
 		first, _, _ := strings.Cut(PullBody(job, log, link, ""), "\n")
-		wantInOrder(t, first, "Draft, because", why)
+		wantInOrder(t, first, "This is a draft", why)
 	}
 	job.Verdict, job.Evidence.Tests.AddedFailOnBase = verdict.Suspect, new(false)
-	wantInOrder(t, PullBody(job, log, link, ""), "Draft", "`cover.out`", "Asked", "pass without the change too")
+	wantInOrder(t, PullBody(job, log, link, ""), "draft", "`cover.out`", "Request", "pass without the change too")
 }
 
 func TestProseReadsWell(t *testing.T) {

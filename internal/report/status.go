@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
@@ -13,7 +12,7 @@ import (
 // Its texts, but for Job's, are our own words in Markdown.
 type Status struct {
 	Job queue.Job
-	// Delayed is set once the job has been put off. It then goes between queued and running, which is no news.
+	// Delayed is set once the job has been deferred. It then goes between queued and running, which is no news.
 	Delayed bool
 	// ToAnswer says how to answer a question, Again how to ask for another job, and Cancelled why this one was.
 	ToAnswer, Again, Cancelled string
@@ -54,7 +53,7 @@ func (s Status) news() string {
 	case job.State.Ended():
 		return delivered(job)
 	case s.Delayed:
-		return "⏳ **Delayed:** something that the job needs was out of reach. It goes on by itself."
+		return "⏳ **Delayed:** a service that the job needs is unavailable. mm will try again by itself."
 	case job.State == queue.Running:
 		return "⚙️ **Running.**"
 	}
@@ -64,7 +63,7 @@ func (s Status) news() string {
 // cause leaves out the words of a model server, which hold its address: an issue may be public.
 func cause(job queue.Job) string {
 	if job.Reason == queue.ReasonModel {
-		return "The model or its server failed. The worker's log says how."
+		return "The model or its server failed. The worker's log has the details."
 	}
 	return said(job.Detail)
 }
@@ -82,17 +81,14 @@ func delivered(job queue.Job) string {
 	case d == nil:
 		return phrase.Blocks("💬 **Nothing was changed.**", judgement(job))
 	case d.Kind == queue.DeliverPush:
-		return phrase.Blocks("✅ **Pushed** "+d.Commit+" to "+name(d.Branch)+", with the checks green on exactly that tree.", judgement(job))
+		return phrase.Blocks("✅ **Pushed** "+d.Commit+" to "+name(d.Branch)+". The checks pass on exactly that commit.", judgement(job))
 	case job.Spec.Deliver == queue.DeliverPush:
-		why := "its verdict is " + name(string(job.Verdict)) + ", and only a green change is pushed"
-		if job.Verdict == verdict.Green {
-			why = "it needs a review first"
-		}
-		return phrase.Blocks("⚠️ **Not pushed to this pull request:** "+why+". The change is "+d.Commit+", on a branch of its own, "+name(d.Branch)+".", judgement(job))
+		where := "Review it first: it is commit " + d.Commit + ", on a branch of its own, " + name(d.Branch) + "."
+		return phrase.Blocks("⚠️ **Not pushed to this pull request.** "+doubt(job)+" "+where, judgement(job))
 	case job.State == queue.NeedsReview:
-		return "⚠️ **Opened a draft**, whose verdict is " + name(string(job.Verdict)) + ": " + d.URL
+		return phrase.Blocks("⚠️ **Opened a draft pull request:** "+d.URL, doubt(job))
 	}
-	return "✅ **Opened a pull request**, with the checks green: " + d.URL
+	return "✅ **Opened a pull request**, and its checks pass: " + d.URL
 }
 
 // judgement is what a pull request's description would have held.

@@ -140,7 +140,7 @@ func (p pen) fenced(language, text string) string {
 func (p pen) entry(e joblog.Entry) string {
 	switch {
 	case e.Kind == joblog.KindGuided && e.Event() != nil && e.Event().Kind == agentloop.KindUser:
-		return phrase.Blocks("**To the model, afresh:**", p.quote(e.Event().Text))
+		return phrase.Blocks("**To the model, in a new conversation:**", p.quote(e.Event().Text))
 	case e.Event() != nil:
 		return p.event(*e.Event())
 	case e.Gate != nil && e.Text != "":
@@ -194,7 +194,7 @@ func (p pen) event(e agentloop.Event) string {
 	case agentloop.KindQuestion:
 		return phrase.Blocks("**The model asks:**", p.quote(e.Text))
 	case agentloop.KindCompaction:
-		return phrase.Blocks("**Older history gave way to this summary:**", p.quote(e.Text))
+		return phrase.Blocks("**This summary replaced the older messages:**", p.quote(e.Text))
 	}
 	return phrase.Blocks(p.code(string(e.Kind)), p.quote(e.Text))
 }

@@ -21,13 +21,13 @@ func (d *doctor) disk(ctx context.Context, report func(...Finding)) {
 	report(d.within(ctx, quick, "disk", func(ctx context.Context) []Finding {
 		folder := d.settings.Env.Cache
 		if err := tryWriting(folder); space.Full(err) {
-			return one(broken("disk", "the disk is full: "+err.Error(), roomMend))
+			return one(broken("disk", "the disk is full: "+err.Error(), roomFix))
 		} else if err != nil {
-			return one(broken("disk", "the cache cannot be written: "+err.Error(), cacheMend))
+			return one(broken("disk", "the cache cannot be written: "+err.Error(), cacheFix))
 		}
 		free, err := space.Free(folder)
 		if err != nil {
-			return one(broken("disk", err.Error(), cacheMend))
+			return one(broken("disk", err.Error(), cacheFix))
 		}
 		used, err := cache.Size(ctx, folder)
 		if err != nil {
@@ -38,17 +38,17 @@ func (d *doctor) disk(ctx context.Context, report func(...Finding)) {
 }
 
 const (
-	roomMend  = "Free some space, or set MM_CACHE to a folder on a larger disk. The cache is safe to delete while no job runs."
-	cacheMend = "Set MM_CACHE to a folder that the worker's user may write."
+	roomFix  = "Free some space, or set MM_CACHE to a folder on a larger disk. The cache is safe to delete while no job runs."
+	cacheFix = "Set MM_CACHE to a folder that the worker's user may write."
 )
 
 func judgeRoom(folder string, free, used, limit int64) Finding {
 	detail := fmt.Sprintf("%s free for %s, which holds %s", size(free), folder, size(used))
 	switch {
 	case free < tooLittle:
-		return broken("disk", "only "+detail, roomMend)
+		return broken("disk", "only "+detail, roomFix)
 	case free < little:
-		return note("disk", "only "+detail, roomMend)
+		return note("disk", "only "+detail, roomFix)
 	case limit > 0 && free+used-little < limit:
 		// The suggestion is rounded down, so that it still holds on the next run.
 		return note("disk", detail+"; the disk would fill before the cache reached its cap of "+size(limit),

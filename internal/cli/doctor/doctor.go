@@ -1,5 +1,5 @@
-// Package doctor tries all that a worker depends on, each for real, and names
-// the mend for whatever is not as it should be.
+// Package doctor tries everything that a worker depends on, each for real, and names
+// the fix for whatever is not as it should be.
 package doctor
 
 import (
@@ -34,7 +34,7 @@ type Finding struct {
 	Check  string `json:"check"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
-	// Mend is what to do; it is empty only if the status is OK.
+	// Mend is the fix, under its documented JSON key. It is empty only if the status is OK.
 	Mend string `json:"mend,omitempty"`
 }
 
@@ -42,12 +42,12 @@ func fine(check, format string, args ...any) Finding {
 	return Finding{Check: check, Status: OK, Detail: fmt.Sprintf(format, args...)}
 }
 
-func note(check, detail, mend string) Finding { return Finding{check, Note, detail, mend} }
+func note(check, detail, fix string) Finding { return Finding{check, Note, detail, fix} }
 
-func broken(check, detail, mend string) Finding { return Finding{check, Broken, detail, mend} }
+func broken(check, detail, fix string) Finding { return Finding{check, Broken, detail, fix} }
 
 func skipped(check, needs string) Finding {
-	return Finding{check, Skipped, "not tried, since it needs " + needs, "Mend that, and run the doctor again."}
+	return Finding{check, Skipped, "not tried, since it needs " + needs, "Fix that, and run the doctor again."}
 }
 
 // Options say which worker to examine.

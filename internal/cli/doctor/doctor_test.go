@@ -36,7 +36,7 @@ func TestTheMendForBubblewrapFitsTheMachine(t *testing.T) {
 		"max_user_namespaces=":        with("proc/sys/user/max_user_namespaces=0"),
 		"seccomp":                     with(appArmor + "=0"),
 	} {
-		if got := m.bubblewrapMend(); !strings.Contains(got, want) {
+		if got := m.bubblewrapFix(); !strings.Contains(got, want) {
 			t.Errorf("%q is missing from: %s", want, got)
 		}
 	}

@@ -70,7 +70,7 @@ func (d *doctor) fetchAndPush(ctx context.Context, forgeObjects bool) []Finding 
 	}
 	dir, err := scratch(d.settings.Env.Cache)
 	if err != nil {
-		return failed(err, cacheMend)
+		return failed(err, cacheFix)
 	}
 	defer os.RemoveAll(dir)
 	// The mirror is a new one, since the worker's own may have the commit and not ask.
@@ -93,7 +93,7 @@ func (d *doctor) fetchAndPush(ctx context.Context, forgeObjects bool) []Finding 
 	}
 	// A forge may let any reader begin a push, and look at the rights only once refs arrive.
 	if forgeObjects {
-		return []Finding{fetched, note("repo push", "a dry run was accepted, which proves nothing while the forge objects (see repo pulls)", writeFix)}
+		return []Finding{fetched, note("repo push", "a dry run was accepted, but that proves nothing while the forge reports a problem (see repo pulls)", writeFix)}
 	}
 	return []Finding{fetched, fine("repo push", "a dry run was accepted; hooks and branch rules show only in a real push")}
 }
@@ -121,5 +121,5 @@ func (d *doctor) pullRequests(ctx context.Context) []Finding {
 	} else if err != nil {
 		return one(broken(check, err.Error(), "See that the repository takes pull requests, that the worker's account may write to it, and that its token may write pull requests."))
 	}
-	return one(fine(check, "the worker may open pull requests, as far as the forge tells"))
+	return one(fine(check, "the worker may open pull requests, as far as the forge reports"))
 }

@@ -40,19 +40,19 @@ func askGit(ctx context.Context, args ...string) (string, error) {
 }
 
 func gitVersion(ctx context.Context) []Finding {
-	mend := fmt.Sprintf("Install git %d.%d or later, and put it first on the worker's PATH.", oldestGit[0], oldestGit[1])
+	fix := fmt.Sprintf("Install git %d.%d or later, and put it first on the worker's PATH.", oldestGit[0], oldestGit[1])
 	said, err := askGit(ctx, "--version")
 	if err != nil {
-		return one(broken("git", err.Error(), mend))
+		return one(broken("git", err.Error(), fix))
 	}
 	match := version.FindStringSubmatch(said)
 	if match == nil {
-		return one(broken("git", "git --version names no version: "+said, mend))
+		return one(broken("git", "git --version names no version: "+said, fix))
 	}
 	major, _ := strconv.Atoi(match[1]) // too many digits give the largest number
 	minor, _ := strconv.Atoi(match[2])
 	if slices.Compare([]int{major, minor}, oldestGit) < 0 {
-		return one(broken("git", match[0]+" is too old", mend))
+		return one(broken("git", match[0]+" is too old", fix))
 	}
 	return one(fine("git", "%s", match[0]))
 }
@@ -72,7 +72,7 @@ func (d *doctor) identity(ctx context.Context) []Finding {
 	}
 	commits := "commits are by " + safetext.Line(who.Name, 100) + " <" + who.Email + ">"
 	if strings.HasSuffix(who.Email, "@localhost") {
-		return one(note("git identity", commits+", whom no forge knows", "Add to the worker's settings: git: {name: Your Bot, email: bot@example.com}"))
+		return one(note("git identity", commits+", an address that no forge will link to an account", "Add to the worker's settings: git: {name: Your Bot, email: bot@example.com}"))
 	}
 	return one(fine("git identity", "%s, from %s", commits, from))
 }

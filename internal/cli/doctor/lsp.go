@@ -27,7 +27,7 @@ func (d *doctor) languageServers(ctx context.Context, b bench, report func(...Fi
 func (d *doctor) greet(ctx context.Context, b bench, check string, server lsp.Server) Finding {
 	server.Markers = nil
 	if err := os.WriteFile(filepath.Join(b.dir, "sample."+strings.TrimLeft(server.Extensions[0], "*.")), nil, 0o600); err != nil {
-		return broken(check, err.Error(), cacheMend)
+		return broken(check, err.Error(), cacheFix)
 	}
 	client, err := lsp.Open(ctx, lsp.Options{Root: b.dir, SeenAs: b.box.Dir(), Spawn: b.box.Spawn, Servers: []lsp.Server{server}})
 	f := note(check, "", "See that "+strings.Join(server.Command, " ")+" starts a language server on standard input and output.")
@@ -38,9 +38,9 @@ func (d *doctor) greet(ctx context.Context, b bench, check string, server lsp.Se
 		if client.Usable() {
 			return fine(check, "started in the sandbox, for %s", strings.Join(server.Extensions, " "))
 		}
-		var mend string
-		if f.Detail, mend, _ = strings.Cut(strings.Join(client.Warnings(), " "), "; for lsp on "); mend != "" {
-			f.Mend = "For lsp on " + mend + "."
+		var fix string
+		if f.Detail, fix, _ = strings.Cut(strings.Join(client.Warnings(), " "), "; for lsp on "); fix != "" {
+			f.Mend = "For lsp on " + fix + "."
 		}
 	}
 	// A default one that fails is as good as missing: rustup's stub, or a tsc too old to serve.

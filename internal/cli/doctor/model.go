@@ -49,14 +49,14 @@ func (d *doctor) model(ctx context.Context, check string, model config.Model) []
 	if err != nil {
 		return one(broken(check, err.Error(), "Install mm again: its built-in profile is damaged."))
 	}
-	serverMend := "See that the model's server is up and has the model loaded, and check its address, the model's name and the key in " +
+	serverFix := "See that the model's server is up and has the model loaded, and check its address, the model's name and the key in " +
 		cmp.Or(model.KeyEnv, "the variable that keyEnv names") + "."
 	if model.DefaultURL {
-		serverMend = "Check the key in " + model.KeyEnv + " and the model's name. If they are for another server, set OPENAI_BASE_URL to its address."
+		serverFix = "Check the key in " + model.KeyEnv + " and the model's name. If they are for another server, set OPENAI_BASE_URL to its address."
 	}
 	client, err := agentloop.Connect(ctx, d.settings.Endpoint(model, usual.Model))
 	if err != nil {
-		return one(broken(check, err.Error(), serverMend))
+		return one(broken(check, err.Error(), serverFix))
 	}
 	native, err := d.try(ctx, client, usual.Sampling, false)
 	asText := native
@@ -67,7 +67,7 @@ func (d *doctor) model(ctx context.Context, check string, model config.Model) []
 		return one(broken(check, err.Error(), "Add credit to the account, or use another's key. Until then, jobs wait for up to their maxWait."))
 	}
 	if err != nil {
-		return one(broken(check, err.Error(), serverMend))
+		return one(broken(check, err.Error(), serverFix))
 	}
 	window := client.Window()
 	if model.Window > 0 {
@@ -79,7 +79,7 @@ func (d *doctor) model(ctx context.Context, check string, model config.Model) []
 	}
 	if window == 0 {
 		assumed := agentloop.Config{Model: client}.ContextWindow()
-		findings[0].Detail += fmt.Sprintf("; the server does not tell its window, so jobs assume %d tokens (set window to change that)", assumed)
+		findings[0].Detail += fmt.Sprintf("; the server does not report its window, so jobs assume %d tokens (set window to change that)", assumed)
 		return findings
 	}
 	findings[0].Detail += fmt.Sprintf("; its window is %d tokens", window)
@@ -101,9 +101,9 @@ func judgeCalls(check, name string, native, asText attempt) Finding {
 		return note(check, fmt.Sprintf("%s answers in prose (%q), and calls a tool only when shown how to write that as text, in %s", name, native.answer, asText.took),
 			parser+textCalls)
 	case !native.native:
-		return note(check, fmt.Sprintf("%s writes its calls as text, which mm can read, though less surely; it took %s", name, native.took), parser+textCalls)
+		return note(check, fmt.Sprintf("%s writes its calls as text, which mm can read, though less reliably; it took %s", name, native.took), parser+textCalls)
 	case !native.heeded:
-		return note(check, fmt.Sprintf("%s called a tool natively, but its answer (%q) passes over the result; it took %s", name, native.answer, native.took),
+		return note(check, fmt.Sprintf("%s called a tool natively, but its answer (%q) ignores the result; it took %s", name, native.answer, native.took),
 			"See that the server's chat template shows tool results, or use a larger model. mm-worker eval measures it.")
 	}
 	return fine(check, "%s called a tool natively and used the result, in %s", name, native.took)

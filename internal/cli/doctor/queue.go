@@ -14,30 +14,30 @@ import (
 	"example.com/mm/queue"
 )
 
-const natsMend = "See that nats-server runs with --jetstream at that address, which --nats or NATS_URL gives. " +
+const natsFix = "See that nats-server runs with --jetstream at that address, which --nats or NATS_URL gives. " +
 	"If it asks for them, set NATS_CREDS, or NATS_USER and NATS_PASSWORD; for TLS, NATS_CA, NATS_CERT and NATS_KEY."
 
-const jetStreamMend = "Start nats-server with --jetstream. On a cluster, see that more than half of the servers are up and reach each other."
+const jetStreamFix = "Start nats-server with --jetstream. On a cluster, see that more than half of the servers are up and reach each other."
 
 func (d *doctor) queue(ctx context.Context, report func(...Finding)) {
 	report(d.within(ctx, quick, "queue", func(ctx context.Context) []Finding {
 		env := d.settings.Env
-		where, mend := "embedded in "+filepath.Join(env.Home, "queue"), "Set MM_HOME to a folder that the worker's user may write, on a disk that has room."
-		silentMend := "Resume or end the mm process that serves it, which may have been stopped with Ctrl-Z."
+		where, fix := "embedded in "+filepath.Join(env.Home, "queue"), "Set MM_HOME to a folder that the worker's user may write, on a disk that has room."
+		silentFix := "Resume or end the mm process that serves it, which may have been stopped with Ctrl-Z."
 		if urls := cmp.Or(d.NATS, env.Get("NATS_URL")); urls != "" {
 			hosts, ok := natsHosts(urls)
 			if !ok {
 				return one(broken("queue", "the NATS address is not a URL",
 					"Write it as nats://HOST:4222, with commas between several, and put a password in NATS_PASSWORD."))
 			}
-			where, mend, silentMend = "at "+hosts, natsMend, jetStreamMend
+			where, fix, silentFix = "at "+hosts, natsFix, jetStreamFix
 		}
 		failed := func(err error) []Finding {
 			// A server that is not there, or refuses us, fails at once and in other words.
 			if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrNoResponders) {
-				return one(broken("queue", where+", JetStream is silent", silentMend))
+				return one(broken("queue", where+", JetStream is silent", silentFix))
 			}
-			return one(broken("queue", where+": "+err.Error(), mend))
+			return one(broken("queue", where+": "+err.Error(), fix))
 		}
 		q, err := d.OpenQueue(ctx, env)
 		if err != nil {

@@ -83,11 +83,11 @@ func (d *doctor) openBench(ctx context.Context) (b bench, closeAll func(), findi
 		}
 		os.RemoveAll(dir)
 	}
-	fail := func(err error, mend string) (bench, func(), []Finding) {
-		return bench{}, closeAll, append(findings, broken("sandbox", err.Error(), mend))
+	fail := func(err error, fix string) (bench, func(), []Finding) {
+		return bench{}, closeAll, append(findings, broken("sandbox", err.Error(), fix))
 	}
 	if errors.Is(err, sandbox.ErrUnavailable) {
-		return fail(err, thisMachine().bubblewrapMend())
+		return fail(err, thisMachine().bubblewrapFix())
 	} else if err != nil {
 		return fail(err, "Correct the setting or program named; docs/sandbox.md lists each key.")
 	}
@@ -106,13 +106,13 @@ func (d *doctor) openBench(ctx context.Context) (b bench, closeAll func(), findi
 }
 
 func (d *doctor) judgeMode(host *sandbox.Host) Finding {
-	// The warning ends in a mend of its own, which knows less of this machine.
+	// The warning ends in a fix of its own, which knows less of this machine.
 	weaker, why, _ := strings.Cut(host.Warning(), " For the full sandbox: ")
 	switch why, _, _ = strings.Cut(why, "; "); {
 	case weaker == "":
 		return fine("sandbox", "%s ran a command; the network is %s", host.Mode(), d.settings.Sandbox.Network)
 	case why != "":
-		return note("sandbox", why+". "+weaker, thisMachine().bubblewrapMend())
+		return note("sandbox", why+". "+weaker, thisMachine().bubblewrapFix())
 	}
 	return note("sandbox", weaker, "Leave out --sandbox and sandbox.mode, and the worker takes the best that this machine has.")
 }
@@ -173,7 +173,7 @@ func thisMachine() machine {
 	return machine{runtime.GOOS, os.DirFS("/"), err == nil}
 }
 
-func (m machine) bubblewrapMend() string {
+func (m machine) bubblewrapFix() string {
 	is := func(setting, value string) bool {
 		text, _ := fs.ReadFile(m.root, "proc/sys/"+setting) // most kernels lack most of these
 		return strings.TrimSpace(string(text)) == value

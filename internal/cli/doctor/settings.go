@@ -16,7 +16,7 @@ func (d *doctor) load() (findings []Finding) {
 	env, err := d.Env()
 	if err != nil {
 		findings = one(broken("settings", err.Error(),
-			"Correct the file or variable named; a file of variables has one NAME=value to a line. Until then, the doctor goes without --env-file."))
+			"Correct the file or variable named; a file of variables has one NAME=value to a line. Until then, the doctor ignores --env-file."))
 		if env, err = config.LoadEnv(os.Getenv, ""); err != nil {
 			return findings
 		}
@@ -24,7 +24,7 @@ func (d *doctor) load() (findings []Finding) {
 	file := cmp.Or(d.Config, filepath.Join(env.Home, "worker.yaml"))
 	if d.settings, err = config.LoadWorker(env, d.Config); err != nil {
 		findings = append(findings, broken("settings", err.Error(),
-			"Correct the file or variable named; docs/configuration.md lists each key. Until then, the doctor goes by the defaults and the environment."))
+			"Correct the file or variable named; docs/configuration.md lists each key. Until then, the doctor uses the defaults and the environment."))
 		d.settings, _ = config.LoadWorker(env, os.DevNull) // a fault of the environment's was reported just now, or will be next time
 	}
 	if d.Sandbox != "" && !slices.Contains(sandbox.Modes, d.Sandbox) {

@@ -14,21 +14,21 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-const syncMend = "Put `sync_interval: always` in the jetstream block of each NATS server's config file, and restart it."
+const syncFix = "Put `sync_interval: always` in the jetstream block of each NATS server's config file, and restart it."
 
 // queueSync says whether a fleet's NATS has a job on disk when it acknowledges it. It tells that only on its monitoring port.
 func (d *doctor) queueSync(ctx context.Context) Finding {
 	const check = "queue sync"
 	if d.Monitor == "" {
 		return note(check, "NATS does not tell a client whether it syncs each write; by default it does not, and a power cut can lose an acknowledged job",
-			syncMend+" To have that checked, give it an http_port, and pass --nats-monitor http://HOST:PORT.")
+			syncFix+" To have that checked, give it an http_port, and pass --nats-monitor http://HOST:PORT.")
 	}
 	name, config, err := askMonitor(ctx, d.Monitor)
 	switch {
 	case err != nil:
 		return note(check, "the monitoring port does not say: "+err.Error(), "Write --nats-monitor as http://HOST:PORT, with the http_port of a server that has JetStream.")
 	case !config.SyncAlways:
-		return note(check, fmt.Sprintf("the server %s syncs every %v, so a power cut can lose the jobs that it acknowledged in that time", name, config.SyncInterval.Round(time.Second)), syncMend)
+		return note(check, fmt.Sprintf("the server %s syncs every %v, so a power cut can lose the jobs that it acknowledged in that time", name, config.SyncInterval.Round(time.Second)), syncFix)
 	}
 	return fine(check, "the server %s syncs each write before it acknowledges it", name)
 }

@@ -41,7 +41,7 @@ func (p *program) batch() *cobra.Command {
 		p.detachable("run", p.batchCommand("retry NAME", "Run a batch's failed jobs again", (*client).retryBatch)),
 		p.batchCommand("wait NAME", "Follow a batch to its end, running its jobs if no worker does", (*client).followBatch),
 		p.batchCommand("cancel NAME", "Start no more of a batch's jobs, and cancel those under way", (*client).cancelBatch),
-		p.batchCommand("close NAME", "Close a batch's open pull requests, for good", (*client).closeBatch))
+		p.batchCommand("close NAME", "Close a batch's open pull requests permanently", (*client).closeBatch))
 }
 
 // batchCommand returns a subcommand whose first argument is a batch's name.
@@ -61,7 +61,7 @@ func (c *client) batches() batch.Store {
 func (p *program) batchApply() *cobra.Command {
 	var opts batch.ApplyOptions
 	cmd := &cobra.Command{
-		Use: "apply FILE", Short: "Run a batch, or take up its run that was interrupted", Args: asUsed,
+		Use: "apply FILE", Short: "Run a batch, or resume its interrupted run", Args: asUsed,
 		RunE: p.withSpec(func(c *client, b config.Batch) error { return c.apply(b, opts) }),
 	}
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "do the work and show every diff, but publish nothing")
@@ -79,7 +79,7 @@ func (c *client) apply(b config.Batch, opts batch.ApplyOptions) error {
 		return err
 	}
 	if !started {
-		c.say("run %d of the batch %s has this same spec and is not finished; taking it up", run.Number, run.Name)
+		c.say("run %d of the batch %s has the same spec and has not finished; resuming it", run.Number, run.Name)
 	}
 	return c.begin(run)
 }
@@ -109,7 +109,7 @@ func (p *program) batchStatus() *cobra.Command {
 		}
 		return c.printReport(report)
 	})
-	cmd.Flags().BoolVar(&offline, "offline", false, "ask no forge, which spares up to three requests for each pull request")
+	cmd.Flags().BoolVar(&offline, "offline", false, "ask no forge, which saves up to three requests for each pull request")
 	return cmd
 }
 
@@ -137,7 +137,7 @@ func (c *client) cancelBatch(name string) error {
 		return err
 	}
 	if run.Going() {
-		c.say("%d of its jobs had begun to publish, and cannot be cancelled; see them out with: mm-submit batch wait %s", len(run.Pass.Slots), name)
+		c.say("%d of its jobs had begun to publish, and cannot be cancelled; wait for them with: mm-submit batch wait %s", len(run.Pass.Slots), name)
 	}
 	report, err := c.batches().Report(c.cmd.Context(), name)
 	if err != nil {

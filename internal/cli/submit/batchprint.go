@@ -124,15 +124,15 @@ func nextSteps(report batch.Report) (steps []string) {
 		return []string{"Follow it with: mm-submit batch wait " + report.Name}
 	}
 	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.Publishable() }) {
-		steps = append(steps, fmt.Sprintf("Publish what is held with: mm-submit batch publish %s [REPO...]", report.Name))
+		steps = append(steps, fmt.Sprintf("Publish the dry run's changes with: mm-submit batch publish %s [REPO...]", report.Name))
 	}
 	if report.Counts[queue.Failed] > 0 {
 		steps = append(steps, "Run the failed jobs again with: mm-submit batch retry "+report.Name)
 	}
 	if report.Counts[batch.Pending] > 0 && report.DryRun {
-		steps = append(steps, "To go on with the pending ones, publish what you want kept, and apply the spec again.")
+		steps = append(steps, "To run the pending repositories, publish the changes that you want to keep, and apply the spec again.")
 	} else if report.Counts[batch.Pending] > 0 {
-		steps = append(steps, "To go on with the pending ones, apply the spec again.")
+		steps = append(steps, "To run the pending repositories, apply the spec again.")
 	}
 	return steps
 }
@@ -147,7 +147,7 @@ func (c *client) showDiffs(rows []batch.Row) error {
 		patch, err := c.queue.Patch(c.cmd.Context(), row.Job)
 		switch {
 		case errors.Is(err, queue.ErrNotFound):
-			c.say("the change to %s is gone, with its job %s", row.Name, row.Job)
+			c.say("the change to %s is gone, because its job %s was deleted", row.Name, row.Job)
 		case err != nil:
 			return err
 		case c.json:

@@ -114,7 +114,7 @@ func (c *client) followBatch(name string) error {
 
 // batchKept says err. Returned as it is, that would exit 2, which tells a script that nothing is stored.
 func (c *client) batchKept(name string, err error) error {
-	c.say("%s; the batch %[2]s is kept, and goes on with: mm-submit batch wait %[2]s", err, name)
+	c.say("%s; the batch %[2]s is kept; resume it with: mm-submit batch wait %[2]s", err, name)
 	return cli.ExitUnreachable
 }
 

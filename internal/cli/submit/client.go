@@ -145,7 +145,7 @@ func (c *client) follow(job queue.Job) error {
 }
 
 func kept(job queue.Job, err error) error {
-	return fmt.Errorf("%w; job %[2]s is kept, and goes on with: mm-submit wait %[2]s", err, job.ID)
+	return fmt.Errorf("%w; job %[2]s is kept; resume it with: mm-submit wait %[2]s", err, job.ID)
 }
 
 // interrupted says what became of a job whose wait was cut short.
@@ -163,9 +163,9 @@ func (c *client) interrupted(job queue.Job) error {
 
 // leftRunning says how to get back to a job or a batch after an interrupt. With --json it prints its status too.
 func (c *client) leftRunning(kind, command, name string, unclaimed bool, status any) error {
-	fate := "goes on without you"
+	fate := "continues in the background"
 	if c.worker != nil && unclaimed {
-		fate = "is paused, with its work so far"
+		fate = "is paused, and its work so far is saved"
 	}
 	c.say("interrupted; %[1]s %[2]s %[3]s. Follow it with: %[4]s wait %[2]s, or cancel it with: %[4]s cancel %[2]s", kind, name, fate, command)
 	if c.json {

@@ -26,7 +26,7 @@ OPENAI_BASE_URL, and MM_MODEL and OPENAI_API_KEY where the server needs them.
 Exit codes:
   0  succeeded                    3  waiting for an answer
   1  failed or cancelled          4  needs review
-  2  wrong call; nothing queued   5  queue out of reach, or wait interrupted`
+  2  usage error; nothing queued  5  queue unreachable, or wait interrupted`
 
 var examples = `  # A new branch in the repository that you are in
   mm-submit "fix the failing test"

@@ -151,7 +151,7 @@ func (p *program) diff() *cobra.Command {
 }
 
 func (p *program) transcript() *cobra.Command {
-	return p.jobCommand("transcript ID", "Print all that was said and done in a job", func(c *client, job queue.Job) error {
+	return p.jobCommand("transcript ID", "Print a job's whole conversation and steps", func(c *client, job queue.Job) error {
 		log, err := joblog.Read(c.cmd.Context(), c.queue, job.ID)
 		if err != nil {
 			return err
@@ -179,7 +179,7 @@ func (p *program) cancel() *cobra.Command {
 }
 
 func (p *program) retry() *cobra.Command {
-	return p.detachable("job", p.jobCommand("retry ID", "Run an ended job again, as a new job", func(c *client, job queue.Job) error {
+	return p.detachable("job", p.jobCommand("retry ID", "Run a finished job again, as a new job", func(c *client, job queue.Job) error {
 		return c.start(queue.Job{Spec: job.Spec, RetryOf: job.ID}, func() (queue.Job, error) { return c.queue.Retry(c.cmd.Context(), job.ID) })
 	}))
 }

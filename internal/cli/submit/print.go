@@ -126,7 +126,7 @@ func checkLine(check verdict.Check) string {
 	case check.Passed:
 		result = "passed"
 	case check.FailsOnBase:
-		result = "failed, as on the base"
+		result = "failed, and fails without the change too"
 	}
 	return fmt.Sprintf("%s (%s, %s)", check.Command, result, cli.Seconds(check.Seconds))
 }
@@ -144,9 +144,9 @@ func testsLine(tests verdict.Tests) string {
 	switch fails := tests.AddedFailOnBase; {
 	case fails == nil:
 	case *fails:
-		line += "; the added ones fail without the change"
+		line += "; the added tests fail without the change"
 	default:
-		line += "; the added ones pass without the change too"
+		line += "; the added tests pass without the change too"
 	}
 	return line
 }

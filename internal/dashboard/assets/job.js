@@ -68,7 +68,7 @@ async function follow(root, signal, job) {
     connected = false;
     /** @type {LogPart} */
     const part = await get(path + "/log", signal, { after, clip: 600, while: known });
-    // The record also changes with a new stage, and when a job is put off.
+    // The record also changes with a new stage, and when a job is deferred.
     if (part.state !== job.state || (caughtUp && (!part.entries.length || part.entries.some((entry) => entry.kind !== "agent")))) job = await get(path, signal);
     for (const entry of part.entries) {
       transcript.add(entry, after);
@@ -116,7 +116,7 @@ function tabsOf(panels, chosen, onShow) {
 function header(job, problem) {
   const line = [...(job.title || job.spec.title || job.spec.request || job.spec.run || "").trim().slice(0, 400).split("\n")[0]];
   const retry = async () => void (location.hash = jobAddress((await post(`jobs/${job.id}/retry`)).id));
-  const cancel = async () => void (confirm("Cancel this job? Nothing of it will be published.") && (await post(`jobs/${job.id}/cancel`)));
+  const cancel = async () => void (confirm("Cancel this job? None of its work will be published.") && (await post(`jobs/${job.id}/cancel`)));
   return [
     h("div", "", heading(line.slice(0, 100).join("") + (line.length > 100 ? "…" : "")),
       h("p", "meta", h("span", { role: "status" }, jobBadge(job)), h("span", "dotted",

@@ -32,13 +32,13 @@ export async function jobsPage({ root, signal, query }) {
   fill(root, title, tiles, h("div", "columns", h("div", "stack", first, all.element), h("aside", "stack", activity.element, card("Workers", workers))));
 
   const glance = async () => {
-    /** @type {[Counts, StandingWorker[], ...JobList[]]} */
-    const [counts, standing, ...lists] = await Promise.all([
+    /** @type {[Counts, RunningWorker[], ...JobList[]]} */
+    const [counts, running, ...lists] = await Promise.all([
       get("counts", signal), get("workers", signal), ...urgent.map(([state]) => get("jobs", signal, { state, limit: 5 })),
     ]);
     counted = counts;
     drawTiles();
-    refresh(workers, standing, workersInBrief);
+    refresh(workers, running, workersInBrief);
     const groups = urgent.map(([state, name], i) => ({ state, name, jobs: lists[i].jobs, total: counts[state] ?? 0 }));
     refresh(first, groups, () => groups.filter(({ jobs }) => jobs.length).map(({ state, name, jobs, total }) =>
       card([name, total > jobs.length && h("a", { href: "#/?state=" + state }, "All " + number(total))], rows(jobs))));
@@ -131,7 +131,7 @@ function jobList(signal, query, onFilter) {
  * @param {string} next
  */
 function nothing(filtered, next) {
-  if (next) return empty("No match among these jobs", "There are older ones to look through.");
+  if (next) return empty("No match among these jobs", "Older jobs have not been searched yet.");
   if (filtered) return empty("No job matches", "Try another state, or a shorter part of the repository's name.");
   return empty("No jobs yet", h("a", { href: "#/new" }, "Submit one here"), ", or with ", h("code", "", 'mm-submit "fix the failing test"'), ".");
 }

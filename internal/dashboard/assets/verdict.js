@@ -7,8 +7,8 @@ import { duration, facts, number, words } from "./parts.js";
 const meanings = {
   "": "",
   green: "The checks pass and the tests are intact.",
-  unchecked: "No check is known for this repository.",
-  no_worse: "All that fails also fails on the base commit.",
+  unchecked: "mm found no checks to run in this repository.",
+  no_worse: "Some checks fail. Everything that fails also fails without this change.",
   suspect: "A test or a check was weakened, or a protected path changed.",
   red: "The change does not pass the checks.",
 };
@@ -36,7 +36,7 @@ export function judgement({ verdict, evidence, findings = [] }) {
 
 /** @param {Check} c */
 function check(c) {
-  const [look, sign, result] = c.passed ? ["green", "✓", "passed"] : c.fails_on_base ? ["no_worse", "✕", "failed, as on the base"] : ["red", "✕", "failed"];
+  const [look, sign, result] = c.passed ? ["green", "✓", "passed"] : c.fails_on_base ? ["no_worse", "✕", "failed, and fails without the change too"] : ["red", "✕", "failed"];
   return h("li", look, h("span", { class: "sign", "aria-hidden": "true" }, sign), h("span", "mono", exact(c.command)),
     h("small", "", `${c.required ? "required, " : ""}${result} · ${duration(c.seconds)}`));
 }

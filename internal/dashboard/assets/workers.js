@@ -7,7 +7,7 @@ export async function workersPage({ root, signal }) {
   const list = h("div", "card", loading());
   fill(root, heading("Workers"), list);
   await repeat(signal, 2000, async () => {
-    /** @type {StandingWorker[]} */
+    /** @type {RunningWorker[]} */
     const workers = await get("workers", signal);
     refresh(list, workers, () => (!workers.length ? none() : table(["Host", "State", "Jobs", "Pools", "Models", "Version", "Started"], workers.map((w) => [
       [h("strong", "", w.host), h("small", "mono", w.id)],
@@ -19,12 +19,12 @@ export async function workersPage({ root, signal }) {
 }
 
 const none = () => empty("No worker is taking jobs", "Start one with ", h("code", "", "mm-worker --allow-repo PATTERN"), ".");
-const readiness = (/** @type {StandingWorker} */ w) => badge(w.ready ? "ready" : "not_ready");
-const trouble = (/** @type {StandingWorker} */ w) =>
+const readiness = (/** @type {RunningWorker} */ w) => badge(w.ready ? "ready" : "not_ready");
+const trouble = (/** @type {RunningWorker} */ w) =>
   (w.limited ? "Takes only some jobs: " : "") + (w.problem || Object.entries(w.down ?? {}).map(([need, cause]) => `${need} is down: ${cause}`).join("; "));
-const busy = (/** @type {StandingWorker} */ w) => `${w.jobs?.length ?? 0} of ${w.concurrency} busy`;
+const busy = (/** @type {RunningWorker} */ w) => `${w.jobs?.length ?? 0} of ${w.concurrency} busy`;
 
-/** @param {StandingWorker[]} workers */
+/** @param {RunningWorker[]} workers */
 export function workersInBrief(workers) {
   if (!workers.length) return none();
   const most = 6;

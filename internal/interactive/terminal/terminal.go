@@ -115,7 +115,7 @@ func (t *Terminal) Converse(ctx context.Context, s *interactive.Session) error {
 			return err
 		case strings.EqualFold(message, "/new"):
 			s.Forget()
-			t.line(cli.Faint, "The conversation starts anew.")
+			t.line(cli.Faint, "A new conversation begins.")
 		case strings.LastIndexAny(message, "/. \n") == 0 && message[0] == '/':
 			t.line(cli.Faint, help) // a mistyped command is not worth a request
 		case message != "":

@@ -92,11 +92,11 @@ func TestOneRunAtATime(t *testing.T) {
 	all.Wait()
 	equal(t, "the runs started", started.Load(), 1)
 	_, _, err := r.Apply(t.Context(), b, ApplyOptions{DryRun: true})
-	refused(t, err, "still going")
+	refused(t, err, "has not finished")
 	_, _, err = r.Apply(t.Context(), over(limits{}, "a"), ApplyOptions{})
-	refused(t, err, "still going")
+	refused(t, err, "has not finished")
 	_, err = r.Retry(t.Context(), name)
-	refused(t, err, "still going")
+	refused(t, err, "has not finished")
 	equal(t, "the order", r.drain(asNamed), "a | b")
 }
 

@@ -73,7 +73,7 @@ func (p Pass) broken(spending int) (Stop, string) {
 	case limits.FailureRate > 0 && judged >= fewestJudged && float64(100*t.Failed) >= limits.FailureRate*float64(judged):
 		return StopFailureRate, fmt.Sprintf("%d of %d jobs failed, and stopAtFailureRate is %g%%. Fix the cause or raise the rate", t.Failed, judged, limits.FailureRate)
 	case limits.Tokens > 0 && t.Tokens+spending >= limits.Tokens:
-		return StopTokens, fmt.Sprintf("%d tokens were used, and tokenBudget is %d. Each run has that budget afresh", t.Tokens+spending, limits.Tokens)
+		return StopTokens, fmt.Sprintf("%d tokens were used, and tokenBudget is %d. Each new run gets the whole budget again", t.Tokens+spending, limits.Tokens)
 	}
 	return "", ""
 }

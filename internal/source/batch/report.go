@@ -37,8 +37,9 @@ func (r Run) Summary() Summary {
 	}
 	switch {
 	case r.Going():
-		if s.State = "running"; r.Repos.ID == "" && s.Detail == "" {
-			s.Detail = "its organisation has yet to be listed"
+		s.State = "running"
+		if r.Repos.ID == "" && s.Detail == "" {
+			s.Detail = "the organisation's repositories are not listed yet"
 		}
 	case s.Stop == StopCancelled:
 		s.State = "cancelled"
@@ -110,7 +111,8 @@ func (s Store) report(ctx context.Context, name string) (Report, error) {
 			report.Tokens += m.Tokens + tokens(m.Last.Usage)
 		}
 		if m.Pull != "" {
-			if row.Pull = (&Pull{URL: m.Pull}); m.Merged {
+			row.Pull = &Pull{URL: m.Pull}
+			if m.Merged {
 				row.Pull.State = forge.PullMerged
 			}
 		}
@@ -195,7 +197,8 @@ func (r Report) find(keys []string, name string) (int, error) {
 		if key == exact || r.Repos[i].Name == name {
 			return i, nil
 		}
-		if known = append(known, r.Repos[i].Name); strings.HasSuffix("/"+bare(key), "/"+bare(name)) {
+		known = append(known, r.Repos[i].Name)
+		if strings.HasSuffix("/"+bare(key), "/"+bare(name)) {
 			ends = append(ends, i)
 		}
 	}

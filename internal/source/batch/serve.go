@@ -21,7 +21,7 @@ const (
 	idlePeriod = 30 * time.Second
 )
 
-// Serve is a standing worker's share in moving all batches on, until ctx ends.
+// Serve is a long-running worker's share in moving all batches on, until ctx ends.
 // It asks the forges only for the batches whose jobs the worker would be given.
 func Serve(ctx context.Context, q *queue.Queue, worker queue.Worker, forges Forges, log zerolog.Logger) {
 	s := Store{Queue: q, Tidy: true}
@@ -42,7 +42,7 @@ func Serve(ctx context.Context, q *queue.Queue, worker queue.Worker, forges Forg
 		}
 		switch {
 		case err != nil && ctx.Err() == nil:
-			log.Error().Err(err).Msg("moving the batches on failed; trying again")
+			log.Error().Err(err).Msg("advancing the batches failed; trying again")
 			_ = streams.Pause(ctx, 5*time.Second)
 		case going:
 			// At even intervals, one worker would win every turn.
@@ -65,7 +65,8 @@ func (s Store) stepAll(ctx context.Context, worker queue.Worker, forges Forges, 
 			own = &forges
 		}
 		now, err := s.Step(ctx, run.Name, own)
-		if going = going || now.Going(); err != nil {
+		going = going || now.Going()
+		if err != nil {
 			failures = append(failures, fmt.Errorf("batch %s: %w", run.Name, err))
 		} else if run.Going() && !now.Going() {
 			log.Info().Str("batch", now.Name).Int("run", now.Number).Str("state", now.Summary().State).Str("detail", now.Pass.Detail).Msg("batch ended")

@@ -24,7 +24,7 @@ const (
 )
 
 // ErrBusy means that a batch's last run is still going.
-var ErrBusy = errors.New("is still going")
+var ErrBusy = errors.New("has not finished")
 
 func busy(run Run) error {
 	return fmt.Errorf("run %d of the batch %s %w; follow it with: mm-submit batch wait %[2]s, or stop it with: mm-submit batch cancel %[2]s", run.Number, run.Name, ErrBusy)

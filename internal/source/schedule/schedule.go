@@ -1,6 +1,6 @@
 // Package schedule applies batches at the times of a cron expression.
 //
-// Every standing worker looks at every schedule. A time that is due is stored in
+// Every mm-worker looks at every schedule. A time that is due is stored in
 // the batch's run by the same write that starts it, so it starts one run however
 // many workers see it, and whenever one of them dies.
 package schedule
@@ -162,10 +162,10 @@ func fire(ctx context.Context, q *queue.Queue, due stored, now time.Time, log ze
 	result := fmt.Sprintf("started run %d", run.Number)
 	switch {
 	case errors.Is(err, batch.ErrBusy):
-		result = fmt.Sprintf("skipped, as run %d was still going", run.Number)
-		log.Warn().Str("schedule", due.Name).Int("run", run.Number).Msg("skipped a batch whose last run is still going")
+		result = fmt.Sprintf("skipped, because run %d had not finished", run.Number)
+		log.Warn().Str("schedule", due.Name).Int("run", run.Number).Msg("skipped a batch whose last run has not finished")
 	case errors.Is(err, batch.ErrHeld):
-		result = fmt.Sprintf("skipped, as %v; publish them, or give them up with: mm-submit batch cancel %s", err, due.Name)
+		result = fmt.Sprintf("skipped, because %v; publish them, or discard them with: mm-submit batch cancel %s", err, due.Name)
 		log.Warn().Str("schedule", due.Name).Int("run", run.Number).Msg("skipped a batch whose dry run is not published")
 	case err != nil:
 		return next, err

@@ -137,7 +137,7 @@ func TestDowntimeGivesOneRunAndAGoingRunNone(t *testing.T) {
 	f.want("2027-01-09 12:01 Z", 1, "started run 1")
 
 	f.tick(at(t, "2027-01-10 12:00 Z"))
-	f.want("2027-01-11 12:00 Z", 2, "skipped, as run 2 was still going")
+	f.want("2027-01-11 12:00 Z", 2, "skipped, because run 2 had not finished")
 	f.want("2027-01-11 12:01 Z", 2, "skipped")
 	f.want("2027-01-12 12:00 Z", 3, "started run 3")
 
@@ -178,7 +178,7 @@ func TestADryRunIsKeptUntilItIsPublishedOrGivenUp(t *testing.T) {
 	change := queue.FileChange{Path: "go.mod"}
 
 	dryRun(change)
-	f.want("2027-01-02 12:00 Z", 1, "skipped, as dry run 1 holds changes")
+	f.want("2027-01-02 12:00 Z", 1, "skipped, because dry run 1 holds changes")
 	_, err := store.Publish(ctx, nightly.Name, nil)
 	testkit.Must(t, err)
 	finish(change)

@@ -15,7 +15,7 @@ import (
 // keeps only the last of the runs that wait for one that is going, for up to six hours.
 const backlog = 6 * time.Hour
 
-// HandleAlone sees one event through with no standing worker: it passes each job
+// HandleAlone sees one event through with no long-running worker: it passes each job
 // that the event's thread calls for to work, which returns when that job has ended
 // or is waiting, and keeps the comments up to date meanwhile. If work fails, the
 // job is cancelled, since nothing will run it. It reports whether there was a job.

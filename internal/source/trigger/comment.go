@@ -73,7 +73,7 @@ func (s *Service) comment(r *run, job queue.Job) string {
 		if r.Cancelled == "" {
 			status.Again = s.again(r)
 			if r.Alone {
-				status.Cancelled = "The run that had the job could not go on. Its log says why."
+				status.Cancelled = "The workflow run that had the job stopped early. Its log says why."
 			}
 		}
 		text = status.Markdown()
@@ -94,7 +94,7 @@ func (s *Service) again(r *run) string {
 	if r.OnPull {
 		return "To try again, ask in a new comment."
 	}
-	return "To try again, take the label `" + s.settings.Label + "` off and put it back."
+	return "To try again, remove the label `" + s.settings.Label + "` and add it again."
 }
 
 func (s *Service) toAnswer(r *run) string {
@@ -102,9 +102,10 @@ func (s *Service) toAnswer(r *run) string {
 	case !r.Alone:
 		return "Someone with write access can answer in a new comment, and the job goes on from where it is."
 	case r.OnPull:
-		return "This run has ended. Ask again in a new comment, with the answer in it."
+		return "The workflow run has ended. Ask again in a new comment, with the answer in it."
 	}
-	return "This run has ended. Answer in a comment that makes sense by itself, then take the label `" + s.settings.Label + "` off and put it back."
+	return "The workflow run has ended, and the next one will not see this question. Write a comment that is clear without it, " +
+		"then remove the label `" + s.settings.Label + "` and add it again."
 }
 
 func (k *look) commentsOf(r *run) []ourComment {

@@ -68,7 +68,7 @@ func (k *look) admit(ctx context.Context, r *run) error {
 	r.Spec.Repo, r.Spec.Pool = k.repo.Address(), cmp.Or(r.Spec.Pool, k.settings.Pool)
 	r.Spec.Request, r.Spec.Background = k.redact(r.Spec.Request), k.redact(r.Spec.Background)
 	if r.Spec.Validate() != nil {
-		r.Spec, r.Refusal = nil, "There is no text to make a request of."
+		r.Spec, r.Refusal = nil, "The request has no text."
 		return nil
 	}
 	earlier, err := k.bookedOnForge(ctx)
@@ -77,7 +77,8 @@ func (k *look) admit(ctx context.Context, r *run) error {
 	}
 	full, err := k.book(ctx, r.Spec.Repo, r.Asks[0], earlier)
 	if !full.IsZero() {
-		r.Spec, r.Refusal = nil, fmt.Sprintf("This repository has had its %d jobs in 24 hours (`triggers.dailyCap`). There is room again from %s UTC. %s",
+		r.Spec, r.Refusal = nil, fmt.Sprintf("This repository has reached its limit of %d jobs in 24 hours (`triggers.dailyCap`). "+
+			"The next job can start at %s UTC. %s",
 			k.settings.DailyCap, full.Add(time.Minute).UTC().Format("2006-01-02 15:04"), k.again(r))
 	}
 	return err
@@ -109,7 +110,8 @@ func (k *look) forLabel(ctx context.Context) (*run, error) {
 	}
 	issue, ok := k.asLabelled(l, before)
 	if !ok {
-		r.Refusal = "This issue changed after it was labelled, and its author, who can edit it, has no write access. Read it as it is now. " + k.again(r)
+		r.Refusal = "This issue changed after it was labelled. Its author has no write access and may have edited it, " +
+			"so read it again first. " + k.again(r)
 		return r, nil
 	}
 	discussion, err := k.heard(ctx, func(c forge.Comment) bool { return c.Time.Sub(l.Time) <= slack })
@@ -220,7 +222,8 @@ func (k *look) origin(ctx context.Context) (job queue.Job, refusal string, err e
 	case err != nil:
 		return job, "", err
 	case !t.IsPull:
-		return job, "That command is for the pull requests that mm opened. To start a job from an issue, give it the label `" + k.settings.Label + "`.", nil
+		return job, "That command works only on pull requests that mm opened. " +
+			"To start a job from an issue, give it the label `" + k.settings.Label + "`.", nil
 	case !t.Open:
 		return job, "This pull request is closed.", nil
 	case t.Fork:

@@ -44,7 +44,7 @@ func TestAFollowUpKnowsThePullRequest(t *testing.T) {
 		job.Delivery = &queue.Delivery{Kind: queue.DeliverBranch, Branch: "mm/aside", Commit: commit}
 	})
 	b.react()
-	b.told(pull, "Not pushed.*suspect.*a branch of its own, `mm/aside`", "Queued")
+	b.told(pull, "Not pushed.*weakens a test.*a branch of its own, `mm/aside`", "Queued")
 	second := b.jobs(3).Spec
 	has(t, second.Request, "^and then add a test$")
 	has(t, second.Background, "Add a median.*not on this branch.*handle an empty list.*I skipped the test")

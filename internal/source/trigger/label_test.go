@@ -192,7 +192,7 @@ func TestTheDailyCap(t *testing.T) {
 	}
 	label("Queued")
 	label("Queued")
-	label("has had its 2 jobs in 24 hours")
+	label("its limit of 2 jobs in 24 hours")
 	_, err := kv.Change(t.Context(), b.store, capKeys+repoName(b.hosted.URL), func(booked *[]booking) error {
 		(*booked)[0].Time = time.Now().Add(-day)
 		return nil
@@ -203,7 +203,7 @@ func TestTheDailyCap(t *testing.T) {
 
 	b.emptyQueue()
 	b.alone = true
-	label("has had its 2 jobs")
+	label("its limit of 2 jobs")
 }
 
 func TestALongIssueFits(t *testing.T) {

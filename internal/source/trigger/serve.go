@@ -92,7 +92,7 @@ func (s *Service) keepTending(ctx context.Context, news <-chan struct{}) {
 	for slots := make(chan struct{}, atOnce); ctx.Err() == nil; _ = streams.Await(ctx, news, s.tick()) {
 		notes, err := kv.List[note](ctx, s.store, noteKeys+">")
 		if err != nil && ctx.Err() == nil {
-			s.log.Error().Err(err).Msg("cannot read the notes of webhooks and polls")
+			s.log.Error().Err(err).Msg("cannot read the stored events of webhooks and polls")
 		}
 		oldestFirst := slices.SortedFunc(maps.Values(notes), func(a, b note) int { return a.Made.Compare(b.Made) })
 		for _, n := range oldestFirst {
@@ -103,7 +103,7 @@ func (s *Service) keepTending(ctx context.Context, news <-chan struct{}) {
 			looks.Go(func() {
 				defer func() { busy.Delete(n.thread()); <-slots }()
 				if err := s.tend(ctx, n); err != nil && !errors.Is(err, errLagging) && ctx.Err() == nil {
-					s.log.Error().Str("error", s.redact(err.Error())).Str("repo", n.Repo).Int("number", n.Number).Msg("cannot look after a thread")
+					s.log.Error().Str("error", s.redact(err.Error())).Str("repo", n.Repo).Int("number", n.Number).Msg("cannot update an issue or pull request")
 				}
 			})
 		}
