@@ -15,7 +15,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/mm/gitops"
 	"example.com/mm/queue"
 )
 
@@ -102,6 +101,7 @@ func (m Mistakes) Error() string { return errors.Join(m...).Error() }
 type batchReader struct {
 	document
 	dir      string
+	locate   Locator
 	file     batchFile
 	list     *yaml.Node // repos, if that is a list
 	config   *yaml.Node
@@ -121,7 +121,7 @@ func ReadBatch(file string, locate Locator) (Batch, error) {
 func parseBatch(file, text string, locate Locator) (Batch, error) {
 	r := &batchReader{
 		document: document{name: file, misplaced: notOfABatch},
-		dir:      filepath.Dir(file), file: batchFile{Concurrency: defaultBatchConcurrency}, broken: map[string]bool{},
+		dir:      filepath.Dir(file), locate: locate, file: batchFile{Concurrency: defaultBatchConcurrency}, broken: map[string]bool{},
 	}
 	root, err := r.parse(text)
 	if err != nil {
@@ -134,7 +134,7 @@ func parseBatch(file, text string, locate Locator) (Batch, error) {
 	r.readKeys(root, reflect.TypeFor[batchFile](), nil)
 	b := r.batch()
 	b.Job.Config = r.jobConfig()
-	b.Repos, b.Org = r.repos(b.Job, locate)
+	b.Repos, b.Org = r.repos(b.Job)
 	if len(r.mistakes) == 0 {
 		sample := b.Job
 		sample.Repo = "any"
@@ -279,12 +279,14 @@ func (r *batchReader) batch() Batch {
 		return rule{key, !r.has(key) || text != "" && !strings.Contains(text, noBreakSpace), "a command, with no no-break space in it"}
 	}
 	for _, rule := range []rule{
-		{"name", batchName.MatchString(b.Name) && gitops.CheckBranchName(head) == nil, "given, such as drop-ioutil: up to 64 ASCII letters, digits, dots and dashes, fit for a branch"},
+		{"name", batchName.MatchString(b.Name) && r.locate.IsBranchName(head),
+			"given, such as drop-ioutil: up to 64 ASCII letters, digits, dots and dashes, fit for a branch"},
 		command("if", job.If),
 		command("run", job.Run),
 		{"request", job.Request != "" || job.Run != "" || r.has("run"), "given, unless there is a run command"},
 		{"title", !strings.Contains(job.Title, "\n"), "one line"},
-		{"branch", job.Branch == "" || gitops.CheckBranchName(job.Branch) == nil && job.Branch != head, "the name of a branch, and not the batch's own"},
+		{"branch", job.Branch == "" || r.locate.IsBranchName(job.Branch) && job.Branch != head,
+			"the name of a branch, and not the batch's own"},
 		{"deliver", slices.Contains([]queue.Deliver{"", queue.DeliverPR, queue.DeliverBranch, queue.DeliverPush, queue.DeliverNone}, job.Deliver), "pr, branch, push or none"},
 		{"profile", job.Profile == "" || slices.Contains(ProfileNames(), job.Profile), oneOf(ProfileNames())},
 		{"concurrency", f.Concurrency >= 1 && f.Concurrency <= maxBatchConcurrency, fmt.Sprintf("from 1 to %d", maxBatchConcurrency)},
@@ -354,8 +356,8 @@ func (r *batchReader) path(name string) string {
 
 var orgName = regexp.MustCompile(`^(https?://[^\s/@?#]+/([\w.-]+/)*)?\w([\w.-]*[\w-])?$`)
 
-func (r *batchReader) repos(job queue.Spec, locate Locator) ([]BatchRepo, *Org) {
-	source, found := r.file.Repos, &repoSet{reader: r, job: job, locate: locate, seen: map[string]bool{}}
+func (r *batchReader) repos(job queue.Spec) ([]BatchRepo, *Org) {
+	source, found := r.file.Repos, &repoSet{reader: r, job: job, seen: map[string]bool{}}
 	switch {
 	case r.list != nil:
 		found.addList(r.list)

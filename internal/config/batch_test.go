@@ -1,4 +1,4 @@
-package config
+package config_test
 
 import (
 	"errors"
@@ -12,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/testing/testkit"
 	"example.com/mm/queue"
 )
@@ -25,25 +27,25 @@ title: "refactor: drop io/ioutil"
 config: {validate: {require: ["! git grep -q io/ioutil"]}}
 `
 
-var asWritten = Locator{Local: func(spec queue.Spec) (BatchRepo, error) { return BatchRepo{Repo: spec.Repo}, nil }}
+var asWritten = batch.Locator{Local: func(spec queue.Spec) (config.BatchRepo, error) { return config.BatchRepo{Repo: spec.Repo}, nil }}
 
-func readBatch(t *testing.T, files testkit.Files) (Batch, string) {
+func readBatch(t *testing.T, files testkit.Files) (config.Batch, string) {
 	t.Helper()
 	dir := t.TempDir()
 	testkit.Write(t, dir, files)
-	b, err := ReadBatch(filepath.Join(dir, "b.yaml"), asWritten)
+	b, err := config.ReadBatch(filepath.Join(dir, "b.yaml"), asWritten)
 	testkit.Must(t, err)
 	return b, dir
 }
 
 func TestBatchHoweverItIsSaved(t *testing.T) {
 	want, _ := readBatch(t, testkit.Files{"b.yaml": sampleBatch})
-	job, err := Resolve("", Layer{Text: want.Job.Config})
+	job, err := config.Resolve("", config.Layer{Text: want.Job.Config})
 	if err != nil || fmt.Sprint(job.Validate.Require) != "[! git grep -q io/ioutil]" || want.Job.If != "git grep -q io/ioutil" ||
-		want.Repos[0].Repo != "https://github.com/acme/api.git" || len(want.Repos) != 2 || want.Limits != (BatchLimits{Concurrency: 4}) {
+		want.Repos[0].Repo != "https://github.com/acme/api.git" || len(want.Repos) != 2 || want.Limits != (config.BatchLimits{Concurrency: 4}) {
 		t.Fatalf("got %+v (%v)", want, err)
 	}
-	forms := saved(t, sampleBatch)
+	forms := config.Saved(t, sampleBatch)
 	forms["upper case"] = strings.NewReplacer("name:", "Name:", "config:", "CONFIG:", "validate:", "Validate:").Replace(sampleBatch)
 	forms["block style"] = strings.Split(sampleBatch, "config:")[0] + "config:\n  validate: # why\n    require:\n      - '! git grep -q io/ioutil'\n"
 	for form, text := range forms {
@@ -56,11 +58,11 @@ func TestBatchHoweverItIsSaved(t *testing.T) {
 func TestBatchFilesAreBesideTheSpec(t *testing.T) {
 	const list = "acme/api\nACME/api.git\ngit@github.com:acme/API\nhttps://www.github.com/acme/api/\nssh://git@ssh.github.com:443/acme/api\n" +
 		"acme/local\n./acme/local/\n../missing\nhttps://git.example.com/acme/api\n"
-	for form, text := range saved(t, list) {
+	for form, text := range config.Saved(t, list) {
 		b, dir := readBatch(t, testkit.Files{
 			"b.yaml": "name: n\nrun: make\nrepos: {file: in/repos.txt}\nconfig: in/job.yaml", "in/repos.txt": text, "in/job.yaml": "maxTurns: 3", "acme/local/x": "",
 		})
-		want := []BatchRepo{
+		want := []config.BatchRepo{
 			{Repo: "https://github.com/acme/api.git"}, {Repo: filepath.Join(dir, "acme/local")},
 			{Repo: filepath.Join(dir, "../missing")}, {Repo: "https://git.example.com/acme/api"},
 		}
@@ -72,7 +74,7 @@ func TestBatchFilesAreBesideTheSpec(t *testing.T) {
 
 func TestBatchConfigMayUseTheSpecsAnchors(t *testing.T) {
 	b, _ := readBatch(t, testkit.Files{"b.yaml": "name: n\nrepos: {org: acme}\nrun: &make make all\nconfig: {setup: [*make], env: {<<: {V: 1.10}, W: 'no'}}"})
-	job, err := Resolve("", Layer{Text: b.Job.Config})
+	job, err := config.Resolve("", config.Layer{Text: b.Job.Config})
 	if got := fmt.Sprint(job.Setup, job.Env); err != nil || got != "[make all] map[V:1.10 W:no]" {
 		t.Errorf("got %s (%v)", got, err)
 	}
@@ -116,13 +118,13 @@ repos:
 		"name: n\nrun: make\nrepos: [a/b]\nconfig: &c {setup: [x], setup: *c} # already set",
 		"- name: n # keys with values",
 	} {
-		_, err := parseBatch("b.yaml", text, asWritten)
-		mistakes, _ := errors.AsType[Mistakes](err)
+		_, err := config.ParseBatch("b.yaml", text, asWritten)
+		mistakes, _ := errors.AsType[config.Mistakes](err)
 		for i, line := range strings.Split(text, "\n") {
 			if _, want, wrong := strings.Cut(line, " # "); wrong && len(mistakes) == 0 {
 				t.Errorf("%q is not refused", line)
 			} else if wrong {
-				refused(t, line, mistakes[0], fmt.Sprintf("b.yaml, line %d: ", i+1), want)
+				config.Refused(t, line, mistakes[0], fmt.Sprintf("b.yaml, line %d: ", i+1), want)
 				mistakes = mistakes[1:]
 			}
 		}
@@ -139,8 +141,8 @@ func TestBatchKeepsAnyText(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		b, err := parseBatch("b.yaml", string(spec), asWritten)
-		job, _ := Resolve("", Layer{Text: b.Job.Config})
+		b, err := config.ParseBatch("b.yaml", string(spec), asWritten)
+		job, _ := config.Resolve("", config.Layer{Text: b.Job.Config})
 		if err != nil || b.Job.Request != text || job.Setup[0] != text {
 			t.Fatalf("%s gives %+v (%v)", spec, b, err)
 		}
@@ -151,9 +153,9 @@ func TestSpellingsOfARepositoryAreOne(t *testing.T) {
 	spellings := []string{"%s", "%s.git", " %s/ ", "https://GitHub.com/%s", "https://github.com:443/%s.git/", "git@github.com:%s.git", "ssh://git@github.com/%s"}
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringMatching(`[a-zA-Z]\w{0,8}/[a-zA-Z][\w-]{0,8}`).Draw(t, "name")
-		repo, err := asWritten.Find(fmt.Sprintf(rapid.SampledFrom(spellings).Draw(t, "spelling"), name), "/nowhere", queue.Spec{})
-		if err != nil || repo.Key() != "github.com/"+strings.ToLower(name) {
-			t.Fatalf("got %q (%v)", repo.Key(), err)
+		_, key, err := asWritten.Find(fmt.Sprintf(rapid.SampledFrom(spellings).Draw(t, "spelling"), name), "/nowhere", queue.Spec{})
+		if err != nil || key != "github.com/"+strings.ToLower(name) {
+			t.Fatalf("got %q (%v)", key, err)
 		}
 	})
 }
@@ -170,11 +172,11 @@ func FuzzBatch(f *testing.F) {
 		if regexp.MustCompile(`(?i)file|config: *[^\s{&]`).MatchString(text) {
 			t.Skip("it may name a file of this machine")
 		}
-		b, err := parseBatch("b.yaml", text, asWritten)
-		if _, isMistakes := errors.AsType[Mistakes](err); isMistakes {
+		b, err := config.ParseBatch("b.yaml", text, asWritten)
+		if _, isMistakes := errors.AsType[config.Mistakes](err); isMistakes {
 			return
 		}
-		_, wrong := Resolve("", Layer{Text: b.Job.Config})
+		_, wrong := config.Resolve("", config.Layer{Text: b.Job.Config})
 		if err != nil || wrong != nil || b.Name == "" || (b.Org == nil) == (len(b.Repos) == 0) || b.Job.Run+b.Job.Request == "" {
 			t.Errorf("got %+v (%v, %v)", b, err, wrong)
 		}
@@ -188,10 +190,11 @@ func FuzzRepoList(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		dir := t.TempDir()
 		testkit.Write(t, dir, testkit.Files{"repos.txt": text})
-		b, err := parseBatch(filepath.Join(dir, "b.yaml"), "name: n\nrun: x\nrepos: {file: repos.txt}", asWritten)
+		b, err := config.ParseBatch(filepath.Join(dir, "b.yaml"), "name: n\nrun: x\nrepos: {file: repos.txt}", asWritten)
 		keys := map[string]bool{}
 		for _, repo := range b.Repos {
-			keys[repo.Key()] = true
+			_, key, _ := asWritten.Find(repo.Repo, dir, queue.Spec{})
+			keys[key] = true
 		}
 		if len(keys) != len(b.Repos) || (err == nil) != (len(keys) > 0) {
 			t.Errorf("got %+v (%v)", b.Repos, err)

@@ -18,8 +18,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/mm/agentloop"
-	"example.com/mm/internal/cli/submit"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/source/jobspec"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/testing/testkit"
 	"example.com/mm/queue"
@@ -67,7 +67,7 @@ func newSite(t *testing.T) site {
 			return nil
 		},
 		Prepare: func(ctx context.Context, spec queue.Spec) (queue.Spec, error) {
-			return submit.Prepare(ctx, spec, env, true)
+			return jobspec.Prepare(ctx, spec, env, true)
 		},
 	}
 	server := httptest.NewServer(d.Handler())

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
+	"example.com/mm/internal/agent/setup"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/tools"
@@ -54,7 +55,7 @@ func (d *doctor) model(ctx context.Context, check string, model config.Model) []
 	if model.DefaultURL {
 		serverFix = "Check the key in " + model.KeyEnv + " and the model's name. If they are for another server, set OPENAI_BASE_URL to its address."
 	}
-	client, err := agentloop.Connect(ctx, d.settings.Endpoint(model, usual.Model))
+	client, err := agentloop.Connect(ctx, setup.Endpoint(d.settings, model, usual.Model))
 	if err != nil {
 		return one(broken(check, err.Error(), serverFix))
 	}

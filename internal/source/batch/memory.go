@@ -104,7 +104,7 @@ func (m *memory) learn(job queue.Job) {
 }
 
 func memoryKey(name string, repo config.BatchRepo) string {
-	return repoPrefix + kv.Name(name) + "." + kv.Name(repo.Key())
+	return repoPrefix + kv.Name(name) + "." + kv.Name(repoKey(repo.Repo))
 }
 
 // remember notes a slot's job. A process that is late with it changes nothing.
@@ -136,7 +136,7 @@ func (s Store) recallAll(ctx context.Context, name string) (map[string]memory, e
 	}
 	all := make(map[string]memory, len(stored))
 	for _, m := range stored {
-		if all[m.Key()], err = s.catchUp(ctx, name, m); err != nil {
+		if all[repoKey(m.Repo)], err = s.catchUp(ctx, name, m); err != nil {
 			return nil, err
 		}
 	}

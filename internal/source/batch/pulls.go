@@ -135,7 +135,7 @@ func (s Store) openPulls(ctx context.Context, name string, forges forge.Config) 
 		}
 		// A repository that is gone has none.
 		if err == nil {
-			open[m.Key()] = true
+			open[repoKey(m.Repo)] = true
 		}
 		return nil
 	})

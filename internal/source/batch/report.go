@@ -105,7 +105,7 @@ func (s Store) report(ctx context.Context, name string) (Report, error) {
 	report := Report{Summary: run.Summary(), Counts: map[queue.State]int{}, Repos: []Row{}, Notes: []string{}, run: run}
 	names := shortNames(tasks)
 	for i, t := range tasks {
-		m, row := all[t.Key()], Row{Name: names[i], Repo: t.Repo, Outcome: Outcome{State: Pending}, repo: t.BatchRepo}
+		m, row := all[repoKey(t.Repo)], Row{Name: names[i], Repo: t.Repo, Outcome: Outcome{State: Pending}, repo: t.BatchRepo}
 		if m.Run == run.Number {
 			row.Outcome, row.Latest = m.Last, m.Pass == run.Pass.Number
 			report.Tokens += m.Tokens + tokens(m.Last.Usage)
@@ -131,16 +131,16 @@ func (s Store) addUnderWay(ctx context.Context, run Run, all map[string]memory) 
 				return err
 			}
 		}
-		m := all[slot.Task.Key()]
+		m := all[repoKey(slot.Task.Repo)]
 		m.note(run, slot.Task.BatchRepo, job)
-		all[slot.Task.Key()] = m
+		all[repoKey(slot.Task.Repo)] = m
 	}
 	return nil
 }
 
 // ShortName is a repository's owner/name, or the name of its folder.
 func ShortName(repo string) string {
-	key := config.BatchRepo{Repo: repo}.Key()
+	key := repoKey(repo)
 	if filepath.IsAbs(key) {
 		return filepath.Base(key)
 	}
@@ -156,7 +156,7 @@ func shortNames(tasks []task) []string {
 	}
 	for i, t := range tasks {
 		if uses[names[i]] > 1 {
-			names[i] = t.Key()
+			names[i] = repoKey(t.Repo)
 		}
 	}
 	return names
@@ -168,10 +168,7 @@ func (r Report) Pick(names []string) ([]Row, error) {
 	if len(names) == 0 {
 		return r.Repos, nil
 	}
-	keys := make([]string, len(r.Repos))
-	for i, row := range r.Repos {
-		keys[i] = row.repo.Key()
-	}
+	keys := phrase.Each(r.Repos, func(row Row) string { return repoKey(row.Repo) })
 	var picked []int
 	for _, name := range names {
 		i, err := r.find(keys, strings.TrimSpace(name))
@@ -192,7 +189,7 @@ func (r Report) find(keys []string, name string) (int, error) {
 		return strings.ToLower(strings.TrimSuffix(strings.TrimRight(text, "/"), ".git"))
 	}
 	var ends []int
-	known, exact := []string{}, config.BatchRepo{Repo: name}.Key()
+	known, exact := []string{}, repoKey(name)
 	for i, key := range keys {
 		if key == exact || r.Repos[i].Name == name {
 			return i, nil

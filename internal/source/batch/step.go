@@ -57,9 +57,10 @@ func (s Store) round(ctx context.Context, seen Run) (Run, error) {
 		saw := sighting{job: job, over: job.State.Ended() || job.State == queue.Waiting}
 		if saw.over {
 			m, err := s.remember(ctx, seen, slot.Task.BatchRepo, job)
-			if saw.proven = m.Proven; err != nil {
+			if err != nil {
 				return seen, err
 			}
+			saw.proven = m.Proven
 		}
 		sightings[slot.Index] = saw
 	}
@@ -131,8 +132,8 @@ func (p *Pass) note(sightings map[int]sighting) (changed bool, spending int) {
 			changed = true
 			continue
 		}
-		deferred := saw.job.State == queue.Queued && saw.job.Detail != ""
-		if stalled := (slot.Stalled || deferred) && saw.job.Base == (queue.Base{}); ok && (slot.Job == "" || slot.Stalled != stalled) {
+		stalled := (slot.Stalled || saw.job.Deferred) && saw.job.Base == (queue.Base{})
+		if ok && (slot.Job == "" || slot.Stalled != stalled) {
 			slot.Job, slot.Stalled, changed = saw.job.ID, stalled, true
 		}
 		kept, spending = append(kept, slot), spending+tokens(saw.job.Usage)

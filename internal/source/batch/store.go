@@ -168,11 +168,7 @@ func (s Store) changePass(ctx context.Context, seen Run, edit func(*Run) error) 
 var errReplaced = errors.New("a newer run of the batch has begun; try again")
 
 func putData[T any](ctx context.Context, s Store, id string, part int, value T) error {
-	_, err := kv.Change(ctx, kv.Of(s.Queue), fmt.Sprint(dataPrefix, id, ".", part), func(stored *T) error {
-		*stored = value
-		return nil
-	})
-	return err
+	return kv.Put(ctx, kv.Of(s.Queue), fmt.Sprint(dataPrefix, id, ".", part), value)
 }
 
 func getData[T any](ctx context.Context, s Store, id string, part int) (T, error) {

@@ -107,11 +107,7 @@ func Remove(ctx context.Context, q *queue.Queue, name string) (Schedule, error) 
 	if err != nil {
 		return removed, err
 	}
-	_, err = kv.Change(ctx, kv.Of(q), key(name), func(s *stored) error {
-		*s = stored{}
-		return nil
-	})
-	return removed, err
+	return removed, kv.Put(ctx, kv.Of(q), key(name), stored{})
 }
 
 // longestSleep bounds what lost news, a suspended machine or a clock that was set can delay.

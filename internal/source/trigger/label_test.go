@@ -43,7 +43,7 @@ func TestOneLabellingIsOneJob(t *testing.T) {
 		job.State, job.Reason, job.Detail = queue.Failed, queue.ReasonChecks, "go test fails"
 	})
 	b.react(event)
-	b.told(issue, "Failed.*checks.*go test fails.*take the label `mm` off")
+	b.told(issue, "Failed.*checks.*go test fails.*remove the label `mm`")
 	if notes := b.allNotes(); len(notes) > 0 {
 		t.Errorf("notes are left: %+v", notes)
 	}

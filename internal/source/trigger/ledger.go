@@ -49,11 +49,7 @@ func (n note) thread() string { return fmt.Sprintf("%s-%d", repoName(n.Repo), n.
 
 func (s *Service) leave(ctx context.Context, n note) error {
 	n.Made = time.Now()
-	_, err := kv.Change(ctx, s.store, noteKeys+n.thread()+"."+rand.Text(), func(stored *note) error {
-		*stored = n
-		return nil
-	})
-	return err
+	return kv.Put(ctx, s.store, noteKeys+n.thread()+"."+rand.Text(), n)
 }
 
 // ledger is what has been done about a thread.

@@ -215,7 +215,7 @@ func (r *run) hasNewQuestion(job queue.Job) bool {
 }
 
 func (r *run) delayed(job queue.Job) bool {
-	return job.State == queue.Queued && job.Detail != "" || r.Delayed && job.State != queue.Waiting
+	return job.Deferred || r.Delayed && job.State != queue.Waiting
 }
 
 // converse notes where a job's question stands among the comments, and gives it the replies that follow.
