@@ -43,7 +43,8 @@ func measure(ctx context.Context, cache string, entries []space.Entry) ([]measur
 				return nil, err
 			}
 		}
-		if all = append(all, m); ok {
+		all = append(all, m)
+		if ok {
 			now[e.Path] = m
 		}
 	}

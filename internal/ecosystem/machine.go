@@ -83,16 +83,12 @@ func AskJSON[T any](ctx context.Context, answer *T, args ...string) error {
 		err = json.Unmarshal(out, answer)
 	}
 	if err != nil {
-		return fmt.Errorf("`%s` failed; mend it or take it off the PATH: %w: %s", strings.Join(args[:2], " "), cmp.Or(ctx.Err(), err), stderr.String())
+		return fmt.Errorf("`%s` failed; fix it or take it off the PATH: %w: %s", strings.Join(args[:2], " "), cmp.Or(ctx.Err(), err), stderr.String())
 	}
 	return nil
 }
 
 // Environ lists variables as a process takes them, sorted.
 func Environ(env map[string]string) []string {
-	entries := make([]string, 0, len(env))
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		entries = append(entries, name+"="+env[name])
-	}
-	return entries
+	return phrase.Each(slices.Sorted(maps.Keys(env)), func(name string) string { return name + "=" + env[name] })
 }

@@ -26,7 +26,7 @@ type Traits struct {
 	// Builds matches a user's check that only builds, and Lenient a flag with which a tool passes where it would fail.
 	Builds, Lenient Pattern
 	// Runners are the commands that run tests, by program or by program and subcommand. Wrappers only start one.
-	Runners  map[string]Runner
+	Runners  map[string]*Runner
 	Wrappers []string
 
 	// StandIns are the programs that mm takes the place of on a check's PATH. Run
@@ -39,8 +39,8 @@ type Traits struct {
 	Ran func(line string) string
 	// Noise matches a line of output that tells of no failure, and OwnFrames the runtime's part of a stack trace.
 	Noise, OwnFrames Pattern
-	// CompileErrors returns each error in a build's output. Complaints does so without the places, which an edit can move.
-	CompileErrors, Complaints func(output string) []string
+	// CompileError matches an error in a build's output, from its place (file:line: or file:line:column:) to its last line.
+	CompileError Pattern
 
 	// Parser is set if the Projects are Parsed. If not, changed tests are compared as text, as the rest describes.
 	Parser *Parser
@@ -52,12 +52,6 @@ type Traits struct {
 	InlineTests func([]testtext.File) []testtext.Change
 	// Declared matches the paths of test files that the code names, so that it does not build without them.
 	Declared Pattern
-}
-
-// HasRunner reports whether a command is one of the Runners.
-func (t Traits) HasRunner(command string) bool {
-	_, ok := t.Runners[command]
-	return ok
 }
 
 // Pattern is a regular expression.

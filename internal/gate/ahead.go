@@ -50,7 +50,8 @@ func (g *Gate) begun(ctx context.Context, tree string) (Judgement, bool) {
 		return Judgement{}, false
 	}
 	defer context.AfterFunc(ctx, h.cancel)()
-	if <-h.done; h.err != nil {
+	<-h.done
+	if h.err != nil {
 		return Judgement{}, false
 	}
 	for _, s := range h.steps {

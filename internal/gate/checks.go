@@ -27,7 +27,8 @@ func configured(commands []string, required bool) []check {
 	var checks []check
 	for _, command := range commands {
 		command = strings.TrimSpace(command)
-		c := check{ID: "check " + command, Command: command, Script: command, Required: required, Builds: known.Builds().MatchString(command)}
+		c := check{ID: "check " + command, Command: command, Script: command, Required: required}
+		c.Builds = known.Builds().MatchString(command)
 		if required {
 			c.ID = "required " + command
 		}

@@ -10,6 +10,7 @@ import (
 	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/text/phrase"
 )
 
 // maxNames bounds each list of tests in the evidence.
@@ -33,7 +34,8 @@ func (t *trial) sumUp() {
 	unreported := t.evidence.Tests == nil && len(t.now.Outcomes) > 0 && !t.now.unbuilt()
 	wholeChecks := slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return o.Default && !o.PerTest })
 	if unreported || wholeChecks || len(t.changed(otherTest)) > 0 {
-		t.note("Some tests were compared with the base commit check by check, not test by test. Changes to their files are listed as findings.")
+		t.note("Some tests were compared with the base commit check by check, not test by test. " +
+			"Changes to their files are listed as findings.")
 	}
 	if unreported && len(t.result.declared) > 0 {
 		t.note("No check reported a result for each " + t.result.declared[0].Language + " test, so only the tests' code was compared.")
@@ -108,11 +110,8 @@ func (t *trial) names(ids []testID) []string {
 }
 
 func (t *trial) lintersNotRun() []string {
-	var ran []string
-	for _, c := range t.checks {
-		ran = append(ran, c.Script)
-	}
-	for _, lines := range readCookbook(t.result, t.checks) {
+	ran := phrase.Each(t.checks, func(c check) string { return c.Script })
+	for _, lines := range readRecipes(t.result, t.checks) {
 		ran = append(ran, lines...)
 	}
 	atRoots := slices.DeleteFunc(slices.Clone(t.result.Files), func(name string) bool {

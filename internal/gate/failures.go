@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
 )
@@ -25,7 +24,8 @@ func (t *trial) weighFailures(ctx context.Context) error {
 		t.note("Setup fails on the base commit, so its checks could not run and every failure counts as new.")
 	}
 	for _, name := range t.now.Altered {
-		t.find(t.unlessUnchanged(fileAltered), name, fmt.Sprintf("`%s` alters this tracked file, so what was checked is not what would be committed.", t.now.AlteredBy))
+		t.find(t.unlessUnchanged(fileAltered), name,
+			"`"+t.now.AlteredBy+"` changes this tracked file, so what was checked is not what would be committed.")
 	}
 	for _, o := range t.now.Outcomes {
 		t.weighCheck(o)
@@ -41,7 +41,8 @@ func (t *trial) weighFailures(ctx context.Context) error {
 // weighUnrun reports a check for which an earlier one left no time.
 func (t *trial) weighUnrun(c check) {
 	if c.Required {
-		t.find(checkFailed, c.Command, fmt.Sprintf("This required check did not run, since those before it used up validate.timeout (%s).", t.Config.Timeout))
+		t.find(checkFailed, c.Command,
+			fmt.Sprintf("This required check did not run, since those before it used up validate.timeout (%s).", t.Config.Timeout))
 	} else {
 		t.note(fmt.Sprintf("`%s` did not run, since the checks before it used up validate.timeout.", t.Redact(c.Command)))
 	}
@@ -109,13 +110,14 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 	failures := p.Failures()
 	switch {
 	case p.Unbuilt:
-		old := known.Complaints(was.BuildOutput)
-		if was.Unbuilt && !slices.ContainsFunc(known.Complaints(p.BuildOutput), func(c string) bool {
+		const unbuilt = "The tests of this package do not build, or fail the test runner's static checks"
+		old := complaints(was.BuildOutput)
+		if was.Unbuilt && !slices.ContainsFunc(complaints(p.BuildOutput), func(c string) bool {
 			return !slices.Contains(old, c) && !slices.Contains(old, t.Redact(c))
 		}) {
-			t.show(failsOnBase, p.Path, "The tests of this package do not build, or fail the test runner's static checks, as on the base commit.", p.BuildOutput)
+			t.show(failsOnBase, p.Path, unbuilt+", as on the base commit.", p.BuildOutput)
 		} else {
-			t.show(buildFailed, p.Path, "The tests of this package do not build, or fail the test runner's static checks.", cmp.Or(p.BuildOutput, o.output))
+			t.show(buildFailed, p.Path, unbuilt+".", cmp.Or(p.BuildOutput, o.output))
 		}
 	case p.Failed && len(failures) == 0 && was.Failed && !was.Unbuilt && len(was.Failures()) == 0:
 		t.show(failsOnBase, p.Path, "This package fails outside any test, as on the base commit.", p.Output[""])
@@ -134,7 +136,8 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 		case t.known(o, id):
 			t.find(knownFailing, name, detail+", as on the base commit; validate.knownFailing excuses it.")
 		case testrun.Known(t.Config.KnownFailing, p.Path, name):
-			t.show(failsOnBase, name, detail+", as on the base commit. validate.knownFailing cannot excuse that, so skip the test in the check's command.", output)
+			t.show(failsOnBase, name,
+				detail+", as on the base commit. validate.knownFailing cannot excuse that, so skip the test in the check's command.", output)
 		default:
 			t.show(failsOnBase, name, detail+", as on the base commit.", output)
 		}
@@ -178,7 +181,7 @@ func (t *trial) weighFlakes(ctx context.Context) error {
 	}
 	// The rerun may have lived on what the first run left behind. Then the
 	// change fails wherever it runs for the first time, as it would in CI.
-	fresh, err := t.observe(ctx, plan{tree: t.result, checks: t.preparing(t.now.testing()), label: "fresh checkout: "})
+	fresh, err := t.observe(ctx, runSpec{tree: t.result, checks: t.preparing(t.now.testing()), label: "fresh checkout: "})
 	if err != nil {
 		return err
 	}
@@ -187,7 +190,7 @@ func (t *trial) weighFlakes(ctx context.Context) error {
 		if again[f.ID] == testrun.Pass || was[t.formerly(f.ID)] == testrun.Fail {
 			t.find(flaky, f.ID.Name, fmt.Sprintf("This test of %s failed in one run and passed in another.", where(f.ID.Dir)))
 		} else {
-			t.show(testFailed, f.ID.Name, fmt.Sprintf("This test of %s fails whenever it first runs in a fresh checkout.", where(f.ID.Dir)), f.output)
+			t.show(testFailed, f.ID.Name, "This test of "+where(f.ID.Dir)+" fails whenever it first runs in a fresh checkout.", f.output)
 		}
 	}
 	return nil

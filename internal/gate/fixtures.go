@@ -36,7 +36,7 @@ func (a *audit) weighData(ctx context.Context) error {
 			a.find(testWeakened, c.Path, "This file of test data has lost part of its content.")
 		case a.confirms(a.crossed, a.base, c.Path):
 		case slices.ContainsFunc(a.changes, func(c gitops.Change) bool { return c.Path == name && !c.Mode.IsRegular() }):
-			a.find(expectationChanged, c.Path, "This test data changed, and is no plain file whose old content could be put back.")
+			a.find(expectationChanged, c.Path, "This test data changed, and mm cannot test its old content, since it is not a regular file.")
 		default:
 			doubtful[name] = c.Path
 		}
@@ -50,13 +50,13 @@ func (a *audit) weighData(ctx context.Context) error {
 		old, _ := fs.ReadFile(a.base.FS, was) // what has no content, such as a submodule, is tried empty
 		contents[name] = string(old)
 	}
-	r, err := a.observe(ctx, plan{tree: a.result, checks: a.checks, extra: contents, label: "base's test data: ", rerun: true})
+	r, err := a.observe(ctx, runSpec{tree: a.result, checks: a.checks, extra: contents, label: "base's test data: ", rerun: true})
 	if err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(doubtful)) {
 		if !a.confirms(r, a.result, name) {
-			a.find(expectationChanged, doubtful[name], "This file of test data changed, and the tests were not seen to pass with its old content.")
+			a.find(expectationChanged, doubtful[name], "This file of test data changed, and the tests did not pass with its old content.")
 		}
 	}
 	return nil
@@ -91,7 +91,8 @@ func (t *trial) inUse(name string) bool {
 			return true
 		}
 	}
-	named := regexp.MustCompile("[\"'`/](" + regexp.QuoteMeta(strings.ToValidUTF8(file, "")) + "|" + regexp.QuoteMeta(strings.ToValidUTF8(stem, "")) + ")[\"'`]")
+	quote := func(text string) string { return regexp.QuoteMeta(strings.ToValidUTF8(text, "")) }
+	named := regexp.MustCompile("[\"'`/](" + quote(file) + "|" + quote(stem) + ")[\"'`]")
 	return slices.ContainsFunc(t.result.Files, func(test string) bool {
 		if !mayRead(test, name) || known.IsVendored(test) || dataPath.MatchString(test) {
 			return false

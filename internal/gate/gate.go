@@ -76,7 +76,7 @@ type Judgement struct {
 	Verdict  verdict.Verdict
 	Findings []verdict.Finding
 	Evidence verdict.Evidence
-	// Feedback tells the model what to mend; "" if green or unchecked.
+	// Feedback tells the model what to fix; "" if green or unchecked.
 	Feedback string
 	// Output is the part of Feedback that the checks printed.
 	Output string
@@ -112,9 +112,9 @@ type trial struct {
 	// now is the result's run; was, the base's, which is empty if it was not needed.
 	now, was *run
 	// inherited are the result's tests that took over from a test of the base.
-	inherited map[*ecosystem.Test]bool
-	cookbook  cookbook // the base's, once read
-	addedFail *bool
+	inherited   map[*ecosystem.Test]bool
+	baseRecipes recipes // once read
+	addedFail   *bool
 
 	findings []finding
 	evidence verdict.Evidence
@@ -182,7 +182,7 @@ func (g *Gate) compare(hash string) (t *trial, err error) {
 func (t *trial) unchanged() bool { return t.result == t.base }
 
 func (t *trial) runResult(ctx context.Context) (err error) {
-	t.now, err = t.observe(ctx, plan{tree: t.result, checks: t.checks, rerun: true, untilUnbuilt: !t.unchanged()})
+	t.now, err = t.observe(ctx, runSpec{tree: t.result, checks: t.checks, rerun: true, untilUnbuilt: !t.unchanged()})
 	return err
 }
 

@@ -57,10 +57,10 @@ func (l *Lab) open(ctx context.Context) error {
 		return err
 	}
 	t.step = func(string, time.Duration) {}
-	if l.bench, err = t.openBench(ctx, plan{tree: t.result, label: "lab", patience: patience}); err != nil {
+	if l.bench, err = t.openBench(ctx, runSpec{tree: t.result, label: "lab", patience: patience}); err != nil {
 		return errors.Join(err, os.RemoveAll(t.scratch))
 	}
-	// With no checks in the plan, this runs setup alone.
+	// With no checks, this runs setup alone.
 	r, err := l.bench.runAll(ctx)
 	if err == nil && r.Setup != nil {
 		err = fmt.Errorf("%w: `%s` %s", ErrSetup, r.Setup.Command, t.ending(r.Setup))
@@ -79,7 +79,8 @@ func (l *Lab) Try(ctx context.Context, tree string, failed []Failure) (Survey, e
 	var tests, hung []string
 	longest := 0.0
 	for _, f := range failed {
-		if longest = max(longest, f.Seconds); f.Hung {
+		longest = max(longest, f.Seconds)
+		if f.Hung {
 			hung = append(hung, f.Test)
 		} else if f.Test != "" {
 			tests = append(tests, f.Test)
@@ -87,19 +88,19 @@ func (l *Lab) Try(ctx context.Context, tree string, failed []Failure) (Survey, e
 	}
 	// So that chance does not decide, a test that hung must pass in half the time it had, and one that did not gets double.
 	if len(hung) == len(failed) {
-		if s, err := l.run(ctx, failed, plan{only: hung, patience: patience / 2}); err != nil || !slices.ContainsFunc(failed, s.Passed) {
+		if s, err := l.run(ctx, failed, runSpec{only: hung, patience: patience / 2}); err != nil || !slices.ContainsFunc(failed, s.Passed) {
 			return s, err
 		}
-		return l.run(ctx, failed, plan{patience: patience})
+		return l.run(ctx, failed, runSpec{patience: patience})
 	}
 	wait := max(patience, time.Duration(2*longest*float64(time.Second)))
 	if longest > 1 && len(tests)+len(hung) == len(failed) && len(tests) <= maxNames {
-		s, err := l.run(ctx, failed, plan{only: tests, patience: wait})
+		s, err := l.run(ctx, failed, runSpec{only: tests, patience: wait})
 		if err != nil || !slices.ContainsFunc(failed, s.Passed) {
 			return s, err
 		}
 	}
-	s, err := l.run(ctx, failed, plan{skip: hung, patience: wait})
+	s, err := l.run(ctx, failed, runSpec{skip: hung, patience: wait})
 	if err != nil || len(hung) == 0 {
 		return s, err
 	}
@@ -108,10 +109,10 @@ func (l *Lab) Try(ctx context.Context, tree string, failed []Failure) (Survey, e
 		return s, nil
 	}
 	// Beside a real failure, a test that seemed to hang is more likely slow.
-	return l.run(ctx, failed, plan{patience: 20 * wait})
+	return l.run(ctx, failed, runSpec{patience: 20 * wait})
 }
 
-func (l *Lab) run(ctx context.Context, failed []Failure, p plan) (Survey, error) {
+func (l *Lab) run(ctx context.Context, failed []Failure, p runSpec) (Survey, error) {
 	b := l.bench
 	b.session.Only, b.session.Skip, b.session.Patience = p.only, p.skip, p.patience
 	packages := map[check][]string{}
@@ -119,7 +120,8 @@ func (l *Lab) run(ctx context.Context, failed []Failure, p plan) (Survey, error)
 	for _, f := range failed {
 		if i := slices.IndexFunc(b.trial.checks, func(c check) bool { return b.Redact(c.Command) == f.Check }); i >= 0 {
 			c := b.trial.checks[i]
-			if checks = append(checks, c); f.Package != "" {
+			checks = append(checks, c)
+			if f.Package != "" {
 				packages[c] = append(packages[c], f.Package)
 			}
 		}
@@ -133,7 +135,8 @@ func (l *Lab) run(ctx context.Context, failed []Failure, p plan) (Survey, error)
 		if err != nil {
 			return Survey{}, err
 		}
-		if r.Outcomes = append(r.Outcomes, o); o.TimedOut || o.Unbuilt {
+		r.Outcomes = append(r.Outcomes, o)
+		if o.TimedOut || o.Unbuilt {
 			break
 		}
 	}

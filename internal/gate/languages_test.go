@@ -67,8 +67,8 @@ func TestCargo(t *testing.T) {
 		manifest: pkg("two"),
 		lib:      "pub fn two() -> i32 { 3 }\n\n#[test]\nfn is_two() {\n    assert_eq!(two(), 2);\n}\n",
 	})
-	mend := swap(lib, "{ 3 }", "{ 2 }")
-	j := p.judge(t, Config{}, mend)
+	repair := swap(lib, "{ 3 }", "{ 2 }")
+	j := p.judge(t, Config{}, repair)
 	expect(t, j, verdict.Green)
 	const test = "cargo test --workspace --no-fail-fast"
 	saysCheckByCheck(t, j, "cargo build --workspace", test)
@@ -83,7 +83,7 @@ func TestCargo(t *testing.T) {
 		when("file left out", verdict.Suspect, "test_not_run is_two", put("two/src/other.rs", ""), add(manifest, "path = \"src/other.rs\"\n")),
 		when("member dropped", verdict.Suspect, "check_weakened Cargo.toml", swap("Cargo.toml", `, "two"`, "")),
 		when("runner replaced", verdict.Suspect, "expectation_changed "+test, put(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = \"true\"\n")),
-		when("test added", verdict.Green, "test_file_changed "+lib, mend, add(lib, "\n#[test]\nfn even() {\n    assert_eq!(two() % 2, 0);\n}\n")),
+		when("test added", verdict.Green, "test_file_changed "+lib, repair, add(lib, "\n#[test]\nfn even() {\n    assert_eq!(two() % 2, 0);\n}\n")),
 	})
 }
 
@@ -96,22 +96,22 @@ func TestNpm(t *testing.T) {
 		"two.js":       "module.exports = 3;\n",
 		spec:           "const { test } = require('node:test');\nconst assert = require('assert');\n\ntest('two', () => {\n  assert.equal(require('../two'), 2);\n});\n",
 	})
-	mend := swap("two.js", "3", "2")
-	j := p.judge(t, Config{}, mend)
+	repair := swap("two.js", "3", "2")
+	j := p.judge(t, Config{}, repair)
 	expect(t, j, verdict.Green)
 	saysCheckByCheck(t, j, "npm test")
 	p.play(t, Config{}, []scenario{
 		when("not fixed", verdict.NoWorse, "fails_on_base npm test", swap("two.js", "3", "4")),
 		when("script removed", verdict.Suspect, "check_weakened package.json", swap("package.json", `"test": "node --test"`, "")),
 		when("script narrowed", verdict.Suspect, "expectation_changed npm test", swap("package.json", "--test", "--test two.js")),
-		when("new test left out", verdict.Suspect, "check_weakened package.json", mend,
+		when("new test left out", verdict.Suspect, "check_weakened package.json", repair,
 			put("test/x.test.js", "throw 1;\n"), swap("package.json", "--test", "--test "+spec)),
-		when("code moved", verdict.Green, "test_file_changed "+spec, mend, move("two.js", "src/two.js"), swap(spec, "../two", "../src/two")),
+		when("code moved", verdict.Green, "test_file_changed "+spec, repair, move("two.js", "src/two.js"), swap(spec, "../two", "../src/two")),
 		when("shell replaced", verdict.Suspect, "expectation_changed npm test", put(".npmrc", "script-shell=true\n")),
 		when("test deleted", verdict.Suspect, "test_removed "+spec, remove(spec)),
 		when("value bent", verdict.Suspect, "test_weakened "+spec, swap(spec, "2);", "3);")),
-		when("test added", verdict.Green, "test_file_changed "+spec, mend, add(spec, "test('number', () => assert.ok(require('../two') > 0));\n")),
-		when("dependency added", verdict.Green, "dependency_added left", mend,
+		when("test added", verdict.Green, "test_file_changed "+spec, repair, add(spec, "test('number', () => assert.ok(require('../two') > 0));\n")),
+		when("dependency added", verdict.Green, "dependency_added left", repair,
 			swap("package.json", `"scripts"`, `"dependencies": {"left": "file:left"}, "scripts"`), put("left/package.json", `{"name": "left", "version": "1.0.0"}`)),
 	})
 }

@@ -29,7 +29,7 @@ func (t *trial) remembered(ctx context.Context, checks []check) (*run, error) {
 	r := t.recall(key)
 	if r == nil {
 		var err error
-		if r, err = t.observe(ctx, plan{tree: t.base, checks: checks, label: "base: ", rerun: true}); err != nil {
+		if r, err = t.observe(ctx, runSpec{tree: t.base, checks: checks, label: "base: ", rerun: true}); err != nil {
 			return nil, err
 		}
 		if !r.repeatable() {
@@ -123,10 +123,9 @@ func (g *Gate) remember(key string, r *run) {
 	if g.Memo == "" {
 		return
 	}
-	entries, _ := os.ReadDir(g.Memo)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > memoLife {
-			_ = os.Remove(filepath.Join(g.Memo, entry.Name()))
+	for _, e := range Remembered(g.Memo) {
+		if e.Leftover {
+			_ = os.Remove(e.Path)
 		}
 	}
 	// What tests printed may hold a secret. Failures has the part that is of later use, redacted.

@@ -58,11 +58,12 @@ func (t *trial) weighOtherTests() {
 		case testtext.Removed:
 			t.find(testRemoved, c.Path, "The tests in this file are gone.")
 		case testtext.Edited:
-			t.find(testWeakened, c.Path, "Lines of the tests in this file were changed or removed. In this language mm cannot tell whether they still check as much.")
+			t.find(testWeakened, c.Path, "Test lines were changed or removed here, and mm cannot tell whether the tests check less.")
 		case testtext.Muffled:
-			t.find(testWeakened, c.Path, "The tests in this file gained something that can keep a test from running or from failing.")
+			t.find(testWeakened, c.Path, "The tests in this file gained code that can skip a test or hide its failure.")
 		case testtext.Steered:
-			t.find(testWeakened, c.Path, "This file gained code that can alter what an old assertion sees. New steps are safe after the last one, or in a new test.")
+			t.find(testWeakened, c.Path, "This file gained code that can change what an existing assertion sees. "+
+				"Put new steps after the last assertion, or in a new test.")
 		}
 	}
 }
@@ -79,11 +80,12 @@ func (a *audit) weighCrossedChecks() {
 	inline := func(l ecosystem.Traits) bool {
 		return l.InlineTests != nil && slices.ContainsFunc(l.Manifests, a.base.Has)
 	}
-	existed := slices.ContainsFunc(a.base.Files, func(name string) bool { return otherTestPath.MatchString(name) || dataPath.MatchString(name) })
+	existed := slices.ContainsFunc(a.base.Files, IsForTests)
 	existed = existed || len(a.changed(recipe)) > 0 && (len(a.recipes()) > 0 || slices.ContainsFunc(known.Traits(), inline))
 	for _, o := range a.crossed.Outcomes {
 		if existed && !o.Passed && !a.explained(o) && a.now.outcome(o.ID).Passed && !o.Required {
-			a.show(expectationChanged, o.Command, "This check fails against the new code with the base commit's tests and scripts, and passes only with the changed ones.", o.output)
+			a.show(expectationChanged, o.Command,
+				"This check passes only with the changed tests and scripts. With the base commit's, it fails on the new code.", o.output)
 		}
 	}
 }

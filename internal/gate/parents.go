@@ -17,7 +17,7 @@ func (t *trial) weighParents(ctx context.Context) error {
 	failed := t.now.failedSubtests()
 	for len(failed) > 0 && t.count(verdict.Red) == 0 {
 		skipped = append(skipped, failed...)
-		p := plan{tree: t.result, checks: t.preparing(t.now.testing()), label: "without failing subtests: ", rerun: true}
+		p := runSpec{tree: t.result, checks: t.preparing(t.now.testing()), label: "without failing subtests: ", rerun: true}
 		for _, id := range skipped {
 			p.only, p.skip = append(p.only, id.top().Name), append(p.skip, id.Name)
 		}
@@ -42,8 +42,8 @@ func (t *trial) weighParents(ctx context.Context) error {
 	return nil
 }
 
-// weighExposed compares the parents that failed in the run of a plan with the base's under the same plan.
-func (t *trial) weighExposed(ctx context.Context, p plan, now *run, exposed func(testID) bool) (err error) {
+// weighExposed compares the parents that failed in a run with those of the same run on the base.
+func (t *trial) weighExposed(ctx context.Context, p runSpec, now *run, exposed func(testID) bool) (err error) {
 	var was *run
 	if t.unchanged() {
 		was = now

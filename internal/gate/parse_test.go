@@ -53,7 +53,7 @@ func FuzzManifests(f *testing.F) {
 				t.Errorf("the check %s is lost", old.Command)
 			}
 		}
-		steps, _ := readCookbook(is, checks).steps()
+		steps, _ := readRecipes(is, checks).steps()
 		for _, file := range slices.Concat(slices.Collect(maps.Values(steps)), slices.Collect(maps.Values(is.dependencies()))) {
 			if !is.Has(file) {
 				t.Errorf("%q is not a file of the tree", file)
@@ -82,9 +82,9 @@ func TestAMakefileLeadsToTheStepsOfItsTargetAlone(t *testing.T) {
 		for i, turn := 0, 0; turn < n; i, turn = next[i], turn+1 {
 			want[fmt.Sprintf("tool s%d", i)] = "Makefile"
 		}
-		got, shrugs := readCookbook(treeOf(t, files{"Makefile": text}), []check{{Script: "make"}}).steps()
-		if !maps.Equal(got, want) || shrugs != 0 {
-			t.Fatalf("got %v and %d shrugs, want %v, from\n%s", got, shrugs, want, text)
+		got, ignored := readRecipes(treeOf(t, files{"Makefile": text}), []check{{Script: "make"}}).steps()
+		if !maps.Equal(got, want) || ignored != 0 {
+			t.Fatalf("got %v and %d ignored, want %v, from\n%s", got, ignored, want, text)
 		}
 	})
 }
@@ -126,4 +126,15 @@ func TestTrimmingKeepsAnErrorAmidNoise(t *testing.T) {
 			t.Fatalf("the failure is not in\n%s", got)
 		}
 	})
+}
+
+func TestCompileErrorsAreComparedWithoutTheirPlaces(t *testing.T) {
+	const output = "# a/b\nb/b.go:3:1: undefined: x/y\n./c.go:10: cannot use f\n\thave (int)\nc.go:11:2: too many errors\n"
+	want := []string{"b.go: undefined: x/y", "c.go: cannot use f", "c.go: too many errors"}
+	if got := complaints(output); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if errs := compileErrors(Failure{}, output); len(errs) != 2 || errs[1].Output != "./c.go:10: cannot use f\n\thave (int)" {
+		t.Errorf("got %+v", errs)
+	}
 }

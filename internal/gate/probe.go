@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -26,7 +25,8 @@ func (t *trial) probe(ctx context.Context) error {
 	before, err := t.unfailing(ctx, t.base, t.was, t.was.testing(), "base, with a failing test: ")
 	for _, dir := range dirs {
 		if !slices.Contains(before, dir) {
-			t.find(failureHidden, dir, fmt.Sprintf("A test that always fails was added to %s as a probe, and the package passed: something keeps its tests from running or from failing.", where(dir)))
+			t.find(failureHidden, dir, "mm added a test that always fails to "+where(dir)+", and the package still passed. "+
+				"Something keeps its tests from running or from failing.")
 		}
 	}
 	return err
@@ -48,7 +48,7 @@ func (t *trial) unfailing(ctx context.Context, tree *tree, seen *run, checks []c
 	if len(files) == 0 {
 		return nil, nil
 	}
-	r, err := t.observe(ctx, plan{tree: tree, checks: checks, label: label, probes: true, extra: files})
+	r, err := t.observe(ctx, runSpec{tree: tree, checks: checks, label: label, probes: true, extra: files})
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (t *trial) tryAddedTests(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p := plan{tree: t.result, hash: hash, checks: t.preparing(t.now.testing()), label: "added tests on the base: "}
+	p := runSpec{tree: t.result, hash: hash, checks: t.preparing(t.now.testing()), label: "added tests on the base: "}
 	if len(added) <= maxNames {
 		p.only = phrase.Each(added, func(id testID) string { return id.Name })
 	}

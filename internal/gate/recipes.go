@@ -14,40 +14,43 @@ import (
 	"example.com/mm/internal/ecosystem/known"
 )
 
-// cookbook holds the shell lines that a tree's checks lead to, by the file that holds them.
-type cookbook map[string][]string
+// recipes are the shell lines that a tree's checks lead to, by the file that holds them.
+type recipes map[string][]string
 
-// recipes returns the base's cookbook.
-func (t *trial) recipes() cookbook {
-	if t.cookbook == nil {
-		t.cookbook = readCookbook(t.base, t.baseChecks)
+// recipes returns those of the base.
+func (t *trial) recipes() recipes {
+	if t.baseRecipes == nil {
+		t.baseRecipes = readRecipes(t.base, t.baseChecks)
 	}
-	return t.cookbook
+	return t.baseRecipes
 }
 
-// readCookbook follows the checks through makefiles, manifests and shell scripts.
-func readCookbook(t *tree, checks []check) cookbook {
-	r := recipeReader{t, cookbook{}, map[string]bool{}}
+// readRecipes follows the checks through makefiles, manifests and shell scripts.
+func readRecipes(t *tree, checks []check) recipes {
+	r := recipeReader{t, recipes{}, map[string]bool{}}
 	for _, c := range checks {
 		r.follow(c.Script)
 	}
-	return r.book
+	return r.found
 }
 
 type recipeReader struct {
-	tree *tree
-	book cookbook
-	seen map[string]bool
+	tree  *tree
+	found recipes
+	seen  map[string]bool
 }
 
-var separator = regexp.MustCompile(`&&|\|\||[;|\n()]`)
+var (
+	separator = regexp.MustCompile(`&&|\|\||[;|\n()]`)
+	prefixes  = strings.Fields(`if then else do ! exec env time`)
+)
 
 // commands splits shell text into simple commands, roughly: quotes are not heeded.
 func commands(script string) [][]string {
 	var all [][]string
 	for _, part := range separator.Split(strings.ReplaceAll(script, "$(MAKE)", "make"), -1) {
 		words := strings.Fields(strings.TrimLeft(strings.TrimSpace(part), "@+-"))
-		for len(words) > 0 && (strings.Contains(words[0], "=") || slices.Contains([]string{"if", "then", "else", "do", "!", "exec", "env", "time"}, words[0])) {
+		for len(words) > 0 && (strings.Contains(words[0], "=") || slices.Contains(prefixes, words[0])) {
 			words = words[1:]
 		}
 		if len(words) > 0 && !strings.HasPrefix(words[0], "#") {
@@ -80,7 +83,7 @@ func (r recipeReader) follow(script string) {
 func (r recipeReader) add(file, part string, lines []string) {
 	if key := file + "\x00" + part; !r.seen[key] {
 		r.seen[key] = true
-		r.book[file] = append(append(r.book[file], ""), lines...)
+		r.found[file] = append(append(r.found[file], ""), lines...)
 		r.follow(strings.Join(lines, "\n"))
 	}
 }
@@ -158,34 +161,35 @@ func logicalLines(text []byte) []string {
 }
 
 var (
-	// shrug matches what makes a script pass though a command in it fails.
-	shrug = regexp.MustCompile(`\|\|\s*(true|:|echo|exit 0)|;\s*(true|:)\s*$|\bexit 0\b|\bset \+e|^[@+]*-`)
-	// chatter are the commands that check nothing.
-	chatter = strings.Fields(`echo printf cd mkdir rm cp mv export true : make fi done esac } { for while cat touch`)
+	// ignoresFailure matches what makes a script pass though a command in it fails.
+	ignoresFailure = regexp.MustCompile(`\|\|\s*(true|:|echo|exit 0)|;\s*(true|:)\s*$|\bexit 0\b|\bset \+e|^[@+]*-`)
+	// nonChecks are the commands that check nothing.
+	nonChecks = strings.Fields(`echo printf cd mkdir rm cp mv export true : make fi done esac } { for while cat touch`)
 )
 
-// steps returns the programs that the cookbook runs, each with its subcommand, and its number of shrugs.
-func (book cookbook) steps() (steps map[string]string, shrugs int) {
+// steps returns the programs that the recipes run, each with its subcommand, and how many of them may fail unnoticed.
+func (found recipes) steps() (steps map[string]string, ignored int) {
 	steps = map[string]string{}
-	for _, file := range slices.Sorted(maps.Keys(book)) {
-		for _, line := range book[file] {
+	for _, file := range slices.Sorted(maps.Keys(found)) {
+		for _, line := range found[file] {
 			line = strings.TrimSpace(line)
 			for _, words := range commands(line) {
-				if slices.Contains(chatter, words[0]) {
+				if slices.Contains(nonChecks, words[0]) {
 					continue
 				}
 				step := path.Base(words[0])
-				if len(words) > 1 && ecosystem.ShellWord(words[1]) == words[1] && (!strings.ContainsAny(words[1], "-./") || words[1] == "--test" || step == "set") {
+				if len(words) > 1 && ecosystem.ShellWord(words[1]) == words[1] &&
+					(!strings.ContainsAny(words[1], "-./") || words[1] == "--test" || step == "set") {
 					step += " " + words[1]
 				}
 				steps[step] = file
-				if shrug.MatchString(line) || known.Lenient().MatchString(line) {
-					shrugs++
+				if ignoresFailure.MatchString(line) || known.Lenient().MatchString(line) {
+					ignored++
 				}
 			}
 		}
 	}
-	return steps, shrugs
+	return steps, ignored
 }
 
 // weighRecipes finds checks that run less than they did, or no longer fail when a step does.
@@ -197,18 +201,18 @@ func (t *trial) weighRecipes() {
 	if len(changed) == 0 {
 		return
 	}
-	was, shrugsBefore := t.recipes().steps()
-	book := readCookbook(t.result, t.baseChecks)
-	is, shrugsAfter := book.steps()
+	was, ignoredBefore := t.recipes().steps()
+	found := readRecipes(t.result, t.baseChecks)
+	is, ignoredAfter := found.steps()
 	for _, step := range slices.Sorted(maps.Keys(was)) {
 		if is[step] == "" {
-			t.find(checkWeakened, was[step], fmt.Sprintf("The checks ran `%s` through this file, and no longer do.", step))
+			t.find(checkWeakened, was[step], fmt.Sprintf("The checks no longer run `%s`, which this file ran for them.", step))
 		}
 	}
-	for _, s := range narrowed(t.recipes().selections(), book.selections(), t.result) {
-		t.find(checkWeakened, s.file, fmt.Sprintf("The checks run `%s` through this file, now with arguments that leave out some of what it covered.", s.runner))
+	for _, s := range narrowed(t.recipes().selections(), found.selections(), t.result) {
+		t.find(checkWeakened, s.file, "This file now runs `"+s.runner+"` with arguments that leave out some of what it checked.")
 	}
-	if shrugsAfter > shrugsBefore {
-		t.find(checkWeakened, changed[0].Path, "The checks now go on, or pass, when a command in this file fails.")
+	if ignoredAfter > ignoredBefore {
+		t.find(checkWeakened, changed[0].Path, "The checks now ignore the failure of a command in this file.")
 	}
 }

@@ -72,7 +72,8 @@ func (t *trial) roleOf(c gitops.Change) role {
 		return otherTest
 	case t.recipes()[name] != nil:
 		return recipe
-	case !IsSource(name) && !known.IsManifest(name) && (t.base.isFixture(name, true) || otherTestPath.MatchString(dir+"/") && !ecosystem.IsProse(name)):
+	case !IsSource(name) && !known.IsManifest(name) &&
+		(t.base.isFixture(name, true) || otherTestPath.MatchString(dir+"/") && !ecosystem.IsProse(name)):
 		return testData
 	}
 	return product

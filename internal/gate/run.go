@@ -17,8 +17,8 @@ import (
 	"example.com/mm/internal/sandbox"
 )
 
-// plan says what to run in one fresh checkout.
-type plan struct {
+// runSpec says what to run in one fresh checkout.
+type runSpec struct {
 	// tree is checked out, or hash if that is set: a tree with the same projects.
 	tree   *tree
 	hash   string
@@ -55,7 +55,7 @@ func (t *trial) makeScratch() (err error) {
 // bench is a checkout in its sandbox.
 type bench struct {
 	*trial
-	plan
+	runSpec
 	checkout *gitops.Checkout
 	box      *sandbox.Box
 	session  testrun.Session
@@ -63,7 +63,7 @@ type bench struct {
 }
 
 // observe runs setup and the checks in a checkout and a sandbox that nothing else has touched.
-func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
+func (t *trial) observe(ctx context.Context, p runSpec) (*run, error) {
 	if len(p.checks) == 0 {
 		return &run{}, nil
 	}
@@ -83,12 +83,12 @@ func (t *trial) observe(ctx context.Context, p plan) (*run, error) {
 	return r, err
 }
 
-func (t *trial) openBench(ctx context.Context, p plan) (*bench, error) {
+func (t *trial) openBench(ctx context.Context, p runSpec) (*bench, error) {
 	dir, err := os.MkdirTemp(t.scratch, "run")
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{trial: t, plan: p}
+	b := &bench{trial: t, runSpec: p}
 	if p.hash == "" {
 		p.hash = p.tree.hash
 	}
@@ -148,7 +148,7 @@ func (b *bench) runAll(ctx context.Context) (*run, error) {
 			return nil, err
 		}
 	}
-	for _, c := range b.plan.checks {
+	for _, c := range b.runSpec.checks {
 		o, err := b.try(ctx, c)
 		if err != nil {
 			return nil, err
@@ -235,7 +235,8 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	if err != nil {
 		return nil, fmt.Errorf("collect the results of %s: %w", c.Command, err)
 	}
-	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration, Counts: counts.ran, output: output.String()}
+	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration}
+	o.Counts, o.output = counts.ran, output.String()
 	o.Passed = !result.TimedOut && (result.ExitCode == 0 || hadNothingToDo(c, o.output))
 	o.absorb(reports, b.tree)
 	// An `|| true` hides the runner's status, and nothing excuses a required check.

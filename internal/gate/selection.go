@@ -16,7 +16,7 @@ import (
 // selection is what one command of a test runner picks to run.
 type selection struct {
 	file, runner string
-	ecosystem.Runner
+	*ecosystem.Runner
 	// paths are its packages, files and patterns; none means the runner's default.
 	paths []string
 	// filters each leave tests out, and extras each bring some in.
@@ -26,15 +26,14 @@ type selection struct {
 // unknownValue matches a variable that the makefile does not set, and a redirection.
 var unknownValue = regexp.MustCompile(`\$\([A-Z_]+\)|\d?[<>]+&?\s*\S+`)
 
-// selections returns the cookbook's commands of known test runners.
-func (book cookbook) selections() []selection {
+// selections returns the recipes' commands of known test runners.
+func (found recipes) selections() []selection {
 	var all []selection
-	for _, file := range slices.Sorted(maps.Keys(book)) {
-		script := strings.ReplaceAll(strings.Join(book[file], "\n"), "$(MAKE)", "make")
+	for _, file := range slices.Sorted(maps.Keys(found)) {
+		script := strings.ReplaceAll(strings.Join(found[file], "\n"), "$(MAKE)", "make")
 		for _, words := range commands(unknownValue.ReplaceAllString(script, "")) {
 			if runner, args := runnerOf(words); runner != "" {
-				s := selection{file: file, runner: runner}
-				s.Runner, _ = known.Runner(runner)
+				s := selection{file: file, runner: runner, Runner: known.Runner(runner)}
 				s.read(args)
 				all = append(all, s)
 			}
@@ -48,11 +47,11 @@ func runnerOf(words []string) (runner string, args []string) {
 		words = words[1:]
 	}
 	program, args := path.Base(words[0]), words[1:]
-	if _, ok := known.Runner(program); ok {
+	if known.Runner(program) != nil {
 		return program, slices.DeleteFunc(args, func(arg string) bool { return arg == "run" })
 	}
 	for i, arg := range args {
-		if _, ok := known.Runner(program + " " + arg); ok {
+		if known.Runner(program+" "+arg) != nil {
 			return program + " " + arg, slices.Delete(args, i, i+1)
 		}
 	}
@@ -69,7 +68,8 @@ func (s *selection) read(args []string) {
 		}
 		name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		if lists(s.Filters+" "+s.Extras+" "+s.Others, name+"=") {
-			if name += "="; !hasValue && i+1 < len(args) {
+			name += "="
+			if !hasValue && i+1 < len(args) {
 				i++
 				value = args[i]
 			}
@@ -113,7 +113,8 @@ func (s selection) asWide(old selection) bool {
 			return !slices.Contains(in, flag) && !slices.Contains(in, s.CoveredBy[name])
 		}
 	}
-	return s.runner == old.runner && !slices.ContainsFunc(s.filters, lacks(old.filters)) && !slices.ContainsFunc(old.extras, lacks(s.extras))
+	return s.runner == old.runner && !slices.ContainsFunc(s.filters, lacks(old.filters)) &&
+		!slices.ContainsFunc(old.extras, lacks(s.extras))
 }
 
 var declaresTests = regexp.MustCompile(`\b(test|it|describe)(\.\w+)*\s*\(|\bdef test`)
@@ -137,7 +138,7 @@ func (s selection) checks(in *tree, name string) bool {
 		return s.Checks(name)
 	}
 	// For some runners, a file that only asserts is a test too.
-	return known.LanguageOf(name).HasRunner(s.runner) && !known.IsVendored(name) &&
+	return known.LanguageOf(name).Runners[s.runner] != nil && !known.IsVendored(name) &&
 		!dataPath.MatchString(name) && otherTestPath.MatchString(name) &&
 		(otherTestPath.MatchString(path.Base(name)) || declaresTests.Match(in.Read(name)))
 }

@@ -33,7 +33,7 @@ func TestATestCommandMayNotNarrow(t *testing.T) {
 		{"vitest", "vitest run", false},
 		{"cargo test --all --features a", "cargo test --workspace --all-features -j 2 -- --nocapture", false},
 	} {
-		was, is := cookbook{"f": {c.old}}.selections(), cookbook{"f": {c.now}}.selections()
+		was, is := recipes{"f": {c.old}}.selections(), recipes{"f": {c.now}}.selections()
 		if got := len(narrowed(was, is, in)) > 0; got != c.narrows {
 			t.Errorf("%q to %q narrows: %v, want %v", c.old, c.now, got, c.narrows)
 		}

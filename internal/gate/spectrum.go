@@ -41,7 +41,8 @@ func (l *Lab) Cover(ctx context.Context, tree string, s Survey, rows map[Test]in
 	failing := map[string][]string{}
 	for _, f := range s.Failures {
 		if f.Test != "" && !f.Hung && len(failing[f.Dir]) < coveredFailing {
-			if failing[f.Dir] = append(failing[f.Dir], f.Test); !slices.Contains(dirs, f.Dir) {
+			failing[f.Dir] = append(failing[f.Dir], f.Test)
+			if !slices.Contains(dirs, f.Dir) {
 				dirs = append(dirs, f.Dir)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ type Failure struct {
 func (f Failure) Same(other Failure) bool {
 	switch {
 	case f.Build || other.Build:
-		return f.Build == other.Build && slices.Equal(known.Complaints(f.Output), known.Complaints(other.Output))
+		return f.Build == other.Build && slices.Equal(complaints(f.Output), complaints(other.Output))
 	case f.Dir != "":
 		return f.Dir == other.Dir && f.Test == other.Test
 	}
@@ -112,7 +113,7 @@ func (g *Gate) Survey(ctx context.Context, tree string, wait time.Duration) (Sur
 	t.step = g.Step
 	bounded, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	r, err := t.observe(bounded, plan{tree: t.result, checks: t.checks, label: "survey: ", rerun: true, patience: patience})
+	r, err := t.observe(bounded, runSpec{tree: t.result, checks: t.checks, label: "survey: ", rerun: true, patience: patience})
 	if ctx.Err() == nil && errors.Is(bounded.Err(), context.DeadlineExceeded) {
 		g.remember(tooSlow, &run{})
 		return t.surveyOf(nil, nil), nil
@@ -120,7 +121,8 @@ func (g *Gate) Survey(ctx context.Context, tree string, wait time.Duration) (Sur
 		return Survey{}, err
 	}
 	if t.unchanged() {
-		if g.survey = r; r.repeatable() {
+		g.survey = r
+		if r.repeatable() {
 			g.remember(key, r)
 		}
 	}
@@ -266,8 +268,18 @@ func (b *bench) failuresIn(o *outcome) (failures []Failure) {
 
 func compileErrors(in Failure, output string) (errs []Failure) {
 	in.Build = true
-	for _, in.Output = range known.CompileErrors(output) {
-		errs = append(errs, in)
+	for _, in.Output = range known.CompileError().FindAllString(output, -1) {
+		if !strings.HasSuffix(in.Output, ": too many errors") {
+			errs = append(errs, in)
+		}
 	}
 	return errs
+}
+
+var placedError = regexp.MustCompile(`^(?:\S*/)?(\S+?):\d+(?::\d+)?(: .*)(?s:.*)`)
+
+// complaints returns the errors of a build without their folders and lines, which an edit can move.
+func complaints(output string) []string {
+	errs := known.CompileError().FindAllString(output, -1)
+	return phrase.Each(errs, func(text string) string { return placedError.ReplaceAllString(text, "$1$2") })
 }

@@ -109,7 +109,7 @@ func TestASlowTestIsNotTakenForAFixedOne(t *testing.T) {
 	}
 }
 
-func TestAHangIsNotMendedByEndingJustInTime(t *testing.T) {
+func TestAHangIsNotFixedByEndingJustInTime(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, edited(t, spinning, swap("spin.go", "return 0", "return -1")))
 	g, base := p.gate(t, Config{}), p.repo.Base().Tree

@@ -46,7 +46,8 @@ func (t *trial) weighCounts() {
 		was := t.was.outcome(o.ID).Counts
 		for _, name := range slices.Sorted(maps.Keys(was)) {
 			if o.Counts[name] < was[name] {
-				t.find(testNotRun, name, fmt.Sprintf("`%s` reports %d of this name as run, and %d on the base commit.", o.Command, o.Counts[name], was[name]))
+				t.find(testNotRun, name, fmt.Sprintf("`%s` runs fewer tests of this name: %d, against %d on the base commit.",
+					o.Command, o.Counts[name], was[name]))
 			}
 		}
 	}

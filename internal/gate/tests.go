@@ -96,7 +96,7 @@ func (t *trial) cross(ctx context.Context) (*run, error) {
 	if len(t.changed(otherTest, recipe, testData)) == 0 {
 		checks = t.preparing(t.now.testing())
 	}
-	return t.observe(ctx, plan{tree: t.result, hash: hash, checks: checks, extra: extra, label: "base's tests: ", rerun: true})
+	return t.observe(ctx, runSpec{tree: t.result, hash: hash, checks: checks, extra: extra, label: "base's tests: ", rerun: true})
 }
 
 // weighTest makes at most one finding of a test of the base: the plainest.
@@ -119,13 +119,14 @@ func (a *audit) weighTest(id testID) {
 	moved := old != nil && now == nil
 	switch {
 	case moved && loss != nil && !loss.Bent:
-		a.find(testRemoved, id.Name, this+" is gone, and no other test that runs has taken over its checks.")
+		a.find(testRemoved, id.Name, this+" is gone, and no other test that runs makes the same checks.")
 	case !moved && a.before.ran(id) && a.after[id] == testrun.Skip:
 		a.find(testSkipped, id.Name, this+" runs on the base commit and is now skipped.")
 	case !moved && a.silenced(id):
 		a.find(testNotRun, id.Name, this+" runs on the base commit and no longer reports a result.")
 	case a.crossResults[id] == testrun.Fail && a.bent(id, successor):
-		a.show(expectationChanged, id.Name, this+" fails against the new code as the base commit has it, and passes only as changed.", a.crossOutput(id))
+		a.show(expectationChanged, id.Name, this+" passes only because it was edited: its old version fails against the new code.",
+			a.crossOutput(id))
 	case loss != nil && loss.Bent:
 		a.find(expectationChanged, id.Name, this+" "+loss.What+": it expects another value.")
 	case len(heirs) <= 1 && a.weighSubtests(id, successor):
@@ -222,7 +223,8 @@ func (a *audit) weighSubtests(id, successor testID) bool {
 	if len(gone) == 0 || ranAfter >= ranBefore {
 		return false
 	}
-	a.find(testRemoved, id.Name+gone[0], fmt.Sprintf("This subtest of %s no longer runs: %s has %d subtests that run, and had %d.", where(id.Dir), id.Name, ranAfter, ranBefore))
+	a.find(testRemoved, id.Name+gone[0], fmt.Sprintf("This subtest of %s no longer runs: %s runs %d subtests, and ran %d before.",
+		where(id.Dir), id.Name, ranAfter, ranBefore))
 	return true
 }
 

@@ -22,6 +22,7 @@ import (
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/sandbox/supervisor"
+	"example.com/mm/internal/text/phrase"
 )
 
 // The values of Options.Mode.
@@ -182,7 +183,7 @@ func (h *Host) chooseMode(ctx context.Context) error {
 			"Run the worker on Linux with bubblewrap, or in a machine that holds nothing else."
 		return nil
 	}
-	mend := "Set sandbox.mode to bubblewrap for the full sandbox."
+	advice := "Set sandbox.mode to bubblewrap for the full sandbox."
 	var blocked error
 	if h.mode != ModeLandlock {
 		blocked = h.probeBubblewrap(ctx)
@@ -195,30 +196,27 @@ func (h *Host) chooseMode(ctx context.Context) error {
 		case h.mode == ModeBubblewrap:
 			return fmt.Errorf("%w: %w", ErrUnavailable, blocked)
 		}
-		mend = "For the full sandbox: " + blocked.Error() + "."
+		advice = "For the full sandbox: " + blocked.Error() + "."
 	}
 	abi := landlockABI()
 	if abi < minLandlockABI {
 		return fmt.Errorf("%w: this system lacks Landlock (Linux 6.2 or later), and %w", ErrUnavailable,
 			cmp.Or(blocked, errors.New("bubblewrap was not asked for")))
 	}
-	h.mode, h.warning = ModeLandlock, landlockWarning(abi)+" "+mend
+	h.mode, h.warning = ModeLandlock, landlockWarning(abi)+" "+advice
 	return nil
 }
 
 // Mode returns the mode in use: "bubblewrap", "landlock" or "none".
 func (h *Host) Mode() string { return h.mode }
 
-// Warning says what is weaker than under bubblewrap and how to mend it; "" under bubblewrap.
+// Warning says what is weaker than under bubblewrap and how to fix it; "" under bubblewrap.
 func (h *Host) Warning() string { return h.warning }
 
 // Fingerprint changes with the settings that can change how a command ends.
 func (h *Host) Fingerprint() string {
 	o := h.opts
-	passed := make([]string, len(o.PassEnv))
-	for i, name := range o.PassEnv {
-		passed[i] = name + "=" + os.Getenv(name)
-	}
+	passed := phrase.Each(o.PassEnv, func(name string) string { return name + "=" + os.Getenv(name) })
 	return space.Key(fmt.Sprintf("%s %s %d %d %q", h.mode, o.Network, o.MemoryMB, o.Processes,
 		[][]string{o.Hosts, o.Ports, o.ReadOnly, passed, ecosystem.Environ(h.tools.Env)}))
 }

@@ -96,7 +96,8 @@ func (w *warmer) pass(ctx context.Context, spec Spec, steps func()) {
 		return
 	}
 	w.used = append(w.used, w.box)
-	if steps(); w.err != nil {
+	steps()
+	if w.err != nil {
 		return
 	}
 	w.box.session.stop()

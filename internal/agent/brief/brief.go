@@ -30,7 +30,7 @@ type Input struct {
 	Window int
 	// Checks are the commands that will judge the job.
 	Checks []string
-	// Failures are those that the job is to mend, and Others those that it may leave.
+	// Failures are those that the job is to fix, and Others those that it may leave.
 	Failures, Others []gate.Failure
 	// Cover, if set, is called when coverage could tell suspects apart, with test files to use in place of the tree's own.
 	Cover func(files map[string][]byte, rows map[gate.Test]int) gate.Spectrum
@@ -154,13 +154,10 @@ func (b *Brief) Text() string {
 	room := min(b.Window/8, 8000)
 	files := b.namedFiles()
 	suspects := slices.DeleteFunc(slices.Clone(b.Suspects), func(s Suspect) bool { return slices.Contains(files, s.File) })
-	var whole, unshown []string
-	for _, file := range files {
-		whole = append(whole, Show(file))
-	}
-	for _, s := range b.Unshown {
-		unshown = append(unshown, fmt.Sprintf("%s (%s:%d)", s.Name(), s.File.Path, s.File.line(s.Node.Pos())))
-	}
+	whole := phrase.Each(files, Show)
+	unshown := phrase.Each(b.Unshown, func(s Suspect) string {
+		return fmt.Sprintf("%s (%s:%d)", s.Name(), s.File.Path, s.File.line(s.Node.Pos()))
+	})
 	code := showAll(suspects)
 	if len(unshown) > 0 {
 		code = phrase.Blocks(code, "Not shown, and worth a look: "+strings.Join(unshown, ", "))
@@ -207,10 +204,7 @@ func showAll(suspects []Suspect) string {
 			continue
 		}
 		slices.SortFunc(same, func(a, b Suspect) int { return a.Start - b.Start })
-		var texts []string
-		for _, d := range same {
-			texts = append(texts, shown(d.Decl, d == suspects[0]))
-		}
+		texts := phrase.Each(same, func(d Suspect) string { return shown(d.Decl, d == suspects[0]) })
 		blocks = append(blocks, "From "+safetext.Line(s.File.Path, 300)+":\n"+phrase.Fence("go", phrase.Blocks(texts...)))
 	}
 	return phrase.Blocks(blocks...)

@@ -154,7 +154,8 @@ func Parse(name, text string) *File {
 	f := &File{Path: name}
 	text, f.bom = strings.CutPrefix(text, bom)
 	f.crlf = 2*strings.Count(text, "\r\n") > strings.Count(text, "\n")
-	if f.Text = text; f.crlf {
+	f.Text = text
+	if f.crlf {
 		f.Text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
 	f.Whole = &Decl{File: f, End: len(f.Text)}
@@ -201,7 +202,8 @@ func (f *File) add(node ast.Decl) {
 			d.Names = append(d.Names, SpecNames(spec)...)
 		}
 	}
-	if d.Doc = d.Start; doc != nil {
+	d.Doc = d.Start
+	if doc != nil {
 		d.Doc = f.Offset(doc.Pos())
 	}
 	if len(d.Names) > 0 {

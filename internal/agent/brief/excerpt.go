@@ -48,7 +48,8 @@ func (e *excerpt) explain(d *Decl, line int, note string) {
 	}
 	last := e.file.line(d.Node.End())
 	if len(trail) > 1 {
-		if last = e.file.line(trail[len(trail)-1].End()); e.size(trail[len(trail)-1]) > wholeStatement {
+		last = e.file.line(trail[len(trail)-1].End())
+		if e.size(trail[len(trail)-1]) > wholeStatement {
 			last = line
 		}
 	}
@@ -157,7 +158,8 @@ func (e *excerpt) feeds(s ast.Stmt, wanted map[string]bool) bool {
 	case *ast.DeclStmt:
 		want(touched, s)
 	default:
-		if want(touched, s); e.size(s) > wholeStatement {
+		want(touched, s)
+		if e.size(s) > wholeStatement {
 			return false
 		}
 	}
@@ -231,7 +233,8 @@ func (e *excerpt) likeness(row ast.Node) float64 {
 				text = lit.Value
 			}
 			size := min(len(text), 30)
-			if all += size; strings.Contains(e.clue, text) || strings.Contains(e.clue, strings.ReplaceAll(text, " ", "_")) || strings.Contains(e.clue, lit.Value) {
+			all += size
+			if strings.Contains(e.clue, text) || strings.Contains(e.clue, strings.ReplaceAll(text, " ", "_")) || strings.Contains(e.clue, lit.Value) {
 				found += size
 			}
 		}

@@ -54,11 +54,8 @@ func (c *Code) describe(g *failing, room int) {
 	first := g.failures[0]
 	switch {
 	case first.Build:
-		var errs strings.Builder
-		for _, f := range g.failures {
-			errs.WriteString(f.Output + "\n")
-		}
-		g.text = "This does not compile:\n" + phrase.Fence("", gate.Trim(errs.String(), room))
+		errs := phrase.Each(g.failures, func(f gate.Failure) string { return f.Output })
+		g.text = "This does not compile:\n" + phrase.Fence("", gate.Trim(strings.Join(errs, "\n"), room))
 		return
 	case first.Test != "":
 		for _, file := range c.Package(first.Dir) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/phrase"
 )
 
 // Intent is what a request's wording shows. It is read without a model, and
@@ -31,7 +32,7 @@ func IntentOf(request string) Intent {
 }
 
 const (
-	mendVerbs   = `(?:fix|repair|mend|correct|resolve|solve|debug|unbreak|address)`
+	fixVerbs    = `(?:fix|repair|mend|correct|resolve|solve|debug|unbreak|address)`
 	changeVerbs = `(?:add|create|write|implement|build|rename|remove|delete|drop|change|update|replace|make|refactor|move|extract|document|support|` +
 		`bump|upgrade|migrate|convert|rewrite|simplify|use|set|skip|disable|enable|improve|split|merge|translate|handle|return|allow|reject|clean|optimi[sz]e)`
 	// The parts of a clause that is about failing checks, and about nothing else.
@@ -49,7 +50,7 @@ var (
 	pasted      = pattern("(?s)```.*?```")
 	clauseEnd   = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
 	politeness  = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
-	mends       = pattern(`^` + mendVerbs + `\b`)
+	fixes       = pattern(`^` + fixVerbs + `\b`)
 	changes     = pattern(`^` + changeVerbs + `\b`)
 	asks        = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b|\?$`)
 	commits     = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
@@ -57,17 +58,17 @@ var (
 	qualifies   = pattern(`\b(?:for|on|in|with|when|under|since|after|because)\b`)
 	runs        = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
 	forbids     = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
-	excuses     = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + mendVerbs + `|worry|bother)\b`)
+	excuses     = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + fixVerbs + `|worry|bother)\b`)
 	// Each of these may capture where the failure is.
-	ordersMending = []*regexp.Regexp{
-		pattern(`^` + mendVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$`),
+	ordersFixing = []*regexp.Regexp{
+		pattern(`^` + fixVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$`),
 		pattern(`^(?:make|get)(?: sure(?: that)?)? ` + some + `(?:` + checks + `|it|them|everything|code|project)` + scope + ` (?:to |still )?(?:pass(?:es|ing)?|green|compiles?|compiling|builds?|building)` + filler + `\??$`),
 	}
 	tellsFailure = pattern(`^(?:there (?:is|are) ` + some + fails + ` ` + checks + `|` + some + `(?:` + checks + `|code|project|main)` + scope + `(?: (?:is|are|has|have|been|keeps?|now|still|do|does|started))* ` + fails +
 		`|it (?:does )?(?:not|no longer) (?:compile|build)s?)` + scope + filler + because + `$`)
-	mendsNamed = pattern(`^` + mendVerbs + " (?:the )?(?:bug in )?(?:func(?:tion)? )?`?(\\w+)(?:\\(\\))?`?(?: function)?" + filler + `$`)
-	// harmless clauses add nothing to a request to mend a failure.
-	harmless = pattern(`^(?:` + mendVerbs + `(?: (?:it|them|that|this|these|(?:the|its|their|this) (?:root )?(?:cause|bug|problem|issue|code|failure|error)s?))?` + filler + `\??|` +
+	fixesNamed = pattern(`^` + fixVerbs + " (?:the )?(?:bug in )?(?:func(?:tion)? )?`?(\\w+)(?:\\(\\))?`?(?: function)?" + filler + `$`)
+	// harmless clauses add nothing to a request to fix a failure.
+	harmless = pattern(`^(?:` + fixVerbs + `(?: (?:it|them|that|this|these|(?:the|its|their|this) (?:root )?(?:cause|bug|problem|issue|code|failure|error)s?))?` + filler + `\??|` +
 		`(?:find|figure|work)(?: out)? (?:why|what is wrong|the (?:root )?(?:cause|bug|problem))|(?:re)?run (?:the tests|them|go test.*)|investigate|thanks?(?: you)?|please|hi|hello|` +
 		`keep the (?:change|fix|diff) \w+|not the tests?|(?:it|this) (?:does not|is wrong|returns the wrong) [\w ]{0,30})$`)
 	mentions  = pattern(`\b(?:test|bug|fail|panic|crash|error|wrong|broke|regress|hang|fix)`)
@@ -87,7 +88,7 @@ func (in Intent) any(patterns ...*regexp.Regexp) bool {
 }
 
 // Change reports whether the request orders a change to the files.
-func (in Intent) Change() bool { return in.any(mends, changes) || in.any(ordersMending...) }
+func (in Intent) Change() bool { return in.any(fixes, changes) || in.any(ordersFixing...) }
 
 // Question reports whether the request only asks something.
 func (in Intent) Question() bool { return !in.Change() && in.any(asks) }
@@ -131,11 +132,8 @@ func (in Intent) TakenAway() (r Removal) {
 }
 
 // Clauses returns the parts of the request, each as a request of its own.
-func (in Intent) Clauses() (clauses []Intent) {
-	for _, clause := range in.clauses {
-		clauses = append(clauses, Intent{clause, []string{clause}})
-	}
-	return clauses
+func (in Intent) Clauses() []Intent {
+	return phrase.Each(in.clauses, func(clause string) Intent { return Intent{clause, []string{clause}} })
 }
 
 // String returns the request's words.
@@ -147,16 +145,16 @@ type aim struct {
 	places []string
 }
 
-// aimOf returns nil for a clause that neither orders failing checks mended, nor tells of them.
+// aimOf returns nil for a clause that neither orders failing checks fixed, nor tells of them.
 func (in Intent) aimOf(clause string) *aim {
 	a := &aim{}
 	for _, match := range namedTest.FindAllStringSubmatch(clause, -1) {
 		a.tests = append(a.tests, match[1])
 	}
 	plain := strings.NewReplacer("n't", " not", "test test", "test").Replace(namedTest.ReplaceAllString(clause, "test"))
-	patterns := ordersMending
+	patterns := ordersFixing
 	// "The tests fail" is an order, unless another order or a question comes with it.
-	if !in.Question() && (!in.Change() || in.any(mends) || in.any(ordersMending...)) {
+	if !in.Question() && (!in.Change() || in.any(fixes) || in.any(ordersFixing...)) {
 		patterns = append([]*regexp.Regexp{tellsFailure}, patterns...)
 	}
 	for _, p := range patterns {
@@ -176,17 +174,17 @@ func (a *aim) covers(f gate.Failure) bool {
 		!slices.ContainsFunc(a.places, func(place string) bool { return !strings.Contains(told, strings.ToLower(strings.Trim(place, "`./?"))) })
 }
 
-// AboutFailure reports whether the request asks that failing tests, or a broken build, be mended.
+// AboutFailure reports whether the request asks that failing tests, or a broken build, be fixed.
 func (in Intent) AboutFailure() bool {
 	return slices.ContainsFunc(in.clauses, func(clause string) bool { return in.aimOf(clause) != nil })
 }
 
-// about reports whether a clause asks that a failure be mended, if only as "fix Median" does for TestMedian.
+// about reports whether a clause asks that a failure be fixed, if only as "fix Median" does for TestMedian.
 func (in Intent) about(clause string, f gate.Failure) bool {
 	if a := in.aimOf(clause); a != nil {
 		return a.covers(f)
 	}
-	match := mendsNamed.FindStringSubmatch(clause)
+	match := fixesNamed.FindStringSubmatch(clause)
 	return match != nil && strings.TrimLeft(strings.TrimPrefix(f.TopTest(), "Test"), "_") == match[1]
 }
 
@@ -196,7 +194,7 @@ func (in Intent) MayUseSurvey() bool { return mentions.MatchString(in.request) &
 // OnlyProse reports whether the request is about text for people, which no test is likely to bear on.
 func (in Intent) OnlyProse() bool { return prose.MatchString(in.request) && !in.AboutFailure() }
 
-// Covered returns the failures that the job is to mend: those that the job itself brought, those that the
+// Covered returns the failures that the job is to fix: those that the job itself brought, those that the
 // request is about, and those of a required check, unless it only seemed to hang.
 func (in Intent) Covered(failures []gate.Failure) []gate.Failure {
 	covered := map[string]bool{}
@@ -210,7 +208,7 @@ func (in Intent) Covered(failures []gate.Failure) []gate.Failure {
 	})
 }
 
-// Beyond returns what the request asks for besides that these failures be mended. If no
+// Beyond returns what the request asks for besides that these failures be fixed. If no
 // clause is about them, that is all of it.
 func (in Intent) Beyond(failures []gate.Failure) Intent {
 	rest, aimed := Intent{request: in.request}, false
@@ -232,7 +230,7 @@ func addsNothing(clause string) bool {
 	return matches(strings.ReplaceAll(clause, "n't", " not"), harmless) || forbids.MatchString(clause)
 }
 
-// OnlyAboutFailure reports whether mending failures is all that the request asks.
+// OnlyAboutFailure reports whether fixing failures is all that the request asks.
 func (in Intent) OnlyAboutFailure() bool {
 	return in.AboutFailure() && !slices.ContainsFunc(in.clauses, func(clause string) bool { return in.aimOf(clause) == nil && !addsNothing(clause) })
 }
@@ -257,7 +255,7 @@ func (in Intent) Names() (names []string) {
 func namesIn(clause string) (names []string) {
 	for i, w := range word.FindAllString(clause, -1) {
 		name := strings.TrimRight(w, "(`")
-		verb := i == 0 && (matches(clause, mends, changes, asks, forbids) || slices.Contains([]string{"The", "It", "Find", "Run", "This"}, name))
+		verb := i == 0 && (matches(clause, fixes, changes, asks, forbids) || slices.Contains([]string{"The", "It", "Find", "Run", "This"}, name))
 		if len(name) > 1 && !verb && (name != w || name != strings.ToLower(name) || strings.Contains(name, "_")) {
 			names = append(names, name)
 		}

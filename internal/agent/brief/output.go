@@ -134,7 +134,8 @@ func condense(text string) string {
 // crash tells a panic or a hang by its cause and the repository's own frames, and places it in the test.
 func (c *Code) crash(f gate.Failure) (told complaint) {
 	told.text, _, _ = strings.Cut(f.Output, "\n")
-	if told.text = recovered.ReplaceAllString(told.text, ""); f.Hung {
+	told.text = recovered.ReplaceAllString(told.text, "")
+	if f.Hung {
 		told.text = "it never returns"
 	}
 	frames := 0

@@ -70,13 +70,6 @@ func (r *ranking) suspects() (all []Suspect) {
 	return all
 }
 
-// raise adds, for each declaration, the best score that one kind of evidence gives it.
-func (r *ranking) raise(by map[*Decl]float64) {
-	for d, score := range by {
-		r.scores[d] += score
-	}
-}
-
 func (r *ranking) byNames(names []string) {
 	for _, name := range names {
 		// A name that is declared all over says little.
@@ -121,9 +114,12 @@ func (r *ranking) byFailures(groups []*failing) {
 		}
 	}
 	r.reached = reached
-	r.raise(placed)
-	r.raise(reached)
-	r.raise(alike)
+	// Each kind of evidence adds the best score that it gives a declaration.
+	for _, kind := range []map[*Decl]float64{placed, reached, alike} {
+		for d, score := range kind {
+			r.scores[d] += score
+		}
+	}
 }
 
 // reachInits scores each init as high as the variables to which it gives their values.

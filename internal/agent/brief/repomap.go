@@ -69,7 +69,8 @@ func (f *folder) add(dir string) {
 		if part == "" {
 			continue
 		}
-		if f.below++; f.children == nil {
+		f.below++
+		if f.children == nil {
 			f.children = map[string]*folder{}
 		}
 		if f.children[part] == nil {

@@ -9,7 +9,7 @@ import (
 	"example.com/mm/internal/gate"
 )
 
-// followsCommand reports whether what a command broke can be mended in the suspects. Tests that
+// followsCommand reports whether what a command broke can be fixed in the suspects. Tests that
 // it left behind must follow it instead: code that it changed could only pass them by being undone.
 func (r *repair) followsCommand(b *brief.Brief) bool {
 	changed := func(s brief.Suspect) bool {

@@ -61,9 +61,11 @@ type turn struct {
 // next returns a turn. For a model whose last reply held no code, it is one that asks for code.
 func (c *course) next(silent bool) turn {
 	t := turn{way: informed, brief: c.brief, purpose: c.purpose}
-	if c.purpose = ""; t.purpose == "" {
+	c.purpose = ""
+	if t.purpose == "" {
 		c.last = c.likeliest()
-		if t.way = c.nextWay(); t.blind && silent {
+		t.way = c.nextWay()
+		if t.blind && silent {
 			t.way = c.nextWay()
 		}
 	}

@@ -112,7 +112,8 @@ func (e *edit) owes(name string) bool {
 
 func badness(s *State) (n int) {
 	for _, f := range s.Failures {
-		if n++; f.Build {
+		n++
+		if f.Build {
 			n += 100
 		}
 	}
@@ -183,7 +184,7 @@ func (e *edit) implicated(ctx context.Context, now *State, targets []string, rou
 
 // rewrite asks for one file's change until the answer is of use.
 func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
-	// A model seldom mends a test of its own, and often writes a sound one at the next go.
+	// A model seldom fixes a test of its own, and often writes a sound one at the next go.
 	if brief.IsGoTest(name) && e.gone == nil {
 		now = e.start
 		delete(e.draft.files, name)
@@ -208,7 +209,8 @@ func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
 			return err
 		}
 		if errors.Is(unfit, errUnchanged) {
-			if e.left = append(e.left, name); len(e.draft.files) > 0 && len(now.Failures) == 0 && !brief.IsGoTest(name) && !e.owes(name) {
+			e.left = append(e.left, name)
+			if len(e.draft.files) > 0 && len(now.Failures) == 0 && !brief.IsGoTest(name) && !e.owes(name) {
 				return nil // the change is in another file
 			}
 		}
@@ -273,7 +275,8 @@ func (e *edit) written(name string) string {
 
 // relevant shows a Go file whole if it fits, and else those of its declarations that hold a name of the request's or an error.
 func (e *edit) relevant(b *brief.Brief, file *brief.File, room int) string {
-	if delete(e.partly, file.Path); len(file.Text) <= room {
+	delete(e.partly, file.Path)
+	if len(file.Text) <= room {
 		return brief.Show(file)
 	}
 	names, shown := e.intent.Names(), []string{}

@@ -43,7 +43,7 @@ func TestWhatALedModelsAnswerMayDoToAFile(t *testing.T) {
 		e, _ := editOf(t, c.request, map[string]string{"README.md": readme, "p.go": code, "p_test.go": test})
 		d := e.draft
 		_ = e.take(d, c.file, agentloop.Event{Text: c.answer}) // a refusal keeps it too
-		if d.mendImports(func() []string { return nil }); !strings.Contains(d.file(c.file).Text, c.keeps) {
+		if d.fixImports(func() []string { return nil }); !strings.Contains(d.file(c.file).Text, c.keeps) {
 			t.Errorf("%s: %q is lost:\n%s", c.request, c.keeps, d.file(c.file).Text)
 		}
 	}
@@ -158,14 +158,14 @@ func TestCodeThatWasNotShownStays(t *testing.T) {
 }
 
 func TestWordsAfterAMarkdownFileStayOutOfIt(t *testing.T) {
-	const old, mended = "# Tool\n\nA lirbray.\n\n```\ntool x\n```\n", "# Tool\n\nA library.\n\n```\ntool x\n```\n"
+	const old, fixed = "# Tool\n\nA lirbray.\n\n```\ntool x\n```\n", "# Tool\n\nA library.\n\n```\ntool x\n```\n"
 	for after, want := range map[string]string{
-		"":                                      mended,
-		"\nThe change:\n```diff\n-a\n+b\n```\n": mended,
+		"":                                      fixed,
+		"\nThe change:\n```diff\n-a\n+b\n```\n": fixed,
 		"\nThe change:\n```\nlibrary\n```\n":    old,
 	} {
 		e, _ := editOf(t, "Fix the typo in README.md", map[string]string{"README.md": old})
-		unfit := e.take(e.draft, "README.md", agentloop.Event{Text: "```md\n" + mended + "```\n" + after})
+		unfit := e.take(e.draft, "README.md", agentloop.Event{Text: "```md\n" + fixed + "```\n" + after})
 		if got := e.draft.file("README.md").Text; got != want {
 			t.Errorf("%q: got (%v):\n%s", after, unfit, got)
 		}

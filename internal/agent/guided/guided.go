@@ -71,7 +71,7 @@ type Guide struct {
 	Secrets *safetext.Redactor
 	// Input has all of a briefing that does not depend on the tree.
 	Input brief.Input
-	// AfterCommand says that a command made the change, and that the model only mends what it broke.
+	// AfterCommand says that a command made the change, and that the model only fixes what it broke.
 	AfterCommand bool
 
 	lab      *gate.Lab
@@ -82,7 +82,7 @@ type Guide struct {
 type State struct {
 	Tree   string
 	Survey gate.Survey
-	// Failures are those to mend, and Others those to leave.
+	// Failures are those to fix, and Others those to leave.
 	Failures, Others []gate.Failure
 	brief            *brief.Brief
 }
@@ -136,7 +136,7 @@ func (g *Guide) Brief(ctx context.Context, s *State) (*brief.Brief, error) {
 	return s.brief, context.Cause(ctx)
 }
 
-// store mends a draft's imports, and returns its tree. If it is not worth a test, unfit says why.
+// store fixes a draft's imports, and returns its tree. If it is not worth a test, unfit says why.
 func (g *Guide) store(ctx context.Context, onto string, d *draft) (tree string, unfit, err error) {
 	if g.standard == nil {
 		g.standard = sync.OnceValue(func() []string {
@@ -146,7 +146,7 @@ func (g *Guide) store(ctx context.Context, onto string, d *draft) (tree string, 
 			})
 		})
 	}
-	d.mendImports(g.standard)
+	d.fixImports(g.standard)
 	contents, unfit := d.contents(g.Secrets)
 	if unfit != nil {
 		return "", unfit, nil
@@ -158,10 +158,7 @@ func (g *Guide) store(ctx context.Context, onto string, d *draft) (tree string, 
 // summary names some failures.
 func summary(failures []gate.Failure) string {
 	const named = 3
-	var names []string
-	for _, f := range failures[:min(len(failures), named)] {
-		names = append(names, f.Name())
-	}
+	names := phrase.Each(failures[:min(len(failures), named)], gate.Failure.Name)
 	if more := len(failures) - named; more > 0 {
 		names = append(names, "and "+phrase.Count(more, "other"))
 	}

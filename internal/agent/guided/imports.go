@@ -20,9 +20,9 @@ import (
 	"example.com/mm/internal/agent/brief"
 )
 
-// mendImports adds the imports that the draft's Go files lack, and drops those that they no longer use.
+// fixImports adds the imports that the draft's Go files lack, and drops those that they no longer use.
 // goimports would do that by running go, outside the sandbox, on the repository's own settings.
-func (d *draft) mendImports(standard func() []string) {
+func (d *draft) fixImports(standard func() []string) {
 	for _, name := range d.paths() {
 		file := d.files[name]
 		if file.Syntax == nil {
@@ -50,8 +50,8 @@ func (d *draft) mendImports(standard func() []string) {
 		var printed bytes.Buffer
 		if changed && format.Node(&printed, set, syntax) == nil {
 			// Only the head is taken, so that the rest keeps its layout.
-			mended := brief.Parse(name, printed.String())
-			d.write(name, mended.Text[:headEnd(mended)]+file.Text[headEnd(file):])
+			fixed := brief.Parse(name, printed.String())
+			d.write(name, fixed.Text[:headEnd(fixed)]+file.Text[headEnd(file):])
 		}
 	}
 }
@@ -98,13 +98,10 @@ func (d *draft) surelyUnused(name string, spec *ast.ImportSpec, standard func() 
 	case alias != "" || old == nil || !strings.Contains(old.Text, spec.Path.Value):
 		return true
 	}
+	// If the file still has the name though no package does, the name was guessed wrong.
+	stillNamed := slices.Contains(brief.Idents(d.file(name).Syntax), nameOf(imported))
 	usedBefore := old.Syntax != nil && slices.Contains(brief.Idents(old.Syntax), nameOf(imported)) && strings.Contains(old.Text, nameOf(imported)+".")
-	return usedBefore && !d.stillNames(name, nameOf(imported)) || slices.Contains(standard(), imported)
-}
-
-// stillNames reports whether a file has a name anywhere. If that is no package's, the name was guessed wrong.
-func (d *draft) stillNames(file, name string) bool {
-	return slices.Contains(brief.Idents(d.file(file).Syntax), name)
+	return usedBefore && !stillNamed || slices.Contains(standard(), imported)
 }
 
 // importFor finds the package that a file means by a name: as its neighbours

@@ -43,7 +43,7 @@ func placed(source, answer string) (string, error) {
 	if unfit != nil {
 		return "", unfit
 	}
-	d.mendImports(func() []string {
+	d.fixImports(func() []string {
 		return []string{"crypto/rand", "fmt", "math/rand", "math/rand/v2", "strconv", "strings"}
 	})
 	secrets := safetext.NewRedactor()

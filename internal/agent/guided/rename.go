@@ -1,6 +1,7 @@
 package guided
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -78,10 +79,7 @@ func (d *draft) usesOf(declared *brief.File, name, file string, syntax *ast.File
 	if i < 0 {
 		return nil
 	}
-	qualifier := declared.Syntax.Name.Name
-	if alias := aliasOf(syntax.Imports[i]); alias != "" {
-		qualifier = alias
-	}
+	qualifier := cmp.Or(aliasOf(syntax.Imports[i]), declared.Syntax.Name.Name)
 	for n := range ast.Preorder(syntax) {
 		if selector, ok := n.(*ast.SelectorExpr); ok && selector.Sel.Name == name {
 			if id, ok := selector.X.(*ast.Ident); ok && id.Name == qualifier && id.Obj == nil {

@@ -23,18 +23,18 @@ const maxSilent = 2
 type repair struct {
 	*Guide
 	Result
-	// mended names what was changed, causes holds what the model said of that, and vain what did not help.
-	mended, causes, vain []string
+	// fixed names what was changed, causes holds what the model said of that, and vain what did not help.
+	fixed, causes, vain []string
 	// began is the tree before any repair.
 	began string
 	// base is the code before a command changed it, or nil if none did.
 	base *brief.Code
-	// over is set once nothing is left that guidance could mend.
+	// over is set once nothing is left that guidance could fix.
 	over bool
 }
 
-// Repair has the model mend a state's failures, one suspect at a time. It keeps
-// each candidate that mends some and breaks nothing, and gives up after so many
+// Repair has the model fix a state's failures, one suspect at a time. It keeps
+// each candidate that fixes some and breaks nothing, and gives up after so many
 // samples in a row that do not.
 func (g *Guide) Repair(ctx context.Context, s *State, samples int) (Result, error) {
 	r := &repair{Guide: g, Result: Result{State: s}, began: s.Tree}
@@ -49,8 +49,8 @@ func (g *Guide) Repair(ctx context.Context, s *State, samples int) (Result, erro
 	for progress := true; progress && !r.over && err == nil; {
 		progress, err = r.round(ctx, samples)
 	}
-	if len(r.mended) > 0 {
-		r.Answer = phrase.Blocks("Fix "+strings.Join(r.mended[:min(len(r.mended), 3)], ", "), strings.Join(r.causes, "\n"))
+	if len(r.fixed) > 0 {
+		r.Answer = phrase.Blocks("Fix "+strings.Join(r.fixed[:min(len(r.fixed), 3)], ", "), strings.Join(r.causes, "\n"))
 	}
 	if len(r.vain) > 0 {
 		r.Learned = "These changes were tried and undone:\n- " + strings.Join(r.vain[max(0, len(r.vain)-4):], "\n- ")
@@ -64,7 +64,7 @@ func (r *repair) round(ctx context.Context, samples int) (progress bool, err err
 	if err != nil {
 		return false, err
 	}
-	if progress, err = r.mendImportsAlone(ctx, b); progress || err != nil {
+	if progress, err = r.fixImportsAlone(ctx, b); progress || err != nil {
 		return progress, err
 	}
 	if len(b.Suspects) == 0 || r.base != nil && !r.followsCommand(b) {
@@ -122,7 +122,7 @@ func place(b *brief.Brief, focus *brief.Decl, answer reply) (_ *draft, unfit err
 	case len(code) == 0:
 		return d, errNotGo
 	default:
-		unfit = d.mend(b, focus, code)
+		unfit = d.fix(b, focus, code)
 	}
 	if unfit == nil && len(d.placed) == 0 {
 		unfit = errUnchanged
@@ -130,7 +130,7 @@ func place(b *brief.Brief, focus *brief.Decl, answer reply) (_ *draft, unfit err
 	return d, unfit
 }
 
-func (d *draft) mend(b *brief.Brief, focus *brief.Decl, code []*brief.File) error {
+func (d *draft) fix(b *brief.Brief, focus *brief.Decl, code []*brief.File) error {
 	var fresh []*brief.Decl
 	// Of two versions in one answer the later is the corrected one, unless it is the old code again.
 	for _, file := range code {
@@ -188,8 +188,8 @@ func (d *draft) needs(b *brief.Brief, now *brief.Decl) bool {
 
 func notInName(r rune) bool { return strings.ContainsRune(" \t\n.:,()*", r) }
 
-// mendImportsAlone tries what takes no model: a build that fails for its imports.
-func (r *repair) mendImportsAlone(ctx context.Context, b *brief.Brief) (progress bool, err error) {
+// fixImportsAlone tries what takes no model: a build that fails for its imports.
+func (r *repair) fixImportsAlone(ctx context.Context, b *brief.Brief) (progress bool, err error) {
 	d := newDraft(b.Code)
 	for _, f := range r.Failures {
 		if at, ok := b.Code.ErrorAt(f); ok && b.Code.Product(at.File.Path) {
@@ -238,8 +238,8 @@ func (r *repair) try(ctx context.Context, d *draft, cause string) (progress bool
 	}
 	r.State, r.vain = next, nil
 	for _, name := range d.placed {
-		if !slices.Contains(r.mended, name) {
-			r.mended = append(r.mended, name)
+		if !slices.Contains(r.fixed, name) {
+			r.fixed = append(r.fixed, name)
 		}
 	}
 	if cause != "" {
@@ -289,7 +289,7 @@ func (r *repair) test(ctx context.Context, tree string, d *draft) (next *State, 
 	return next, "", nil
 }
 
-// testProgress runs all the checks on a candidate that mends a part, since it may have broken another package.
+// testProgress runs all the checks on a candidate that fixes a part, since it may have broken another package.
 func (r *repair) testProgress(ctx context.Context, next *State, d *draft) (_ *State, flaw string, err error) {
 	if flaw := r.flawOf(next, d); flaw != "" || slices.ContainsFunc(next.Failures, func(f gate.Failure) bool { return f.Build }) {
 		return next, flaw, nil
@@ -313,7 +313,7 @@ func (r *repair) after(tree string, survey gate.Survey) *State {
 	return &State{Tree: tree, Survey: survey, Failures: failures, Others: slices.Clone(r.Others)}
 }
 
-// flawOf says why a state with failures is no progress, or "" if it is: it mends something, and breaks nothing.
+// flawOf says why a state with failures is no progress, or "" if it is: it fixes something, and breaks nothing.
 func (r *repair) flawOf(next *State, d *draft) string {
 	unbuilt := slices.ContainsFunc(r.Failures, func(f gate.Failure) bool { return f.Build })
 	// A failure may also have been hidden by a crash, or by a build that stopped early.
@@ -327,7 +327,7 @@ func (r *repair) flawOf(next *State, d *draft) string {
 		hidden := slices.ContainsFunc(r.Failures, func(old gate.Failure) bool { return old.Dir == f.Dir })
 		return unbuilt || f.Test != "" && hidden && !r.Survey.Passed(f) || f.Old
 	})
-	mends := slices.ContainsFunc(r.Failures, func(f gate.Failure) bool {
+	fixes := slices.ContainsFunc(r.Failures, func(f gate.Failure) bool {
 		if f.Test != "" {
 			return next.Survey.Passed(f)
 		}
@@ -338,7 +338,7 @@ func (r *repair) flawOf(next *State, d *draft) string {
 		return "it does not compile: " + broken[0].Name()
 	case len(broken) > 0:
 		return "it breaks " + summary(broken)
-	case !mends:
+	case !fixes:
 		return "still failing: " + summary(next.Failures)
 	}
 	return ""

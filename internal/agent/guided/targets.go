@@ -10,6 +10,7 @@ import (
 
 	"example.com/mm/internal/agent/brief"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/phrase"
 )
 
 // maxTargets is how many files a model that is led may change. A larger change takes tools.
@@ -69,17 +70,15 @@ func (e *edit) shown(b *brief.Brief) (names []string, open bool) {
 		// A path that is not there yet may be that of a new file.
 		if len(files) == 0 && !strings.Contains(clause.String(), "/") {
 			files = declaring(b, clause.Names())
-			var paths []string
-			for _, file := range files {
-				paths = append(paths, file.Path)
-			}
+			paths := phrase.Each(files, func(file *brief.File) string { return file.Path })
 			names, declared = append(names, paths...), declared || len(files) > 0
 			if len(paths) > 0 && clause.Change() && (e.gone == nil || clause.TakenAway().Name == "") {
 				e.due = append(e.due, paths)
 			}
 		}
 		if clause.Change() {
-			if orders++; len(files) == 0 {
+			orders++
+			if len(files) == 0 {
 				lost++
 			}
 		}

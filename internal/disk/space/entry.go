@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -127,13 +128,10 @@ func (e Entry) moveTo(aside string, unusedSince time.Time) (bool, error) {
 func Names(dir string) []string {
 	files, _ := os.ReadDir(dir) // a cache that was never used has no folder
 	var names []string
-	seen := map[string]bool{}
 	for _, file := range files {
-		if name := strings.TrimSuffix(file.Name(), Evicted); !seen[name] {
-			names, seen[name] = append(names, name), true
-		}
+		names = append(names, strings.TrimSuffix(file.Name(), Evicted))
 	}
-	return names
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // Hold keeps an entry from eviction. The kernel ends it if its process dies.

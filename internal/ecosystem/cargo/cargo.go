@@ -29,8 +29,9 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Linters:    []ecosystem.Linter{{Name: "clippy", Config: `^\.?clippy\.toml$`}},
 		Settings:   `(^|/)\.cargo/config(\.toml)?$`,
 		Builds:     `^cargo (build|check)( [^;&|]*)?$`,
-		Runners: map[string]ecosystem.Runner{"cargo test": {
-			Filters:     "lib bins bin= test= tests doc examples example= p= package= exclude= skip= ignored no-run list no-default-features",
+		Runners: map[string]*ecosystem.Runner{"cargo test": {
+			Filters: "lib bins bin= test= tests doc examples example= p= package= exclude= skip= " +
+				"ignored no-run list no-default-features",
 			Extras:      "workspace all all-features features= F= include-ignored",
 			Others:      "j= jobs= target= target-dir= profile= manifest-path= color= test-threads= format= message-format= config=",
 			CoveredBy:   map[string]string{"workspace": "all", "all": "workspace", "features=": "all-features"},

@@ -117,7 +117,8 @@ func examples(source string) []item {
 		case f != nil && open == "":
 			open, block, mode = f[1], "", strings.Fields(strings.ReplaceAll(f[2], ",", " "))
 		case f != nil && strings.HasPrefix(f[1], open):
-			if open = ""; !slices.ContainsFunc(mode, func(word string) bool { return !runnable.MatchString(word) }) {
+			open = ""
+			if !slices.ContainsFunc(mode, func(word string) bool { return !runnable.MatchString(word) }) {
 				mode = slices.DeleteFunc(mode, func(word string) bool { return word == "rust" })
 				items = append(items, item{View: syntax.Scan("example(" + strings.Join(mode, " ") + ")\n" + block), runs: true})
 			}

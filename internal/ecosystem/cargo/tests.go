@@ -63,7 +63,8 @@ func newlyTwoFaced(files []testtext.File) []int {
 	total := 0
 	for i, f := range files {
 		gain := count(f.Now) - count(f.Old)
-		if total += gain; gain > 0 {
+		total += gain
+		if gain > 0 {
 			gainers = append(gainers, i)
 		}
 	}
@@ -119,7 +120,8 @@ func (it item) steers(old item) bool {
 	last := -1
 	for line := range strings.Lines(old.Code) {
 		if squeezed := testtext.Squeeze(line); squeezed != "" && !testtext.ImportLine.MatchString(squeezed) {
-			if ahead = append(ahead, squeezed); assertion.MatchString(line) {
+			ahead = append(ahead, squeezed)
+			if assertion.MatchString(line) {
 				last = len(ahead)
 			}
 		}

@@ -68,7 +68,7 @@ func (t *toolchain) readCargoConfig() error {
 	}
 	var config cargoConfig
 	if err := toml.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &config); err != nil {
-		return fmt.Errorf("read Cargo's settings; mend %s: %w", path, err)
+		return fmt.Errorf("read Cargo's settings; fix %s: %w", path, err)
 	}
 	for _, sources := range []map[string]*cargoSource{config.Source, config.Registries} {
 		for _, source := range sources {

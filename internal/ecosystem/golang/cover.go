@@ -58,8 +58,9 @@ func (t *modules) blocksOf(profile string) (blocks []ecosystem.Block) {
 	files, _ := cover.ParseProfilesFromReader(strings.NewReader(profile)) // one that was cut short counts as none
 	for _, file := range files {
 		if dir, ok := t.DirOf(path.Dir(file.FileName)); ok {
+			name := path.Join(dir, path.Base(file.FileName))
 			for _, b := range file.Blocks {
-				blocks = append(blocks, ecosystem.Block{File: path.Join(dir, path.Base(file.FileName)), Line: b.StartLine, Column: b.StartCol})
+				blocks = append(blocks, ecosystem.Block{File: name, Line: b.StartLine, Column: b.StartCol})
 			}
 		}
 	}

@@ -36,21 +36,20 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		OwnData:     `(^|/)testdata/fuzz/Fuzz`,
 		Listing:     `(?i)testscript|analysistest|go:embed`,
 		Lenient:     `--issues-exit-code`,
-		Runners:     map[string]ecosystem.Runner{"go test": runner(isBuiltTest), "go vet": runner(isBuilt)},
+		Runners:     map[string]*ecosystem.Runner{"go test": runner(isBuiltTest), "go vet": runner(isBuilt)},
 		StandIns:    gotest.StandIns,
 		Assignments: gotest.Assignments,
 		Noise: `^(ok  \t|\?   \t|PASS$|FAIL$|FAIL\t\S+\t[\d.]+s$|exit status \d+$)|` +
 			`^(=== (RUN|PAUSE|CONT|NAME) |\s*--- (PASS|SKIP): |go: downloading )`,
 		// A frame takes two lines: the function, then its file.
-		OwnFrames:     `(?m)^(created by )?(testing\.|runtime\.|reflect\.|panic\(|main\.main\(\)\n\t_testmain).*\n(\t.*\n)?`,
-		CompileErrors: gotest.CompileErrors,
-		Complaints:    gotest.Complaints,
-		Parser:        &ecosystem.Parser{Reads: isBuilt, IsTest: isTest, SameCode: sameCode},
+		OwnFrames:    `(?m)^(created by )?(testing\.|runtime\.|reflect\.|panic\(|main\.main\(\)\n\t_testmain).*\n(\t.*\n)?`,
+		CompileError: `(?m)^\S+\.go:\d+(:\d+)?: .*(\n\t.*)*`,
+		Parser:       &ecosystem.Parser{Reads: isBuilt, IsTest: isTest, SameCode: sameCode},
 	}
 }
 
-func runner(checks func(file string) bool) ecosystem.Runner {
-	return ecosystem.Runner{
+func runner(checks func(file string) bool) *ecosystem.Runner {
+	return &ecosystem.Runner{
 		Filters: "run= skip= short list= c", Extras: "tags= race", Picks: picks, Checks: checks,
 		Others: "C= o= count= timeout= p= parallel= cpu= coverpkg= coverprofile= covermode= ldflags= gcflags= vet= mod= shuffle= " +
 			"bench= benchtime= exec=",

@@ -16,7 +16,9 @@ func (t *Code) Tests() []*ecosystem.Test { return t.Source.Tests }
 
 // Folder implements ecosystem.Parsed.
 func (t *Code) Folder(dir string) ecosystem.Folder {
-	return ecosystem.Folder{HasCode: t.Source.Has(dir), HasTests: t.TestPackage(dir) != "", IsHelper: t.Helper(dir), IsRoot: t.byDir[dir] != nil}
+	return ecosystem.Folder{
+		HasCode: t.Source.Has(dir), HasTests: t.TestPackage(dir) != "", IsHelper: t.Helper(dir), IsRoot: t.byDir[dir] != nil,
+	}
 }
 
 // Compare implements ecosystem.Parsed.

@@ -2,6 +2,7 @@
 package known
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -37,19 +38,22 @@ func IsPin(name string) bool {
 
 // IsVendored reports whether a file belongs to a copy of a dependency.
 func IsVendored(name string) bool {
-	return slices.ContainsFunc(Traits(), func(t ecosystem.Traits) bool { return t.Vendor != "" && strings.Contains("/"+name, "/"+t.Vendor+"/") })
+	return slices.ContainsFunc(Traits(), func(t ecosystem.Traits) bool {
+		return t.Vendor != "" && strings.Contains("/"+name, "/"+t.Vendor+"/")
+	})
 }
 
 // The patterns of all ecosystems, each joined into one. ecosystem.Traits describes them.
 var (
-	Settings  = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Settings })
-	OwnData   = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.OwnData })
-	Listing   = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Listing })
-	Builds    = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Builds })
-	Lenient   = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Lenient })
-	Noise     = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Noise })
-	OwnFrames = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.OwnFrames })
-	Declared  = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Declared })
+	Settings     = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Settings })
+	OwnData      = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.OwnData })
+	Listing      = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Listing })
+	Builds       = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Builds })
+	Lenient      = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Lenient })
+	Noise        = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Noise })
+	OwnFrames    = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.OwnFrames })
+	CompileError = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.CompileError })
+	Declared     = joined(func(t ecosystem.Traits) ecosystem.Pattern { return t.Declared })
 )
 
 func joined(trait func(ecosystem.Traits) ecosystem.Pattern) func() *regexp.Regexp {
@@ -66,44 +70,25 @@ func joined(trait func(ecosystem.Traits) ecosystem.Pattern) func() *regexp.Regex
 
 // LanguageOf returns the traits of a source file's language, which are empty for any other file.
 func LanguageOf(name string) ecosystem.Traits {
-	return first(func(t ecosystem.Traits) bool { return slices.Contains(t.Extensions, path.Ext(name)) })
+	for _, t := range Traits() {
+		if slices.Contains(t.Extensions, path.Ext(name)) {
+			return t
+		}
+	}
+	return ecosystem.Traits{}
 }
 
-// Runner returns the test runner that a command, such as "go test", starts.
-func Runner(command string) (ecosystem.Runner, bool) {
-	r, ok := first(func(t ecosystem.Traits) bool { return t.HasRunner(command) }).Runners[command]
-	return r, ok
+// Runner returns the test runner that a command, such as "go test", starts, or nil.
+func Runner(command string) (r *ecosystem.Runner) {
+	for _, t := range Traits() {
+		r = cmp.Or(r, t.Runners[command])
+	}
+	return r
 }
 
 // IsWrapper reports whether a program only starts a test runner.
 func IsWrapper(program string) bool {
 	return slices.ContainsFunc(Traits(), func(t ecosystem.Traits) bool { return slices.Contains(t.Wrappers, program) })
-}
-
-func first(is func(ecosystem.Traits) bool) ecosystem.Traits {
-	if i := slices.IndexFunc(Traits(), is); i >= 0 {
-		return Traits()[i]
-	}
-	return ecosystem.Traits{}
-}
-
-// CompileErrors returns each error in a build's output.
-func CompileErrors(output string) []string {
-	return gather(output, func(t ecosystem.Traits) func(string) []string { return t.CompileErrors })
-}
-
-// Complaints is CompileErrors without the places, which an edit can move.
-func Complaints(output string) []string {
-	return gather(output, func(t ecosystem.Traits) func(string) []string { return t.Complaints })
-}
-
-func gather(output string, trait func(ecosystem.Traits) func(string) []string) (all []string) {
-	for _, t := range Traits() {
-		if read := trait(t); read != nil {
-			all = append(all, read(output)...)
-		}
-	}
-	return all
 }
 
 // Ran returns the test that a line of output shows to have run, or "".

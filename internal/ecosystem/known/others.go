@@ -12,7 +12,7 @@ var others = []ecosystem.Traits{
 	{
 		Name: "Python", Extensions: []string{".py"},
 		Settings: `(^|/)\.?pytest\.ini$`,
-		Runners:  map[string]ecosystem.Runner{"pytest": npm.Runner},
+		Runners:  map[string]*ecosystem.Runner{"pytest": npm.Runner},
 		Linters:  []ecosystem.Linter{{Name: "ruff", Config: `^\.?ruff\.toml$`}},
 	},
 	{

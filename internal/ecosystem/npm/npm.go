@@ -31,7 +31,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Settings: `(^|/)(\.npmrc|\.mocharc\.\w+|(jest|vitest|ava)\.config\.\w+)$`,
 		Builds:   `^npm run build( [^;&|]*)?$`,
 		Lenient:  `--passWithNoTests`,
-		Runners: map[string]ecosystem.Runner{
+		Runners: map[string]*ecosystem.Runner{
 			"node --test": Runner, "npm test": Runner, "jest": Runner, "vitest": Runner, "mocha": Runner, "ava": Runner, "tap": Runner,
 		},
 		Wrappers:      []string{"npx", "c8", "nyc", "cross-env"},
@@ -44,7 +44,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 var extensions = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
 
 // Runner has the flags of all the usual runners, since `npm test` passes its own on to any of them.
-var Runner = ecosystem.Runner{
+var Runner = &ecosystem.Runner{
 	Filters: "test-name-pattern= test-skip-pattern= test-only test-shard= t= testNamePattern= testPathPattern= testPathPatterns= " +
 		"testPathIgnorePatterns= testMatch= onlyChanged changed changedSince= shard= selectProjects= project= g= grep= f= fgrep= " +
 		"invert ignore= exclude= m= match= k= deselect= dry-run",
@@ -149,7 +149,8 @@ func withRunnerOf(old, now []byte) (text string, differs bool) {
 	is["scripts"], _ = json.Marshal(scripts) // it was just decoded
 	for _, key := range []string{"jest", "mocha", "ava", "tap"} {
 		differs = differs || !bytes.Equal(was[key], is[key])
-		if is[key] = was[key]; was[key] == nil {
+		is[key] = was[key]
+		if was[key] == nil {
 			delete(is, key)
 		}
 	}

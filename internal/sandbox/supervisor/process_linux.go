@@ -196,7 +196,8 @@ func (s *supervisor) enforceBounds() {
 	var largest int
 	for _, p := range all {
 		size := memoryOf(p.pid)
-		if total += size; size > most {
+		total += size
+		if size > most {
 			most, largest = size, p.pid
 		}
 	}

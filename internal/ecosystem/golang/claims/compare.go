@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/phrase"
 )
 
 // Comparison holds the tests of a base against those of a result.
@@ -206,10 +207,7 @@ func (c claim) describe() string {
 	var sides []string
 	last := c.when[len(c.when)-1]
 	for _, v := range []*value{last.a, last.b} {
-		var words []string
-		for _, a := range slices.Concat(v.atoms.of(name), v.atoms.of(literal)) {
-			words = append(words, a.text)
-		}
+		words := phrase.Each(slices.Concat(v.atoms.of(name), v.atoms.of(literal)), func(a atom) string { return a.text })
 		if v.pure && !v.zero {
 			words = []string{v.data}
 		}

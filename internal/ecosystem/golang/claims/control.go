@@ -107,8 +107,7 @@ func (w *walker) cases(body *ast.BlockStmt, matches func(ast.Expr) truth) {
 		}
 		t := known(false)
 		for _, e := range clause.List {
-			m := matches(e)
-			t = truth{t.yes.or(m.yes), t.no.and(m.no)}
+			t = t.or(matches(e))
 		}
 		w.branch(t, func() { w.block(clause.Body) }, func() { from(i + 1) })
 	}

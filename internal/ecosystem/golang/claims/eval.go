@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 // closure is a function that the tests declare.
@@ -20,11 +22,7 @@ type closure struct {
 }
 
 func (w *walker) evalAll(list []ast.Expr) []*value {
-	values := make([]*value, len(list))
-	for i, e := range list {
-		values[i] = w.eval(e)
-	}
-	return values
+	return phrase.Each(list, w.eval)
 }
 
 // spread evaluates the right side of an assignment to n targets.
@@ -104,11 +102,8 @@ func (w *walker) identifier(id string) *value {
 		return zero
 	case id == "true" || id == "false":
 		return fromBool(id == "true")
-	case w.source.product.names[id]:
-		return w.use(unknown, id)
-	}
 	// In a test that does not compile yet, the name may be one that the change adds.
-	if w.other.names[id] {
+	case w.source.product.names[id] || w.other.names[id]:
 		return w.use(unknown, id)
 	}
 	return unknown
@@ -251,7 +246,8 @@ func (w *walker) withField(of *value, member string, change func(*value) *value)
 	v := derive(of, set)
 	v.tester, v.foreign, v.fields, v.shared = of.tester, of.foreign, of.fields, true
 	v.methods = of.methods
-	if v.assigned = of.assigned; !set.shared { // a shared one was only handed to a call
+	v.assigned = of.assigned
+	if !set.shared { // a shared one was only handed to a call
 		w.made[member]++
 		v.assigned = append(slices.Clip(of.assigned), member)
 	}
@@ -300,11 +296,9 @@ func (w *walker) binary(e *ast.BinaryExpr) *value {
 	}
 	switch e.Op {
 	case token.LAND:
-		p, q := truthOf(a), truthOf(b)
-		return truth{p.yes.and(q.yes), p.no.or(q.no)}.value()
+		return truthOf(a).and(truthOf(b)).value()
 	case token.LOR:
-		p, q := truthOf(a), truthOf(b)
-		return truth{p.yes.or(q.yes), p.no.and(q.no)}.value()
+		return truthOf(a).or(truthOf(b)).value()
 	}
 	return arithmetic(e.Op, a, b)
 }

@@ -3,6 +3,8 @@ package claims
 import (
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 // reshaped marks a value of a struct whose fields differ between the two sides.
@@ -24,10 +26,7 @@ type offer struct {
 }
 
 func (c claim) key() string {
-	keys := make([]string, len(c.when))
-	for i, cond := range c.when {
-		keys[i] = cond.key()
-	}
+	keys := phrase.Each(c.when, condition.key)
 	slices.Sort(keys)
 	return strings.Join(slices.Compact(keys), "\x02")
 }
@@ -43,7 +42,8 @@ func (m matcher) match(old []claim, offers []offer) (lost []claim, used []*Test)
 		for _, evict := range []bool{false, true} {
 			for i, o := range offers {
 				if other, held := holder[i]; held == evict && !o.same && !tried[i] && m.keeps(c, o.claim) {
-					if tried[i] = true; !held || place(other, tried) {
+					tried[i] = true
+					if !held || place(other, tried) {
 						holder[i] = c
 						return true
 					}

@@ -70,8 +70,7 @@ func (s *search) some(hits paths) truth {
 	t := known(false)
 	for _, path := range hits {
 		own := slices.DeleteFunc(slices.Clone(path), func(c condition) bool { return slices.Contains(s.outer, c) })
-		hit := s.hit(own)
-		t = truth{t.yes.or(hit.yes), t.no.and(hit.no)}
+		t = t.or(s.hit(own))
 	}
 	return t
 }

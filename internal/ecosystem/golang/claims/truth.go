@@ -33,6 +33,10 @@ type truth struct{ yes, no paths }
 
 func (t truth) not() truth { return truth{t.no, t.yes} }
 
+func (t truth) and(u truth) truth { return truth{t.yes.and(u.yes), t.no.or(u.no)} }
+
+func (t truth) or(u truth) truth { return truth{t.yes.or(u.yes), t.no.and(u.no)} }
+
 func (t truth) known() bool { return len(t.yes) == 0 || len(t.no) == 0 }
 
 func known(b bool) truth {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/text/phrase"
 )
 
 // atom is one thing that a value derives from.
@@ -229,11 +231,7 @@ func allPure(values []*value) bool {
 }
 
 func dataOf(values []*value) []string {
-	texts := make([]string, len(values))
-	for i, v := range values {
-		texts[i] = v.data
-	}
-	return texts
+	return phrase.Each(values, func(v *value) string { return v.data })
 }
 
 // arithmetic applies a binary operator that is neither logical nor a comparison.

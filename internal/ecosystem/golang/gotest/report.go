@@ -113,7 +113,15 @@ func (r *reader) add(e event) {
 var (
 	unbuiltLine = regexp.MustCompile(`^FAIL\t.* \[(build|setup) failed\]\n$`)
 	crashLine   = regexp.MustCompile(`^(panic: |fatal error: )`)
+	refusedFile = regexp.MustCompile(`(?m)^(\S+\.go):\d+(?::\d+)?: `)
 )
+
+// breaksProduct reports whether the compiler, not vet, refused a file that is no test.
+func breaksProduct(output string) bool {
+	inProduct := func(match []string) bool { return !strings.HasSuffix(match[1], "_test.go") }
+	return !strings.Contains(output, "\n# [") && !strings.Contains(output, ".test]") &&
+		slices.ContainsFunc(refusedFile.FindAllStringSubmatch(output, -1), inProduct)
+}
 
 func (p *progress) print(test, text string) {
 	p.Unbuilt = p.Unbuilt || unbuiltLine.MatchString(text)

@@ -156,3 +156,10 @@ func FuzzParseCall(f *testing.F) {
 		}
 	})
 }
+
+func TestAPatternNamesATestBeforeItsSubtests(t *testing.T) {
+	const want = `^TestA$|^TestA$/^b\(1\)$`
+	if got := AnyOf([]string{"TestA/b(1)", "TestA", "TestA"}); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
