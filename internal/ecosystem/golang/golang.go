@@ -67,7 +67,7 @@ func picks(patterns []string, file string) bool {
 // Code is a tree's modules, with their source parsed.
 type Code struct {
 	*modules
-	*claims.Source
+	Source *claims.Source
 }
 
 // Read returns a *Code.
