@@ -74,13 +74,15 @@ func (p *program) agent() *cobra.Command {
 // choose reads what the flags name.
 func (p *program) choose(cmd *cobra.Command, f *agentFlags) (err error) {
 	c, resumes := &f.choices, cmd.Flags().Changed("resume")
-	if c.Once = cmd.Flags().Changed("prompt"); f.acp && (c.Once || resumes) {
+	c.Once = cmd.Flags().Changed("prompt")
+	if f.acp && (c.Once || resumes) {
 		return errors.New("--acp goes with neither -p nor --resume: the editor gives the requests")
 	}
 	if c.Settings, err = p.settings(); err != nil {
 		return err
 	}
-	if c.Config.Name = f.jobFile; f.jobFile != "" {
+	c.Config.Name = f.jobFile
+	if f.jobFile != "" {
 		if c.Config.Text, err = config.ReadFile(f.jobFile); err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func (p *program) doctor() *cobra.Command {
 	var opts doctor.Options
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Try all that a worker needs, and say how to fix what fails", Long: aboutDoctor, Example: doctorExamples, Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check what a worker needs, and say how to fix it", Long: aboutDoctor, Example: doctorExamples, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if opts.Timeout < 0 {
 				return errors.New("--timeout cannot be negative; give a time such as 90s")
@@ -70,7 +70,8 @@ func examine(cmd *cobra.Command, opts doctor.Options, asJSON bool) error {
 	if cmd.Context().Err() != nil {
 		return errors.New("interrupted before all was tried")
 	}
-	if report.OK = counts[doctor.Broken] == 0; asJSON {
+	report.OK = counts[doctor.Broken] == 0
+	if asJSON {
 		if err := cli.PrintJSON(screen, report, "  "); err != nil {
 			return err
 		}

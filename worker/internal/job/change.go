@@ -100,7 +100,9 @@ func (r *rounds) validate(ctx context.Context, outcome work.Outcome) (c validate
 		again = r.needsModel(c)
 		return c, again, r.Write(ctx, c.Entry(again, again && c.Verdict == verdict.NoWorse))
 	}
-	again = r.config.Strategy != config.StrategyGuided && validate.MayRepair(r.Log(), c.Verdict, r.config.Validate.Repairs, outcome.SawFailures)
+	if r.config.Strategy != config.StrategyGuided {
+		again = validate.MayRepair(r.Log(), c.Verdict, r.config.Validate.Repairs, outcome.SawFailures)
+	}
 	if err := r.Write(ctx, c.Entry(again, again)); err != nil || !again {
 		return c, false, err
 	}

@@ -26,7 +26,7 @@ func New() *Set {
 	}
 	s := &Set{
 		jobs:     counter("mm_jobs_total", "Jobs that this worker ended, or left waiting for an answer.", "state", "reason"),
-		putOff:   counter("mm_jobs_put_off_total", "Times that this worker put a job off, by the reason that it would have failed with.", "reason"),
+		putOff:   counter("mm_jobs_put_off_total", "Times that this worker deferred a job, by the reason that it would have failed with.", "reason"),
 		requests: counter("mm_model_requests_total", "Replies that this worker got from a model.", "model"),
 		tokens:   counter("mm_model_tokens_total", "Tokens that a model read and wrote for this worker.", "model", "direction"),
 		stages: prometheus.NewHistogramVec(prometheus.HistogramOpts{
@@ -75,7 +75,7 @@ var (
 	ready   = prometheus.NewDesc("mm_ready", "1 while this worker is ready.", nil, nil)
 	queueUp = prometheus.NewDesc("mm_queue_up", "1 if NATS answered for the mm_queue series.", nil, nil)
 	depth   = prometheus.NewDesc("mm_queue_depth", "The fleet's jobs that no worker has taken yet.", lane, nil)
-	taken   = prometheus.NewDesc("mm_queue_taken", "The fleet's jobs that are running, or were handed back, put off or passed over.", lane, nil)
+	taken   = prometheus.NewDesc("mm_queue_taken", "The fleet's jobs that are running, or were handed back, deferred or passed over.", lane, nil)
 	oldest  = prometheus.NewDesc("mm_queue_oldest_seconds", "How long the first job that no worker has taken has waited.", lane, nil)
 )
 

@@ -84,7 +84,8 @@ func (v *Validator) checkPolicy(ctx context.Context, change workspace.Change) er
 
 // Entry returns the candidate's verdict for the log. What the checks printed is left out if the model is told that next.
 func (c Candidate) Entry(told, repair bool) joblog.Entry {
-	entry := joblog.Entry{Kind: joblog.KindGate, Gate: &joblog.Gate{Verdict: c.Verdict, Findings: c.Findings, Evidence: c.Evidence, Repair: repair}}
+	outcome := &joblog.Gate{Verdict: c.Verdict, Findings: c.Findings, Evidence: c.Evidence, Repair: repair}
+	entry := joblog.Entry{Kind: joblog.KindGate, Gate: outcome}
 	if !told {
 		entry.Text = c.Output
 	}

@@ -24,7 +24,8 @@ var errFumbles = errors.New("the model cannot call tools")
 
 // mayLead reports whether the agent may yet be replaced by leading the model.
 func (s *Session) mayLead() bool {
-	return s.config.Strategy == config.StrategyAuto && s.job.Log().PhaseEnd(phaseLead) == nil && !s.intent.NeedsCommands() && s.ws.Saved().Head == s.ws.Start().Head
+	led, committed := s.job.Log().PhaseEnd(phaseLead) != nil, s.ws.Saved().Head != s.ws.Start().Head
+	return s.config.Strategy == config.StrategyAuto && !led && !committed && !s.intent.NeedsCommands()
 }
 
 // onProbation reports whether leading the model would lose nothing: the agent has changed nothing so far.
@@ -33,7 +34,8 @@ func (s *Session) onProbation() bool { return s.mayLead() && len(s.changedByAgen
 // leadsAtOnce reports whether the agent's turn is spared, since earlier jobs have shown that it would come to nothing.
 func (s *Session) leadsAtOnce() bool {
 	end := s.job.Log().PhaseEnd(phaseRepair)
-	return s.job.Log().Count(agentloop.KindUser) == 0 && (end == nil || !end.Solved || end.More) && s.onProbation() && s.trackRecord().fumbles()
+	begun, solved := s.job.Log().Count(agentloop.KindUser) > 0, end != nil && end.Solved && !end.More
+	return !begun && !solved && s.onProbation() && s.trackRecord().fumbles()
 }
 
 // fumbles reports whether the model has shown that it cannot work through tools.

@@ -42,7 +42,8 @@ func (s *Session) runReminding(ctx context.Context) (agentloop.Outcome, error) {
 			outcome, err = s.agent.Run(ctx)
 		}
 	}
-	if first := answerBeforeReminder(s.job.Log().History()); first != "" && err != nil && attempt.ModelSpent(err) && len(s.changedByAgent()) == 0 {
+	first := answerBeforeReminder(s.job.Log().History())
+	if first != "" && err != nil && attempt.ModelSpent(err) && len(s.changedByAgent()) == 0 {
 		return agentloop.Outcome{Answer: first}, nil
 	}
 	return outcome, err

@@ -95,7 +95,8 @@ func (s *Session) wantsChange() bool {
 
 // unfinished says why the work is known to have ended short of the request, or "".
 func (s *Session) unfinished() string {
-	if end := s.job.Log().PhaseEnd(phaseLead); end != nil && !end.Done && (s.job.Log().LastWord() != nil || s.wantsChange() && len(s.changedByAgent()) == 0) {
+	end := s.job.Log().PhaseEnd(phaseLead)
+	if end != nil && !end.Done && (s.job.Log().LastWord() != nil || s.wantsChange() && len(s.changedByAgent()) == 0) {
 		return "the model was led, and did not do all that was asked"
 	}
 	return ""
