@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"example.com/mm/agentloop"
 )
 
 // Model is a model that a worker offers.
@@ -19,7 +17,7 @@ type Model struct {
 	Name string `yaml:"model"`
 	// KeyEnv is the name of the variable that holds the key, if one is needed.
 	KeyEnv string `yaml:"keyEnv"`
-	// API is the protocol, one of APIs. If it is empty, it is found out from the server.
+	// API is the protocol, one of apis. If it is empty, it is found out from the server.
 	API string `yaml:"api"`
 	// Window is the context window in tokens, for a server that does not tell it.
 	Window int `yaml:"window"`
@@ -32,8 +30,8 @@ type Model struct {
 	DefaultURL bool `yaml:"-"`
 }
 
-// APIs are the protocols that a model can be set to.
-var APIs = []string{"chat", "responses"}
+// apis are the protocols that a model can be set to.
+var apis = []string{"chat", "responses"}
 
 // ErrNoModel says how to give a worker its first model.
 var ErrNoModel = errors.New("no model is configured; set one, such as: export OPENAI_BASE_URL=http://127.0.0.1:8080/v1 " +
@@ -57,7 +55,7 @@ func (w *Worker) addEnvModels() error {
 		name = cmp.Or(name, "default")
 	}
 	for offered, model := range w.Models {
-		model.Offered = offered
+		model.Offered, model.API = offered, fold(model.API)
 		w.Models[offered] = model
 	}
 	if _, offered := w.Models[name]; offered {
@@ -99,18 +97,4 @@ func (w Worker) Model(name, suggested string, anyListed bool) (Model, error) {
 		return model, nil
 	}
 	return Model{}, fmt.Errorf("the worker offers no model %q; it has %s. To reach other workers, pass --pool", name, strings.Join(names, ", "))
-}
-
-// Endpoint is how the agent reaches a model. The suggested name is used if the
-// model has none of its own and the server lists it.
-func (w Worker) Endpoint(model Model, suggested string) agentloop.Endpoint {
-	return agentloop.Endpoint{
-		BaseURL: model.URL, Model: model.Name, Prefer: suggested, API: fold(model.API), Default: model.DefaultURL,
-		Key: func() (string, error) {
-			if model.KeyEnv == "" {
-				return "", nil
-			}
-			return w.Env.Secret(model.KeyEnv)
-		},
-	}
 }

@@ -6,7 +6,7 @@ import (
 	"example.com/mm/internal/testing/testkit"
 )
 
-func TestAnEndpointKnowsItsProtocolAndWhetherTheUserNamedIt(t *testing.T) {
+func TestAModelKnowsItsProtocolAndWhetherTheUserNamedIt(t *testing.T) {
 	for _, c := range []struct {
 		process    vars
 		file, api  string
@@ -20,8 +20,8 @@ func TestAnEndpointKnowsItsProtocolAndWhetherTheUserNamedIt(t *testing.T) {
 		w, err := loadWorker(t, c.process, c.file)
 		testkit.Must(t, err)
 		model, err := w.Model("", "", false)
-		if got := w.Endpoint(model, ""); err != nil || got.API != c.api || got.Default != c.defaultURL {
-			t.Errorf("%+v gives %+v, %v", c, got, err)
+		if err != nil || model.API != c.api || model.DefaultURL != c.defaultURL {
+			t.Errorf("%+v gives %+v, %v", c, model, err)
 		}
 	}
 }

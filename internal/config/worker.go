@@ -195,7 +195,7 @@ func (w *Worker) check() (key, want string) {
 		rules = append(rules,
 			rule{key, model.URL != "", "a model with its url, such as {url: http://127.0.0.1:8080/v1}"},
 			rule{key + ".keyEnv", model.KeyEnv == "" || variableName.MatchString(model.KeyEnv), "the name of the variable that holds the key, not the key"},
-			rule{key + ".api", model.API == "" || slices.Contains(APIs, fold(model.API)), oneOf(APIs)},
+			rule{key + ".api", model.API == "" || slices.Contains(apis, fold(model.API)), oneOf(apis)},
 			rule{key + ".concurrency", model.Concurrency >= 0, "0, for no limit, or more"},
 			rule{key + ".window", model.Window == 0 || model.Window >= minWindow, windowSizes})
 	}

@@ -85,9 +85,6 @@ func TestWorkerKnowsEverySecretAndItsFile(t *testing.T) {
 			t.Errorf("%q is not in %q", name, w.Private)
 		}
 	}
-	if key, err := w.Endpoint(w.Models["big"], "").Key(); key != "secret-of-model" || err != nil {
-		t.Errorf("the key is %q, %v", key, err)
-	}
 }
 
 func TestChoiceOfModel(t *testing.T) {

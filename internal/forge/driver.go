@@ -9,10 +9,8 @@ import (
 // Driver speaks one forge's API. It sends every request through a Link's Client,
 // and reports one that did not work as a *Failure, which decides whether to try again.
 type Driver interface {
-	// Open reads the repository. It follows a renaming or a transfer.
-	Open(ctx context.Context, l *Link, repo Path) (Remote, error)
-	// Peek makes no request: it is for reads that are made of many repositories.
-	Peek(ctx context.Context, l *Link, repo Path) (Statuses, error)
+	// At makes no request.
+	At(ctx context.Context, l *Link, repo Path) Remote
 	// Repos lists an owner's repositories, in any order and with no URL.
 	Repos(ctx context.Context, c Caller, owner string) ([]Listed, error)
 	// Probe tries the credentials. Account is "" if they may not ask whose they are.
@@ -22,6 +20,8 @@ type Driver interface {
 
 // Remote is a repository as seen in one try. A method that Repo has too is described there.
 type Remote interface {
+	// Load reads the repository, and follows a renaming or a transfer. Only Pull and CIState may be called without it.
+	Load(ctx context.Context) error
 	Check(ctx context.Context) error
 	Pulls
 	Assigner
@@ -30,9 +30,9 @@ type Remote interface {
 	CI
 }
 
-// PushChecker is a Driver too, where git's dry run of a push passes for any reader.
+// PushChecker is a Remote too, where git's dry run of a push passes for any reader.
 type PushChecker interface {
-	CheckPush(ctx context.Context, l *Link, repo Path) (refusal, err error)
+	CheckPush() error
 }
 
 // Pulls finds and writes pull requests.
@@ -76,14 +76,9 @@ type Comments interface {
 
 // CI lists what failed on a commit: the forge's own jobs, with up to MaxLogs logs, and the statuses that others report.
 type CI interface {
+	CIState(ctx context.Context, commit string) (string, error)
 	FailedJobs(ctx context.Context, commit string) ([]FailedCheck, error)
 	FailedStatuses(ctx context.Context, commit string) ([]FailedCheck, error)
-}
-
-// Statuses reads the state of a pull request, and of CI on a commit.
-type Statuses interface {
-	Pull(ctx context.Context, number int) (PullState, error)
-	CIState(ctx context.Context, commit string) (string, error)
 }
 
 // App mints short-lived tokens where it is installed. It is safe for concurrent use.

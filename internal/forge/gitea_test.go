@@ -54,8 +54,8 @@ func TestGiteaUnderSubPath(t *testing.T) {
 		t.Errorf("draft %t, title %q", got.Draft, got.Title)
 	}
 
-	at, err := repo.Server.Driver.Open(t.Context(), &forge.Link{Caller: repo.Caller, Token: server.Token}, repo.Path)
-	testkit.Must(t, err)
+	at := repo.Server.Driver.At(t.Context(), &forge.Link{Caller: repo.Caller, Token: server.Token}, repo.Path)
+	testkit.Must(t, at.Load(t.Context()))
 	_, err = at.CreatePull(t.Context(), draft)
 	if failed, ok := errors.AsType[*forge.Failure](err); !ok || !failed.Exists() {
 		t.Errorf("losing a race to open it gives %v, which is not known as such", err)

@@ -14,13 +14,10 @@ const (
 	CIFailing = "failing"
 )
 
-// peek is ask, without the request that opens the repository.
-func peek[T any](ctx context.Context, r *Repo, what string, read func(Statuses) (T, error)) (value T, err error) {
+// peek is ask, without the request that loads the repository. It is for reads that are made of many repositories.
+func peek[T any](ctx context.Context, r *Repo, what string, read func(Remote) (T, error)) (value T, err error) {
 	err = r.Call(ctx, r.Path, func(l *Link) error {
-		at, err := r.Server.Driver.Peek(ctx, l, r.Path)
-		if err == nil {
-			value, err = read(at)
-		}
+		value, err = read(r.Server.Driver.At(ctx, l, r.Path))
 		return About(err, "%s", what)
 	})
 	return value, err
@@ -28,12 +25,12 @@ func peek[T any](ctx context.Context, r *Repo, what string, read func(Statuses) 
 
 // PullByNumber returns a pull request as it is now.
 func (r *Repo) PullByNumber(ctx context.Context, number int) (PullState, error) {
-	return peek(ctx, r, fmt.Sprint("pull request ", number), func(at Statuses) (PullState, error) { return at.Pull(ctx, number) })
+	return peek(ctx, r, fmt.Sprint("pull request ", number), func(at Remote) (PullState, error) { return at.Pull(ctx, number) })
 }
 
 // CIState sums up a commit's statuses and checks as the worst of them.
 func (r *Repo) CIState(ctx context.Context, commit string) (string, error) {
-	return peek(ctx, r, "the statuses of commits", func(at Statuses) (string, error) { return at.CIState(ctx, commit) })
+	return peek(ctx, r, "the statuses of commits", func(at Remote) (string, error) { return at.CIState(ctx, commit) })
 }
 
 // CIOf takes a status's state, or a check's conclusion, which is empty while it runs.

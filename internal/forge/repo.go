@@ -37,11 +37,11 @@ func ErrArchived(repo Path) error {
 // CheckPush is Check for a job that opens no pull request. It asks only a forge
 // that does not tell git's dry run of a push whether it would take it.
 func (r *Repo) CheckPush(ctx context.Context) (denial error) {
-	if checker, ok := r.Server.Driver.(PushChecker); ok {
+	if _, ok := r.Server.Driver.At(ctx, &Link{Caller: r.Caller}, r.Path).(PushChecker); ok {
 		// Such a job needs no API, so only its plain no counts.
-		_ = r.Call(ctx, r.Path, func(l *Link) (err error) {
-			denial, err = checker.CheckPush(ctx, l, r.Path)
-			return err
+		_ = r.try(ctx, func(at Remote) error {
+			denial = at.(PushChecker).CheckPush()
+			return nil
 		})
 	}
 	return denial
@@ -59,8 +59,8 @@ func (r *Repo) FileURL(commit, path string) string {
 // request that seemed to fail may have worked.
 func (r *Repo) try(ctx context.Context, operation func(Remote) error) error {
 	return r.Call(ctx, r.Path, func(l *Link) error {
-		at, err := r.Server.Driver.Open(ctx, l, r.Path)
-		if err != nil {
+		at := r.Server.Driver.At(ctx, l, r.Path)
+		if err := at.Load(ctx); err != nil {
 			return err
 		}
 		return operation(at)

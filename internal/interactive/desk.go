@@ -124,7 +124,7 @@ func (d *Desk) chooseYolo(own, all config.Job) error {
 	case "false", "0", "no", "off":
 	case "":
 		if d.Yolo = own.Yolo && all.Yolo; all.Yolo && !own.Yolo {
-			d.warnings = append(d.warnings, "yolo is passed over, since it comes from "+config.RepoFile+" or a job; to turn it on, set AGENT_YOLO=true")
+			d.warnings = append(d.warnings, "yolo is ignored, since it comes from "+config.RepoFile+" or a job; to turn it on, set AGENT_YOLO=true")
 		}
 		source = d.choices.Config.Name
 		if profile, err := config.Resolve(own.Profile); err == nil && profile.Yolo {

@@ -19,5 +19,13 @@ func Connect(ctx context.Context, settings config.Worker, model config.Model, jo
 // Endpoint is how the agent reaches a model. The suggested name is used if the
 // model has none of its own and the server lists it.
 func Endpoint(settings config.Worker, model config.Model, suggested string) agentloop.Endpoint {
-	return settings.Endpoint(model, suggested)
+	return agentloop.Endpoint{
+		BaseURL: model.URL, Model: model.Name, Prefer: suggested, API: model.API, Default: model.DefaultURL,
+		Key: func() (string, error) {
+			if model.KeyEnv == "" {
+				return "", nil
+			}
+			return settings.Env.Secret(model.KeyEnv)
+		},
+	}
 }

@@ -1,8 +1,6 @@
 package submit
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"example.com/mm/internal/config"
@@ -44,9 +42,4 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	} {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 	}
-}
-
-// Prepare is jobspec.Prepare.
-func Prepare(ctx context.Context, spec queue.Spec, env *config.Env, embedded bool) (queue.Spec, error) {
-	return jobspec.Prepare(ctx, spec, env, embedded)
 }

@@ -12,10 +12,7 @@ import (
 func (driver) Repos(ctx context.Context, c forge.Caller, owner string) (repos []forge.Listed, err error) {
 	var all []*gitea.Repository
 	err = c.Call(ctx, forge.Path{Owner: owner}, func(l *forge.Link) error {
-		client, err := newClient(ctx, l)
-		if err != nil {
-			return err
-		}
+		client := newClient(ctx, l)
 		all, err = listAll(func(page gitea.ListOptions) ([]*gitea.Repository, *gitea.Response, error) {
 			return client.ListOrgRepos(owner, gitea.ListOrgReposOptions{ListOptions: page})
 		})
@@ -34,11 +31,7 @@ func (driver) Repos(ctx context.Context, c forge.Caller, owner string) (repos []
 
 func (driver) Probe(ctx context.Context, c forge.Caller) (account string, err error) {
 	err = c.Call(ctx, forge.Path{}, func(l *forge.Link) error {
-		client, err := newClient(ctx, l)
-		if err != nil {
-			return err
-		}
-		user, reply, err := client.GetMyUserInfo()
+		user, reply, err := newClient(ctx, l).GetMyUserInfo()
 		if err == nil {
 			account = user.UserName
 			return nil

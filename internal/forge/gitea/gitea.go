@@ -24,38 +24,15 @@ func (driver) FileURL(repoURL *url.URL, commit, path string) string {
 	return repoURL.JoinPath("src", "commit", commit, path).String()
 }
 
-func newClient(ctx context.Context, l *forge.Link) (*gitea.Client, error) {
-	// The version is not asked for: Forgejo numbers its own differently.
-	client, err := gitea.NewClient(l.Server.API.String(),
+func newClient(ctx context.Context, l *forge.Link) *gitea.Client {
+	// The version is not asked for: Forgejo numbers its own differently. Nothing else here can fail.
+	client, _ := gitea.NewClient(l.Server.API.String(),
 		gitea.SetContext(ctx), gitea.SetHTTPClient(l.Client()), gitea.SetToken(l.Token), gitea.SetGiteaVersion(""))
-	if err != nil {
-		return nil, fmt.Errorf("make a Gitea client: %w", err)
-	}
-	return client, nil
+	return client
 }
 
-func (driver) Peek(ctx context.Context, l *forge.Link, name forge.Path) (forge.Statuses, error) {
-	client, err := newClient(ctx, l)
-	return &remote{Path: name, link: l, client: client}, err
-}
-
-func (driver) Open(ctx context.Context, l *forge.Link, name forge.Path) (forge.Remote, error) {
-	return open(ctx, l, name)
-}
-
-func open(ctx context.Context, l *forge.Link, name forge.Path) (*remote, error) {
-	client, err := newClient(ctx, l)
-	if err != nil {
-		return nil, err
-	}
-	repo, reply, err := client.GetRepo(name.Owner, name.Name)
-	if err != nil {
-		return nil, failure(reply, err)
-	}
-	if repo.Owner != nil {
-		name = forge.Path{Owner: repo.Owner.UserName, Name: repo.Name}
-	}
-	return &remote{Path: name, link: l, client: client, repo: repo}, nil
+func (driver) At(ctx context.Context, l *forge.Link, name forge.Path) forge.Remote {
+	return &remote{Path: name, link: l, client: newClient(ctx, l)}
 }
 
 // remote implements forge.Remote. Its client already holds the context of the operation.
@@ -66,16 +43,20 @@ type remote struct {
 	repo   *gitea.Repository
 }
 
-// CheckPush implements forge.PushChecker.
-func (driver) CheckPush(ctx context.Context, l *forge.Link, name forge.Path) (denial, err error) {
-	g, err := open(ctx, l, name)
+func (g *remote) Load(context.Context) error {
+	repo, reply, err := g.client.GetRepo(g.Owner, g.Name)
 	if err != nil {
-		return nil, err
+		return failure(reply, err)
 	}
-	return g.checkPush(), nil
+	g.repo = repo
+	if repo.Owner != nil {
+		g.Path = forge.Path{Owner: repo.Owner.UserName, Name: repo.Name}
+	}
+	return nil
 }
 
-func (g *remote) checkPush() error {
+// CheckPush implements forge.PushChecker.
+func (g *remote) CheckPush() error {
 	switch {
 	case g.repo.Archived:
 		return forge.ErrArchived(g.Path)
@@ -88,7 +69,7 @@ func (g *remote) checkPush() error {
 }
 
 func (g *remote) Check(ctx context.Context) error {
-	if err := g.checkPush(); err != nil {
+	if err := g.CheckPush(); err != nil {
 		return err
 	}
 	if !g.repo.HasPullRequests {
@@ -96,11 +77,7 @@ func (g *remote) Check(ctx context.Context) error {
 	}
 	// No reply lists a token's scopes, but Gitea checks them before it reads a
 	// request, so an empty one, which can create nothing, finds a read-only token.
-	client, err := newClient(ctx, g.link.Unpaced())
-	if err != nil {
-		return err
-	}
-	_, reply, err := client.CreatePullRequest(g.Owner, g.Name, gitea.CreatePullRequestOption{})
+	_, reply, err := newClient(ctx, g.link.Unpaced()).CreatePullRequest(g.Owner, g.Name, gitea.CreatePullRequestOption{})
 	if err != nil && reply != nil && reply.StatusCode == http.StatusForbidden {
 		return failure(reply, err)
 	}

@@ -2,6 +2,7 @@
 package giteatest
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -71,10 +72,16 @@ func StartUnder(t testing.TB, subPath string) *Server {
 			time.Sleep(100 * time.Millisecond)
 		}
 	})
-	if !s.await(exited) {
-		output, _ := os.ReadFile(log.Name())
-		t.Fatalf("Gitea did not start:\n%s", output)
-	}
+	Eventually(t, "Gitea to start", func() bool {
+		select {
+		case <-exited:
+			output, _ := os.ReadFile(log.Name())
+			t.Fatalf("Gitea did not start:\n%s", output)
+		default:
+		}
+		reply, err := http.Get(s.URL + "/api/v1/version")
+		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
+	})
 
 	s.Token = s.AddUser(t, s.User) // the first to sign up administers
 	s.Client = s.client(t, gitea.SetToken(s.Token))
@@ -87,24 +94,6 @@ func freePort(t testing.TB) int {
 	testkit.Must(t, err)
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
-}
-
-// await polls, since Gitea gives no signal that it is ready.
-func (s *Server) await(exited <-chan struct{}) bool {
-	timeout := time.After(3 * time.Minute)
-	for {
-		if reply, err := http.Get(s.URL + "/api/v1/version"); err == nil {
-			reply.Body.Close()
-			return reply.StatusCode == http.StatusOK
-		}
-		select {
-		case <-exited:
-			return false
-		case <-timeout:
-			return false
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
 }
 
 func (s *Server) client(t testing.TB, login gitea.ClientOption) *gitea.Client {
@@ -144,21 +133,26 @@ func (s *Server) Env() []string {
 // Gitea takes a token for its API and raw files; other pages must be public.
 func (s *Server) Get(t testing.TB, address string) string {
 	t.Helper()
-	request, err := http.NewRequest(http.MethodGet, address, nil)
-	testkit.Must(t, err)
 	if !strings.HasPrefix(address, s.URL+"/") {
 		t.Fatalf("%s is not on the Gitea at %s", address, s.URL)
 	}
-	request.Header.Set("Authorization", "token "+s.Token)
+	return string(send(t, http.MethodGet, address, http.Header{"Authorization": {"token " + s.Token}}, nil))
+}
+
+// send returns a reply's body, and fails the test unless its status is 200.
+func send(t testing.TB, method, address string, header http.Header, body []byte) []byte {
+	t.Helper()
+	request, err := http.NewRequest(method, address, bytes.NewReader(body))
+	testkit.Must(t, err)
+	request.Header = header
 	reply, err := http.DefaultClient.Do(request)
 	testkit.Must(t, err)
 	defer reply.Body.Close()
-	page, err := io.ReadAll(reply.Body)
-	testkit.Must(t, err)
-	if reply.StatusCode != http.StatusOK {
-		t.Fatalf("GET %s: %s", address, reply.Status)
+	data, err := io.ReadAll(reply.Body)
+	if err != nil || reply.StatusCode != http.StatusOK {
+		t.Fatalf("%s %s: %s %.500s, %v", method, address, reply.Status, data, err)
 	}
-	return string(page)
+	return data
 }
 
 // settings keep Gitea to its folder and to loopback.

@@ -7,6 +7,7 @@ import (
 	"code.gitea.io/sdk/gitea"
 
 	"example.com/mm/internal/testing/testkit"
+	"example.com/mm/internal/text/phrase"
 )
 
 // Person is a user at work in one repository.
@@ -42,11 +43,7 @@ func (p Person) OpenIssue(title, body string) int {
 
 // Label adds labels to an issue at once, and creates those that the repository lacks.
 func (p Person) Label(number int, names ...string) {
-	var ids []int64
-	for _, name := range names {
-		ids = append(ids, p.labelID(name))
-	}
-	_, _, err := p.Client.AddIssueLabels(p.owner, p.repo, int64(number), gitea.IssueLabelsOption{Labels: ids})
+	_, _, err := p.Client.AddIssueLabels(p.owner, p.repo, int64(number), gitea.IssueLabelsOption{Labels: phrase.Each(names, p.labelID)})
 	testkit.Must(p.t, err)
 }
 
@@ -82,11 +79,8 @@ func (p Person) Review(number int, state gitea.ReviewStateType, body, path, onLi
 }
 
 // Comments returns the texts of the comments on an issue or a pull request, oldest first.
-func (p Person) Comments(number int) (bodies []string) {
+func (p Person) Comments(number int) []string {
 	comments, _, err := p.Client.ListIssueComments(p.owner, p.repo, int64(number), gitea.ListIssueCommentOptions{})
 	testkit.Must(p.t, err)
-	for _, c := range comments {
-		bodies = append(bodies, c.Body)
-	}
-	return bodies
+	return phrase.Each(comments, func(c *gitea.Comment) string { return c.Body })
 }

@@ -87,7 +87,7 @@ func (r *Repo) Merge(t testing.TB, number int64, how gitea.MergePullRequestOptio
 // Eventually polls for something that Gitea does in the background.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

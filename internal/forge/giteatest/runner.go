@@ -1,9 +1,7 @@
 package giteatest
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
 	"net/http"
 	"testing"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"example.com/mm/internal/testing/testkit"
+	"example.com/mm/internal/text/phrase"
 )
 
 // FailJob plays a runner labelled "test": it takes the repository's next job of
@@ -22,18 +21,10 @@ func (s *Server) FailJob(t testing.TB, owner, repo string, log ...string) {
 	call := func(method string, message object) gjson.Result {
 		data, err := json.Marshal(message)
 		testkit.Must(t, err)
-		request, err := http.NewRequest(http.MethodPost, s.URL+"/api/actions/runner.v1.RunnerService/"+method, bytes.NewReader(data))
-		testkit.Must(t, err)
-		request.Header = http.Header{
+		header := http.Header{
 			"Content-Type": {"application/json"}, "X-Runner-Uuid": {runner.Get("uuid").Str}, "X-Runner-Token": {runner.Get("token").Str},
 		}
-		reply, err := http.DefaultClient.Do(request)
-		testkit.Must(t, err)
-		defer reply.Body.Close()
-		if data, err = io.ReadAll(reply.Body); err != nil || reply.StatusCode != http.StatusOK {
-			t.Fatalf("%s: %s %s, %v", method, reply.Status, data, err)
-		}
-		return gjson.ParseBytes(data)
+		return gjson.ParseBytes(send(t, http.MethodPost, s.URL+"/api/actions/runner.v1.RunnerService/"+method, header, data))
 	}
 	invitation, _, err := s.Client.CreateRepoActionRunnerRegistrationToken(owner, repo)
 	testkit.Must(t, err)
@@ -43,10 +34,7 @@ func (s *Server) FailJob(t testing.TB, owner, repo string, log ...string) {
 		task = call("FetchTask", object{}).Get("task.id").Int()
 		return task != 0
 	})
-	var rows []object
-	for _, line := range log {
-		rows = append(rows, object{"time": time.Now(), "content": line})
-	}
+	rows := phrase.Each(log, func(line string) object { return object{"time": time.Now(), "content": line} })
 	call("UpdateLog", object{"taskId": task, "rows": rows, "noMore": true})
 	call("UpdateTask", object{"state": object{"id": task, "result": "RESULT_FAILURE", "stoppedAt": time.Now()}})
 }

@@ -21,14 +21,10 @@ func (*driver) Repos(ctx context.Context, c forge.Caller, owner string) (repos [
 	route := "orgs/" + owner + "/repos?type=all"
 	for page := 1; page != 0; {
 		err := c.Call(ctx, forge.Path{Owner: owner}, func(l *forge.Link) error {
-			client := newClient(l)
 			// With the oldest first, a new repository shifts no page.
-			request, err := client.NewRequest(http.MethodGet, fmt.Sprintf("%s&sort=created&direction=asc&per_page=100&page=%d", route, page), nil)
-			if err != nil {
-				return err
-			}
+			path := fmt.Sprintf("%s&sort=created&direction=asc&per_page=100&page=%d", route, page)
 			var list []*github.Repository
-			reply, err := client.Do(ctx, request, &list)
+			reply, err := send(ctx, newClient(l), http.MethodGet, path, nil, &list)
 			if err != nil && strings.HasPrefix(route, "orgs/") && failure(reply, err).Absent() {
 				return errNoOrg
 			} else if err != nil {

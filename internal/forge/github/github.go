@@ -36,26 +36,28 @@ func newClient(l *forge.Link) *github.Client {
 // isInstallationToken tells the token of an App or of Actions from a person's.
 func isInstallationToken(token string) bool { return strings.HasPrefix(token, "ghs_") }
 
-func (*driver) Peek(_ context.Context, l *forge.Link, name forge.Path) (forge.Statuses, error) {
-	return &remote{Path: name, client: newClient(l)}, nil
+func (*driver) At(_ context.Context, l *forge.Link, name forge.Path) forge.Remote {
+	return &remote{Path: name, client: newClient(l), isApp: isInstallationToken(l.Token)}
 }
 
-func (*driver) Open(ctx context.Context, l *forge.Link, name forge.Path) (forge.Remote, error) {
-	client := newClient(l)
-	request, err := client.NewRequest(http.MethodGet, "repos/"+name.String(), nil)
+func (g *remote) Load(ctx context.Context) error {
+	g.repo = &repository{HasPullRequests: true} // an older server does not say, and has them
+	reply, err := send(ctx, g.client, http.MethodGet, "repos/"+g.String(), nil, g.repo)
+	if err != nil {
+		return failure(reply, err)
+	}
+	g.Path = forge.Path{Owner: cmp.Or(g.repo.GetOwner().GetLogin(), g.Owner), Name: cmp.Or(g.repo.GetName(), g.Name)}
+	g.header = reply.Header
+	return nil
+}
+
+// send makes a request that the library has no fitting method for.
+func send(ctx context.Context, client *github.Client, method, path string, body, into any) (*github.Response, error) {
+	request, err := client.NewRequest(method, path, body)
 	if err != nil {
 		return nil, err
 	}
-	// An older server does not say, and has them.
-	repo := &repository{HasPullRequests: true}
-	reply, err := client.Do(ctx, request, repo)
-	if err != nil {
-		return nil, failure(reply, err)
-	}
-	return &remote{
-		client: client, repo: repo, header: reply.Header, isApp: isInstallationToken(l.Token),
-		Path: forge.Path{Owner: cmp.Or(repo.GetOwner().GetLogin(), name.Owner), Name: cmp.Or(repo.GetName(), name.Name)},
-	}, nil
+	return client.Do(ctx, request, into)
 }
 
 // repository adds what the library lacks.

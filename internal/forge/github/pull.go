@@ -87,12 +87,8 @@ func (g *remote) ClosePull(ctx context.Context, number int) error {
 func (g *remote) AddLabels(ctx context.Context, number int, names []string) ([]string, error) {
 	// The library sends a bare list, which GitHub's description no longer has.
 	path := fmt.Sprintf("repos/%s/issues/%d/labels", g.Path, number)
-	request, err := g.client.NewRequest(http.MethodPost, path, map[string][]string{"labels": names})
-	if err != nil {
-		return nil, err
-	}
 	var labels []*github.Label
-	reply, err := g.client.Do(ctx, request, &labels)
+	reply, err := send(ctx, g.client, http.MethodPost, path, map[string][]string{"labels": names}, &labels)
 	return labelNames(labels), check(reply, err)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"example.com/mm/internal/testing/testkit"
+	"example.com/mm/internal/text/phrase"
 )
 
 // App is a GitHub App named mm-test. It has one installation for each owner,
@@ -69,12 +70,9 @@ func (a *App) Expire() {
 }
 
 // Tokens returns those issued so far, oldest first.
-func (a *App) Tokens() (tokens []string) {
+func (a *App) Tokens() []string {
 	defer a.server.lock()()
-	for _, token := range a.tokens {
-		tokens = append(tokens, token.text)
-	}
-	return tokens
+	return phrase.Each(a.tokens, func(token appToken) string { return token.text })
 }
 
 // signed reports whether a JWT is the App's, and within GitHub's ten minutes.
