@@ -5,6 +5,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -49,16 +50,12 @@ type Worker struct {
 }
 
 // New returns a worker. Close it when it is done.
-func New(ctx context.Context, settings config.Worker, log zerolog.Logger) (*Worker, error) {
-	return open(ctx, Options{Settings: settings, Log: log})
-}
-
-// NewLocal returns the worker of a user who runs their own jobs.
-func NewLocal(ctx context.Context, settings config.Worker) (*Worker, error) {
-	return open(ctx, Options{Settings: settings, Local: true})
-}
-
-func open(ctx context.Context, opts Options) (*Worker, error) {
+func New(ctx context.Context, opts Options) (*Worker, error) {
+	if s := opts.Settings; s.Env == nil {
+		return nil, errors.New("the worker's settings must come from LoadSettings")
+	} else if s.Concurrency < 1 || s.Lease < time.Second {
+		return nil, fmt.Errorf("the worker's Concurrency must be at least 1 and its Lease at least 1s; they are %d and %s", s.Concurrency, s.Lease)
+	}
 	h, err := host.Open(ctx, opts.Settings, opts.Local, opts.Log)
 	if err != nil {
 		return nil, err

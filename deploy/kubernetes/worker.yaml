@@ -56,7 +56,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 5
             failureThreshold: 60
-          # Not /readyz: a restart does not mend a model that is down.
+          # Not /readyz: a restart does not bring back a model that is down.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5

@@ -26,7 +26,7 @@ func AddSandboxFlag(root *cobra.Command, mode *string, usage string) {
 // LocalWorker returns the worker by which a command runs jobs itself. Where no
 // sandbox works, it goes on without one only if a person at a terminal says so.
 func LocalWorker(cmd *cobra.Command, settings config.Worker) (*worker.Worker, error) {
-	w, err := worker.NewLocal(cmd.Context(), settings)
+	w, err := worker.New(cmd.Context(), worker.Options{Settings: settings, Local: true})
 	if !errors.Is(err, sandbox.ErrUnavailable) || settings.Sandbox.Mode != sandbox.ModeAuto || !atTerminal(cmd) {
 		return w, err
 	}
@@ -35,7 +35,7 @@ func LocalWorker(cmd *cobra.Command, settings config.Worker) (*worker.Worker, er
 		return nil, fmt.Errorf("%w, so nothing was run; mm-worker doctor says how to get one", sandbox.ErrUnavailable)
 	}
 	settings.Sandbox.Mode = sandbox.ModeNone
-	return worker.NewLocal(cmd.Context(), settings)
+	return worker.New(cmd.Context(), worker.Options{Settings: settings, Local: true})
 }
 
 func atTerminal(cmd *cobra.Command) bool {

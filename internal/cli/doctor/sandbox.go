@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rs/zerolog"
-
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/worker"
 )
@@ -56,14 +54,14 @@ func (d *doctor) sandbox(ctx context.Context, report func(...Finding)) {
 func (d *doctor) openWorker(ctx context.Context) (*worker.Worker, []Finding, error) {
 	var refused error
 	if len(d.settings.AllowRepos) > 0 {
-		w, err := worker.New(ctx, d.settings, zerolog.Nop())
+		w, err := worker.New(ctx, worker.Options{Settings: d.settings})
 		if refused = err; err == nil {
 			return w, nil, nil
 		}
 	}
 	settings := d.settings
 	settings.AllowRepos = []string{"*"} // they may be left to --allow-repo
-	w, err := worker.New(ctx, settings, zerolog.Nop())
+	w, err := worker.New(ctx, worker.Options{Settings: settings})
 	if err == nil && refused != nil {
 		return w, one(broken("settings", refused.Error(), "Correct allowRepos in the worker's settings.")), nil
 	}

@@ -103,7 +103,7 @@ func (p *program) choose(cmd *cobra.Command, f *agentFlags) (err error) {
 }
 
 func (f *agentFlags) serveEditor(cmd *cobra.Command) error {
-	w, err := worker.NewLocal(cmd.Context(), f.choices.Settings)
+	w, err := worker.New(cmd.Context(), worker.Options{Settings: f.choices.Settings, Local: true})
 	if err != nil {
 		return err
 	}

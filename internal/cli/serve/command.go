@@ -121,7 +121,7 @@ func (p *program) serve(cmd *cobra.Command, f *serveFlags) error {
 
 	ctx := cmd.Context()
 	log := newLogger(cmd.ErrOrStderr(), f.verbose)
-	w, err := worker.New(ctx, settings, log)
+	w, err := worker.New(ctx, worker.Options{Settings: settings, Log: log})
 	if err != nil {
 		return err
 	}

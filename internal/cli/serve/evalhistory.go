@@ -70,7 +70,7 @@ func (h *historyFlags) cases(cmd *cobra.Command, settings config.Worker, search 
 }
 
 func historyWorker(ctx context.Context, settings config.Worker) (*worker.Worker, error) {
-	w, err := worker.NewLocal(ctx, settings)
+	w, err := worker.New(ctx, worker.Options{Settings: settings, Local: true})
 	if errors.Is(err, sandbox.ErrUnavailable) {
 		return nil, eval.ErrNoSandbox
 	}

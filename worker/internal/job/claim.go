@@ -78,7 +78,7 @@ func (j *job) store(ctx context.Context, delay *queue.Delay) error {
 		err := j.lastWrite(ctx, func(ctx context.Context) error { return j.Claim.PutOff(ctx, r, *delay) })
 		if err == nil {
 			j.Host.Metrics.PutOff(delay.Reason)
-			j.Logger.Info().Time("until", delay.Until).Str("detail", r.Detail).Msg("put off")
+			j.Logger.Info().Time("until", delay.Until).Str("detail", r.Detail).Msg("deferred")
 		}
 		return err
 	}
