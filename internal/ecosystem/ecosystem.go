@@ -13,7 +13,7 @@ type Ecosystem interface {
 	Traits() Traits
 	// Read finds the ecosystem's projects in a tree, of which there may be none. It runs nothing.
 	Read(*Tree) Projects
-	// Find looks for the worker's toolchain, and notes in the Machine what boxes need of it. To find none is no error.
+	// Find looks for the worker's toolchain, and notes in the Machine what boxes need of it. It returns one even if nothing is installed.
 	Find(context.Context, *Machine) (Toolchain, error)
 }
 

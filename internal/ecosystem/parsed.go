@@ -28,6 +28,7 @@ type Parsed interface {
 
 // Test is one top-level test, as the code declares it.
 type Test struct {
+	// Language is Traits.Name.
 	Language, Dir, Name string
 	// Reports says that the runner reports it under Name, and not as part of another test.
 	Reports bool

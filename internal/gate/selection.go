@@ -107,14 +107,12 @@ func (s selection) picks(name string) bool {
 
 // asWide reports whether a selection runs all that an older one does of the files that both pick.
 func (s selection) asWide(old selection) bool {
-	lacks := func(in []string) func(string) bool {
-		return func(flag string) bool {
-			name := strings.SplitAfter(flag, "=")[0]
-			return !slices.Contains(in, flag) && !slices.Contains(in, s.CoveredBy[name])
-		}
+	isNew := func(filter string) bool { return !slices.Contains(old.filters, filter) }
+	isLost := func(extra string) bool {
+		name := strings.SplitAfter(extra, "=")[0]
+		return !slices.Contains(s.extras, extra) && !slices.Contains(s.extras, s.CoveredBy[name])
 	}
-	return s.runner == old.runner && !slices.ContainsFunc(s.filters, lacks(old.filters)) &&
-		!slices.ContainsFunc(old.extras, lacks(s.extras))
+	return s.runner == old.runner && !slices.ContainsFunc(s.filters, isNew) && !slices.ContainsFunc(old.extras, isLost)
 }
 
 var declaresTests = regexp.MustCompile(`\b(test|it|describe)(\.\w+)*\s*\(|\bdef test`)

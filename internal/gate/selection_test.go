@@ -21,6 +21,8 @@ func TestATestCommandMayNotNarrow(t *testing.T) {
 		{"cargo test", "cargo test --lib", true},
 		{"cargo test", "cargo test -- two", true},
 		{"cargo test --workspace", "cargo test", true},
+		{`cargo test "$(FILTER)"`, `cargo test "$(FILTER)" --lib`, true},
+		{"cargo test all", "cargo test workspace", true},
 		{"go test .", "go test ./...", false},
 		{"go test ./...", "go test -race -timeout 5m $(FLAGS) -coverprofile out/c ./... 2>&1 | tee log", false},
 		{"go test ./...", "go test . && go test ./b/...", false},

@@ -25,7 +25,7 @@ type Report struct {
 }
 
 // Suite is the outcome of tests that are built and run together, as those of a Go package are.
-// A subtest's name is its parent's, a slash and its own.
+// A test's name is unique in it. A slash only stands between the names of a parent and its subtest.
 type Suite struct {
 	Failed bool              `json:"failed,omitempty"`
 	Tests  map[string]Status `json:"tests,omitempty"`
