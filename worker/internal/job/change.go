@@ -39,6 +39,9 @@ func (j *job) change(ctx context.Context, clone attempt.Clone, ws *workspace.Wor
 		return r.goBack(ctx, *best, nothingBetter)
 	}
 	for withModel := j.Spec.Run == "" || j.Log().ModelBegan(); ; withModel = true {
+		if err := r.begin(ctx); err != nil {
+			return nil, err
+		}
 		outcome, err := r.work(ctx, withModel)
 		if best := r.best(); err != nil && best != nil && ctx.Err() == nil && attempt.ModelSpent(err) {
 			return r.goBack(ctx, *best, err.Error())
@@ -62,15 +65,20 @@ func (j *job) change(ctx context.Context, clone attempt.Clone, ws *workspace.Wor
 	}
 }
 
-// work runs the job's command, unless that is done, and then the model until it answers or asks.
-func (r *rounds) work(ctx context.Context, withModel bool) (outcome work.Outcome, err error) {
+// begin starts a round of work with the job's command, unless that has run.
+func (r *rounds) begin(ctx context.Context) error {
 	r.Stage("work")
 	r.unsaved = r.ws
 	if err := r.ws.Run(ctx); err != nil {
-		return outcome, err
+		return err
 	}
-	if err := r.unlessDone(ctx); err != nil || !withModel {
-		return outcome, err
+	return r.unlessDone(ctx)
+}
+
+// work has the model go on until it answers or asks.
+func (r *rounds) work(ctx context.Context, withModel bool) (outcome work.Outcome, err error) {
+	if !withModel {
+		return outcome, nil // only failing checks bring it in
 	}
 	if r.session == nil {
 		if r.Spec.Run != "" { // else prepare has connected

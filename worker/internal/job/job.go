@@ -1,5 +1,5 @@
 // Package job takes a claimed job through its stages: prepare, work, validate and publish.
-// The stages return values, and only this package puts them into the job's record.
+// The stages return values, and this package makes the job's last record of them.
 package job
 
 import (
@@ -41,7 +41,11 @@ func (j *job) run(ctx context.Context) error {
 	if n, limit := j.record.Attempts, j.Host.Settings.Limits.Attempts; n > 2*limit || n > limit && !j.Sealed() {
 		return j.giveUp(ctx, limit)
 	}
-	if pending, err := publish.Pending(ctx, j.Attempt, j.record); err != nil {
+	pending, err := publish.Pending(ctx, j.Attempt, j.record)
+	if pending != nil {
+		j.record.Delivery = pending.Arrived
+	}
+	if err != nil {
 		return err
 	} else if pending != nil {
 		return j.resume(ctx, *pending)
@@ -143,9 +147,9 @@ func (j *job) publish(ctx context.Context, clone attempt.Clone, change workspace
 	}
 	delivery := publish.Delivery{Plan: plan, Arrived: j.record.Delivery}
 	if !j.Spec.Hold {
-		delivery, err = publish.Deliver(ctx, clone, j.target.Forge, delivery)
+		clone, delivery, err = publish.Deliver(ctx, clone, j.target.Forge, delivery)
 	}
-	j.record = delivery.Record(j.Attempt)
+	j.record, j.config = delivery.Record(j.Attempt), clone.Config
 	return attempt.FailAs(queue.ReasonPublish, err)
 }
 
@@ -161,8 +165,8 @@ func (j *job) resume(ctx context.Context, delivery publish.Delivery) error {
 		clone, err = clone.Configure(ctx)
 	}
 	if err == nil {
+		clone, delivery, err = publish.Deliver(ctx, clone, nil, delivery)
 		j.config = clone.Config
-		delivery, err = publish.Deliver(ctx, clone, nil, delivery)
 	}
 	return attempt.FailAs(queue.ReasonPublish, err)
 }

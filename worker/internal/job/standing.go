@@ -32,7 +32,11 @@ func (j *job) unlessDone(ctx context.Context) error {
 		return nil
 	case last.Reason == queue.ReasonPublish:
 		pending, err := publish.TakeOver(ctx, j.Attempt, j.record, last.Job)
-		if pending == nil || err != nil {
+		if pending == nil {
+			return err
+		}
+		j.record.Delivery = pending.Arrived
+		if err != nil {
 			return err
 		}
 		return cmp.Or(j.resume(ctx, *pending), errPublished)

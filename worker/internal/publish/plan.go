@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -140,6 +141,7 @@ func Pending(ctx context.Context, job *attempt.Attempt, record queue.Job) (*Deli
 }
 
 // TakeOver seals a job with another's plan, and with what that has pushed. It returns nil if the other is gone.
+// Beside an error, the delivery says only what has arrived.
 func TakeOver(ctx context.Context, job *attempt.Attempt, record queue.Job, owner string) (*Delivery, error) {
 	other, plan, err := furthest(ctx, job.Queue, owner)
 	if errors.Is(err, queue.ErrNotFound) {
@@ -147,24 +149,25 @@ func TakeOver(ctx context.Context, job *attempt.Attempt, record queue.Job, owner
 	} else if err != nil || plan == nil {
 		return nil, err
 	}
+	d := &Delivery{Arrived: cmp.Or(other.Delivery, record.Delivery)}
 	if other.Delivery != nil {
 		record.Delivery = other.Delivery
 		if err := job.Claim.Update(ctx, record); err != nil {
-			return nil, err
+			return d, err
 		}
 	}
 	pack, err := job.Queue.Blob(ctx, other.ID, plan.Pack)
 	if err != nil {
-		return nil, err
+		return d, err
 	}
 	patch, err := job.Queue.Patch(ctx, other.ID)
 	if err != nil {
-		return nil, err
+		return d, err
 	}
 	if err := job.Claim.SetPatch(ctx, patch); err != nil {
-		return nil, err
+		return d, err
 	}
 	job.Step("took over the result of job "+other.ID, 0)
-	sealed, err := sealWith(ctx, job, *plan, pack)
-	return &Delivery{sealed, record.Delivery}, err
+	d.Plan, err = sealWith(ctx, job, *plan, pack)
+	return d, err
 }

@@ -41,15 +41,19 @@ type publisher struct {
 }
 
 // Deliver carries out a sealed plan whose commits are in the clone. The forge may be nil, and is then looked up if it is needed.
-func Deliver(ctx context.Context, job attempt.Clone, repo *forge.Repo, d Delivery) (_ Delivery, err error) {
+// It returns the clone at the base of the last plan.
+func Deliver(ctx context.Context, job attempt.Clone, repo *forge.Repo, d Delivery) (_ attempt.Clone, _ Delivery, err error) {
 	if repo == nil && d.Plan.Delivery.Kind == queue.DeliverPR {
 		repo, err = job.Host.ForgeFor(ctx, queue.Spec{Repo: job.Spec.Repo, Deliver: queue.DeliverPR}, forgesOf(job))
+	}
+	if d.Arrived != nil {
+		d.Arrived = new(*d.Arrived) // the caller keeps its own
 	}
 	p := &publisher{d, job, repo}
 	for again := true; again && err == nil; {
 		again, err = p.try(ctx)
 	}
-	return p.Delivery, err
+	return p.job, p.Delivery, err
 }
 
 // try delivers the plan, or else seals one that takes its place, and reports again.

@@ -62,6 +62,7 @@ func (p *publisher) goOnFrom(ctx context.Context, next replayed) (again bool, er
 	job, plan, old := next.job, p.Plan, p.Plan.Job.Base
 	record := &plan.Job
 	record.Base, record.Files, record.Evidence, record.Findings = job.Base(), next.Files, &next.outcome.Evidence, next.outcome.Findings
+	record.Verdict, record.State = next.outcome.Verdict, validate.StateOf(next.outcome.Verdict, record.Findings)
 	if next.commit == job.Base().Commit {
 		job.Warn(job.Base().Branch + " has this change already, so nothing was pushed")
 		if plan.Standing != nil {
@@ -79,9 +80,8 @@ func (p *publisher) goOnFrom(ctx context.Context, next replayed) (again bool, er
 	if branch := job.Base().Branch; branch != old.Branch {
 		const detail = "The branch was deleted. The change was replayed on %s and checked there, and is on a branch of its own."
 		moved := queue.Finding{Kind: verdict.BranchMoved, Subject: old.Branch, Detail: fmt.Sprintf(detail, cmp.Or(branch, "HEAD"))}
-		record.Findings = append(record.Findings, moved)
+		record.Findings, record.State = append(record.Findings, moved), queue.NeedsReview
 	}
-	record.Verdict, record.State = next.outcome.Verdict, validate.StateOf(next.outcome.Verdict, record.Findings)
 	if record.Spec.Deliver == queue.DeliverPush {
 		plan.Delivery = destination(*record, p.forge)
 	}

@@ -34,12 +34,8 @@ type Validator struct {
 	lastTrees [2]string
 }
 
-// New returns a Validator that is closed with the attempt.
-func New(job attempt.Clone) *Validator {
-	v := &Validator{job: job}
-	job.OnClose(v.DropHeadStart)
-	return v
-}
+// New returns a Validator. If its Gate is given a head start, DropHeadStart must follow.
+func New(job attempt.Clone) *Validator { return &Validator{job: job} }
 
 // Validate saves, formats and collects the workspace, and has the gate judge it. If the work is known
 // to be unfinished, that says why. Beside an error, the candidate has its change if that was collected.

@@ -116,7 +116,7 @@ func command(ctx context.Context, job attempt.Clone, box *sandbox.Box, what stri
 	}
 	script := cmd.Args[len(cmd.Args)-1]
 	job.Step(what+": "+script, result.Duration)
-	if 0 <= result.ExitCode && result.ExitCode <= highest && !result.TimedOut {
+	if result.ExitCode <= highest && !result.TimedOut {
 		return result.ExitCode, nil
 	}
 	printed := strings.TrimSpace(job.Redact(output.String()))
