@@ -42,7 +42,7 @@ race-packages:
 	go test -vet=off -race $(RACE_PACKAGES)
 
 race: race-packages ## Run the concurrent packages' tests and the worker's journeys under the race detector
-	go test -vet=off ./internal/dev/journey -run "Journeys/^($$(echo $(RACE_JOURNEYS) | tr ' ' '|'))$$"
+	go test -vet=off -count=1 ./internal/dev/journey -run "Journeys/^($$(echo $(RACE_JOURNEYS) | tr ' ' '|'))$$"
 
 SEED ?= 1
 JOBS ?= 500

@@ -112,7 +112,8 @@ func readThread(ctx context.Context, at Remote, number int) (t Thread, err error
 	if err != nil {
 		return t, About(err, "pull request %d", number)
 	}
-	t.Base, t.Head, t.HeadCommit, t.Fork = pull.Base, pull.Head, pull.HeadCommit, pull.HeadRepo != t.RepoID
+	t.Base, t.Head, t.HeadCommit = pull.Base, pull.Head, pull.HeadCommit
+	t.Fork = pull.HeadRepo == 0 || pull.HeadRepo != t.RepoID
 	reviews, err := at.Reviews(ctx, number)
 	t.Comments = append(t.Comments, reviews...)
 	return t, About(err, "the reviews of pull request %d", number)

@@ -84,7 +84,7 @@ func (s *Session) approver(ctx context.Context) approval.Approver {
 	return func(action approval.Action) error {
 		request := Request{Action: action, Call: s.calls[0], Question: "Make this change?"}
 		if action.Read != "" {
-			if s.mayShow(ctx, action.Read) {
+			if s.Yolo || !s.private(ctx)(action.Read) {
 				return nil
 			}
 			// A yes to all reads is no yes to all edits.
@@ -98,7 +98,6 @@ func (s *Session) approver(ctx context.Context) approval.Approver {
 		} else if len(action.Changes) > 1 {
 			request.Question = "Make these " + phrase.Count(len(action.Changes), "change") + "?"
 		}
-		s.ignored = nil // the action, or the person while being asked, may change what git ignores
 		err := s.consent(ctx, request)
 		if err == nil && action.Command != "" {
 			s.guard.Arm()

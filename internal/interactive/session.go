@@ -48,10 +48,9 @@ type Session struct {
 	note string
 
 	// These belong to the turn under way.
-	stop    context.CancelCauseFunc
-	calls   []Call // of the last reply, with no result yet; the first is running
-	prose   *prose
-	ignored *ignoredFiles // nil until listed
+	stop  context.CancelCauseFunc
+	calls []Call // of the last reply, with no result yet; the first is running
+	prose *prose
 }
 
 // Open reaches the model. All that may need approval waits for the first turn.
@@ -93,7 +92,6 @@ func (s *Session) Turn(ctx context.Context, message string) (outcome agentloop.O
 		return outcome, errors.New("a message must have some text, and at most 256 KiB; put more in a file, and name that")
 	}
 	s.secrets.Asked(message)
-	s.ignored = nil
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
 	s.warn(s.guard.Report()...)

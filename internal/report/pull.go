@@ -75,7 +75,7 @@ func doubt(job queue.Job) string {
 	case slices.ContainsFunc(job.Findings, func(f verdict.Finding) bool { return f.Kind == verdict.BranchMoved }):
 		return "The checks pass, but the change could not go on the branch that was asked for."
 	case job.State == queue.NeedsReview:
-		return "The checks pass, but the work may be incomplete: see the findings."
+		return "The checks pass, but the work may be incomplete. The job's findings say why."
 	}
 	return ""
 }
@@ -199,7 +199,7 @@ func withoutChange(fail *bool) string {
 	case fail == nil:
 		return "The new tests were not run without the change"
 	case *fail:
-		return "The new tests fail without the change, so they do test it"
+		return "The new tests fail without the change"
 	}
 	return "⚠️ The new tests pass without the change too, so they may not test it"
 }

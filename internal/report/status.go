@@ -81,14 +81,14 @@ func delivered(job queue.Job) string {
 	case d == nil:
 		return phrase.Blocks("💬 **Nothing was changed.**", judgement(job))
 	case d.Kind == queue.DeliverPush:
-		return phrase.Blocks("✅ **Pushed** "+d.Commit+" to "+name(d.Branch)+". The checks pass on exactly that commit.", judgement(job))
+		return phrase.Blocks("✅ **Pushed** "+d.Commit+" to "+name(d.Branch)+". mm's checks passed on exactly these files.", judgement(job))
 	case job.Spec.Deliver == queue.DeliverPush:
 		where := "Review it first: it is commit " + d.Commit + ", on a branch of its own, " + name(d.Branch) + "."
 		return phrase.Blocks("⚠️ **Not pushed to this pull request.** "+doubt(job)+" "+where, judgement(job))
 	case job.State == queue.NeedsReview:
 		return phrase.Blocks("⚠️ **Opened a draft pull request:** "+d.URL, doubt(job))
 	}
-	return "✅ **Opened a pull request**, and its checks pass: " + d.URL
+	return "✅ **Opened a pull request**, after mm's checks passed: " + d.URL
 }
 
 // judgement is what a pull request's description would have held.

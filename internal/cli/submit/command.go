@@ -31,7 +31,7 @@ Exit codes:
 var examples = `  # A new branch in the repository that you are in
   mm-submit "fix the failing test"
 
-  # A pull request, with ` + forges.Kinds[0].Settings[0] + ` set
+  # A pull request, with ` + forges.Kinds[0].Settings[0] + ` set or gh logged in
   mm-submit --repo acme/api --check "go vet ./..." "add a /healthz route"
 
   # A question, which changes nothing

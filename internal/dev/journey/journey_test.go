@@ -117,7 +117,7 @@ func TestJourneys(t *testing.T) {
 	testkit.Need(t, "bwrap")
 	files, err := filepath.Glob("testdata/journeys/*.txtar")
 	testkit.Must(t, err)
-	for _, name := range racing {
+	for _, name := range racing() {
 		if !slices.Contains(files, "testdata/journeys/"+name+".txtar") {
 			t.Errorf("MM_RACE_JOURNEYS names %q, which is no journey", name)
 		}
@@ -149,7 +149,7 @@ func (inline) Verbose() bool                             { return testing.Verbos
 
 // setUp gives the script a home of its own, and the toolchain settings of whoever runs the tests.
 func (j *journey) setUp(env *testscript.Env) error {
-	if slices.Contains(racing, filepath.Base(j.t.Name())) {
+	if slices.Contains(racing(), filepath.Base(j.t.Name())) {
 		if err := j.watchForRaces(env); err != nil {
 			return err
 		}

@@ -12,7 +12,8 @@ import (
 )
 
 // racing names the journeys whose mm-submit and mm-worker are built with the race detector. The Makefile chooses them.
-var racing = strings.Fields(os.Getenv("MM_RACE_JOURNEYS"))
+// Go's test cache heeds a variable only if a running test reads it.
+func racing() []string { return strings.Fields(os.Getenv("MM_RACE_JOURNEYS")) }
 
 // racePrograms returns a folder like bin, with those builds.
 var racePrograms = sync.OnceValues(func() (string, error) {
