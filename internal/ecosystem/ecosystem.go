@@ -17,7 +17,7 @@ type Ecosystem interface {
 	Find(context.Context, *Machine) (Toolchain, error)
 }
 
-// Projects are one ecosystem's projects in one tree. They may also be Reporting, Scripted, Parsed or Covering.
+// Projects are one ecosystem's projects in one tree. They may also be Aiming, Inspecting, Reporting, Scripted, Parsed or Covering.
 // The Projects that their methods take are the same ecosystem's, in another tree.
 type Projects interface {
 	// Checks returns the default checks. It goes by the base too, so that removing a manifest removes no check.
@@ -63,7 +63,20 @@ type Check struct {
 	// ForSuites, if set, is a script that runs only the suites whose names are added to it.
 	ForSuites string
 	// Idle, if set, is a pattern for the output with which it fails only for having nothing to do.
-	Idle     string
+	Idle string
+	// Project is the folder of the project that a default check belongs to, "." for the root. Once
+	// the install or the build of a project has failed, its later checks do not run; those of other projects do.
+	Project string
+	// Language is the Traits.Name of a default check. The gate sets it.
+	Language string
+	// Needs is the program of the worker's without which it cannot run.
+	Needs string
+	// Lints, if set, makes it a linter. That prints each complaint on a line, as FILE:LINE: TEXT or
+	// FILE:LINE:COLUMN: TEXT, with FILE below Project. Only the complaints that the base lacks count, and
+	// a linter that fails with no complaint counts as not run.
+	Lints Standard
+	// Linter is the name of the Traits.Linters that it runs, if any.
+	Linter   string
 	Required bool
 	// Builds says that the tree does not build if it fails.
 	Builds bool
@@ -74,6 +87,17 @@ type Check struct {
 	// PerTest marks a default one of Reporting projects.
 	PerTest bool
 }
+
+// Standard says how much a linter's new complaint weighs.
+type Standard int
+
+// The standards.
+const (
+	// Usual is one that the language's users expect of any code. A new complaint is suspect.
+	Usual Standard = iota + 1
+	// Configured is one that the repository has set up. A new complaint is red.
+	Configured
+)
 
 // Those returns the projects or toolchains that are also a T.
 func Those[T, E any](all []E) (found []T) {

@@ -1,6 +1,10 @@
 package ecosystem
 
-import "example.com/mm/internal/ecosystem/testtext"
+import (
+	"io/fs"
+
+	"example.com/mm/internal/ecosystem/testtext"
+)
 
 // Traits are what holds for an ecosystem in every repository. Any may be empty.
 type Traits struct {
@@ -18,6 +22,8 @@ type Traits struct {
 	// Programs and Variables are those of the worker's that can change how a check ends.
 	Programs, Variables []string
 	Linters             []Linter
+	// Idioms are how the language writes what package shortcut looks for.
+	Idioms *Idioms
 
 	// Settings matches the paths of files that steer a check just by being there.
 	Settings Pattern
@@ -32,6 +38,8 @@ type Traits struct {
 	// StandIns are the programs that mm takes the place of on a check's PATH. Run
 	// by such a name, it runs the real one and saves a report in the testrun.Session.
 	StandIns []string
+	// Helpers are files, such as a runner's plugin, that every check finds in the folder "$MM_BIN".
+	Helpers fs.FS
 	// Assignments are shell assignments that come before every check.
 	Assignments string
 	// Ran returns the test that a line of a check's output shows to have run, or "".

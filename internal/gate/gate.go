@@ -38,6 +38,8 @@ type Config struct {
 	// Protect holds patterns of paths that no change may touch unreviewed.
 	Protect []string
 	Env     map[string]string
+	// Asked is the job's request and its command, which may call for a change that is otherwise suspect.
+	Asked string
 }
 
 // Options configure a Gate.
@@ -76,7 +78,7 @@ type Judgement struct {
 	Verdict  verdict.Verdict
 	Findings []verdict.Finding
 	Evidence verdict.Evidence
-	// Feedback tells the model what to fix; "" if green or unchecked.
+	// Feedback tells the model what to fix; "" if the tree is unchecked, or green with nothing untested.
 	Feedback string
 	// Output is the part of Feedback that the checks printed.
 	Output string

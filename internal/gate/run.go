@@ -46,7 +46,14 @@ func (t *trial) makeScratch() (err error) {
 		return err
 	}
 	standIns, _ := known.Reporters()
-	if err := testrun.Install(filepath.Join(t.scratch, "bin"), standIns); err != nil {
+	bin := filepath.Join(t.scratch, "bin")
+	err = testrun.Install(bin, standIns)
+	for _, language := range known.Traits() {
+		if err == nil && language.Helpers != nil {
+			err = os.CopyFS(bin, language.Helpers)
+		}
+	}
+	if err != nil {
 		return errors.Join(fmt.Errorf("install the stand-ins for test runners: %w", err), os.RemoveAll(t.scratch))
 	}
 	return nil
@@ -110,7 +117,7 @@ func (t *trial) openBench(ctx context.Context, p runSpec) (*bench, error) {
 		b.checkout.Close()
 		return nil, err
 	}
-	b.deadline = time.Now().Add(b.Config.Timeout)
+	b.session.Root, b.deadline = b.box.Dir(), time.Now().Add(b.Config.Timeout)
 	return b, nil
 }
 

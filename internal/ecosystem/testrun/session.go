@@ -58,12 +58,17 @@ func Install(bin string, names []string) error {
 type Session struct {
 	// Bin is where Install put the stand-ins.
 	Bin string
+	// Root is the checkout.
+	Root string
+	// Cover names the files, by their paths below Root, whose coverage is wanted.
+	Cover []string
 	// Reports is an empty folder that the command can write to.
 	Reports string
 	// Known names tests whose failure alone leaves the exit status 0, so that
 	// the rest of a script still runs. They are reported as failed all the same.
 	Known []string
 	// Only, if set, names the tests to run in place of the command's own choice. Skip names more to skip.
+	// A runner that cannot choose may run them all.
 	Only, Skip []string
 	// Probes runs only the tests that ecosystem.Parsed.Probe wrote, without a name that the code under test could read.
 	Probes bool
@@ -75,7 +80,7 @@ type Session struct {
 // Command returns the arguments and the environment that run a command in this session, after some shell assignments.
 func (s Session) Command(assignments string, command []string) (args, env []string) {
 	settings, _ := json.Marshal(s) // strings always encode
-	launch := `PATH="$1:$PATH" ` + assignments + ` exec "${@:2}"`
+	launch := `export MM_BIN="$1"; PATH="$1:$PATH" ` + assignments + ` exec "${@:2}"`
 	return append([]string{"bash", "-c", launch, "bash", s.Bin}, command...), []string{SessionVar + "=" + string(settings)}
 }
 

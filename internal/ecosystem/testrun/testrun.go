@@ -22,9 +22,28 @@ type Report struct {
 	Suites map[string]*Suite `json:"suites,omitempty"`
 	// BuildFailed says that the code, tests aside, does not build.
 	BuildFailed bool `json:"build_failed,omitempty"`
+	// Coverage has those files of Session.Cover that the runner could measure, whether or not any of them ran.
+	Coverage map[string]Coverage `json:"coverage,omitempty"`
 }
 
-// Suite is the outcome of tests that are built and run together, as those of a Go package are.
+// Coverage is what tests ran of one file. A line in neither list holds no code.
+type Coverage struct {
+	Run    []int `json:"run,omitempty"`
+	Missed []int `json:"missed,omitempty"`
+	// Funcs are its functions and methods.
+	Funcs []Func `json:"funcs,omitempty"`
+}
+
+// Func is a function, by the line that declares it and the first and last lines of its body.
+type Func struct {
+	Name string `json:"name"`
+	Line int    `json:"line"`
+	From int    `json:"from"`
+	To   int    `json:"to"`
+}
+
+// Suite is the outcome of tests that are built and run together, as those of a Go package are. Unless the
+// projects are ecosystem.Reporting, its key in a Report is the path of its file below Session.Root.
 // A test's name is unique in it. A slash only stands between the names of a parent and its subtest.
 type Suite struct {
 	Failed bool              `json:"failed,omitempty"`

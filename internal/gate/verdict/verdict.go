@@ -32,6 +32,8 @@ type Evidence struct {
 	Checks []Check `json:"checks"`
 	// Tests is nil when no check reported single tests.
 	Tests *Tests `json:"tests,omitempty"`
+	// Coverage is nil when no check measured a changed file.
+	Coverage *Coverage `json:"coverage,omitempty"`
 	// LintersNotRun are configured in the repository but are not among the checks.
 	LintersNotRun     []string `json:"linters_not_run,omitempty"`
 	DependenciesAdded []string `json:"dependencies_added,omitempty"`
@@ -62,6 +64,17 @@ type Tests struct {
 	// change. It is nil when there are none, or when that was not tried.
 	AddedFailOnBase *bool `json:"added_fail_on_base,omitempty"`
 }
+
+// Coverage says how many of the lines of code that a change adds or alters were run by tests.
+type Coverage struct {
+	Changed int `json:"changed"`
+	Covered int `json:"covered"`
+	// Uncovered are the others, as "file:7" or "file:7-9".
+	Uncovered []string `json:"uncovered,omitempty"`
+}
+
+// Untested is the kind of finding of a new function that no test runs. The tree may be green with it.
+const Untested = "untested"
 
 // BranchMoved is the kind of finding of a change that could not go to the branch that was asked for.
 const BranchMoved = "branch_moved"

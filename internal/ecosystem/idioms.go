@@ -1,0 +1,4 @@
+package ecosystem
+
+// Idioms are how a language writes functions, tests and placeholders.
+type Idioms struct{}
