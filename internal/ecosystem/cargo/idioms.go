@@ -1,0 +1,5 @@
+package cargo
+
+import "example.com/mm/internal/ecosystem"
+
+var idioms = ecosystem.Idioms{}

@@ -1,0 +1,5 @@
+package golang
+
+import "example.com/mm/internal/ecosystem"
+
+var idioms = ecosystem.Idioms{}

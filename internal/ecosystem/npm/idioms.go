@@ -1,0 +1,5 @@
+package npm
+
+import "example.com/mm/internal/ecosystem"
+
+var idioms = ecosystem.Idioms{}
