@@ -1,0 +1,5 @@
+package python
+
+import "example.com/mm/internal/ecosystem"
+
+var idioms = ecosystem.Idioms{}
