@@ -32,7 +32,11 @@ func (b *Box) baseEnvironment() map[string]string {
 		"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0",
 	})
 	for _, tool := range b.host.tools.all {
-		maps.Copy(env, tool.Enter(b.described()))
+		entered := tool.Enter(b.described())
+		if front, ok := entered["PATH"]; ok { // a toolchain's own programs come first
+			entered["PATH"] = front + string(filepath.ListSeparator) + env["PATH"]
+		}
+		maps.Copy(env, entered)
 	}
 	// Landlock cannot hide that the user is root, and root's tar restores owners, which takes a capability.
 	if b.host.mode == ModeLandlock && os.Geteuid() == 0 {
