@@ -24,6 +24,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Manifests:  []string{manifestName, "Cargo.lock"},
 		Pins:       []string{"Cargo.lock"},
 		Vendor:     "vendor",
+		Idioms:     &idioms,
 		Programs:   []string{"cargo"},
 		Variables:  []string{"RUSTUP_TOOLCHAIN"},
 		Linters:    []ecosystem.Linter{{Name: "clippy", Config: `^\.?clippy\.toml$`}},

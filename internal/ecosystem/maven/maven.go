@@ -15,5 +15,6 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Extensions: []string{".java"},
 		Manifests:  []string{manifestName},
 		Syntax:     &syntax,
+		Idioms:     &idioms,
 	}
 }
