@@ -73,7 +73,9 @@ func standIn(settings string, args []string) (int, error) {
 }
 
 func runTests(s testrun.Session, program string, c call) (int, error) {
-	cmd := exec.Command(program, c.reporting(s)...)
+	meter := startMeter(s, c)
+	defer meter.close()
+	cmd := exec.Command(program, c.reporting(s, meter.flags()...)...)
 	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
 	stream, err := cmd.StdoutPipe()
 	if err == nil {
@@ -91,6 +93,7 @@ func runTests(s testrun.Session, program string, c call) (int, error) {
 	}
 	report, readErr := read(stream, out.print)
 	code, err := exitCode(cmd.Wait())
+	report.Coverage = meter.read()
 	if err = errors.Join(readErr, err, s.Save(report)); err != nil {
 		return 1, err
 	}
@@ -164,12 +167,12 @@ func (c call) runsNothing() bool {
 }
 
 // reporting returns the arguments with those added that make go report each test afresh.
-func (c call) reporting(s testrun.Session) []string {
+func (c call) reporting(s testrun.Session, more ...string) []string {
 	only, skip := AnyOf(s.Only), AnyOf(s.Skip)
 	if s.Probes {
 		only = "^" + ProbePrefix
 	}
-	extra := []string{"-json"}
+	extra := append([]string{"-json"}, more...)
 	if s.Patience > 0 && !c.on("exec") && !c.on("bench") && !c.on("fuzz") && !strings.Contains(s.Bin, "'") {
 		extra = append(extra, fmt.Sprintf("-exec='%s' %s", filepath.Join(s.Bin, watchName), s.Patience))
 	}
