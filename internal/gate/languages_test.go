@@ -24,12 +24,13 @@ func TestSeveralGoModules(t *testing.T) {
 		put("app/go.mod", "module example.com/app\n\ngo 1.22\n"),
 		put("app/app.go", "package app\n\nimport \"example.com/tiny\"\n\nvar Four = 2 * tiny.Two()\n"),
 		put("my tool/go.mod", "module example.com/tool\n\ngo 1.22\n"), put("my tool/tool.go", "package tool\n"),
+		put("app/app_test.go", "package app\n"), put("my tool/tool_test.go", "package tool\n"),
 		put("lib/testdata/broken/go.mod", "no module")))
 	j := p.judge(t, Config{})
 	expect(t, j, verdict.Green)
 	want := []string{
-		"cd ./app && go build ./...", "cd ./lib && go build ./...", "cd './my tool' && GOWORK=off go build ./...",
-		"cd ./app && go test -count=1 ./...", "cd ./lib && go test -count=1 ./...", "cd './my tool' && GOWORK=off go test -count=1 ./...",
+		"cd ./app && go build ./...", "cd ./app && go test -count=1 ./...", "cd ./lib && go build ./...", "cd ./lib && go test -count=1 ./...",
+		"cd './my tool' && GOWORK=off go build ./...", "cd './my tool' && GOWORK=off go test -count=1 ./...",
 	}
 	if got := commandsOf(j); !slices.Equal(got, want) {
 		t.Errorf("the checks are %q, want %q", got, want)

@@ -30,10 +30,7 @@ var coverEnd = regexp.MustCompile(`(?m)^--- (\d+)\n`)
 
 // CoverCommand implements ecosystem.Covering.
 func (t *modules) CoverCommand(dir string, runs []ecosystem.CoverRun) []string {
-	for t.byDir[dir] == nil && dir != "." && dir != "/" {
-		dir = path.Dir(dir)
-	}
-	file := t.byDir[dir]
+	file := t.byDir[t.moduleOf(dir)]
 	if file == nil || file.Module == nil {
 		return nil
 	}

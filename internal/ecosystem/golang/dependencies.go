@@ -24,9 +24,10 @@ func (t *Code) Dependencies() map[string]string {
 	})
 }
 
-// Weakened finds the modules that only tests use, and that were swapped or edited.
+// Weakened finds lowered go lines, and the modules that only tests use and that were swapped or edited.
 func (t *Code) Weakened(later ecosystem.Projects, changed []string) (found []ecosystem.Weakening) {
 	result := later.(*Code).modules
+	found = t.lowered(result)
 	for _, name := range slices.Sorted(maps.Keys(t.Dependencies())) {
 		// A module of the tree's own is judged as the rest of its code is.
 		if _, own := t.DirOf(name); own || !t.Source.TestOnly(name) {

@@ -2,16 +2,15 @@
 package golang
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/mod/modfile"
+	"sync"
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/golang/claims"
 	"example.com/mm/internal/ecosystem/golang/gotest"
+	"example.com/mm/internal/ecosystem/golang/gotypes"
 )
 
 // Ecosystem is Go.
@@ -26,6 +25,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Pins:       []string{"go.mod", "go.sum", "go.work"},
 		Cache:      privateModulesDir,
 		Vendor:     "vendor",
+		Idioms:     &idioms,
 		Programs:   []string{"go"},
 		Variables:  []string{"GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "CGO_ENABLED"},
 		Linters: []ecosystem.Linter{
@@ -37,7 +37,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Listing:     `(?i)testscript|analysistest|go:embed`,
 		Lenient:     `--issues-exit-code`,
 		Runners:     map[string]*ecosystem.Runner{"go test": runner(isBuiltTest), "go vet": runner(isBuilt)},
-		StandIns:    gotest.StandIns,
+		StandIns:    append(slices.Clone(gotest.StandIns), gotypes.Name),
 		Assignments: gotest.Assignments,
 		Noise: `^(ok  \t|\?   \t|PASS$|FAIL$|FAIL\t\S+\t[\d.]+s$|exit status \d+$)|` +
 			`^(=== (RUN|PAUSE|CONT|NAME) |\s*--- (PASS|SKIP): |go: downloading )`,
@@ -68,6 +68,8 @@ func picks(patterns []string, file string) bool {
 type Code struct {
 	*modules
 	Source *claims.Source
+	// folders has the files that ./... reaches, whatever their build constraints.
+	folders func() map[string][]*source
 }
 
 // Read returns a *Code.
@@ -79,7 +81,7 @@ func (Ecosystem) Read(t *ecosystem.Tree) ecosystem.Projects {
 		}
 	}
 	found := modulesOf(t)
-	return &Code{found, claims.Load(code, found.DirOf)}
+	return &Code{found, claims.Load(code, found.DirOf), sync.OnceValue(func() map[string][]*source { return byFolder(code) })}
 }
 
 // isBuilt reports whether a file is Go code that the pattern ./... reaches.
@@ -91,33 +93,3 @@ func isBuiltTest(name string) bool { return isTest(name) && isBuilt(name) }
 
 // NamesTests implements ecosystem.Projects.
 func (t *Code) NamesTests() bool { return len(t.Source.Tests) > 0 }
-
-const noPackages = `^(go: warning: "\./\.\.\." matched no packages\n)?(go: )?no (packages to (test|build)|main packages to build)\n$`
-
-// Checks builds each module, and then tests each.
-func (t *Code) Checks(base ecosystem.Projects) []ecosystem.Check {
-	dirs := maps.Clone(base.(*Code).byDir)
-	maps.Copy(dirs, t.byDir)
-	var builds, tests []ecosystem.Check
-	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
-		if !t.holdsGo(dir) {
-			continue
-		}
-		prefix := ""
-		if dir != "." {
-			prefix = "cd " + ecosystem.ShellWord("./"+dir) + " && "
-		}
-		if work, root := t.workspace(dir); work != nil && t.byDir[dir] != nil &&
-			!slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return path.Join(root, use.Path) == dir }) {
-			prefix += "GOWORK=off "
-		}
-		// With one main package, go would write its binary, perhaps over a folder or a tracked file.
-		builds = append(builds, ecosystem.Check{
-			ID: "go build " + dir, Command: prefix + "go build ./...", Script: prefix + "go build -o /dev/null ./...", Builds: true, Idle: noPackages,
-		})
-		tests = append(tests, ecosystem.Check{
-			ID: "go test " + dir, Command: prefix + "go test -count=1 ./...", ForSuites: prefix + "go test -count=1", Idle: noPackages,
-		})
-	}
-	return append(builds, tests...)
-}

@@ -52,18 +52,41 @@ func (t *modules) DirOf(importPath string) (dir string, ok bool) {
 	return dir, longest != ""
 }
 
-// holdsGo reports whether a folder has Go files that no module below it claims.
-func (t *modules) holdsGo(root string) bool {
+// moduleOf returns the folder of the module that a folder belongs to, or "".
+func (t *modules) moduleOf(dir string) string {
+	for ; t.byDir[dir] == nil; dir = path.Dir(dir) {
+		if dir == "." || dir == "/" {
+			return ""
+		}
+	}
+	return dir
+}
+
+// holds reports whether a folder has such files that no module below it claims.
+func (t *modules) holds(root string, is func(file string) bool) bool {
 	return slices.ContainsFunc(t.Files, func(name string) bool {
-		if !isBuilt(name) {
-			return false
-		}
-		dir := path.Dir(name)
-		for dir != root && dir != "." && t.byDir[dir] == nil {
-			dir = path.Dir(dir)
-		}
-		return dir == root
+		return is(name) && ecosystem.Within(root, name) && t.moduleOf(path.Dir(name)) == t.moduleOf(root)
 	})
+}
+
+// links reports whether one module builds with the tree's copy of another, and not with a published version.
+func (t *modules) links(user, used string) bool {
+	if user == used || t.inWorkspace(user) && t.inWorkspace(used) {
+		return true
+	}
+	return user != "" && slices.ContainsFunc(t.byDir[user].Replace, func(r *modfile.Replace) bool { return path.Join(user, r.New.Path) == used })
+}
+
+// inWorkspace reports whether a go.work uses a module.
+func (t *modules) inWorkspace(dir string) bool {
+	work, root := t.workspace(dir)
+	return work != nil && slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return path.Join(root, use.Path) == dir })
+}
+
+// leftOut reports whether a go.work governs a module and does not use it, so that go refuses to work there.
+func (t *modules) leftOut(dir string) bool {
+	work, _ := t.workspace(dir)
+	return work != nil && t.byDir[dir] != nil && !t.inWorkspace(dir)
 }
 
 // workspace returns the go.work that governs a folder, and the folder that holds it.

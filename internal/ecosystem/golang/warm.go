@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -85,6 +86,7 @@ func (t *Toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 		}
 	}
 	w.Do(func() error { return t.BuildStd(ctx, imports, box.Env) })
+	races := t.warmRace(ctx, w, imports)
 	if len(folders) == 1 {
 		return // any change to the code would compile that package again
 	}
@@ -97,7 +99,29 @@ func (t *Toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 	if len(w.Dirs("go.sum")) == 0 {
 		steps = steps[:2] // with no dependencies, go vet has little to learn ahead
 	}
+	if races {
+		steps = append(steps, []string{"go", "list", "-buildvcs=false", "-race", "-e", "-export", "-deps", "-test", "./..."})
+	}
 	compile(ctx, w, includers, steps)
+}
+
+// warmRace builds the standard library for the race detector, if the repository tests with that.
+func (t *Toolchain) warmRace(ctx context.Context, w ecosystem.Warmer, imports []string) (races bool) {
+	w.Do(func() error {
+		root, err := os.OpenRoot(w.Box().Outside.Checkout)
+		if err != nil {
+			return err
+		}
+		defer root.Close()
+		if races = len(raceLines(recipesIn(root.FS()))) > 0; !races {
+			return nil
+		}
+		env := map[string]string{"GOFLAGS": t.Env["GOFLAGS"]}
+		maps.Copy(env, w.Box().Env)
+		env["GOFLAGS"] += " -race"
+		return t.BuildStd(ctx, imports, env)
+	})
+	return races
 }
 
 func compile(ctx context.Context, w ecosystem.Warmer, includers []string, steps [][]string) {
