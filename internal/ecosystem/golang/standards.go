@@ -26,7 +26,7 @@ func (r *reach) standards(module string) []ecosystem.Aimed {
 	dirs := r.onHost(module, slices.Sorted(maps.Keys(r.edited)))
 	packages := r.packages(host, dirs)
 	usual := slices.Concat(
-		r.over(module, "go vet", `go vet "$@"`, packages, r.changedIn(host, dirs)),
+		r.over(module, "go vet", `go vet "$@" 2>&1 | sed 's/^vet: //'`, packages, r.changedIn(host, dirs)),
 		r.over(module, "gofmt -l", gofmt+` -l "$@" | sed 's/$/:1: gofmt would change this file/' | { ! grep .; }`, r.files(r.unformatted(module)), nil),
 		r.tidy(module),
 	)

@@ -8,6 +8,7 @@ import (
 	"go/build"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -43,14 +44,17 @@ func startMeter(s testrun.Session, c call) *meter {
 	overlay.Replace = map[string]string{}
 	for i, name := range s.Cover {
 		file, hits := filepath.Join(s.Root, name), filepath.Join(dir, fmt.Sprint(i))
-		if !c.compiles(name, file) || countsAllocations(filepath.Dir(file)) {
+		if !c.compiles(name, file) || couldNotice(filepath.Dir(file)) {
 			continue
 		}
 		text, _ := os.ReadFile(file) // unreadable does not parse
 		marked := instrument(file, text, fmt.Sprint("_mmHits", i), hits)
-		if marked != nil && errors.Join(os.WriteFile(hits+".go", marked.text, 0o600), os.WriteFile(hits, make([]byte, len(marked.blocks)), 0o600)) == nil {
-			m.files[name], overlay.Replace[file] = measured{marked, hits}, hits+".go"
+		if marked == nil || marked.save(hits) != nil {
+			continue
 		}
+		m.files[name], overlay.Replace[file] = measured{marked, hits}, hits+".go"
+		// As the package's first file, it is initialised before the others and leaves their order alone.
+		overlay.Replace[filepath.Join(filepath.Dir(file), fmt.Sprintf("000mm%d.go", i))] = hits + "marks.go"
 	}
 	text, _ := json.Marshal(overlay) // strings always encode
 	if len(m.files) == 0 || os.WriteFile(filepath.Join(dir, "overlay.json"), text, 0o600) != nil {
@@ -60,6 +64,14 @@ func startMeter(s testrun.Session, c call) *meter {
 	return m
 }
 
+func (f *instrumented) save(hits string) error {
+	return errors.Join(
+		os.WriteFile(hits, make([]byte, len(f.blocks)), 0o600),
+		os.WriteFile(hits+".go", f.text, 0o600),
+		os.WriteFile(hits+"marks.go", f.marks, 0o600),
+	)
+}
+
 // measurable reports whether the tests run on this system, and an overlay would disturb nothing that the command asks for.
 func (c call) measurable() bool {
 	for _, flag := range []string{"cover", "covermode", "coverpkg", "coverprofile", "overlay", "exec", "bench", "fuzz"} {
@@ -67,7 +79,8 @@ func (c call) measurable() bool {
 			return false
 		}
 	}
-	return build.Default.GOOS == runtime.GOOS
+	namesFiles := slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasSuffix(arg, ".go") })
+	return !namesFiles && build.Default.GOOS == runtime.GOOS
 }
 
 // compiles reports whether a file is code, other than a test, of a package that ./... reaches.
@@ -78,15 +91,20 @@ func (c call) compiles(name, file string) bool {
 	return ok && filepath.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") && !strings.Contains("/"+name, "/_") && !strings.Contains("/"+name, "/.")
 }
 
-// countsAllocations reports whether a package's tests could notice marks, which can keep a function from being inlined.
-func countsAllocations(dir string) bool {
-	entries, _ := os.ReadDir(dir) // unreadable has no tests
+// noticing matches code that counts allocations, which marks can cause by keeping a function from being inlined, or that embeds Go files.
+var noticing = regexp.MustCompile(`AllocsPer|CoverMode\(\)|//go:embed.*(\.go\b|\*(\s|$))`)
+
+// couldNotice reports whether a package might behave otherwise with marks.
+func couldNotice(dir string) bool {
+	entries, _ := os.ReadDir(dir) // unreadable has no code
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		if !strings.HasSuffix(entry.Name(), "_test.go") {
+		if filepath.Ext(entry.Name()) != ".go" {
 			return false
 		}
 		text, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
-		return bytes.Contains(text, []byte("AllocsPer")) || bytes.Contains(text, []byte("CoverMode()"))
+		// The pattern alone is slow on a large package.
+		return slices.ContainsFunc([]string{"AllocsPer", "CoverMode", "//go:embed"}, func(word string) bool { return bytes.Contains(text, []byte(word)) }) &&
+			noticing.Match(text)
 	})
 }
 

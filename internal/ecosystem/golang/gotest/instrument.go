@@ -12,29 +12,29 @@ import (
 	"example.com/mm/internal/ecosystem/testrun"
 )
 
-// hitsSource declares a file's marks, and moves them into a shared mapping of its file of hits. There they outlast
-// a crash, add up over all test binaries, and are hidden from the race detector. It is Go of any version.
-const hitsSource = `
-var %[1]s = []uint8{%[2]d - 1: 0}
+// hitsSource declares a file's marks as a shared mapping of its file of hits. There they outlast a crash,
+// add up over all test binaries, and are hidden from the race detector. It is Go of any version.
+const hitsSource = `package %[1]s
 
-var _ = func() (_ uint8) {
-	fd, _ := %[1]sSys.Open(%[3]q, %[1]sSys.O_RDWR|%[1]sSys.O_CLOEXEC, 0)
-	defer %[1]sSys.Close(fd)
-	if shared, err := %[1]sSys.Mmap(fd, 0, %[2]d, %[1]sSys.PROT_READ|%[1]sSys.PROT_WRITE, %[1]sSys.MAP_SHARED); err == nil {
-		for i, hit := range %[1]s {
-			if hit == 1 {
-				shared[i] = 1
-			}
-		}
-		%[1]s = shared
+import %[2]sSys "syscall"
+
+var %[2]s = %[2]sMap()
+
+func %[2]sMap() []uint8 {
+	fd, _ := %[2]sSys.Open(%[4]q, %[2]sSys.O_RDWR, 0)
+	defer %[2]sSys.Close(fd)
+	if shared, err := %[2]sSys.Mmap(fd, 0, %[3]d, %[2]sSys.PROT_READ|%[2]sSys.PROT_WRITE, %[2]sSys.MAP_SHARED); err == nil {
+		return shared
 	}
-	return
-}()
+	return []uint8{%[3]d: 0}
+}
 `
 
 // instrumented is a file in which each block of statements starts by setting its mark. Lines keep their numbers.
 type instrumented struct {
 	text []byte
+	// marks is another file for its package, which declares them.
+	marks []byte
 	// blocks has the lines of code of each.
 	blocks [][]int
 	funcs  []testrun.Func
@@ -50,7 +50,7 @@ func instrument(name string, text []byte, variable, hits string) *instrumented {
 	file := fset.File(syntax.Package)
 	line := func(pos token.Pos) int { return file.PositionFor(pos, false).Line }
 	marked := &instrumented{}
-	inserts := map[int]string{file.Offset(syntax.Name.End()): fmt.Sprintf(`; import %sSys "syscall"`, variable)}
+	inserts := map[int]string{}
 	for node := range ast.Preorder(syntax) {
 		if fn, ok := node.(*ast.FuncDecl); ok && fn.Body != nil && len(fn.Body.List) > 0 {
 			marked.funcs = append(marked.funcs, testrun.Func{Name: nameOf(fn), Line: line(fn.Pos()), From: line(fn.Body.Lbrace), To: line(fn.Body.Rbrace)})
@@ -70,7 +70,8 @@ func instrument(name string, text []byte, variable, hits string) *instrumented {
 		marked.text = append(append(marked.text, text[from:at]...), inserts[at]...)
 		from = at
 	}
-	marked.text = fmt.Appendf(append(marked.text, text[from:]...), hitsSource, variable, len(marked.blocks), hits)
+	marked.text = append(marked.text, text[from:]...)
+	marked.marks = fmt.Appendf(nil, hitsSource, syntax.Name.Name, variable, len(marked.blocks), hits)
 	return marked
 }
 
