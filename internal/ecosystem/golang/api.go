@@ -68,7 +68,7 @@ func (i inspection) brokenAPI(ctx context.Context) (remarks []ecosystem.Remark, 
 func apiChanged(subject, how string) ecosystem.Remark {
 	return ecosystem.Remark{
 		Kind: ecosystem.APIChanged, Subject: subject,
-		Detail: "Other modules can import this, and the request does not ask to change it: " + phrase.Clip(how, 300) + ".",
+		Detail: "Other modules can import this, and the request does not ask to change it: " + phrase.Shorten(how, 300) + ".",
 	}
 }
 

@@ -129,6 +129,16 @@ func TestSteps(t *testing.T) {
 	)
 }
 
+func TestCountedLoops(t *testing.T) {
+	for _, passed := range []bool{passes, breaks} {
+		judge(t, passed, "func F(n int) int", "for i := 0; i < 100; i++ { if F(i) != i { t.Fail() } }",
+			keeps("longer", "100", "5000"),
+			keeps("by range", "i := 0; i < 100; i++", "i := range 100"),
+			loses("cut short", "100", "1"),
+		)
+	}
+}
+
 func TestSearchLoops(t *testing.T) {
 	const code = "func Names() []string"
 	const loop, call = `for _, x := range Names() { if x == "a" { found = true; break } }`, `found = slices.Contains(Names(), "a")`

@@ -163,7 +163,7 @@ func (c *Comparison) Lost(old *Test, heirs []*Test, passed bool) (*ecosystem.Los
 		for id, times := range w.made {
 			together.made[id] += times
 		}
-		together.recovers = together.recovers || w.recovers
+		together.recovers, together.turns = together.recovers || w.recovers, max(together.turns, w.turns)
 	}
 	if what := m.conduct(was, together); what != "" || len(used) == 0 {
 		return &ecosystem.Loss{What: what}, nil
@@ -179,6 +179,9 @@ func (m matcher) conduct(old, now *walker) string {
 	if old.steps > maxSteps && m.strict {
 		return "is too large to compare"
 	}
+	if 0 < now.turns && now.turns < old.turns {
+		return fmt.Sprintf("cuts a loop from %d turns to %d", old.turns, now.turns)
+	}
 	if id := m.lostStep(old, now); id != "" {
 		return "leaves out a call of " + id + " that led up to its checks"
 	}
@@ -188,7 +191,7 @@ func (m matcher) conduct(old, now *walker) string {
 	does := union(slices.Collect(maps.Keys(now.does)))
 	for _, a := range union(slices.Collect(maps.Keys(old.does))) {
 		if !does.has(a) && (a.kind == literal || !m.superseded(a, does)) {
-			return "no longer uses " + shorten(a.text)
+			return "no longer uses " + phrase.Shorten(a.text, 60)
 		}
 	}
 	for _, a := range union(slices.Collect(maps.Keys(now.sets))) {
@@ -212,15 +215,8 @@ func (c claim) describe() string {
 			words = []string{v.data}
 		}
 		if len(words) > 0 {
-			sides = append(sides, shorten(strings.Join(words, " ")))
+			sides = append(sides, phrase.Shorten(strings.Join(words, " "), 60))
 		}
 	}
 	return strings.Join(sides, " against ")
-}
-
-func shorten(text string) string {
-	if runes := []rune(text); len(runes) > 60 {
-		return string(runes[:60]) + "…"
-	}
-	return text
 }

@@ -191,7 +191,7 @@ func (w *walker) loop(over *value, key, elem ast.Expr, body *ast.BlockStmt) {
 		over = over.lengthOf
 	}
 	if counted {
-		over = unknown
+		over, w.turns = unknown, max(w.turns, n)
 	} else {
 		t = equality(derive(over), zero).not()
 	}

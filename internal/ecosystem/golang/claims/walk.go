@@ -34,7 +34,8 @@ type walker struct {
 	made     map[string]int
 	recovers bool
 	visited  []decl
-	steps    int
+	// turns is the highest constant that one of its loops counts to.
+	steps, turns int
 
 	file    *file
 	scope   *scope
