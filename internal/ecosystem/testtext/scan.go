@@ -1,7 +1,11 @@
 // Package testtext compares two versions of tests by their text alone, for the languages that mm does not parse.
 package testtext
 
-import "strings"
+import (
+	"cmp"
+	"iter"
+	"strings"
+)
 
 // View is source text in two forms, in both of which each byte keeps its offset.
 type View struct {
@@ -15,34 +19,71 @@ func (v View) Slice(from, to int) View { return View{v.Text[from:to], v.Code[fro
 // Join returns this view followed by another.
 func (v View) Join(more View) View { return View{v.Text + more.Text, v.Code + more.Code} }
 
-// Syntax describes a language whose comments are those of C.
+// Syntax describes a language's comments and literals.
 type Syntax struct {
+	// LineComment starts the only kind of comment. If it is empty, the comments are those of C.
+	LineComment    string
 	NestedComments bool
 	// Literal measures the literal that a text starts with, and says whether it counts as code. last is the code before it.
 	Literal func(text string, last byte) (length int, isCode bool)
 }
 
+// Span is the place of a comment or a literal.
+type Span struct {
+	From, To          int
+	IsComment, IsCode bool
+}
+
+// Spans yields the comments and the literals, in order.
+func (s Syntax) Spans(source string) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		last, closes := byte(';'), s.LineComment == ""
+		for i := 0; i < len(source); {
+			n, isCode := s.commentLength(source[i:], &closes), false
+			isComment := n > 0
+			if !isComment {
+				n, isCode = s.Literal(source[i:], last)
+			}
+			if n > 0 && !yield(Span{i, i + n, isComment, isCode}) {
+				return
+			}
+			if i += max(n, 1); !isComment && source[i-1] > ' ' {
+				last = source[i-1]
+			}
+		}
+	}
+}
+
 // Scan tells code from comments and literals.
 func (s Syntax) Scan(source string) View {
 	text, code := []byte(source), []byte(source)
-	last := byte(';')
-	for i := 0; i < len(source); {
-		rest := source[i:]
-		if n := commentLength(rest, s.NestedComments); n > 0 {
-			blank(text[i : i+n])
-			blank(code[i : i+n])
-			i += n
-			continue
-		}
-		n, isCode := s.Literal(rest, last)
-		if n > 2 && !isCode {
-			blank(code[i+1 : i+n-1])
-		}
-		if i += max(n, 1); source[i-1] > ' ' {
-			last = source[i-1]
+	for span := range s.Spans(source) {
+		if span.IsComment {
+			blank(text[span.From:span.To])
+			blank(code[span.From:span.To])
+		} else if span.To-span.From > 2 && !span.IsCode {
+			blank(code[span.From+1 : span.To-1])
 		}
 	}
 	return View{string(text), string(code)}
+}
+
+// Quoted measures the string that a text starts with, in which a backslash escapes. It is 0 if there is none.
+func Quoted(text, quote string, spansLines bool) int {
+	if !strings.HasPrefix(text, quote) {
+		return 0
+	}
+	for i := len(quote); i < len(text); i++ {
+		switch {
+		case text[i] == '\\':
+			i++
+		case strings.HasPrefix(text[i:], quote):
+			return i + len(quote)
+		case text[i] == '\n' && !spansLines:
+			return i // it was left open
+		}
+	}
+	return len(text)
 }
 
 func blank(text []byte) {
@@ -53,13 +94,14 @@ func blank(text []byte) {
 	}
 }
 
-// commentLength measures the comment that a text starts with.
-func commentLength(text string, nests bool) int {
-	if strings.HasPrefix(text, "//") {
+// commentLength measures the comment that a text starts with. It clears
+// closes at a block comment that has no end, so that none is searched for twice.
+func (s Syntax) commentLength(text string, closes *bool) int {
+	if strings.HasPrefix(text, cmp.Or(s.LineComment, "//")) {
 		line, _, _ := strings.Cut(text, "\n")
 		return len(line)
 	}
-	if !strings.HasPrefix(text, "/*") {
+	if !*closes || !strings.HasPrefix(text, "/*") {
 		return 0
 	}
 	for i, depth := 2, 1; i+1 < len(text); i++ {
@@ -68,9 +110,10 @@ func commentLength(text string, nests bool) int {
 			return i + 2
 		case pair == "*/":
 			i, depth = i+1, depth-1
-		case pair == "/*" && nests:
+		case pair == "/*" && s.NestedComments:
 			i, depth = i+1, depth+1
 		}
 	}
+	*closes = false
 	return 0 // code that builds has no open comment, so this is inside something else
 }
