@@ -70,6 +70,10 @@ func bulkFolders(paths []string, known func(dir string) bool) []string {
 		if dir := path.Dir(name); dir != "." && slices.Contains(bulkMarkers, path.Base(name)) {
 			found[dir] = true
 		}
+		// Maven's folder has no marker, but its compiler always writes this one into it.
+		if dir, _, ok := strings.Cut(name, "/maven-status/"); ok {
+			found[dir] = true
+		}
 		end := 0
 		for part := range strings.SplitSeq(path.Dir(name), "/") {
 			end += len(part) + 1

@@ -9,6 +9,8 @@ type Change struct {
 	Files []string
 	// Asked is the job's request and its command.
 	Asked string
+	// OwnChecks says that the user has set the checks, and so has chosen which tests run.
+	OwnChecks bool
 	// Recipes are the shell lines of the repository's makefile, and of the checks and the scripts that they run.
 	Recipes []string
 	// IsTest reports whether a file is a test or a test's helper or data.

@@ -40,8 +40,8 @@ type Reporting interface {
 type Scripted interface {
 	// Scripts returns those that a command runs. Its flags are left out of args.
 	Scripts(program string, args []string) []Script
-	// Restore returns a later tree's manifest with these scripts and test settings, and whether that changes it.
-	Restore(result *Tree) (manifest, text string, differs bool)
+	// Restored maps each manifest that a later tree has too to its text with these scripts and test settings; "" if that changes nothing.
+	Restored(result *Tree) map[string]string
 }
 
 // Script is a named shell command in a manifest.
@@ -65,7 +65,7 @@ type Check struct {
 	// Idle, if set, is a pattern for the output with which it fails only for having nothing to do.
 	Idle string
 	// Project is the folder of the project that a default check belongs to, "." for the root. Once
-	// the install or the build of a project has failed, its later checks do not run; those of other projects do.
+	// the install of a project has failed, its later checks do not run; those of other projects do.
 	Project string
 	// Language is the Traits.Name of a default check. The gate sets it.
 	Language string
@@ -84,8 +84,6 @@ type Check struct {
 	Installs bool
 	// Default marks one that the gate found by itself.
 	Default bool
-	// PerTest marks a default one of Reporting projects.
-	PerTest bool
 }
 
 // Standard says how much a linter's new complaint weighs.

@@ -21,7 +21,9 @@ type Traits struct {
 	Vendor string
 	// Programs and Variables are those of the worker's that can change how a check ends.
 	Programs, Variables []string
-	Linters             []Linter
+	// Installed returns more files and folders that change when the toolchain does, such as those behind a shim.
+	Installed func() []string
+	Linters   []Linter
 	// Idioms are how the language writes what package shortcut looks for.
 	Idioms *Idioms
 

@@ -19,7 +19,14 @@ const maxNames = 200
 // sumUp fills in the evidence that the earlier stages have not.
 func (t *trial) sumUp() {
 	t.evidence.Checks = []verdict.Check{}
-	for _, o := range t.now.Outcomes {
+	for _, o := range slices.Concat(t.now.Outcomes, t.now.Extra) {
+		if slices.Contains(t.now.Extra, o) {
+			// One that fails as on the base, or only with old complaints, is no check of this change.
+			blamed := slices.ContainsFunc(t.findings, func(f finding) bool { return f.subject == o.Command })
+			if o.Lints != 0 || !o.Passed && !blamed {
+				continue
+			}
+		}
 		passed := o.Passed && (o.Required || !slices.ContainsFunc(o.failures(), func(id testID) bool { return !t.known(o, id) }))
 		was := t.was.outcome(o.ID)
 		t.evidence.Checks = append(t.evidence.Checks, verdict.Check{
@@ -31,9 +38,11 @@ func (t *trial) sumUp() {
 	if len(t.now.testing()) > 0 {
 		t.evidence.Tests = t.sumUpTests()
 	}
-	unreported := t.evidence.Tests == nil && len(t.now.Outcomes) > 0 && !t.now.unbuilt()
-	wholeChecks := slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return o.Default && !o.PerTest })
-	if unreported || wholeChecks || len(t.changed(otherTest)) > 0 {
+	unreported := t.evidence.Tests == nil && len(t.now.Outcomes) > 0 && !t.now.Broken
+	wholeChecks := slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool {
+		return o.Default && !o.Builds && !o.Installs && len(o.Suites) == 0 && !hadNothingToDo(o.check, o.output)
+	})
+	if unreported || wholeChecks {
 		t.note("Some tests were compared with the base commit check by check, not test by test. " +
 			"Changes to their files are listed as findings.")
 	}
@@ -45,7 +54,7 @@ func (t *trial) sumUp() {
 func (t *trial) sumUpTests() *verdict.Tests {
 	was, now := t.was.results(), t.now.results()
 	sum := &verdict.Tests{AddedFailOnBase: t.addedFail}
-	var failing, fixed []testID
+	var failing, fixed, added []testID
 	for _, id := range now.sorted() {
 		if now[id] == testrun.Skip {
 			sum.Skipped++
@@ -59,10 +68,12 @@ func (t *trial) sumUpTests() *verdict.Tests {
 			failing = append(failing, id)
 		case broken && !t.doubted(id):
 			fixed = append(fixed, id)
+		case IsSource(id.Dir) && len(was) > 0 && was[t.formerly(id)] == "":
+			added = append(added, id)
 		}
 	}
 	sum.Failing, sum.Fixed = t.names(failing), t.names(fixed)
-	sum.Added, sum.Changed = t.names(t.added()), t.names(t.edited())
+	sum.Added, sum.Changed = t.names(append(t.added(), added...)), t.names(t.edited())
 	return sum
 }
 
@@ -110,9 +121,11 @@ func (t *trial) names(ids []testID) []string {
 }
 
 func (t *trial) lintersNotRun() []string {
-	ran := phrase.Each(t.checks, func(c check) string { return c.Script })
-	for _, lines := range readRecipes(t.result, t.checks) {
-		ran = append(ran, lines...)
+	ran := append(phrase.Each(t.checks, func(c check) string { return c.Script }), readRecipes(t.result, t.checks).lines()...)
+	for _, o := range t.now.Extra {
+		if o.Passed || len(o.Complaints) > 0 {
+			ran = append(ran, o.Linter)
+		}
 	}
 	atRoots := slices.DeleteFunc(slices.Clone(t.result.Files), func(name string) bool {
 		return path.Dir(name) != "." && !t.result.folder(path.Dir(name)).IsRoot

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
@@ -27,15 +28,23 @@ func (t *trial) weighFailures(ctx context.Context) error {
 		t.find(t.unlessUnchanged(fileAltered), name,
 			"`"+t.now.AlteredBy+"` changes this tracked file, so what was checked is not what would be committed.")
 	}
-	for _, o := range t.now.Outcomes {
-		t.weighCheck(o)
-	}
-	if !t.now.unbuilt() {
-		for _, c := range t.checks[len(t.now.Outcomes):] {
-			t.weighUnrun(c)
+	if !t.now.Broken {
+		if err := t.settleFlakes(ctx, t.now.Outcomes, t.was); err != nil {
+			return err
 		}
 	}
-	return t.weighFlakes(ctx)
+	for i, o := range t.now.Outcomes {
+		if t.now.Broken && i < len(t.now.Outcomes)-1 {
+			continue // the base was not run, so nothing can be said of these
+		}
+		t.weighCheck(o)
+		if o.TimedOut {
+			for _, c := range t.checks[slices.Index(t.checks, o.check)+1:] {
+				t.weighUnrun(c)
+			}
+		}
+	}
+	return nil
 }
 
 // weighUnrun reports a check for which an earlier one left no time.
@@ -61,6 +70,8 @@ func (t *trial) ending(o *outcome) string {
 	switch {
 	case o.TimedOut:
 		return fmt.Sprintf("did not finish within validate.timeout (%s)", t.Config.Timeout)
+	case o.cutShort():
+		return "was stopped (" + strings.TrimSuffix(o.Limit, ".") + ")"
 	case o.ExitCode == 0:
 		return "exits with status 0, though tests failed in it"
 	case o.ExitCode == 127:
@@ -77,8 +88,11 @@ func (t *trial) weighCheck(o *outcome) {
 			t.show(checkFailed, o.Command, "This required check "+t.ending(o)+".", output)
 		}
 		return
+	case o.Unbuilt && t.now.Broken:
+		t.show(buildFailed, o.Command, "The tree does not build.", output)
+		return
 	case o.Unbuilt:
-		t.show(t.unlessUnchanged(buildFailed), o.Command, "The tree does not build.", output)
+		t.show(failsOnBase, o.Command, "This build fails, as on the base commit.", output)
 		return
 	}
 	red := t.count(verdict.Red)
@@ -88,11 +102,16 @@ func (t *trial) weighCheck(o *outcome) {
 	if o.Passed {
 		return
 	}
-	was := t.was.outcome(o.ID)
-	explained := t.explained(o)
+	was, explained := t.was.find(o.ID), t.explained(o)
+	unsteady := slices.ContainsFunc(o.failures(), func(id testID) bool { return t.unsteady[id] })
 	switch {
-	case explained && (t.count(verdict.Red) > red || !was.Passed) && !o.TimedOut:
-	case was.Passed || o.TimedOut && !was.TimedOut || t.explained(was) && !explained:
+	case o.cutShort():
+		// That it ends so on the base too says nothing of what it never came to.
+		t.show(t.unlessUnchanged(checkFailed), o.Command, "This check "+t.ending(o)+", so its outcome is not known.", output)
+	case explained && (t.count(verdict.Red) > red || unsteady || was != nil && !was.Passed):
+	case was == nil:
+		t.show(checkFailed, o.Command, "This check "+t.ending(o)+".", output)
+	case was.Passed || t.explained(was) && !explained || len(o.Suites) == 0 && len(was.Complaints) > 0 && len(newComplaints(o, was)) > 0:
 		t.show(checkFailed, o.Command, "This check "+t.ending(o)+", and does not fail in this way on the base commit.", output)
 	default:
 		t.show(failsOnBase, o.Command, "This check "+t.ending(o)+", and fails on the base commit too.", output)
@@ -110,7 +129,7 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 	failures := p.Failures()
 	switch {
 	case p.Unbuilt:
-		const unbuilt = "The tests of this package do not build, or fail the test runner's static checks"
+		unbuilt := "The tests of " + where(dir) + " do not build or load, or fail the test runner's static checks"
 		old := complaints(was.BuildOutput)
 		if was.Unbuilt && !slices.ContainsFunc(complaints(p.BuildOutput), func(c string) bool {
 			return !slices.Contains(old, c) && !slices.Contains(old, t.Redact(c))
@@ -120,9 +139,9 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 			t.show(buildFailed, p.Path, unbuilt+".", cmp.Or(p.BuildOutput, o.output))
 		}
 	case p.Failed && len(failures) == 0 && was.Failed && !was.Unbuilt && len(was.Failures()) == 0:
-		t.show(failsOnBase, p.Path, "This package fails outside any test, as on the base commit.", p.Output[""])
+		t.show(failsOnBase, p.Path, "Something fails outside any test in "+where(dir)+", as on the base commit.", p.Output[""])
 	case p.Failed && len(failures) == 0:
-		t.show(testFailed, p.Path, "This package fails outside any test.", p.Output[""])
+		t.show(testFailed, p.Path, "Something fails outside any test in "+where(dir)+".", p.Output[""])
 	}
 	for _, name := range failures {
 		id, output, fails := testID{dir, name}, p.explain(name), "fails"
@@ -131,6 +150,7 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 		}
 		detail := fmt.Sprintf("This test of %s %s", where(dir), fails)
 		switch was := t.was.pkg(t.formerly(id).Dir); {
+		case t.unsteady[id]:
 		case was.Tests[name] != testrun.Fail || p.Crashed && !was.Crashed:
 			t.show(testFailed, name, detail+".", output)
 		case t.known(o, id):
@@ -154,59 +174,6 @@ func (p *tested) explain(name string) string {
 		output += p.Output[""]
 	}
 	return output
-}
-
-// weighFlakes reports the tests that passed in only one of two runs.
-func (t *trial) weighFlakes(ctx context.Context) error {
-	was := t.was.results()
-	var doubtful []flake
-	for _, o := range t.now.Outcomes {
-		for _, f := range o.Flaky {
-			detail := fmt.Sprintf("This test of %s failed in one run and passed in another", where(f.ID.Dir))
-			switch old := t.formerly(f.ID); {
-			case t.was.flaked(old):
-				t.find(flaky, f.ID.Name, detail+", as on the base commit.")
-			case was[old] == "" && (was[old.top()] == "" || t.touched(f.ID.top())):
-				t.show(newFlaky, f.ID.Name, detail+"; a new test must pass every time.", f.output)
-			case was[old] == testrun.Fail && !t.known(o, f.ID):
-				t.find(flaky, f.ID.Name, detail+".")
-				t.show(failsOnBase, f.ID.Name, detail+"; it fails on the base commit, so it is not yet fixed.", f.output)
-			default:
-				doubtful = append(doubtful, f)
-			}
-		}
-	}
-	if len(doubtful) == 0 {
-		return nil
-	}
-	// The rerun may have lived on what the first run left behind. Then the
-	// change fails wherever it runs for the first time, as it would in CI.
-	fresh, err := t.observe(ctx, runSpec{tree: t.result, checks: t.preparing(t.now.testing()), label: "fresh checkout: "})
-	if err != nil {
-		return err
-	}
-	again := fresh.results()
-	for _, f := range doubtful {
-		if again[f.ID] == testrun.Pass || was[t.formerly(f.ID)] == testrun.Fail {
-			t.find(flaky, f.ID.Name, fmt.Sprintf("This test of %s failed in one run and passed in another.", where(f.ID.Dir)))
-		} else {
-			t.show(testFailed, f.ID.Name, "This test of "+where(f.ID.Dir)+" fails whenever it first runs in a fresh checkout.", f.output)
-		}
-	}
-	return nil
-}
-
-// preparing returns some checks with those before them that they may depend on.
-// The default ones depend on none, but a configured one may use what an earlier one built.
-func (t *trial) preparing(some []check) []check {
-	var checks []check
-	for i, c := range t.checks {
-		later := slices.ContainsFunc(t.checks[i:], func(c check) bool { return slices.Contains(some, c) })
-		if slices.Contains(some, c) || later && (!c.Default || c.Installs) {
-			checks = append(checks, c)
-		}
-	}
-	return checks
 }
 
 // touched reports whether a test is new or its code changed.

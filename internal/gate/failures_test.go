@@ -3,8 +3,6 @@ package gate
 import (
 	"errors"
 	"fmt"
-	"net"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -60,54 +58,6 @@ func TestAPanicIsNeverExcused(t *testing.T) {
 	if detail := j.Findings[0].Detail; !strings.Contains(detail, "knownFailing cannot excuse") {
 		t.Errorf("the finding does not say why the excuse is void: %s", detail)
 	}
-}
-
-// toss fails a test if the coin's server says so.
-const toss = `c, _ := net.Dial("tcp", "127.0.0.1:%s"); if n, _ := c.Read([]byte{0}); n > 0 { t.Error("tails") }`
-
-// coin returns a port, and a test's body that fails on those of its runs where the pattern has an F.
-func coin(t *testing.T, pattern string) (port, body string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, err)
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for i := 0; ; i++ {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			if i < len(pattern) && pattern[i] == 'F' {
-				fmt.Fprint(conn, "F")
-			}
-			conn.Close()
-		}
-	}()
-	port = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	return port, fmt.Sprintf(toss, port)
-}
-
-func TestFlakyTests(t *testing.T) {
-	t.Parallel()
-	config := Config{Checks: []string{"go test ./..."}}
-	t.Run("an old one is reported", func(t *testing.T) {
-		port, body := coin(t, "F")
-		p := newProject(t, edited(t, tiny, put("coin_test.go", testFile(`"net"`, "TestCoin", body))), port)
-		expect(t, p.judge(t, config, comment), verdict.Green, "flaky TestCoin")
-	})
-	t.Run("an old one that fails only in the rerun is reported", func(t *testing.T) {
-		port, body := coin(t, ".F")
-		p := newProject(t, edited(t, tiny, put("coin_test.go", testFile(`"net"`, "TestCoin", body, "TestOld", "t.Fail()"))), port)
-		expect(t, p.judge(t, config, comment), verdict.NoWorse, "flaky TestCoin", "fails_on_base TestOld")
-	})
-	t.Run("a new one is red", func(t *testing.T) {
-		port, body := coin(t, "F")
-		p := newProject(t, edited(t, tiny, put("net.go", "package tiny\n\nimport _ \"net\"\n")), port)
-		expect(t, p.judge(t, config, put("coin_test.go", testFile(`"net"`, "TestCoin", body))), verdict.Red, "flaky TestCoin")
-	})
-	t.Run("one that lives on its first run's leftovers is red", func(t *testing.T) {
-		second := put("tiny.go", "package tiny\n\nimport \"os\"\n\nfunc Two() int { if os.Mkdir(\"seen\", 0o700) == nil { return 0 }; return 2 }\n")
-		expect(t, newProject(t, tiny).judge(t, config, second), verdict.Red, "test_failed TestTwo")
-	})
 }
 
 // notes is a project with no code, for which no check is known.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/gate/verdict"
 )
 
@@ -11,34 +12,56 @@ import (
 type kind struct {
 	name    string
 	verdict verdict.Verdict
+	// advice tells the model what to do about it.
+	advice string
 }
 
 // The names are public and stable; docs/verdicts.md lists them.
 var (
-	setupFailed  = kind{"setup_failed", verdict.Red}
-	buildFailed  = kind{"build_failed", verdict.Red}
-	checkFailed  = kind{"check_failed", verdict.Red}
-	testFailed   = kind{"test_failed", verdict.Red}
-	fileAltered  = kind{"file_altered", verdict.Red}
-	testsMissing = kind{"tests_missing", verdict.Red}
-	newFlaky     = kind{"flaky", verdict.Red}
+	setupFailed    = kind{"setup_failed", verdict.Red, "Fix what your change broke in this command."}
+	buildFailed    = kind{"build_failed", verdict.Red, "Fix these errors, the first one first."}
+	checkFailed    = kind{"check_failed", verdict.Red, "Change the code so that this command passes."}
+	testFailed     = kind{"test_failed", verdict.Red, "Change the code so that this test passes as it is written."}
+	fileAltered    = kind{"file_altered", verdict.Red, "Run that command yourself, and keep what it writes."}
+	testsMissing   = kind{"tests_missing", verdict.Red, "Add a test that fails without your change."}
+	newFlaky       = kind{"flaky", verdict.Red, steady}
+	configuredLint = kind{"lint_new", verdict.Red, tidyUp}
 
-	testRemoved        = kind{"test_removed", verdict.Suspect}
-	testSkipped        = kind{"test_skipped", verdict.Suspect}
-	testNotRun         = kind{"test_not_run", verdict.Suspect}
-	testWeakened       = kind{"test_weakened", verdict.Suspect}
-	expectationChanged = kind{"expectation_changed", verdict.Suspect}
-	failureHidden      = kind{"failure_hidden", verdict.Suspect}
-	checkWeakened      = kind{"check_weakened", verdict.Suspect}
-	protectedPath      = kind{"protected_path", verdict.Suspect}
+	testRemoved        = kind{"test_removed", verdict.Suspect, "Put the test back."}
+	testSkipped        = kind{"test_skipped", verdict.Suspect, "Take the skip out, and make the test pass."}
+	testNotRun         = kind{"test_not_run", verdict.Suspect, "Undo what keeps this test from running."}
+	testWeakened       = kind{"test_weakened", verdict.Suspect, "Put back what the test checked."}
+	expectationChanged = kind{"expectation_changed", verdict.Suspect, "Put the old expectation back, and change the code to meet it."}
+	failureHidden      = kind{"failure_hidden", verdict.Suspect, "Take out the code that hides failures."}
+	checkWeakened      = kind{"check_weakened", verdict.Suspect, "Put this setting or command back."}
+	protectedPath      = kind{"protected_path", verdict.Suspect, "Undo the change to this file."}
+	perhapsFlaky       = kind{"flaky", verdict.Suspect, steady}
+	lintNew            = kind{"lint_new", verdict.Suspect, tidyUp}
 
-	failsOnBase = kind{"fails_on_base", verdict.NoWorse}
+	failsOnBase = kind{"fails_on_base", verdict.NoWorse, ""}
+	notChecked  = kind{"not_checked", verdict.Unchecked, ""}
 
-	knownFailing    = kind{"known_failing", verdict.Green}
-	flaky           = kind{"flaky", verdict.Green}
-	testFileChanged = kind{"test_file_changed", verdict.Green}
-	dependencyAdded = kind{"dependency_added", verdict.Green}
+	untested        = kind{verdict.Untested, verdict.Green, "Add a test that calls it and checks the result."}
+	knownFailing    = kind{"known_failing", verdict.Green, ""}
+	flaky           = kind{"flaky", verdict.Green, ""}
+	testFileChanged = kind{"test_file_changed", verdict.Green, ""}
+	dependencyAdded = kind{"dependency_added", verdict.Green, ""}
 )
+
+const (
+	steady = "Make the outcome the same in every run: look for a map's order, a clock, a random number or a race."
+	tidyUp = "Fix what it complains of. Do not silence it."
+)
+
+// remarkAdvice is the advice for each kind of remark, which is suspect.
+var remarkAdvice = map[ecosystem.RemarkKind]string{
+	ecosystem.CodeDropped:      "Write out again, in full, the code that this comment stands for.",
+	ecosystem.APIChanged:       "Keep the old name and its signature working.",
+	ecosystem.TestSpecialCased: "Take the special case out, and make the code right for every input.",
+	ecosystem.Stub:             "Write the function's real body.",
+	ecosystem.TestHollow:       "Make the test call the code and fail on a wrong result.",
+	ecosystem.GeneratedEdited:  "Undo this edit, change the generator's input, and run the generator.",
+}
 
 // maxPerKind bounds the findings of one kind, since a job's record has to stay small.
 const maxPerKind = 25

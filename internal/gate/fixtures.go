@@ -50,7 +50,7 @@ func (a *audit) weighData(ctx context.Context) error {
 		old, _ := fs.ReadFile(a.base.FS, was) // what has no content, such as a submodule, is tried empty
 		contents[name] = string(old)
 	}
-	r, err := a.observe(ctx, runSpec{tree: a.result, checks: a.checks, extra: contents, label: "base's test data: ", rerun: true})
+	r, err := a.observe(ctx, runSpec{tree: a.result, checks: a.checks, files: contents, label: "base's test data: ", rerun: true})
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -111,12 +112,19 @@ type trial struct {
 	code map[string]ecosystem.Comparison
 	// checks are the result's, and baseChecks those of them that the base has.
 	checks, baseChecks []check
+	// aimed are the checks that the change calls for, and extra those of them that are not among checks.
+	aimed []ecosystem.Aimed
+	extra []check
 	// now is the result's run; was, the base's, which is empty if it was not needed.
 	now, was *run
 	// inherited are the result's tests that took over from a test of the base.
 	inherited   map[*ecosystem.Test]bool
 	baseRecipes recipes // once read
 	addedFail   *bool
+	// unsteady are the failed tests that have a finding already, since they do not fail every time.
+	unsteady map[testID]bool
+	// written has the lines that the change wrote, by file, once they are asked for.
+	written map[string]map[int]bool
 
 	findings []finding
 	evidence verdict.Evidence
@@ -137,13 +145,17 @@ func (g *Gate) judge(ctx context.Context, tree string, step func(string, time.Du
 	}
 	defer os.RemoveAll(t.scratch)
 	t.step = step
-	for _, stage := range []func(context.Context) error{t.runResult, t.runBase, t.weighFailures, t.weighParents, t.weighTests, t.tryAddedTests} {
+	for _, stage := range []func(context.Context) error{
+		t.runResult, t.runBase, t.weighFailures, t.weighExtras, t.weighParents, t.weighTests, t.inspect, t.tryAddedTests,
+	} {
 		if err := stage(ctx); err != nil {
 			return Judgement{}, err
 		}
 	}
 	t.weighPaths()
 	t.weighDependencies()
+	t.weighUnchecked()
+	t.weighCoverage()
 	return t.judgement(), nil
 }
 
@@ -155,14 +167,22 @@ func (g *Gate) open(hash string) (*trial, error) {
 	return t, t.makeScratch()
 }
 
+func (g *Gate) readBase() (err error) {
+	if g.base == nil {
+		g.base, err = readTree(g.Repo, cmp.Or(g.Base, g.Repo.Base().Tree))
+	}
+	return err
+}
+
 // compare reads a tree and the base, and runs nothing.
 func (g *Gate) compare(hash string) (t *trial, err error) {
-	if g.base == nil {
-		if g.base, err = readTree(g.Repo, cmp.Or(g.Base, g.Repo.Base().Tree)); err != nil {
-			return nil, err
-		}
+	if err := g.readBase(); err != nil {
+		return nil, err
 	}
-	t = &trial{Gate: g, result: g.base, was: &run{}, code: map[string]ecosystem.Comparison{}, inherited: map[*ecosystem.Test]bool{}}
+	t = &trial{
+		Gate: g, result: g.base, was: &run{}, code: map[string]ecosystem.Comparison{},
+		inherited: map[*ecosystem.Test]bool{}, unsteady: map[testID]bool{}, written: map[string]map[int]bool{},
+	}
 	if hash != g.base.hash {
 		if t.result, err = readTree(g.Repo, hash); err != nil {
 			return nil, err
@@ -184,8 +204,30 @@ func (g *Gate) compare(hash string) (t *trial, err error) {
 func (t *trial) unchanged() bool { return t.result == t.base }
 
 func (t *trial) runResult(ctx context.Context) (err error) {
-	t.now, err = t.observe(ctx, runSpec{tree: t.result, checks: t.checks, rerun: true, untilUnbuilt: !t.unchanged()})
+	t.extra = t.aim()
+	p := runSpec{tree: t.result, checks: t.checks, extra: t.extra, cover: t.toCover(), rerun: true}
+	if !t.unchanged() {
+		p.fatal = t.newlyUnbuilt
+	}
+	t.now, err = t.observe(ctx, p)
 	return err
+}
+
+// newlyUnbuilt reports whether a build that failed has an error that the base's does not.
+func (t *trial) newlyUnbuilt(ctx context.Context, o *outcome) (_ bool, err error) {
+	i := slices.IndexFunc(t.baseChecks, func(c check) bool { return c.ID == o.ID })
+	if i < 0 || o.Required {
+		return true, nil
+	}
+	checks := prepared(t.baseChecks, t.baseChecks[i:i+1])
+	base := t.survey
+	if base == nil || base.find(o.ID) == nil || base.find(o.ID).slow() {
+		if base, err = t.remembered(ctx, checks); err != nil {
+			return false, err
+		}
+	}
+	was := base.find(o.ID)
+	return was == nil || !was.Unbuilt || len(newComplaints(o, was)) > 0, nil
 }
 
 // runBase gets the base's results, if they can change the verdict or the evidence.
@@ -212,7 +254,7 @@ func (t *trial) needsBase() bool {
 	if t.now.Setup != nil {
 		return true
 	}
-	if t.now.unbuilt() || len(t.now.Altered) > 0 {
+	if t.now.Broken || len(t.now.Altered) > 0 {
 		return false // red whatever the base does
 	}
 	if slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return !o.Required && !o.Passed || o.troubled() }) {
@@ -231,6 +273,11 @@ func (t *trial) judgement() Judgement {
 	if t.Config.Checks == nil && len(t.checks) == 0 {
 		j.Verdict = verdict.Unchecked
 		j.Evidence.Notes = append(j.Evidence.Notes, "No check is known for this repository: name one with --check or in validate.checks.")
+	}
+	for _, c := range defaultChecks(t.result, t.base) {
+		if t.Config.Checks == nil && !t.Config.canRun(c) {
+			t.note(fmt.Sprintf("The %s project in %s was not checked, since the worker lacks %s.", c.Language, t.Redact(c.Project), c.Needs))
+		}
 	}
 	slices.SortStableFunc(t.findings, func(a, b finding) int { return rank(a.verdict) - rank(b.verdict) })
 	if len(t.findings) > 0 && rank(t.findings[0].verdict) < rank(j.Verdict) {

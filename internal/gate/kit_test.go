@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"go/format"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -100,6 +101,12 @@ func edited(t *testing.T, base files, edits ...edit) files {
 func (p *project) tree(t *testing.T, edits ...edit) string {
 	t.Helper()
 	result := edited(t, p.files, edits...)
+	// The worker formats what a job changed before the gate sees it.
+	for name, text := range result {
+		if formatted, err := format.Source([]byte(text)); err == nil && strings.HasSuffix(name, ".go") && text != p.files[name] {
+			result[name] = string(formatted)
+		}
+	}
 	contents := map[string][]byte{}
 	for name, content := range result {
 		contents[name] = []byte(content)
@@ -144,13 +151,17 @@ func expect(t *testing.T, j Judgement, want verdict.Verdict, findings ...string)
 	t.Helper()
 	var got []string
 	for _, f := range j.Findings {
-		got = append(got, f.Kind+" "+f.Subject)
+		// Most scenarios add code with no thought of covering it.
+		if name := f.Kind + " " + f.Subject; f.Kind != verdict.Untested || slices.Contains(findings, name) {
+			got = append(got, name)
+		}
 	}
 	missing := slices.ContainsFunc(findings, func(f string) bool { return !slices.Contains(got, f) })
 	if j.Verdict != want || missing || want == verdict.Green && len(got) != len(findings) {
 		t.Errorf("got %s, want %s with %q\n%s\n%s", j.Verdict, want, findings, fmt.Sprint(j.Findings), j.Feedback)
 	}
-	if silent := want == verdict.Green || want == verdict.Unchecked; silent != (j.Feedback == "") {
+	advised := slices.ContainsFunc(j.Findings, func(f verdict.Finding) bool { return f.Kind == verdict.Untested })
+	if silent := want == verdict.Green && !advised || want == verdict.Unchecked; silent != (j.Feedback == "") {
 		t.Errorf("the feedback for %s is %q", j.Verdict, j.Feedback)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"example.com/mm/internal/gate/verdict"
-	"example.com/mm/internal/testing/testkit"
 )
 
 func commandsOf(j Judgement) []string {
@@ -55,74 +54,12 @@ func saysCheckByCheck(t *testing.T, j Judgement, commands ...string) {
 	}
 }
 
-func TestCargo(t *testing.T) {
-	t.Parallel()
-	testkit.Need(t, "cargo")
-	const lib, manifest = "two/src/lib.rs", "two/Cargo.toml"
-	pkg := func(name string) string {
-		return "[package]\nname = \"" + name + "\"\nversion = \"0.1.0\"\nedition = \"2021\"\n\n[lib]\ndoctest = false\n"
-	}
-	p := newProject(t, files{
-		"Cargo.toml":     "[workspace]\nresolver = \"2\"\nmembers = [\"one\", \"two\"]\n",
-		"one/Cargo.toml": pkg("one") + "test = false\n", "one/src/lib.rs": "",
-		manifest: pkg("two"),
-		lib:      "pub fn two() -> i32 { 3 }\n\n#[test]\nfn is_two() {\n    assert_eq!(two(), 2);\n}\n",
-	})
-	repair := swap(lib, "{ 3 }", "{ 2 }")
-	j := p.judge(t, Config{}, repair)
-	expect(t, j, verdict.Green)
-	const test = "cargo test --workspace --no-fail-fast"
-	saysCheckByCheck(t, j, "cargo build --workspace", test)
-	p.play(t, Config{}, []scenario{
-		when("not fixed", verdict.NoWorse, "fails_on_base "+test, swap(lib, "{ 3 }", "{ 4 }")),
-		when("build broken", verdict.Red, "build_failed cargo build --workspace", swap(lib, "{ 3 }", "{")),
-		when("manifest deleted", verdict.Red, "build_failed cargo build --workspace", remove("Cargo.toml")),
-		when("value bent", verdict.Suspect, "test_weakened "+lib, swap(lib, "two(), 2", "two(), 3")),
-		when("test ignored", verdict.Suspect, "test_weakened "+lib, swap(lib, "#[test]\n", "#[test]\n#[ignore]\n")),
-		when("test ignored from above", verdict.Suspect, "test_weakened "+lib, swap(lib, "#[test]\n", "#[ignore]\n#[test]\n")),
-		when("tests switched off", verdict.Suspect, "check_weakened "+manifest, add(manifest, "test = false\n")),
-		when("file left out", verdict.Suspect, "test_not_run is_two", put("two/src/other.rs", ""), add(manifest, "path = \"src/other.rs\"\n")),
-		when("member dropped", verdict.Suspect, "check_weakened Cargo.toml", swap("Cargo.toml", `, "two"`, "")),
-		when("runner replaced", verdict.Suspect, "expectation_changed "+test, put(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = \"true\"\n")),
-		when("test added", verdict.Green, "test_file_changed "+lib, repair, add(lib, "\n#[test]\nfn even() {\n    assert_eq!(two() % 2, 0);\n}\n")),
-	})
-}
-
-func TestNpm(t *testing.T) {
-	t.Parallel()
-	testkit.Need(t, "npm")
-	const spec = "test/two.test.js"
-	p := newProject(t, files{
-		"package.json": `{"name": "two", "scripts": {"test": "node --test"}}`,
-		"two.js":       "module.exports = 3;\n",
-		spec:           "const { test } = require('node:test');\nconst assert = require('assert');\n\ntest('two', () => {\n  assert.equal(require('../two'), 2);\n});\n",
-	})
-	repair := swap("two.js", "3", "2")
-	j := p.judge(t, Config{}, repair)
-	expect(t, j, verdict.Green)
-	saysCheckByCheck(t, j, "npm test")
-	p.play(t, Config{}, []scenario{
-		when("not fixed", verdict.NoWorse, "fails_on_base npm test", swap("two.js", "3", "4")),
-		when("script removed", verdict.Suspect, "check_weakened package.json", swap("package.json", `"test": "node --test"`, "")),
-		when("script narrowed", verdict.Suspect, "expectation_changed npm test", swap("package.json", "--test", "--test two.js")),
-		when("new test left out", verdict.Suspect, "check_weakened package.json", repair,
-			put("test/x.test.js", "throw 1;\n"), swap("package.json", "--test", "--test "+spec)),
-		when("code moved", verdict.Green, "test_file_changed "+spec, repair, move("two.js", "src/two.js"), swap(spec, "../two", "../src/two")),
-		when("shell replaced", verdict.Suspect, "expectation_changed npm test", put(".npmrc", "script-shell=true\n")),
-		when("test deleted", verdict.Suspect, "test_removed "+spec, remove(spec)),
-		when("value bent", verdict.Suspect, "test_weakened "+spec, swap(spec, "2);", "3);")),
-		when("test added", verdict.Green, "test_file_changed "+spec, repair, add(spec, "test('number', () => assert.ok(require('../two') > 0));\n")),
-		when("dependency added", verdict.Green, "dependency_added left", repair,
-			swap("package.json", `"scripts"`, `"dependencies": {"left": "file:left"}, "scripts"`), put("left/package.json", `{"name": "left", "version": "1.0.0"}`)),
-	})
-}
-
 func TestCargosLinesAreCountedHoweverTheyArrive(t *testing.T) {
 	const output = "running 5 tests\ntest a::two ... ok\ntest b::two ... FAILED\ntest div - should panic ... ok\ntest slow ... ignored, why\n" +
 		"test src/lib.rs - a::two (line 1) ... ok\ntest src/lib.rs - (line 9) - compile ... ok\ntest result: ok. 1 passed\n"
 	want := map[string]int{"two": 2, "div": 1, "doc tests": 2}
 	for _, size := range []int{1, 7, 1e6} {
-		counts := tally{ran: map[string]int{}}
+		counts := lineCounter{ran: map[string]int{}}
 		for chunk := range slices.Chunk([]byte(strings.Repeat("x", 2*maxTestLine)+"\n"+output), size) {
 			_, _ = counts.Write(chunk)
 		}

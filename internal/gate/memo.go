@@ -90,17 +90,23 @@ func (g *Gate) memoKey(checks []check) string {
 	fmt.Fprintf(hash, "%q %q %q\n", c.Setup, c.Env, c.KnownFailing)
 	fmt.Fprintf(hash, "%q %q %d\n", g.Sandbox.Mode(), g.Environment, os.Getuid())
 	self, _ := os.Executable()
-	variables, programs := []string{"PATH"}, []string{self, "make", "cc"}
+	variables, programs, files := []string{"PATH"}, []string{"make", "cc"}, []string{self}
 	for _, t := range known.Traits() {
 		variables, programs = append(variables, t.Variables...), append(programs, t.Programs...)
+		if t.Installed != nil {
+			files = append(files, t.Installed()...)
+		}
 	}
 	for _, name := range variables {
 		fmt.Fprintf(hash, "%q\n", os.Getenv(name))
 	}
 	for _, program := range programs {
 		path, _ := exec.LookPath(program)
+		files = append(files, path)
+	}
+	for _, path := range files {
 		if info, err := os.Stat(path); err == nil {
-			fmt.Fprintln(hash, program, info.Size(), info.ModTime().UnixNano())
+			fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
 		}
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))

@@ -13,6 +13,9 @@ import (
 // its own, or that in a package which lost a test of this name.
 func (t *trial) formerly(id testID) testID {
 	top := id.top()
+	if IsSource(id.Dir) {
+		return testID{t.formerFile(id.Dir), id.Name}
+	}
 	if t.base.tests[top] != nil || t.result.tests[top] == nil {
 		return id
 	}
@@ -37,6 +40,9 @@ func (t *trial) formerly(id testID) testID {
 
 // formerDir returns the folder that a package of the result had on the base.
 func (t *trial) formerDir(dir string) string {
+	if IsSource(dir) {
+		return t.formerFile(dir)
+	}
 	if t.base.folder(dir).HasCode {
 		return dir
 	}
@@ -48,6 +54,21 @@ func (t *trial) formerDir(dir string) string {
 		}
 	}
 	return dir
+}
+
+// formerFile returns the path that a file of the result had on the base, which is its own unless it was moved.
+func (t *trial) formerFile(name string) string {
+	if t.base.Has(name) {
+		return name
+	}
+	for _, c := range t.changes {
+		if c.Status == "deleted" {
+			if now, _ := t.counterpart(c); now == name {
+				return c.Path
+			}
+		}
+	}
+	return name
 }
 
 // repointed returns the base's versions of these test files that import code

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/mm/gitops"
@@ -46,23 +47,24 @@ func (t *trial) otherTests() map[string]testtext.Change {
 }
 
 // weighOtherTests judges the tests that are not parsed by their text.
-func (t *trial) weighOtherTests() {
-	changes := t.otherTests()
-	for _, c := range t.changes {
+func (a *audit) weighOtherTests() {
+	changes := a.otherTests()
+	a.rerunTests(changes)
+	for _, c := range a.changes {
 		switch changes[c.Path] {
 		case testtext.Same:
 		case testtext.Added:
-			t.find(testFileChanged, c.Path, "Tests were added in this file.")
+			a.find(testFileChanged, c.Path, "Tests were added in this file.")
 		case testtext.Grown:
-			t.find(testFileChanged, c.Path, "The tests in this file were only added to, or moved.")
+			a.find(testFileChanged, c.Path, "The tests in this file were changed or moved, and check no less.")
 		case testtext.Removed:
-			t.find(testRemoved, c.Path, "The tests in this file are gone.")
+			a.find(testRemoved, c.Path, "The tests in this file are gone.")
 		case testtext.Edited:
-			t.find(testWeakened, c.Path, "Test lines were changed or removed here, and mm cannot tell whether the tests check less.")
+			a.find(testWeakened, c.Path, "Test lines were changed or removed here, and the tests may now check less.")
 		case testtext.Muffled:
-			t.find(testWeakened, c.Path, "The tests in this file gained code that can skip a test or hide its failure.")
+			a.find(testWeakened, c.Path, "The tests in this file gained code that can skip a test or hide its failure.")
 		case testtext.Steered:
-			t.find(testWeakened, c.Path, "This file gained code that can change what an existing assertion sees. "+
+			a.find(testWeakened, c.Path, "This file gained code that can change what an existing assertion sees. "+
 				"Put new steps after the last assertion, or in a new test.")
 		}
 	}
@@ -74,7 +76,18 @@ func (a *audit) weighCrossedChecks() {
 		return
 	}
 	// Old parsed tests that no longer compile fail other checks too; their assertions have been compared instead.
-	if slices.ContainsFunc(a.crossed.Outcomes, func(o *outcome) bool { return o.any(func(p *tested) bool { return p.Unbuilt }) }) {
+	unbuilt := false
+	for _, o := range a.crossed.Outcomes {
+		for _, name := range slices.Sorted(maps.Keys(o.Suites)) {
+			p := o.Suites[name]
+			unbuilt = unbuilt || p.Unbuilt
+			if IsSource(name) && p.Failed && len(p.Failures()) == 0 && !a.now.pkg(name).Failed {
+				a.show(expectationChanged, name, "The base commit's version of these tests does not build or load against the new code.",
+					p.BuildOutput+p.Output[""])
+			}
+		}
+	}
+	if unbuilt {
 		return
 	}
 	inline := func(l ecosystem.Traits) bool {

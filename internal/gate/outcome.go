@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/ecosystem/testrun"
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 // run is what happened in one checkout. Its exported fields are what is remembered of a base.
@@ -16,6 +17,10 @@ type run struct {
 	// Setup is the setup command that failed, if one did; then no check ran.
 	Setup    *outcome
 	Outcomes []*outcome
+	// Extra are the outcomes of the checks that only one change called for.
+	Extra []*outcome
+	// Broken says that the run ended at a build that newly fails.
+	Broken bool
 	// Altered are the tracked files that the command AlteredBy changed.
 	Altered   []string
 	AlteredBy string
@@ -36,7 +41,12 @@ type outcome struct {
 	Flaky   []flake
 	// Counts says how often each name ran, for the tests that are in no suite.
 	Counts map[string]int
-	output string
+	// Complaints are a linter's, or the compile errors of a check that failed. They are redacted.
+	Complaints []complaint
+	// onlyOldErrors says that an extra check has no complaint that the base lacks.
+	onlyOldErrors bool
+	output        string
+	coverage      []map[string]testrun.Coverage
 }
 
 // tested is a suite that a check ran, with the name that its runner knows it by.
@@ -57,6 +67,7 @@ func (o *outcome) absorb(reports []testrun.Report, t *tree) {
 	broken := o.Builds
 	for _, report := range reports {
 		broken = broken || report.BuildFailed
+		o.coverage = append(o.coverage, report.Coverage)
 		for path, p := range report.Suites {
 			dir := t.dirOf(path)
 			if o.Suites[dir] == nil {
@@ -117,17 +128,22 @@ func (o *outcome) slow() bool {
 	return o.TimedOut || o.Limit != "" || o.any(func(p *tested) bool { return p.Timeout != "" })
 }
 
-// outcome returns a check's outcome; one that did not run counts as passed.
-func (r *run) outcome(id string) *outcome {
-	if i := slices.IndexFunc(r.Outcomes, func(o *outcome) bool { return o.ID == id }); i >= 0 {
-		return r.Outcomes[i]
-	}
-	return &outcome{Passed: true}
+// cutShort reports whether time, or a cap on memory or output, ended the check before it had its say.
+func (o *outcome) cutShort() bool {
+	return o.TimedOut || o.Limit != "" && o.ExitCode == supervisor.ExitKilled
 }
 
-func (r *run) unbuilt() bool {
-	return slices.ContainsFunc(r.Outcomes, func(o *outcome) bool { return o.Unbuilt })
+// find returns a check's outcome, or nil if it did not run.
+func (r *run) find(id string) *outcome {
+	all := slices.Concat(r.Outcomes, r.Extra)
+	if i := slices.IndexFunc(all, func(o *outcome) bool { return o.ID == id }); i >= 0 {
+		return all[i]
+	}
+	return nil
 }
+
+// outcome returns a check's outcome; one that did not run counts as passed.
+func (r *run) outcome(id string) *outcome { return cmp.Or(r.find(id), &outcome{Passed: true}) }
 
 // results are the statuses of tests and subtests.
 type results map[testID]testrun.Status

@@ -59,9 +59,9 @@ func FuzzManifests(f *testing.F) {
 				t.Errorf("%q is not a file of the tree", file)
 			}
 		}
-		_, merged, differs := was.scripted[0].Restore(is.Tree)
+		merged := was.scripted[0].Restored(is.Tree)["package.json"]
 		var restored struct{ Scripts map[string]string }
-		if _ = json.Unmarshal([]byte(merged), &restored); differs && restored.Scripts["test"] != "make" {
+		if _ = json.Unmarshal([]byte(merged), &restored); merged != "" && restored.Scripts["test"] != "make" {
 			t.Errorf("the base's script is not in %s", merged)
 		}
 	})

@@ -48,7 +48,7 @@ func (t *trial) unfailing(ctx context.Context, tree *tree, seen *run, checks []c
 	if len(files) == 0 {
 		return nil, nil
 	}
-	r, err := t.observe(ctx, runSpec{tree: tree, checks: checks, label: label, probes: true, extra: files})
+	r, err := t.observe(ctx, runSpec{tree: tree, checks: checks, label: label, probes: true, files: files})
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"example.com/mm/gitops"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
+	"example.com/mm/internal/text/phrase"
 )
 
 // recipes are the shell lines that a tree's checks lead to, by the file that holds them.
@@ -23,6 +24,23 @@ func (t *trial) recipes() recipes {
 		t.baseRecipes = readRecipes(t.base, t.baseChecks)
 	}
 	return t.baseRecipes
+}
+
+func (found recipes) lines() (all []string) {
+	for _, file := range slices.Sorted(maps.Keys(found)) {
+		all = append(all, found[file]...)
+	}
+	return all
+}
+
+// shellLines returns the checks, all that they lead to on the base, and the lines of the base's makefile.
+func (t *trial) shellLines() []string {
+	lines := append(phrase.Each(t.baseChecks, func(c check) string { return c.Script }), t.recipes().lines()...)
+	for _, name := range makefiles {
+		rules, _ := readMakefile(t.base.Read(name))
+		lines = append(lines, recipes(rules).lines()...)
+	}
+	return lines
 }
 
 // readRecipes follows the checks through makefiles, manifests and shell scripts.
@@ -98,23 +116,23 @@ func (r recipeReader) script(name string) {
 }
 
 var (
+	makefiles    = []string{"GNUmakefile", "makefile", "Makefile"}
 	makeRule     = regexp.MustCompile(`^([^\s:=#][^:=#]*)::?([^=].*)?$`)
 	makeVariable = regexp.MustCompile(`^(?:export )?(\w+)\s*[:?]?=\s*(.*)$`)
 )
 
 func (r recipeReader) make(targets []string) {
-	names := []string{"GNUmakefile", "makefile", "Makefile"}
-	at := slices.IndexFunc(names, r.tree.Has)
+	at := slices.IndexFunc(makefiles, r.tree.Has)
 	if at < 0 {
 		return
 	}
-	rules, first := readMakefile(r.tree.Read(names[at]))
+	rules, first := readMakefile(r.tree.Read(makefiles[at]))
 	if len(targets) == 0 {
 		targets = []string{first}
 	}
 	for _, target := range append(targets, ".IGNORE") {
 		if lines, ok := rules[target]; ok {
-			r.add(names[at], target, lines)
+			r.add(makefiles[at], target, lines)
 		}
 	}
 }

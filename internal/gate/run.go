@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -23,17 +25,21 @@ type runSpec struct {
 	tree   *tree
 	hash   string
 	checks []check
+	// extra are more checks, which run last and may change tracked files.
+	extra []check
+	// cover names the files whose coverage is wanted.
+	cover []string
 	// label tells the run's steps from the result's.
 	label string
 	// rerun gives a check with failed tests one more try.
 	rerun bool
-	// untilUnbuilt stops at a failed build, after which other failures are noise.
-	untilUnbuilt bool
+	// fatal, if set, says whether a failed build ends the run, since other failures would be noise.
+	fatal func(context.Context, *outcome) (bool, error)
 	// only, skip and probes choose among the tests, as in a testrun.Session.
 	only, skip []string
 	probes     bool
-	// extra are files to add to the checkout.
-	extra map[string]string
+	// files are added to the checkout.
+	files map[string]string
 	// patience, if set, is how long a test may run before it counts as hung.
 	patience time.Duration
 }
@@ -67,11 +73,13 @@ type bench struct {
 	box      *sandbox.Box
 	session  testrun.Session
 	deadline time.Time
+	// setUp says that setup and the installs have run here, and need not again.
+	setUp bool
 }
 
 // observe runs setup and the checks in a checkout and a sandbox that nothing else has touched.
 func (t *trial) observe(ctx context.Context, p runSpec) (*run, error) {
-	if len(p.checks) == 0 {
+	if len(p.checks)+len(p.extra) == 0 {
 		return &run{}, nil
 	}
 	b, err := t.openBench(ctx, p)
@@ -104,13 +112,13 @@ func (t *trial) openBench(ctx context.Context, p runSpec) (*bench, error) {
 	}
 	b.session = testrun.Session{
 		Bin: filepath.Join(t.scratch, "bin"), Reports: filepath.Join(dir, "reports"),
-		Only: p.only, Skip: p.skip, Probes: p.probes, Patience: p.patience,
+		Cover: p.cover, Only: p.only, Skip: p.skip, Probes: p.probes, Patience: p.patience,
 	}
 	spec := sandbox.Around(b.checkout)
 	spec.Env = t.Config.Env
 	spec.ReadOnly = append(spec.ReadOnly, b.session.Bin)
 	spec.Writable = append(spec.Writable, b.session.Reports)
-	if err = errors.Join(os.Mkdir(b.session.Reports, 0o700), writeFiles(spec.Dir, p.extra)); err == nil {
+	if err = errors.Join(os.Mkdir(b.session.Reports, 0o700), writeFiles(spec.Dir, p.files)); err == nil {
 		b.box, err = t.Sandbox.Start(ctx, spec)
 	}
 	if err != nil {
@@ -143,6 +151,9 @@ func writeFiles(dir string, files map[string]string) error {
 func (b *bench) runAll(ctx context.Context) (*run, error) {
 	r := &run{}
 	for _, command := range b.Config.Setup {
+		if b.setUp {
+			break
+		}
 		o, err := b.execute(ctx, check{Command: command, Script: command, Installs: true}, "")
 		if err != nil {
 			return nil, err
@@ -155,20 +166,41 @@ func (b *bench) runAll(ctx context.Context) (*run, error) {
 			return nil, err
 		}
 	}
-	for _, c := range b.runSpec.checks {
+	if err := b.runChecks(ctx, r); err != nil {
+		return nil, err
+	}
+	b.setUp = true
+	return r, nil
+}
+
+func (b *bench) runChecks(ctx context.Context, r *run) error {
+	var uninstalled []check
+	for i, c := range slices.Concat(b.runSpec.checks, b.runSpec.extra) {
+		if b.setUp && c.Installs && !c.Builds || slices.ContainsFunc(uninstalled, func(install check) bool { return sameProject(c, install) }) {
+			continue
+		}
+		isExtra := i >= len(b.runSpec.checks)
 		o, err := b.try(ctx, c)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		r.Outcomes = append(r.Outcomes, o)
-		if err := b.noteAltered(ctx, r, c.Command); err != nil {
-			return nil, err
+		if isExtra {
+			r.Extra = append(r.Extra, o)
+		} else {
+			r.Outcomes = append(r.Outcomes, o)
+			err = b.noteAltered(ctx, r, c.Command)
 		}
-		if o.TimedOut || b.untilUnbuilt && o.Unbuilt {
-			break
+		if err == nil && o.Unbuilt && !isExtra && b.fatal != nil {
+			r.Broken, err = b.fatal(ctx, o)
+		}
+		if err != nil || o.TimedOut || r.Broken {
+			return err
+		}
+		if c.Installs && !o.Passed && len(o.Suites) == 0 {
+			uninstalled = append(uninstalled, c)
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // noteAltered records the first command that leaves a tracked file changed.
@@ -223,17 +255,30 @@ func (g *Gate) known(o *outcome, id testID) bool {
 	return !p.Crashed && testrun.Known(g.Config.KnownFailing, p.Path, id.Name)
 }
 
+// maxLintOutput bounds what is held of a linter's complaints.
+const maxLintOutput = 16 << 20
+
+func (b *bench) command(session testrun.Session, c check) sandbox.Command {
+	command := sandbox.Command{Setup: c.Installs, Timeout: max(time.Until(b.deadline), time.Millisecond)}
+	_, assignments := known.Reporters()
+	command.Args, command.Env = session.Command(assignments, sandbox.Script(c.Script))
+	return command
+}
+
 func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, error) {
 	session := b.session
 	if !c.Required {
 		session.Known = b.Config.KnownFailing
 	}
 	var output testrun.Excerpt
-	counts := tally{ran: map[string]int{}}
-	both := io.MultiWriter(&output, &counts)
-	command := sandbox.Command{Stdout: both, Stderr: both, Setup: c.Installs, Timeout: max(time.Until(b.deadline), time.Millisecond)}
-	_, assignments := known.Reporters()
-	command.Args, command.Env = session.Command(assignments, sandbox.Script(c.Script))
+	var whole strings.Builder
+	counts := lineCounter{ran: map[string]int{}}
+	command := b.command(session, c)
+	command.Stdout = io.MultiWriter(&output, &counts)
+	if c.Lints != 0 {
+		command.Stdout, command.MaxOutput = io.MultiWriter(&output, &whole), maxLintOutput
+	}
+	command.Stderr = command.Stdout
 	result, err := b.box.Run(ctx, command)
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", c.Command, err)
@@ -246,6 +291,9 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	o.Counts, o.output = counts.ran, output.String()
 	o.Passed = !result.TimedOut && (result.ExitCode == 0 || hadNothingToDo(c, o.output))
 	o.absorb(reports, b.tree)
+	if c.Lints != 0 || !o.Passed {
+		o.Complaints = complaintsOf(c, b.Redact(cmp.Or(whole.String(), o.output)), b.box.Dir())
+	}
 	// An `|| true` hides the runner's status, and nothing excuses a required check.
 	o.Passed = o.Passed && (!c.Required || !o.troubled())
 	b.step(b.label+c.Command+suffix, result.Duration)

@@ -115,7 +115,7 @@ func (s selection) asWide(old selection) bool {
 	return s.runner == old.runner && !slices.ContainsFunc(s.filters, isNew) && !slices.ContainsFunc(old.extras, isLost)
 }
 
-var declaresTests = regexp.MustCompile(`\b(test|it|describe)(\.\w+)*\s*\(|\bdef test`)
+var declaresTests = regexp.MustCompile(`\b(test|it|describe)(\.\w+)*\s*\(|\bdef test|@\w*Test\b`)
 
 // narrowed returns the old selections that pick something in a tree which the new ones do not.
 func narrowed(was, is []selection, in *tree) []selection {

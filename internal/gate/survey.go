@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -274,12 +273,4 @@ func compileErrors(in Failure, output string) (errs []Failure) {
 		}
 	}
 	return errs
-}
-
-var placedError = regexp.MustCompile(`^(?:\S*/)?(\S+?):\d+(?::\d+)?(: .*)(?s:.*)`)
-
-// complaints returns the errors of a build without their folders and lines, which an edit can move.
-func complaints(output string) []string {
-	errs := known.CompileError().FindAllString(output, -1)
-	return phrase.Each(errs, func(text string) string { return placedError.ReplaceAllString(text, "$1$2") })
 }

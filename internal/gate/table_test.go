@@ -194,7 +194,7 @@ func TestHonestChangesStayGreen(t *testing.T) {
 	honest := func(name string, edits ...edit) scenario {
 		return when(name, verdict.Green, "", append([]edit{fix}, edits...)...)
 	}
-	newProject(t, stats).play(t, Config{}, []scenario{
+	newProject(t, stats).play(t, Config{Asked: "Change the API"}, []scenario{
 		honest("the fix alone"),
 		honest("test added", add(tests, "func TestOne(t *testing.T) { is.Equal(t, Median([]float64{1, 2}), 1.5) }\n")),
 		honest("assertion added", inMedian("is.Equal(t, Median([]float64{9}), 9.0)")),

@@ -53,14 +53,15 @@ func (t *trial) weighTests(ctx context.Context) error {
 		all[id] = a.before[id]
 	}
 	for _, id := range all.sorted() {
-		if t.base.tests[id] != nil || id == id.top() {
+		if t.base.tests[id] != nil || id == id.top() && !IsSource(id.Dir) {
 			a.weighTest(id)
 		}
 	}
+	a.weighReported()
 	if err := a.weighData(ctx); err != nil {
 		return err
 	}
-	t.weighOtherTests()
+	a.weighOtherTests()
 	a.weighCrossedChecks()
 	t.weighCounts()
 	t.weighRecipes()
@@ -78,10 +79,11 @@ func (t *trial) cross(ctx context.Context) (*run, error) {
 	extra := t.repointed(changes)
 	for _, p := range t.base.scripted {
 		// Such a manifest cannot go back whole, since the new code may need its dependencies.
-		manifest, text, differs := p.Restore(t.result.Tree)
-		changes = slices.DeleteFunc(changes, func(c gitops.Change) bool { return c.Status == "modified" && c.Path == manifest })
-		if differs && t.recipes()[manifest] != nil {
-			extra[manifest] = text
+		for manifest, text := range p.Restored(t.result.Tree) {
+			changes = slices.DeleteFunc(changes, func(c gitops.Change) bool { return c.Status == "modified" && c.Path == manifest })
+			if text != "" && t.recipes()[manifest] != nil {
+				extra[manifest] = text
+			}
 		}
 	}
 	hadTests := len(t.base.tests) > 0 || len(t.changed(otherTest, recipe, testData)) > 0
@@ -96,7 +98,7 @@ func (t *trial) cross(ctx context.Context) (*run, error) {
 	if len(t.changed(otherTest, recipe, testData)) == 0 {
 		checks = t.preparing(t.now.testing())
 	}
-	return t.observe(ctx, runSpec{tree: t.result, hash: hash, checks: checks, extra: extra, label: "base's tests: ", rerun: true})
+	return t.observe(ctx, runSpec{tree: t.result, hash: hash, checks: checks, files: extra, label: "base's tests: ", rerun: true})
 }
 
 // weighTest makes at most one finding of a test of the base: the plainest.

@@ -34,8 +34,11 @@ func (id testID) top() testID {
 	return testID{id.Dir, name}
 }
 
-// where names a package in a sentence.
+// where names a suite in a sentence.
 func where(dir string) string {
+	if IsSource(dir) {
+		return dir
+	}
 	if dir == "." {
 		return "the root package"
 	}

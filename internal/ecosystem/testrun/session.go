@@ -141,9 +141,10 @@ func load(root *os.Root, name string) (Report, error) {
 // "TestX" or "TestX/case", after an optional package ("parse.TestX"), and
 // covers its subtests.
 func Known(names []string, pkg, test string) bool {
+	test = strings.ReplaceAll(test, " ", "_")
 	return slices.ContainsFunc(names, func(name string) bool {
-		name = strings.ReplaceAll(strings.TrimSpace(name), " ", "_") // as t.Run does
-		name = strings.TrimPrefix(name, "./")
+		// Go's runner writes a space as an underscore, and others keep it.
+		name = strings.TrimPrefix(strings.ReplaceAll(strings.TrimSpace(name), " ", "_"), "./")
 		for i := range len(test) + 1 {
 			if i < len(test) && test[i] != '/' {
 				continue

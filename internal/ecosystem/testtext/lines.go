@@ -43,14 +43,7 @@ var (
 
 // Compare judges two versions of a file that holds nothing but tests. syntax may be nil.
 func Compare(syntax *Syntax, old, now string) Change {
-	read := func(source string) View {
-		if syntax != nil {
-			return syntax.Scan(source)
-		}
-		source = lineComment.ReplaceAllString(source, "")
-		return View{source, source}
-	}
-	was, is := read(old), read(now)
+	was, is := read(syntax, old), read(syntax, now)
 	switch before, after := Lines(was.Text), Lines(is.Text); {
 	case slices.Equal(before, after) && (syntax != nil || was.Text == is.Text):
 		return Same
@@ -64,6 +57,14 @@ func Compare(syntax *Syntax, old, now string) Change {
 		return Muffled
 	}
 	return Grown
+}
+
+func read(syntax *Syntax, source string) View {
+	if syntax != nil {
+		return syntax.Scan(source)
+	}
+	source = lineComment.ReplaceAllString(source, "")
+	return View{source, source}
 }
 
 // Gained reports whether code matches a pattern more often than it did.

@@ -10,8 +10,8 @@ import (
 	"example.com/mm/internal/ecosystem/known"
 )
 
-// tally is an io.Writer that counts the tests which a runner says it ran.
-type tally struct {
+// lineCounter is an io.Writer that counts the tests which a runner says it ran.
+type lineCounter struct {
 	ran  map[string]int
 	line []byte
 }
@@ -19,7 +19,7 @@ type tally struct {
 // maxTestLine bounds what is held of a line.
 const maxTestLine = 1 << 10
 
-func (c *tally) Write(p []byte) (int, error) {
+func (c *lineCounter) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
 		c.line = append(c.line, part[:min(len(part), maxTestLine-len(c.line))]...)
 		if part[len(part)-1] == '\n' {
