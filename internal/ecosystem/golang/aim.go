@@ -38,7 +38,7 @@ func (t *Code) Aim(base ecosystem.Projects, change ecosystem.Change) (checks []e
 func (r *reach) hostChecks(module string) []ecosystem.Aimed {
 	t, dirs := r.result, r.onHost(module, r.reached())
 	files := r.changedIn(host, dirs)
-	compiled := asCompiler(r.over(module, compileTests, compileTests+` "$@" >/dev/null`, r.packages(host, dirs), files))
+	compiled := asCompiler(r.over(module, compileTests, compileTests+` "$@" >/dev/null`, r.packages(host, module, dirs), files))
 	switch {
 	case t.isDefault(module, r.base):
 		// The default tests compile as much, so this only runs where the user has set the checks.
@@ -81,7 +81,7 @@ func pathsOf(files []*source) []string {
 func (r *reach) typeCheck(module string, b *otherBuild) []ecosystem.Aimed {
 	dirs := r.result.within(module, b.dirs)
 	script := b.variables() + " " + r.typeChecker(module)
-	return asCompiler(r.over(module, "type-check "+b.String(), script, r.packages(b.target, dirs), r.changedIn(b.target, dirs)))
+	return asCompiler(r.over(module, "type-check "+b.String(), script, r.packages(b.target, module, dirs), r.changedIn(b.target, dirs)))
 }
 
 // typeChecker returns a command for the packages in "$@". For a later language than this program knows, it is the compiler.
@@ -144,16 +144,24 @@ func asCompiler(checks []ecosystem.Aimed) []ecosystem.Aimed {
 	return checks
 }
 
-// operand is a file or a package for a command. If the base lacks it, witness is a file that only the result has.
+// operand is a file or a package for a command. If only one tree has it, witness is a file that shows which.
 type operand struct{ path, witness string }
 
-func (r *reach) packages(c target, dirs []string) []operand {
-	return phrase.Each(dirs, func(dir string) operand {
+// packages adds to some of the result's those that only the base has, so that a package which moved keeps its old complaints.
+func (r *reach) packages(c target, module string, dirs []string) (operands []operand) {
+	for _, dir := range dirs {
 		if len(r.base.built(c, dir)) > 0 {
-			return operand{path: dir}
+			operands = append(operands, operand{path: dir})
+		} else {
+			operands = append(operands, operand{dir, r.result.built(c, dir)[0].path})
 		}
-		return operand{dir, r.result.built(c, dir)[0].path}
-	})
+	}
+	for _, dir := range r.base.within(module, slices.Sorted(maps.Keys(r.edited))) {
+		if was := r.base.built(c, dir); len(dirs) > 0 && len(was) > 0 && len(r.result.folders()[dir]) == 0 {
+			operands = append(operands, operand{dir, was[0].path})
+		}
+	}
+	return operands
 }
 
 func (r *reach) files(names []string) []operand {
@@ -176,7 +184,9 @@ func (r *reach) over(module, title, script string, operands []operand, files []s
 			lines += "[ -e " + below(module, o.witness) + " ] && "
 		}
 		lines += `set -- "$@" ` + below(module, o.path) + "\n"
-		words = append(words, below(module, o.path))
+		if o.witness == "" || r.result.Has(o.witness) {
+			words = append(words, below(module, o.path))
+		}
 	}
 	const shown = 4
 	if len(words) > shown {

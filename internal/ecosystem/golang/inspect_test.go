@@ -103,6 +103,19 @@ func TestAGoThatCannotBeHadIsNamed(t *testing.T) {
 	}
 }
 
+func TestAPackageThatMovedIsVettedInBothPlaces(t *testing.T) {
+	t.Parallel()
+	const idle = "package p\n\nfunc f(n int) { n = n }\n"
+	run, base, edits := shell(t), files{"go.mod": goMod, "old/p.go": idle}, files{"old/p.go": "", "new/p.go": idle}
+	was, is, change := changeOf(t, base, edits)
+	vet := where(is.Aim(was, change), func(a ecosystem.Aimed) bool { return a.Command == "go vet ./new" })[0]
+	for dir, tree := range map[string]files{"old": base, "new": with(base, edits)} {
+		if out, ok := run(tree, vet.Script); ok || !strings.Contains(out, dir+"/p.go:3:17: self-assignment") {
+			t.Errorf("in %s, passed=%v with %q", dir, ok, out)
+		}
+	}
+}
+
 func TestWhatTheAimedScriptsPrint(t *testing.T) {
 	t.Parallel()
 	const program = "//go:build ignore\n\npackage main\n\n"

@@ -24,7 +24,7 @@ s|^\+\+\+ .*go\.sum$|go.sum:1: go mod tidy would change this file|p' | sort -u`
 // standards returns the checks that hold a change to what the repository, or any Go programmer, expects of a module.
 func (r *reach) standards(module string) []ecosystem.Aimed {
 	dirs := r.onHost(module, slices.Sorted(maps.Keys(r.edited)))
-	packages := r.packages(host, dirs)
+	packages := r.packages(host, module, dirs)
 	usual := slices.Concat(
 		r.over(module, "go vet", `go vet "$@" 2>&1 | sed 's/^vet: //'`, packages, r.changedIn(host, dirs)),
 		r.over(module, "gofmt -l", gofmt+` -l "$@" | sed 's/$/:1: gofmt would change this file/' | { ! grep .; }`, r.files(r.unformatted(module)), nil),
@@ -137,7 +137,7 @@ func (r *reach) race(module string, dirs []string) []ecosystem.Aimed {
 	}
 	// Vet and coverage come from the plain run.
 	command := "CGO_ENABLED=1 " + title + " -count=1 -vet=off -cover=false"
-	checks := r.over(module, title, command+` "$@"`, r.packages(host, dirs), nil)
+	checks := r.over(module, title, command+` "$@"`, r.packages(host, module, dirs), nil)
 	checks[0].ForSuites, checks[0].Needs = r.result.prefix(module)+command, "cc"
 	return checks
 }
