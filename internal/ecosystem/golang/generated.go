@@ -16,16 +16,14 @@ import (
 	"example.com/mm/internal/ecosystem"
 )
 
-// generateScript says of each file in "$@" what a generator does to it, and puts it back. Its date shows whether it was written at all.
+// generateScript says of each file in "$@" what a generator does to it. Its date shows whether it was written at all.
 const generateScript = `kept=$(mktemp -d) && n=0 || exit
 for file; do cp "$file" "$kept/$((++n))"; touch -t 200001010000 "$file" "$kept/$n"; done
-go generate %s >&2; status=$? n=0
+go generate %s >&2 && n=0 || exit
 for file; do
 	n=$((n + 1))
 	if ! cmp -s "$file" "$kept/$n"; then echo differs; elif [ "$file" -nt "$kept/$n" ]; then echo same; else echo untouched; fi
-	cp "$kept/$n" "$file"
-done
-exit $status`
+done`
 
 // editedByHand finds the changed files that a generator wrote on the base, and that it does not give now.
 func (i inspection) editedByHand(ctx context.Context) (remarks []ecosystem.Remark, err error) {

@@ -22,7 +22,7 @@ func shell(t *testing.T) func(all files, script string) (string, bool) {
 	bin := filepath.Join(t.TempDir(), "bin")
 	testkit.Must(t, testrun.Install(bin, []string{gotypes.Name}))
 	return func(all files, script string) (string, bool) {
-		cmd := exec.Command("bash", "-c", script)
+		cmd := exec.Command("bash", "-e", "-c", script)
 		cmd.Dir, cmd.Stderr = t.TempDir(), t.Output()
 		cmd.Env = append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"), "GOPROXY=off", "GOTOOLCHAIN=local")
 		testkit.Write(t, cmd.Dir, all)
