@@ -27,7 +27,7 @@ type Server struct {
 	Options map[string]any `yaml:"options,omitempty"`
 }
 
-// Defaults returns the servers for Go, Rust, and TypeScript with JavaScript.
+// Defaults returns the servers for Go, Rust, Python, and TypeScript with JavaScript.
 func Defaults() []Server {
 	type options = map[string]any
 	return []Server{{
@@ -47,6 +47,10 @@ func Defaults() []Server {
 			"diagnostics":  options{"experimental": options{"enable": true}},
 			"workspace":    options{"symbol": options{"search": options{"kind": "all_symbols"}}},
 		},
+	}, {
+		Command:    []string{"ty", "server"},
+		Extensions: []string{".py", ".pyi"},
+		Markers:    []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "__init__.py", "test_*.py"},
 	}, {
 		Command:    []string{"tsc", "--lsp", "--stdio"},
 		Extensions: []string{".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"},
@@ -90,6 +94,8 @@ func (s Server) advice() string {
 		return "run `go install golang.org/x/tools/gopls@latest` and put it on the PATH"
 	case "rust-analyzer":
 		return "run `rustup component add rust-analyzer`, or install your system's package"
+	case "ty":
+		return "run `uv tool install ty` or `pipx install ty`"
 	case "tsc":
 		return "run `npm install --global typescript@7`"
 	}

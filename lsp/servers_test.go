@@ -81,6 +81,27 @@ export class Pair { size(): number { return 2; } }
 	"src/marked.ts": "\uFEFFimport { mean } from \"./stats\"; export const zero = mean(0, 0);\n",
 }
 
+var pythonFiles = testkit.Files{
+	"pyproject.toml":       "[project]\nname = \"demo\"\nversion = \"1\"\n",
+	"src/demo/__init__.py": "from .stats import mean\n\n__all__ = [\"mean\"]\n",
+	"src/demo/stats.py": `def mean(a, b):
+    """Half of the sum."""
+    return (a + b) / 2
+
+
+class Sample:
+    def size(self):
+        return 1
+
+
+class Pair:
+    def size(self):
+        return 2
+`,
+	"src/demo/app.py":    "from demo import mean\r\n\r\nboth = [\"é😀\", mean(1, 3)]\r\n",
+	"src/demo/marked.py": "\uFEFFfrom . import stats; zero = stats.mean(0, 0)\n",
+}
+
 func TestLongDeclarationIsCut(t *testing.T) {
 	p := realProject(t, testkit.Files{
 		"go.mod": goFiles["go.mod"],
@@ -144,6 +165,23 @@ func TestRust(t *testing.T) {
 	p.says(Request{Action: "diagnostics"}, "No problems found")
 	testkit.Write(t, p.root, testkit.Files{"src/marked.rs": "pub fn zero() -> u32 { \"none\" }\npub fn one() -> u32 { mean(1, 1) }\n"})
 	p.says(Request{Action: "diagnostics"}, "src/marked.rs:1: error: expected u32", "src/marked.rs:2: error:")
+}
+
+func TestPython(t *testing.T) {
+	p := realProject(t, pythonFiles)
+	p.says(Request{Action: "rename", Symbol: "mean", NewName: "average"}, "Renamed mean to average", `src/demo/__init__.py:3: __all__ = ["mean"]`)
+	holds(t, p.root, replaced(pythonFiles, "mean(", "average(", "import mean", "import average"))
+	testkit.Write(t, p.root, replaced(pythonFiles, "mean", "average"))
+	p.says(Request{Action: "references", Symbol: "average"}, "src/demo/app.py:3:", "src/demo/marked.py:1:")
+	p.says(Request{Action: "definition", Symbol: "average", Path: "src/demo/app.py"}, "src/demo/stats.py:1-3:", "\n    return (a + b) / 2")
+	p.says(Request{Action: "hover", Symbol: "average"}, "Half of the sum")
+	p.refuses(Request{Action: "hover", Symbol: "size"}, "2 symbols fit")
+	p.says(Request{Action: "definition", Symbol: "Pair.size"}, "src/demo/stats.py:12-13:")
+	p.says(Request{Action: "symbols", Path: "src/demo/stats.py"}, "1: function average", "7: method Sample.size")
+	p.says(Request{Action: "symbols", Symbol: "aver"}, "src/demo/stats.py:1: function average")
+	p.says(Request{Action: "diagnostics"}, "No problems found (files checked: 4)")
+	testkit.Write(t, p.root, testkit.Files{"src/demo/stats.py": "def average(a):\n    return a\n"})
+	p.says(Request{Action: "diagnostics", Path: "src/demo/app.py"}, "src/demo/app.py:3: error: Too many positional arguments")
 }
 
 func TestTypeScript(t *testing.T) {
