@@ -9,12 +9,12 @@ import (
 )
 
 // plainSettings are variables that hold no credential and that toolchains read.
-var plainSettings = []string{"LANG", "LC_ALL", "TZ", "PYENV_VERSION", "DEVELOPER_DIR", "SDKROOT"}
+var plainSettings = []string{"LANG", "LC_ALL", "TZ", "DEVELOPER_DIR", "SDKROOT"}
 
 // pathSettings are variables that name a file or folder, which must be visible too.
 var pathSettings = []string{
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE",
-	"PIP_CERT", "NIX_SSL_CERT_FILE", "JAVA_HOME",
+	"NIX_SSL_CERT_FILE", "JAVA_HOME",
 }
 
 // toolchains are the worker's, one for each ecosystem.
@@ -37,7 +37,6 @@ func (h *Host) findToolchains(ctx context.Context) (toolchains, error) {
 	for _, name := range pathSettings {
 		t.CarryPaths(name)
 	}
-	t.CarryHome("PYENV_ROOT", ".pyenv")
 	for _, e := range known.All {
 		found, err := e.Find(ctx, t.Machine)
 		if err != nil {

@@ -4,12 +4,10 @@ import (
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
-	"example.com/mm/internal/ecosystem/python"
 )
 
 // others are the traits of what has no package here: it gets no default check, and its tests are compared as text.
 var others = []ecosystem.Traits{
-	python.Ecosystem{}.Traits(),
 	{
 		Extensions: strings.Fields(`.rb .java .kt .c .cc .cpp .h .cs .php .swift .sh .bats .lua .pl .ex .exs`),
 		Settings:   `(^|/)(GNU)?makefile$`,

@@ -1,19 +1,46 @@
 // Package python is the ecosystem of Python's projects, with pip, uv and Poetry, and pytest and unittest.
 package python
 
-import "example.com/mm/internal/ecosystem"
+import (
+	"embed"
+	"io/fs"
+
+	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/ecosystem/python/manifest"
+	"example.com/mm/internal/ecosystem/python/venv"
+)
 
 // Ecosystem is Python.
 type Ecosystem struct{}
 
+//go:embed helpers/mm_python/*.py
+var helpers embed.FS
+
+// helperDir is where a check finds the helpers, below $MM_BIN.
+const helperDir = "mm_python"
+
 // Traits implements ecosystem.Ecosystem.
 func (Ecosystem) Traits() ecosystem.Traits {
+	files, _ := fs.Sub(helpers, "helpers") // the name is valid
 	return ecosystem.Traits{
 		Name:       "Python",
 		Extensions: []string{".py"},
-		Linters:    []ecosystem.Linter{{Name: "ruff", Config: `^\.?ruff\.toml$`}},
-		Settings:   `(^|/)\.?pytest\.ini$`,
-		Runners:    map[string]*ecosystem.Runner{"pytest": pytestFlags},
+		Manifests:  manifest.Names,
+		Pins:       append([]string{manifest.ToxIni, "pytest.ini", ".python-version"}, manifest.Names...),
+		Programs:   []string{"python3", "ruff", "flake8"},
+		Variables:  []string{"PYENV_VERSION", "PYENV_ROOT"},
+		Linters:    []ecosystem.Linter{{Name: "ruff", Config: `^\.?ruff\.toml$`}, {Name: "flake8", Config: `^\.flake8$`}},
+		Idioms:     &idioms,
+
+		Settings: `(^|/)\.?pytest\.(ini|toml)$`,
+		Runners:  map[string]*ecosystem.Runner{"pytest": pytestFlags},
+		Wrappers: []string{venv.Program},
+
+		StandIns:     standIns(),
+		Helpers:      files,
+		Assignments:  `PYTHONPATH="$MM_BIN/` + helperDir + `${PYTHONPATH:+:$PYTHONPATH}"`,
+		Noise:        `^(platform \w+ -- Python |rootdir: |configfile: |plugins: |cachedir: |collected \d+ items?$)`,
+		CompileError: `(?m)^[^\s:]+\.py:\d+:\d+: (Syntax|Indentation|Tab)Error: .*`,
 	}
 }
 

@@ -1,0 +1,114 @@
+package python
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/ecosystem/python/manifest"
+	"example.com/mm/internal/ecosystem/python/venv"
+	"example.com/mm/internal/text/phrase"
+)
+
+// maxNamed is the most files that a command names; a shell takes only so much.
+const maxNamed = 500
+
+// Aim implements ecosystem.Aiming.
+func (t projects) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
+	touched := map[string][]string{}
+	for _, name := range change.Files {
+		if isCode(name) || slices.Contains(manifest.Names, path.Base(name)) {
+			dir := "."
+			if p := t.of(name); p != nil {
+				dir = p.Dir
+			}
+			touched[dir] = append(touched[dir], name)
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(touched)) {
+		p := &project{Project: manifest.Read(t.FS, dir)}
+		if i := slices.IndexFunc(t.all(), func(p *project) bool { return p.Dir == dir }); i >= 0 {
+			p = t.all()[i]
+		}
+		aimed = append(aimed, t.aimAt(p, touched[dir])...)
+	}
+	return aimed
+}
+
+// sampleFolder matches the folders whose Python files are input, and need not be valid.
+var sampleFolder = regexp.MustCompile(`(^|/)(testdata|_*fixtures_*|tests?/(.*/)?(data|cases|resources))/|\{\{`)
+
+func isCode(name string) bool { return path.Ext(name) == ".py" && !sampleFolder.MatchString(name) }
+
+// aimAt runs the tests only of a project that no default check covers, so that a user's own checks still replace those.
+func (t projects) aimAt(p *project, changed []string) (aimed []ecosystem.Aimed) {
+	modules := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return path.Ext(name) != ".py" })
+	present := slices.DeleteFunc(slices.Clone(modules), func(name string) bool { return !t.Has(name) })
+	for files := range slices.Chunk(present, maxNamed) {
+		c := p.helperCheck("compile", "python3 -m py_compile "+p.words(files), files)
+		c.Builds = true
+		aimed = append(aimed, ecosystem.Aimed{Check: c, Files: files})
+		for _, c := range p.linters(files) {
+			aimed = append(aimed, ecosystem.Aimed{Check: c})
+		}
+	}
+	for files := range slices.Chunk(slices.Concat(present, t.importers(p, modules)), maxNamed) {
+		c := p.helperCheck("names", "look for undefined names in Python files", files)
+		c.Lints = ecosystem.Usual
+		aimed = append(aimed, ecosystem.Aimed{Check: c})
+	}
+	switch {
+	case p.isDefault() || testFolder.MatchString(p.Dir) && t.of(p.Dir) != nil:
+	case p.hasTests():
+		aimed = append(aimed, ecosystem.Aimed{Check: p.install()}, ecosystem.Aimed{Check: p.test()})
+	case len(modules) < len(changed) && p.Exists():
+		aimed = append(aimed, ecosystem.Aimed{Check: p.install()})
+	}
+	return aimed
+}
+
+func (p *project) words(files []string) string {
+	return strings.Join(phrase.Each(files, func(name string) string { return ecosystem.ShellWord("./" + below(p.Dir, name)) }), " ")
+}
+
+// helperCheck runs one of the helper scripts on some files.
+func (p *project) helperCheck(helper, command string, files []string) ecosystem.Check {
+	c := newCheck(p.Dir, helper+" "+files[0], command)
+	c.Script = ecosystem.InFolder(p.Dir, venv.Program+` --python -I "$MM_BIN/`+helperDir+"/mm_"+helper+`.py" `+p.words(files))
+	return c
+}
+
+func (p *project) linters(files []string) (checks []ecosystem.Check) {
+	add := func(linter, command string) {
+		c := newCheck(p.Dir, linter+" "+files[0], command+" "+p.words(files))
+		c.Needs, c.Linter, c.Lints = linter, linter, ecosystem.Configured
+		checks = append(checks, c)
+	}
+	if p.UsesRuff() || p.Home().UsesRuff() {
+		add("ruff", "ruff check --no-fix --no-cache --force-exclude --output-format=concise")
+	}
+	if p.UsesFlake8() {
+		add("flake8", "flake8 --format=default")
+	}
+	return checks
+}
+
+// importers returns the project's other files that may import one of some modules.
+func (t projects) importers(p *project, modules []string) (files []string) {
+	if len(modules) == 0 {
+		return nil
+	}
+	names := phrase.Each(modules, func(name string) string {
+		return regexp.QuoteMeta(path.Base(strings.TrimSuffix(strings.TrimSuffix(name, ".py"), "/__init__")))
+	})
+	imports := regexp.MustCompile(`\b(from|import) .*\b(` + strings.ToValidUTF8(strings.Join(names, "|"), ".") + `)\b|\bfrom \.+ import`)
+	for _, name := range t.Files {
+		if isCode(name) && ecosystem.Within(p.Dir, name) && !slices.Contains(modules, name) && imports.Match(t.Read(name)) {
+			files = append(files, name)
+		}
+	}
+	return files
+}

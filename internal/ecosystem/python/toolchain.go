@@ -1,0 +1,103 @@
+package python
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/mm/internal/disk/space"
+	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/ecosystem/python/venv"
+)
+
+// homeDir is mm-venv's folder in a box's own, and holds a repository's layers under the same name.
+const (
+	homeDir   = "python"
+	layersDir = homeDir + "/" + venv.Layers
+)
+
+type toolchain struct{}
+
+// Find implements ecosystem.Ecosystem.
+func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolchain, error) {
+	m.Carry("PYENV_VERSION", os.Getenv("PYENV_VERSION"))
+	m.CarryHome("PYENV_ROOT", ".pyenv")
+	m.Bins = append(m.Bins, homeDir+"/bin", "home/.local/bin")
+	pip, uv := settingsFiles(m.Home, os.Getenv)
+	m.Hidden = slices.Concat(m.Hidden, pip, uv, []string{filepath.Join(m.Home, ".config/pypoetry/auth.toml")})
+	carrySources(m, readSources(pip, uv, os.Getenv))
+	return toolchain{}, nil
+}
+
+// Enter puts the environment of the checkout's root first on the PATH. It is empty until something installs it.
+func (toolchain) Enter(b ecosystem.Box) map[string]string {
+	// If this fails, the box has no room for anything, and its commands say that the program is missing.
+	bin := filepath.Join(b.Outside.Own, homeDir, "bin")
+	_ = os.MkdirAll(bin, 0o700)
+	_ = os.Symlink(b.Inside.Self, filepath.Join(bin, venv.Program))
+	home := filepath.Join(b.Inside.Own, homeDir)
+	return map[string]string{
+		venv.HomeVar: home, venv.CheckoutVar: b.Inside.Checkout, "PATH": filepath.Join(venv.Dir(home, "."), "bin"),
+		// Python takes a compiled file for current if its source has the same size and the same second.
+		"PYTHONDONTWRITEBYTECODE": "1",
+	}
+}
+
+func (toolchain) Share(_, name string, isDir bool) ecosystem.Sharing {
+	switch {
+	case isDir && (name == homeDir || name == layersDir):
+		return ecosystem.Descend
+	case isDir && path.Dir(name) == layersDir && !strings.HasPrefix(path.Base(name), venv.Unfinished):
+		return ecosystem.Link
+	}
+	return ecosystem.Unshared
+}
+
+func (toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
+	box := w.Box()
+	if !slices.ContainsFunc(Ecosystem{}.Traits().Pins, func(pin string) bool { return len(w.Dirs(pin)) > 0 }) {
+		return
+	}
+	tree, err := ecosystem.ListTree(os.DirFS(box.Outside.Checkout))
+	if err != nil {
+		return // the install does all by itself
+	}
+	for _, p := range read(tree).all() {
+		if !p.isDefault() {
+			continue
+		}
+		args := []string{venv.Program, "--download"}
+		if p.runner().isPytest {
+			args = append(args, "pytest")
+		}
+		// Poetry would load plugins from this folder. A download that fails is not repeated
+		// for each job, since most such failures last: a package has no wheel.
+		if w.Run(ctx, p.Dir, nil, "rm", "-rf", ".poetry", "poetry.toml") {
+			w.Run(ctx, p.Dir, nil, args...)
+		}
+	}
+	w.Do(func() error { return trim(box.Outside) })
+}
+
+// layerLife is how long a layer is kept once no base commit asks for it.
+const layerLife = 7 * 24 * time.Hour
+
+// trim notes which of the repository's layers the box has used, and deletes those that none has for long.
+func trim(f ecosystem.Folders) error {
+	for _, name := range space.Names(filepath.Join(f.Repo, layersDir)) {
+		layer := filepath.Join(f.Repo, layersDir, name)
+		if _, err := os.Lstat(filepath.Join(f.Own, homeDir, venv.Used, name)); err == nil {
+			_ = os.Chtimes(layer, time.Time{}, time.Now()) // at worst it is made again
+		} else if !space.Fresh(layer, layerLife) {
+			// It leaves by one rename, so that no box meets half of it.
+			if err := os.Rename(layer, filepath.Join(f.Own, "old-layer-"+name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
