@@ -46,7 +46,7 @@ func (r *reach) hostChecks(module string) []ecosystem.Aimed {
 			compiled[i].ID = t.test(module).ID
 		}
 		return compiled
-	case !r.touches(module) || !t.holds(module, isBuilt):
+	case r.OwnChecks || !r.touches(module) || !t.holds(module, isBuilt):
 		return compiled
 	}
 	checks := []ecosystem.Aimed{{Check: t.build(module), Files: where(files, func(name string) bool { return !isTest(name) })}}

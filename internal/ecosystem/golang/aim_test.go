@@ -76,6 +76,7 @@ func TestWhatAChangeCallsFor(t *testing.T) {
 	example := files{"examples/go.mod": "module a.test/ex\n\nreplace a.test/m => ../\n", "examples/e.go": user}
 	for name, c := range map[string]struct {
 		base, edits files
+		own         bool
 		want        []string // besides the default checks
 	}{
 		"prose":                          {base: files{"lib/x_windows.go": lib}, edits: files{"README.md": "x"}},
@@ -118,12 +119,14 @@ func TestWhatAChangeCallsFor(t *testing.T) {
 		"linters": {
 			base: files{".golangci.yml": "x", "revive.toml": "x", "user/staticcheck.conf": "x"}, edits: newBody, want: []string{vet, "golangci-lint ./lib", "revive ./lib"},
 		},
-		"a linter set up anew": {edits: with(newBody, files{".golangci.yml": "x"}), want: []string{vet}},
-		"races in CI":          {base: files{".github/workflows/ci.yml": "run: go test -short -race ./..."}, edits: newBody, want: []string{vet, "go test -race -short ./lib"}},
-		"races in a variable":  {base: files{"Makefile": "FLAGS ?= -race"}, edits: newBody, want: []string{vet, "go test -race ./lib"}},
-		"races in no test":     {base: files{"Makefile": "# go test -race\n\tgo build -race ."}, edits: newBody, want: []string{vet}},
+		"a linter set up anew":          {edits: with(newBody, files{".golangci.yml": "x"}), want: []string{vet}},
+		"races in CI":                   {base: files{".github/workflows/ci.yml": "run: go test -short -race ./..."}, edits: newBody, want: []string{vet, "go test -race -short ./lib"}},
+		"races in a variable":           {base: files{"Makefile": "FLAGS ?= -race"}, edits: newBody, want: []string{vet, "go test -race ./lib"}},
+		"races, with the user's checks": {base: files{"Makefile": "\tgo test -race"}, edits: newBody, own: true, want: []string{vet}},
+		"races in no test":              {base: files{"Makefile": "# go test -race\n\tgo build -race ."}, edits: newBody, want: []string{vet}},
 	} {
 		was, is, change := changeOf(t, with(small, c.base), c.edits)
+		change.OwnChecks = c.own
 		var got, covered []string
 		for _, a := range is.Aim(was, change) {
 			if covered = append(covered, a.Files...); !slices.ContainsFunc(is.Checks(was), func(c ecosystem.Check) bool { return c.ID == a.ID }) {

@@ -124,7 +124,7 @@ func lintScript(linter, module, config string, settings []byte) string {
 // race tests the changed packages with the race detector, if the repository does.
 func (r *reach) race(module string, dirs []string) []ecosystem.Aimed {
 	dirs = where(dirs, func(dir string) bool { return r.result.Source.TestPackage(dir) != "" })
-	if len(dirs) == 0 {
+	if r.OwnChecks || len(dirs) == 0 {
 		return nil
 	}
 	lines := raceLines(append(recipesIn(r.base.FS), r.Recipes...))
