@@ -6,6 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 export GITHUB_OPENAPI ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/openapi/generated/api.github.com.json)
 export GITHUB_WEBHOOK_EXAMPLES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@octokit/webhooks-examples/api.github.com/index.json)
 export KEDA_CRD ?= $(wildcard $(CURDIR)/.tools/keda.sh_scaledobjects.yaml)
+export PYTHON_WHEELS ?= $(wildcard $(CURDIR)/.tools/wheels)
 export ACP_NODE_MODULES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules)
 
 .PHONY: help build install dist demo test race-packages race chaos deploy-check bench lint cross check
@@ -64,6 +65,7 @@ lint: ## Check types, style, go.mod and the scripts
 	golangci-lint run
 	tsc --project internal/dev/journey/testdata/acp
 	tsc --project internal/dashboard
+	tsc --project internal/ecosystem/npm/scripts
 	shellcheck .ci/run .ci/install deploy/dist.sh deploy/nats/certs.sh
 
 cross: ## Check that the programs build for macOS

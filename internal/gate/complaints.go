@@ -19,7 +19,7 @@ type complaint struct {
 }
 
 var (
-	placedError = regexp.MustCompile(`^(?:\S*/)?(\S+?):\d+(?::\d+)?(: .*)(?s:.*)`)
+	placedError = regexp.MustCompile(`^(?:\S*/)?(\S+?)(?::\d+(?::\d+)?|\(\d+,\d+\))(?:\n.*\n.*\n\n?|: | - )(.*)(?s:.*)`)
 	lintLine    = regexp.MustCompile(`(?m)^([^\s:][^:\n]*):(\d+)(?::\d+)?: +(.*\S)`)
 	digits      = regexp.MustCompile(`\d+`)
 )
@@ -27,7 +27,7 @@ var (
 // complaints returns the errors of a build without their folders and lines, which an edit can move.
 func complaints(output string) []string {
 	errs := known.CompileError().FindAllString(output, -1)
-	return phrase.Each(errs, func(text string) string { return placedError.ReplaceAllString(text, "$1$2") })
+	return phrase.Each(errs, func(text string) string { return placedError.ReplaceAllString(text, "$1: $2") })
 }
 
 // complaintsOf reads what a check printed in the checkout at root.
