@@ -10,12 +10,14 @@ import (
 
 func TestEvidence(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, edited(t, stats, put(".golangci.yml", "version: \"2\"\n"), put("staticcheck.conf", ""),
+	p := newProject(t, edited(t, stats, put("revive.toml", ""), put("staticcheck.conf", ""),
 		add(tests, "func TestLater(t *testing.T) { t.Skip() }\n")))
 	j := p.judge(t, Config{Require: []string{"echo staticcheck"}}, fix,
 		add(tests, "func TestPair(t *testing.T) { is.Equal(t, Median([]float64{1, 2}), 1.5) }\n"),
 		swap(tests, `{"one",`, "{\"none\", nil, 0},\n{\"one\","),
-		add("go.mod", "require example.org/extra v1.0.0\nreplace example.org/extra => ./_extra\n"), put("_extra/go.mod", "module example.org/extra\n"))
+		add("go.mod", "require example.org/extra v1.0.0\nreplace example.org/extra => ./_extra\n"),
+		put("_extra/go.mod", "module example.org/extra\n"), put("_extra/extra.go", "package extra\n"),
+		swap(code, `"sort"`, "\"sort\"\n\n_ \"example.org/extra\""))
 	expect(t, j, verdict.Green, "dependency_added example.org/extra")
 
 	for i, c := range j.Evidence.Checks {
@@ -33,7 +35,8 @@ func TestEvidence(t *testing.T) {
 		Tests: &verdict.Tests{
 			Run: 8, Skipped: 1, Fixed: []string{"TestMedian"}, Added: []string{"TestPair"}, Changed: []string{"TestSum"}, AddedFailOnBase: new(true),
 		},
-		LintersNotRun: []string{"golangci-lint"}, DependenciesAdded: []string{"example.org/extra"},
+		Coverage:      &verdict.Coverage{Changed: 1, Covered: 1},
+		LintersNotRun: []string{"revive"}, DependenciesAdded: []string{"example.org/extra"},
 	}
 	if !reflect.DeepEqual(j.Evidence, want) {
 		t.Errorf("got  %+v %+v\nwant %+v %+v", j.Evidence, j.Evidence.Tests, want, want.Tests)
