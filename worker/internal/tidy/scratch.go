@@ -17,8 +17,10 @@ var scratchNames = []struct {
 	what     string
 	patterns []string
 }{
-	{"a build product", []string{"*.o", "*.pyc", "*.class", "*.tsbuildinfo", "__debug_bin*"}},
-	{"a coverage report or profile", []string{"cover*.out", "c.out", "cover.html", "coverage.html", "coverage.xml", "*.coverprofile", "lcov.info", ".coverage", "*.prof", "*.pprof", "*.profraw", "trace.out"}},
+	{"a build product", []string{"*.o", "*.pyc", "*.class", "*.tsbuildinfo", "__debug_bin*", "dependency-reduced-pom.xml"}},
+	{"made by an install", []string{".pnp.cjs", ".pnp.loader.mjs", "install-state.gz"}},
+	{"made by a test run", []string{".eslintcache", "junit.xml", "*.snap.new", "*.pending-snap"}},
+	{"a coverage report or profile", []string{"cover*.out", "c.out", "cover.html", "coverage.html", "coverage.xml", "*.coverprofile", "lcov.info", ".coverage", ".coverage.*", "*.prof", "*.pprof", "*.profraw", "trace.out"}},
 	{"a log", []string{"*.log", "nohup.out", "*.pid"}},
 	{"a backup or temporary file", []string{"*.bak", "*.backup", "*.orig", "*.rej", "*~", ".*.sw[op]", "*.tmp", ".ds_store"}},
 }
@@ -45,6 +47,9 @@ func Scratch(base, result fs.FS, name, request string) string {
 	}
 	if strings.Contains(request, path.Base(name)) {
 		return ""
+	}
+	if strayLock(base, result, name, request) {
+		return "made by an install"
 	}
 	for _, kind := range scratchNames {
 		for _, pattern := range kind.patterns {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -103,6 +104,8 @@ func (w *Workspace) collect(ctx context.Context, leftOut []gitops.LeftOut) (c Ch
 type leftover struct {
 	path, what string
 	bySetup    bool
+	// folder is set if all of that is left over.
+	folder string
 }
 
 // omitScratch keeps what is not the job's work out of the result, and returns
@@ -126,8 +129,11 @@ func (w *Workspace) omitScratch(c *Change) (edited []string, err error) {
 		case l.bySetup:
 			// The gate then sees setup alter a tracked file, which is red.
 			l.what = change.Status + " by setup"
-		case added && change.Mode.IsRegular() && !moved(change):
-			l.what = tidy.Scratch(before, after, change.Path, w.job.Spec.Request+" "+w.job.Spec.Run)
+		case added:
+			l.folder, l.what = tidy.ToolFolder(before, after, change.Path)
+			if l.what == "" && change.Mode.IsRegular() && !moved(change) {
+				l.what = tidy.Scratch(before, after, change.Path, w.job.Spec.Request+" "+w.job.Spec.Run)
+			}
 		}
 		if l.what == "" {
 			edited = append(edited, change.Path)
@@ -137,10 +143,10 @@ func (w *Workspace) omitScratch(c *Change) (edited []string, err error) {
 	}
 	references := sync.OnceValue(func() tidy.References { return tidy.FindReferences(before, after, edited) })
 	for _, l := range leftovers {
-		if !l.bySetup && references().Need(after, l.path) {
+		if !l.bySetup && l.folder == "" && references().Need(after, l.path) {
 			edited = append(edited, l.path)
 		} else {
-			c.omit(l.path, FindingLeftOut, "Not in the commit: "+l.what+".")
+			c.omit(l.path, queue.Finding{Kind: FindingLeftOut, Subject: cmp.Or(l.folder, l.path), Detail: "Not in the commit: " + l.what + "."})
 		}
 	}
 	return edited, nil
@@ -178,15 +184,19 @@ func (w *Workspace) omitUncommitted(c *Change, touched []string) error {
 	paths, err := w.job.ChangedPaths(w.job.BaseTree(), w.start.Tree)
 	for _, path := range paths {
 		if !slices.Contains(touched, path) {
-			c.omit(path, FindingUncommitted, "The agent neither committed nor edited it, so its uncommitted change is not in the result.")
+			const detail = "The agent neither committed nor edited it, so its uncommitted change is not in the result."
+			c.omit(path, queue.Finding{Kind: FindingUncommitted, Subject: path, Detail: detail})
 		}
 	}
 	return err
 }
 
-func (c *Change) omit(path, kind, detail string) {
+// omit leaves a file out. The files of one folder come in a row, and share its finding.
+func (c *Change) omit(path string, why queue.Finding) {
 	c.omitted = append(c.omitted, path)
-	c.Findings = append(c.Findings, queue.Finding{Kind: kind, Subject: path, Detail: detail})
+	if n := len(c.Findings); n == 0 || c.Findings[n-1] != why {
+		c.Findings = append(c.Findings, why)
+	}
 }
 
 func (w *Workspace) compare(from, to string) (changes []gitops.Change, before, after fs.FS, err error) {
