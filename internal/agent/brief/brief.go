@@ -102,7 +102,7 @@ func (b *Brief) choose(all []Suspect, room int) {
 			return
 		case size <= room && len(b.Suspects) < most:
 			b.Suspects, room = append(b.Suspects, s), room-size
-		case s.IsFunc() && len(b.Unshown) < 5:
+		case (s.IsFunc() || s.Node == nil) && len(b.Unshown) < 5:
 			b.Unshown = append(b.Unshown, s)
 		}
 	}
@@ -156,6 +156,9 @@ func (b *Brief) Text() string {
 	suspects := slices.DeleteFunc(slices.Clone(b.Suspects), func(s Suspect) bool { return slices.Contains(files, s.File) })
 	whole := phrase.Each(files, Show)
 	unshown := phrase.Each(b.Unshown, func(s Suspect) string {
+		if s.Node == nil {
+			return s.Name()
+		}
 		return fmt.Sprintf("%s (%s:%d)", s.Name(), s.File.Path, s.File.line(s.Node.Pos()))
 	})
 	code := showAll(suspects)

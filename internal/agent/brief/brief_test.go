@@ -120,6 +120,36 @@ func TestAStackAndACompileErrorPointAtTheirFunction(t *testing.T) {
 	}
 }
 
+func TestATestOutsideGoPointsAtItsFile(t *testing.T) {
+	all := files{
+		"ml/tests/test_stats.py": "from lab import median, units\n\ndef test_median():\n    assert median([9, 1, 5]) == 5\n", "web/tests/test_stats.py": "",
+		"ml/lab/_core.py": "def median(xs):\n    return xs[1]\n", "ml/lab/units.py": "METRE = 1\n",
+		"web/area.test.js": "import * as area from './area.js';\nimport './a.js';\n", "web/area.js": "\nthrow 1;\n", "web/b.js": "\nthrow 1;\n",
+		"web/long.test.js": "import './long.js';\n", "web/long.js": strings.Repeat("a();\n", 2000),
+	}
+	for _, c := range []struct {
+		failure gate.Failure
+		first   string
+		shows   []string
+	}{
+		{gate.Failure{Dir: "ml/tests/test_stats.py", Test: "test_median", Output: "tests/test_stats.py:4: AssertionError"}, "ml/lab/_core.py",
+			[]string{"test_median fails, in ml/tests/test_stats.py", "assert median([9, 1, 5])"}},
+		{gate.Failure{Dir: "web/area.test.js", Test: "it squares", Output: "4 !== 6"}, "web/area.js", nil},
+		{gate.Failure{Dir: "web/area.test.js", Output: "at file://web/b.js:2:1"}, "web/b.js", nil},
+		{gate.Failure{Dir: "web/long.test.js", Test: "it ends"}, "", []string{"worth a look: web/long.js"}},
+	} {
+		code := codeOf(all)
+		code.Product = func(name string) bool { return !gate.IsForTests(name) }
+		b, first := New(Input{Code: code, Request: "fix the failing test", Window: 16384, Failures: []gate.Failure{c.failure}}), ""
+		if len(b.Suspects) > 0 {
+			first = b.Suspects[0].Name()
+		}
+		if shows(t, b.Text(), c.shows...); first != c.first {
+			t.Errorf("for %+v, the first suspect is %q", c.failure, first)
+		}
+	}
+}
+
 func TestTestifysReportIsCutToWhatDiffers(t *testing.T) {
 	const report = "\n        \tError Trace:\tshop_test.go:35\n        \t            \t\t\tother_test.go:3\n        \tError:      \tNot equal: \n" +
 		"        \t            \texpected: \"a\"\n        \t            \tactual  : \"b\"\n        \t            \t\n        \t            \tDiff:\n" +

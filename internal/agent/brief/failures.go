@@ -67,6 +67,9 @@ func (c *Code) describe(g *failing, room int) {
 		}
 	}
 	g.text = safetext.Line(first.Name(), 300) + " fails"
+	if first.Test != "" && c.File(first.Dir) != nil {
+		g.text += ", in " + first.Dir
+	}
 	if output := gate.Trim(first.Output, room); output != "" {
 		g.text += ":\n" + phrase.Fence("", output)
 	}

@@ -14,14 +14,19 @@ import (
 type Intent struct {
 	request string
 	clauses []string
+	// proposes is set if some clause is an order in the form of a question.
+	proposes bool
 }
 
 // IntentOf reads a request.
 func IntentOf(request string) Intent {
 	const enough = 8 << 10
 	in := Intent{request: request[:min(len(request), enough)]}
-	for _, clause := range clauseEnd.Split(pasted.ReplaceAllString(in.request, "\n"), -1) {
-		if clause = politeness.ReplaceAllString(strings.Join(strings.Fields(clause), " "), ""); clause != "" {
+	text := questionEnd.ReplaceAllString(pasted.ReplaceAllString(in.request, "\n"), "?\n")
+	for _, clause := range clauseEnd.Split(text, -1) {
+		clause = strings.Join(strings.Fields(clause), " ")
+		in.proposes = in.proposes || proposal.MatchString(clause) && !asksPolitely.MatchString(clause)
+		if clause = politeness.ReplaceAllString(clause, ""); clause != "" {
 			in.clauses = append(in.clauses, clause)
 		}
 	}
@@ -35,6 +40,7 @@ const (
 	fixVerbs    = `(?:fix|repair|mend|correct|resolve|solve|debug|unbreak|address)`
 	changeVerbs = `(?:add|create|write|implement|build|rename|remove|delete|drop|change|update|replace|make|refactor|move|extract|document|support|` +
 		`bump|upgrade|migrate|convert|rewrite|simplify|use|set|skip|disable|enable|improve|split|merge|translate|handle|return|allow|reject|clean|optimi[sz]e)`
+	tellVerbs = `(?:explain|describe|summari[sz]e|review|(?:tell|show) me)`
 	// The parts of a clause that is about failing checks, and about nothing else.
 	some    = `(?:(?:the|all|our|my|some|a|one|two|these|this|that|those|of|unit|go|integration|remaining|existing|failing|failed|broken|red|hanging|\d+) )*`
 	checks  = `(?:tests?(?: suite)?|specs?|suite|build|checks?|ci(?: pipeline)?|go (?:test|build|vet)\S*)`
@@ -47,18 +53,21 @@ const (
 func pattern(text string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + text) }
 
 var (
-	pasted      = pattern("(?s)```.*?```")
-	clauseEnd   = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
-	politeness  = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
-	fixes       = pattern(`^` + fixVerbs + `\b`)
-	changes     = pattern(`^` + changeVerbs + `\b`)
-	asks        = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|explain|describe|summari[sz]e|(?:tell|show) me)\b|\?$`)
-	commits     = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
-	makesCommit = pattern(`^(?:git commit\b|commit(?:$| (?:my|our|your|th\w+|it|all|every\w+|only|just|what\w*|changes?|staged|modified|(?-i:[A-Z]{4,})|\S+\.\pL+)\b))`)
-	qualifies   = pattern(`\b(?:for|on|in|with|when|under|since|after|because)\b`)
-	runs        = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
-	forbids     = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
-	excuses     = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + fixVerbs + `|worry|bother)\b`)
+	pasted       = pattern("(?s)```.*?```")
+	questionEnd  = pattern(`\?\s+`)
+	proposal     = pattern(`^(?:(?:please|also|so|maybe) )*(?:(?:can|could|would|will) (?:you|we)|(?:how|what) about|why (?:not|don't (?:you|we))|shouldn't)\b`)
+	asksPolitely = pattern(`^(?:\w+ )?(?:can|could|would|will) you (?:please )?(?:` + tellVerbs + `|list)\b`)
+	clauseEnd    = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
+	politeness   = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
+	fixes        = pattern(`^` + fixVerbs + `\b`)
+	changes      = pattern(`^` + changeVerbs + `\b`)
+	asks         = pattern(`^(?:what|why|how|which|where|who|when (?:is|do|does)|is|are|does|did|` + tellVerbs + `)\b|\?$`)
+	commits      = pattern(`^(?:git )?(?:commit|stage|revert|cherry-pick|rebase)\b`)
+	makesCommit  = pattern(`^(?:git commit\b|commit(?:$| (?:my|our|your|th\w+|it|all|every\w+|only|just|what\w*|changes?|staged|modified|(?-i:[A-Z]{4,})|\S+\.\pL+)\b))`)
+	qualifies    = pattern(`\b(?:for|on|in|with|when|under|since|after|because)\b`)
+	runs         = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
+	forbids      = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
+	excuses      = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + fixVerbs + `|worry|bother)\b`)
 	// Each of these may capture where the failure is.
 	ordersFixing = []*regexp.Regexp{
 		pattern(`^` + fixVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$`),
@@ -75,7 +84,7 @@ var (
 	prose     = pattern(`\b(?:typos?|spelling|readme|changelog|docs)\b|\.md\b`)
 	takesAway = pattern("^(rename|remove|delete|drop) (?:(?:the|unused|func|function|method|type|const|constant|var|variable) )*`?(?:(\\w+)\\.)?(\\w+)(?:\\(\\))?`?(?: (?:function|method|type))?(?:$| (?:to|from|in|everywhere)\\b)")
 	newName   = pattern("(?:^rename .*? to|^(?:call|name) it) `?(?:\\w+\\.)?(\\w+)(?:\\(\\))?`?(?:\\??$| (?:in|everywhere|throughout|across|for|so|to|because|since|as|please)\\b)")
-	namedTest = regexp.MustCompile("`?\\b((?:Test|Example|Fuzz)[A-Z_]\\w*)[\\w/]*`?")
+	namedTest = regexp.MustCompile("`?\\b((?:Test|Example|Fuzz)[A-Z_]\\w*|test_\\w+)[\\w/]*`?(\\.[a-z]{1,4}\\b)?")
 	word      = regexp.MustCompile("[\\pL_][\\pL\\pN_]*(?:\\(|`)?")
 )
 
@@ -91,7 +100,7 @@ func (in Intent) any(patterns ...*regexp.Regexp) bool {
 func (in Intent) Change() bool { return in.any(fixes, changes) || in.any(ordersFixing...) }
 
 // Question reports whether the request only asks something.
-func (in Intent) Question() bool { return !in.Change() && in.any(asks) }
+func (in Intent) Question() bool { return !in.Change() && !in.proposes && in.any(asks) }
 
 // NeedsCommands reports whether the request orders something that no change to a file can do.
 func (in Intent) NeedsCommands() bool {
@@ -133,7 +142,7 @@ func (in Intent) TakenAway() (r Removal) {
 
 // Clauses returns the parts of the request, each as a request of its own.
 func (in Intent) Clauses() []Intent {
-	return phrase.Each(in.clauses, func(clause string) Intent { return Intent{clause, []string{clause}} })
+	return phrase.Each(in.clauses, func(clause string) Intent { return Intent{request: clause, clauses: []string{clause}} })
 }
 
 // String returns the request's words.
@@ -148,10 +157,15 @@ type aim struct {
 // aimOf returns nil for a clause that neither orders failing checks fixed, nor tells of them.
 func (in Intent) aimOf(clause string) *aim {
 	a := &aim{}
-	for _, match := range namedTest.FindAllStringSubmatch(clause, -1) {
+	plain := namedTest.ReplaceAllStringFunc(clause, func(name string) string {
+		match := namedTest.FindStringSubmatch(name)
+		if match[2] != "" {
+			return name // of a file
+		}
 		a.tests = append(a.tests, match[1])
-	}
-	plain := strings.NewReplacer("n't", " not", "test test", "test").Replace(namedTest.ReplaceAllString(clause, "test"))
+		return "test"
+	})
+	plain = strings.NewReplacer("n't", " not", "test test", "test").Replace(plain)
 	patterns := ordersFixing
 	// "The tests fail" is an order, unless another order or a question comes with it.
 	if !in.Question() && (!in.Change() || in.any(fixes) || in.any(ordersFixing...)) {
@@ -170,9 +184,13 @@ var anywhere = pattern(`^(?:main|master|ci|test|repo|repository|project|me)$`)
 
 func (a *aim) covers(f gate.Failure) bool {
 	told := strings.ToLower(strings.Join([]string{f.Package, f.Dir, f.Test, f.Check, f.Output}, " "))
-	return (a.tests == nil || slices.Contains(a.tests, f.TopTest())) &&
+	named := func(name string) bool { return slices.Contains(a.tests, name) }
+	return (a.tests == nil || slices.ContainsFunc(namesOf(f), named)) &&
 		!slices.ContainsFunc(a.places, func(place string) bool { return !strings.Contains(told, strings.ToLower(strings.Trim(place, "`./?"))) })
 }
+
+// namesOf returns the words of a failing test's name, which outside Go may hold its class and its parameters.
+func namesOf(f gate.Failure) []string { return identifier.FindAllString(f.TopTest(), -1) }
 
 // AboutFailure reports whether the request asks that failing tests, or a broken build, be fixed.
 func (in Intent) AboutFailure() bool {
@@ -185,7 +203,9 @@ func (in Intent) about(clause string, f gate.Failure) bool {
 		return a.covers(f)
 	}
 	match := fixesNamed.FindStringSubmatch(clause)
-	return match != nil && strings.TrimLeft(strings.TrimPrefix(f.TopTest(), "Test"), "_") == match[1]
+	return match != nil && slices.ContainsFunc(namesOf(f), func(name string) bool {
+		return slices.Contains([]string{"Test" + match[1], "Test_" + match[1], "test_" + match[1]}, name)
+	})
 }
 
 // MayUseSurvey reports whether the request speaks of tests or of a fault, so that what fails is worth a wait.

@@ -60,6 +60,30 @@ func TestWhichFailuresARequestCovers(t *testing.T) {
 	}
 }
 
+func TestARequestMayNameATestOutsideGo(t *testing.T) {
+	old := []gate.Failure{{Dir: "tests/test_stats.py", Test: "TestStats::test_median[even]", Old: true}, {Dir: "tests/test_io.py", Test: "test_read", Old: true}}
+	for request, want := range map[string]int{
+		"Fix test_median": 1, "fix median": 1, "test_read fails": 1, "Fix the failing tests in tests/test_io.py": 1, "fix the tests": 2, "Fix test_mean": 0,
+	} {
+		if got := IntentOf(request).Covered(old); len(got) != want {
+			t.Errorf("%q covers %+v", request, got)
+		}
+	}
+}
+
+func TestWhichRequestsOnlyAsk(t *testing.T) {
+	for request, want := range map[string]bool{
+		"what does Median do?": true, "Explain the parser": true, "Can you tell me how it sorts?": true, "Could you list the flags?": true,
+		"Where is it used? Answer in one line.": true, "Review stats.go for races": true, "Why don't the tests pass?": true, "Wozu dient das?": true,
+		"add Mean": false, "Why is it slow? Make it faster.": false, "Could you sort the values first?": false, "How about a cache?": false,
+		"Can we get rid of the cache?": false, "Why not a map?": false, "Median gives 3 for an even list": false, "Explique ce projet.": false,
+	} {
+		if got := IntentOf(request).Question(); got != want {
+			t.Errorf("%q: got %v", request, got)
+		}
+	}
+}
+
 func TestRequiredAndNewFailuresAreAlwaysCovered(t *testing.T) {
 	failures := []gate.Failure{{Check: "lint", Required: true, Old: true}, {Test: "TestNew"}, {Test: "TestOld", Old: true}}
 	if got := IntentOf("Update the licence").Covered(failures); !slices.Equal(got, failures[:2]) {

@@ -21,7 +21,7 @@ var placeIn = regexp.MustCompile(`([\pL\pN_@+./-]+\.\w+)(?::(\d+)|", line (\d+)|
 // Places returns the places in the repository that a failure names, in order.
 func (c *Code) Places(f gate.Failure) (places []Place) {
 	const most = 400
-	for _, match := range placeIn.FindAllStringSubmatch(f.Output, most) {
+	for _, match := range placeIn.FindAllStringSubmatch(strings.ReplaceAll(f.Output, "file://", ""), most) {
 		line, _ := strconv.Atoi(match[2] + match[3] + match[4])
 		if file := c.locate(match[1], f.Dir); file != nil && !slices.Contains(places, Place{file, line}) {
 			places = append(places, Place{file, line})
@@ -42,14 +42,14 @@ func (c *Code) ErrorAt(f gate.Failure) (at Place, ok bool) {
 	return places[0], true
 }
 
-// locate finds a file by a path from the root, from a package's folder, or from some folder that is not known.
+// locate finds a file by a path from a suite's folder or any above it, or from some folder that is not known.
 func (c *Code) locate(name, dir string) *File {
 	if name = path.Clean(name); path.IsAbs(name) {
 		return nil // the gate has taken the checkout's folder off the repository's own files
 	}
-	for _, whole := range []string{path.Join(dir, name), name} {
-		if _, ok := slices.BinarySearch(c.Paths, whole); ok {
-			return c.File(whole)
+	for folder, below := path.Clean(dir), ""; folder != below; folder, below = path.Dir(folder), folder {
+		if _, ok := slices.BinarySearch(c.Paths, path.Join(folder, name)); ok {
+			return c.File(path.Join(folder, name))
 		}
 	}
 	found := ""

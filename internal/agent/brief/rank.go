@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/phrase"
 )
 
 // Suspect is code that may hold the fault, or that a request is about.
@@ -94,12 +95,12 @@ func (r *ranking) byFailures(groups []*failing) {
 			if f.Build {
 				_, message, _ := strings.Cut(f.Output, ": ")
 				r.reach(identifier.FindAllString(message, -1), "", byCall, 1, reached)
-			} else if g.test == nil {
-				r.reachFiles(f, reached)
 			}
 		}
 		if g.test != nil {
 			r.reachFrom(g, reached)
+		} else if !g.failures[0].Build {
+			r.reachFiles(g, reached)
 		}
 	}
 	r.reachInits(reached)
@@ -196,9 +197,11 @@ func (r *ranking) reach(names []string, dir string, score float64, depth int, sc
 	}
 }
 
-// reachFiles scores the source files that a check's own files name, as a test names the module that it imports.
-func (r *ranking) reachFiles(f gate.Failure, scores map[*Decl]float64) {
-	f.Output += "\n" + f.Check
+// reachFiles scores source files outside Go: those that a failure's own files name, as a test names the module
+// that it imports, and more if they share the test file's name, or define what its failing lines call.
+func (r *ranking) reachFiles(g *failing, scores map[*Decl]float64) {
+	f := g.failures[0]
+	f.Output += "\n" + f.Check + "\n" + f.Dir
 	words := map[string]bool{}
 	for _, p := range r.Places(f) {
 		if !r.Product(p.File.Path) {
@@ -207,14 +210,55 @@ func (r *ranking) reachFiles(f gate.Failure, scores map[*Decl]float64) {
 			}
 		}
 	}
-	for _, file := range r.Holding(func(name string) bool {
-		return gate.IsSource(name) && !IsGo(name) && words[stem.FindString(path.Base(name))] && r.Product(name)
-	}) {
-		scores[file.Whole] = byCall
+	found := map[*Decl]float64{}
+	for _, file := range r.Holding(func(name string) bool { return words[stemOf(name)] && r.isOtherProduct(name) }) {
+		found[file.Whole] = byCall
+		if strings.Contains(stemOf(f.Dir), stemOf(file.Path)) {
+			found[file.Whole] += byTestName
+		}
+	}
+	for _, file := range r.defining(g.text, path.Ext(f.Dir)) {
+		found[file.Whole] += byCall
+	}
+	for d, score := range found {
+		scores[d] = max(scores[d], score)
 	}
 }
 
-var stem = regexp.MustCompile(`[\w-]+`)
+func (r *ranking) isOtherProduct(name string) bool {
+	return gate.IsSource(name) && !IsGo(name) && r.Product(name)
+}
+
+// defining returns the files, of one extension, that define a function which some text calls. A name that is defined all over says little.
+func (r *ranking) defining(text, extension string) (files []*File) {
+	const most = 3
+	called := phrase.Each(call.FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
+	if len(called) == 0 {
+		return nil
+	}
+	definers := map[string][]*File{}
+	for _, file := range r.Holding(func(name string) bool { return path.Ext(name) == extension && r.isOtherProduct(name) }, called...) {
+		for _, match := range definition.FindAllStringSubmatch(file.Text, -1) {
+			definers[match[1]] = append(definers[match[1]], file)
+		}
+	}
+	for _, name := range called {
+		for _, file := range definers[name] {
+			if len(definers[name]) <= most && !slices.Contains(files, file) {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+var (
+	stem       = regexp.MustCompile(`[\w-]+`)
+	call       = regexp.MustCompile(`(\w+)\(`)
+	definition = regexp.MustCompile(`\b(?:def|fn|function|class|export const) (\w+)`)
+)
+
+func stemOf(name string) string { return stem.FindString(path.Base(name)) }
 
 var camelWord = regexp.MustCompile(`\p{Lu}+[^\p{Lu}\PL]*|[^\p{Lu}\PL]+`)
 
