@@ -18,8 +18,10 @@ interface Tests {
   added_fail_on_base?: boolean;
 }
 
+interface Coverage { changed: number; covered: number; uncovered?: string[] }
+
 interface Evidence {
-  tree: string; checks: Check[] | null; tests?: Tests;
+  tree: string; checks: Check[] | null; tests?: Tests; coverage?: Coverage;
   linters_not_run?: string[]; dependencies_added?: string[]; notes?: string[];
 }
 
@@ -74,7 +76,7 @@ interface ListedBatch extends BatchSummary { done: number }
 
 interface BatchRepo {
   name: string; repo: string; job: string; state: RepoState; reason: string; verdict: Verdict; detail: string;
-  waits_for?: Wait; files: number; usage: Usage; pull: { url: string; state: string } | null;
+  no_change?: boolean; waits_for?: Wait; files: number; usage: Usage; pull: { url: string; state: string } | null;
 }
 
 interface Batch extends BatchSummary { counts: Counts; tokens: number; repos: BatchRepo[] }

@@ -40,6 +40,7 @@ func sample() (queue.Job, []joblog.Entry) {
 			Tree:          "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
 			Checks:        []verdict.Check{{Command: "go build ./...", Passed: true, Seconds: 0.8}, {Command: "go test ./...", Passed: true, Seconds: 75, Required: true}},
 			Tests:         &verdict.Tests{Run: 14, Skipped: 1, Fixed: []string{"TestMedian"}, Added: []string{"TestMedianEven"}, AddedFailOnBase: new(true)},
+			Coverage:      &verdict.Coverage{Changed: 6, Covered: 4, Uncovered: []string{"stats.go:7-8"}},
 			LintersNotRun: []string{"golangci-lint"}, DependenciesAdded: []string{"golang.org/x/exp v0.1.0"},
 		},
 		Findings: []verdict.Finding{{Kind: "scratch_file", Subject: "cover.out", Detail: "It is a coverage profile, so it was left out of the commit."}},
@@ -69,7 +70,7 @@ func filled(text string, n int) (queue.Job, []joblog.Entry) {
 		Findings: slices.Repeat([]verdict.Finding{{Kind: "test_skipped", Subject: text, Detail: text}}, n),
 		Evidence: &verdict.Evidence{
 			Checks: slices.Repeat([]verdict.Check{{Command: text}}, n), Notes: texts, LintersNotRun: texts, DependenciesAdded: texts,
-			Tests: &verdict.Tests{Failing: texts, Fixed: texts, Added: texts, Changed: texts},
+			Tests: &verdict.Tests{Failing: texts, Fixed: texts, Added: texts, Changed: texts}, Coverage: &verdict.Coverage{Uncovered: texts},
 		},
 	}
 	args := fmt.Appendf(nil, `{%[1]s: %[1]s, "command": %[1]s, "edits": [{"old": %[1]s, "new": %[1]s}]}`, jsonString(text))
@@ -103,19 +104,41 @@ func TestPullBody(t *testing.T) {
 	wantInOrder(t, PullBody(job, log, link, ""),
 		"**Green", "> Median gives 3", "2 files +15 −2", "`stats.go` +6 −2", "`go build ./...` passed in 0.8 s", "1m15s (required)",
 		"14 run, 1 skipped, 1 fixed (`TestMedian`), 1 added (`TestMedianEven`), 0 changed", "fail without the change",
+		"The tests ran 4 of 6 changed lines", "no test ran: `stats.go:7-8`",
 		"`golang.org/x/exp v0.1.0`", "not run: `golangci-lint`", "`cover.out`: It is a coverage", "sorts a **copy**",
 		"<details><summary>Transcript</summary>", "--- FAIL: TestMedian", "-return s[mid]\n+return", "</details>", "("+link+")", "`k3x9a2`")
 	wantInOrder(t, PullBody(job, log, "", ""), "--- FAIL", "The whole transcript: `mm-submit transcript "+job.ID+"`")
 	if body := PullBody(job, nil, "", ""); strings.Contains(body, "ranscript") || strings.Contains(body, "--- FAIL") {
 		t.Errorf("a summary holds the transcript:\n%s", body)
 	}
-	for v, why := range map[verdict.Verdict]string{verdict.Suspect: "weakens", verdict.NoWorse: "also fails", verdict.Unchecked: "no check"} {
-		job.Verdict = v
-		first, _, _ := strings.Cut(PullBody(job, log, link, ""), "\n")
-		wantInOrder(t, first, "This is a draft", why)
-	}
 	job.Verdict, job.Evidence.Tests.AddedFailOnBase = verdict.Suspect, new(false)
 	wantInOrder(t, PullBody(job, log, link, ""), "draft", "`cover.out`", "Request", "pass without the change too")
+}
+
+func TestADraftSaysWhyItIsOne(t *testing.T) {
+	for _, c := range []struct {
+		verdict    verdict.Verdict
+		kinds, why string
+	}{
+		{verdict.Suspect, "test_skipped test_removed", "The change weakens a test or a check."},
+		{verdict.Suspect, "api_changed stub untested", "The change leaves code out, and changes a public API."},
+		{verdict.Suspect, "of_a_later_release", "The job's findings say why."},
+		{verdict.NoWorse, "", "also fails"},
+		{verdict.Unchecked, "", "found no checks"},
+		{verdict.Unchecked, "not_checked", "some of the changed files"},
+	} {
+		job := queue.Job{Verdict: c.verdict}
+		for kind := range strings.FieldsSeq(c.kinds) {
+			job.Findings = append(job.Findings, verdict.Finding{Kind: kind})
+		}
+		first, _, _ := strings.Cut(PullBody(job, nil, link, ""), "\n")
+		wantInOrder(t, first, "This is a draft", c.why)
+	}
+}
+
+func TestACommentSaysThatNoChangeIsNotDone(t *testing.T) {
+	job := queue.Job{State: queue.NeedsReview, Verdict: verdict.Green, Answer: "Done.", Findings: []verdict.Finding{{Kind: verdict.NoChange}}}
+	wantInOrder(t, Status{Job: job}.Markdown(), "Nothing was changed", "not done", "> Done.")
 }
 
 func TestProseReadsWell(t *testing.T) {

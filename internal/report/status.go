@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
@@ -78,6 +79,8 @@ func leftBehind(d *queue.Delivery) string {
 func delivered(job queue.Job) string {
 	d := job.Delivery
 	switch {
+	case d == nil && verdict.Has(job.Findings, verdict.NoChange):
+		return phrase.Blocks("⚠️ **Nothing was changed**, though the request reads as one for a change. Take it as not done.", judgement(job))
 	case d == nil:
 		return phrase.Blocks("💬 **Nothing was changed.**", judgement(job))
 	case d.Kind == queue.DeliverPush:

@@ -96,6 +96,10 @@ func rowsOf(job queue.Job) (rows []row) {
 		if evidence.Tests != nil {
 			add("tests", testsLine(*evidence.Tests))
 		}
+		if c := evidence.Coverage; c != nil {
+			add("coverage", fmt.Sprintf("the tests ran %d of %s", c.Covered, phrase.Count(c.Changed, "changed line")))
+			add("not covered", c.Uncovered...)
+		}
 		if len(evidence.LintersNotRun) > 0 {
 			add("not run", strings.Join(evidence.LintersNotRun, ", "))
 		}
@@ -165,6 +169,8 @@ func outcome(job queue.Job) string {
 		return line + ", waits for " + job.WaitsFor.Detail
 	case !job.State.Ended() || job.Verdict == "":
 		return line
+	case verdict.Has(job.Findings, verdict.NoChange):
+		return line + ": the model changed nothing; if the request was a question, submit it with --expect answer"
 	case len(job.Files) == 0:
 		return fmt.Sprintf("%s, verdict %s, nothing changed", line, job.Verdict)
 	}

@@ -94,7 +94,7 @@ function overall(batch) {
 /** @param {BatchRepo} r */
 function repoRow(r) {
   const tokens = r.usage.input_tokens + r.usage.output_tokens;
-  const result = r.reason || r.verdict;
+  const result = r.no_change ? "no_change" : r.reason || r.verdict;
   return [
     h("strong", { title: r.repo }, r.job ? h("a", { href: jobAddress(r.job) }, r.name) : r.name),
     badge(r.state),

@@ -33,7 +33,7 @@ export async function submitPage({ root }) {
         field("Model", line("model", "the worker's default")),
         field("Pool", line("pool", "default")),
         field("Priority", choice([["", "Normal"], ["low", "Low"]], { name: "priority" })),
-        field("Expect", choice([["", "A change or an answer"], ["change", "A change"], ["answer", "An answer"]], { name: "expect" }))),
+        field("Expect", choice([["", "As the request reads"], ["change", "A change"], ["answer", "An answer"]], { name: "expect" }))),
       field("Job config", lines("config", "maxTurns: 40"), "YAML, as in a --config file.")));
   element.addEventListener("input", () => (key = ""));
   fill(root, h("div", "slim", heading("New job"), h("div", "card padded", element)));

@@ -1,7 +1,7 @@
 // A verdict, with what it rests on.
 
 import { exact, h, inParts } from "./dom.js";
-import { duration, facts, number, words } from "./parts.js";
+import { count, duration, facts, number, words } from "./parts.js";
 
 /** @type {Record<Verdict, string>} */
 const meanings = {
@@ -9,16 +9,28 @@ const meanings = {
   green: "The checks pass and the tests are intact.",
   unchecked: "mm found no checks to run in this repository.",
   no_worse: "Some checks fail. Everything that fails also fails without this change.",
-  suspect: "A test or a check was weakened, or a protected path changed.",
+  suspect: "The change weakens a test, leaves work undone, or does something else that a person should look at.",
   red: "The change does not pass the checks.",
 };
+
+/**
+ * @param {Verdict} verdict
+ * @param {Finding[]} findings
+ */
+function meaning(verdict, findings) {
+  const has = (/** @type {string} */ kind) => findings.some((f) => f.kind === kind);
+  if (verdict === "green" && has("no_change")) return "The checks pass, but the model changed nothing.";
+  if (verdict === "unchecked" && has("not_checked")) return "No check compiled or ran some of the changed files.";
+  return meanings[verdict];
+}
 
 /** @param {Judgement} judged */
 export function judgement({ verdict, evidence, findings = [] }) {
   const tests = evidence?.tests;
+  const coverage = evidence?.coverage;
   const onBase = tests?.added_fail_on_base;
   return [
-    verdict && h("p", "verdict", h("span", "badge " + verdict, words(verdict)), meanings[verdict]),
+    verdict && h("p", "verdict", h("span", "badge " + verdict, words(verdict)), meaning(verdict, findings)),
     findings.length > 0 && h("ul", "findings", findings.map((f) => h("li", "", h("strong", "", words(f.kind)), " ", h("code", "", exact(f.subject)), h("div", "prose", f.detail)))),
     evidence?.checks && h("ul", "checks", evidence.checks.map(check)),
     facts([
@@ -27,6 +39,8 @@ export function judgement({ verdict, evidence, findings = [] }) {
       ["Fixed", names(tests?.fixed)],
       ["Added", tests?.added && [names(tests.added), onBase !== undefined && h("small", "", onBase ? "They fail without the change." : "They pass without the change too.")]],
       ["Changed", names(tests?.changed)],
+      ["Coverage", coverage && `The tests ran ${number(coverage.covered)} of ${count(coverage.changed, "changed line")}`],
+      ["Not covered", names(coverage?.uncovered)],
       ["New dependencies", names(evidence?.dependencies_added)],
       ["Linters not run", names(evidence?.linters_not_run)],
       ["Notes", evidence?.notes?.map((note) => h("div", "", note))],
