@@ -186,7 +186,7 @@ const restartTime = 10 * time.Minute
 // Decline hands back, with no attempt spent, a job that this worker will never
 // run, and ends the claim. If no other worker of its pool is left to try the
 // job, or the claim is no Member's, it does nothing and returns false. A worker
-// that may only be restarting counts if suits is true of it.
+// that may only be restarting counts if suits is true of it. ReasonSetup is for a missing toolchain.
 func (c *Claim) Decline(ctx context.Context, reason Reason, detail string, suits func(Worker) bool) (declined bool, err error) {
 	if c.member == nil {
 		return false, nil
@@ -205,7 +205,8 @@ func (c *Claim) Decline(ctx context.Context, reason Reason, detail string, suits
 		}
 	}
 	// A worker that is set up like one that has declined would do the same, so the job need not wait for it.
-	if !slices.ContainsFunc(others, func(w Worker) bool { return !slices.ContainsFunc(refusing, w.isLike) }) {
+	// No worker says which toolchains it has, so any other may have one.
+	if !slices.ContainsFunc(others, func(w Worker) bool { return reason == ReasonSetup || !slices.ContainsFunc(refusing, w.isLike) }) {
 		return false, nil
 	}
 	return true, c.release(ctx, all)

@@ -37,6 +37,18 @@ type decline struct {
 	Detail string `json:"detail"`
 }
 
+// wait returns what the job then waits for.
+func (no decline) wait() Wait {
+	switch no.Reason {
+	case ReasonModel:
+		return Wait{WaitModel, "a worker that offers its model: " + no.Detail}
+	case ReasonSetup:
+		return Wait{WaitToolchain, "a worker that has its toolchain: " + no.Detail}
+	default:
+		return Wait{WaitRepo, "a worker that allows its repository: " + no.Detail}
+	}
+}
+
 func declineOf(w Worker, all []decline) *decline {
 	if i := slices.IndexFunc(all, func(no decline) bool { return no.Worker == w.ID }); i >= 0 {
 		return &all[i]
@@ -99,10 +111,7 @@ type obstacle struct {
 // Workers choose their jobs by it, and jobs say by it what they wait for.
 func (w Worker) obstacle(d demand) *obstacle {
 	if no := declineOf(w, d.declined); no != nil {
-		if no.Reason == ReasonModel {
-			return &obstacle{Wait: Wait{WaitModel, "a worker that offers its model: " + no.Detail}, reason: no.Reason}
-		}
-		return &obstacle{Wait: Wait{WaitRepo, "a worker that allows its repository: " + no.Detail}, reason: no.Reason}
+		return &obstacle{Wait: no.wait(), reason: no.Reason}
 	}
 	if !w.takesJobs() {
 		return &obstacle{Wait{WaitReady, "a worker that is ready: " + w.Problem}, ReasonSetup, needReady}

@@ -38,6 +38,8 @@ const (
 	WaitForge WaitKind = "forge"
 	// WaitRepo is a worker that allows the repository.
 	WaitRepo WaitKind = "repo"
+	// WaitToolchain is a worker that has the repository's toolchain.
+	WaitToolchain WaitKind = "toolchain"
 )
 
 // DefaultMaxWait is the maxWait of a job whose config sets none.

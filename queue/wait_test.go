@@ -93,6 +93,7 @@ func TestWhatAQueuedJobWaitsFor(t *testing.T) {
 		"its forge":                          {record{Job: plain, Delay: deferred(NeedForge("git.example.com"))}, alive(0, noForge), WaitForge, "git.example.com", ""},
 		"a worker that is ready":             {record{Job: command}, alive(0, halted), WaitReady, "no room", ""},
 		"its repository":                     {record{Job: plain, Declined: []decline{{Reason: ReasonPolicy, Detail: "not acme"}}}, alive(0, ready()), WaitRepo, "not acme", ""},
+		"its toolchain":                      {record{Job: plain, Declined: []decline{{Reason: ReasonSetup, Detail: "no mvn"}}}, alive(0, ready()), WaitToolchain, "no mvn", ""},
 		"its turn, for however long":         {record{Job: old, MaxWait: time.Hour}, alive(0, ready()), WaitWorker, "", ""},
 		"a model that has just gone":         {record{Job: old, MaxWait: time.Hour}, alive(time.Minute, noBig), WaitModel, "", ""},
 		"a model that has long gone":         {record{Job: old, MaxWait: time.Hour}, alive(2*time.Hour, noBig), WaitModel, "", ReasonModel},
@@ -161,6 +162,19 @@ func TestADeclinedJobGoesRoundThePoolOnce(t *testing.T) {
 		}
 		if declined {
 			takes(t, m, queued(t, q, sample))
+		}
+	}
+}
+
+func TestWorkersThatAreSetUpAlikeEachTryTheirToolchains(t *testing.T) {
+	t.Parallel()
+	q := unsynced(t, 1<<30)
+	members := []*Member{join(t, q, ready), join(t, q, ready)}
+	job := queued(t, q, sample)
+	for i, m := range members {
+		declined, err := takes(t, m, job).Decline(t.Context(), ReasonSetup, "no mvn", nil)
+		if testkit.Must(t, err); declined != (i == 0) {
+			t.Fatalf("worker %d of 2 could leave it to another: %v", i+1, declined)
 		}
 	}
 }
