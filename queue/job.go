@@ -56,7 +56,7 @@ const (
 // Expect is the kind of result that a job must have.
 type Expect string
 
-// The expectations. The empty one accepts either.
+// The expectations. With the empty one, the request's wording says which is due.
 const (
 	ExpectChange Expect = "change"
 	ExpectAnswer Expect = "answer"
@@ -85,6 +85,8 @@ type (
 	Check = verdict.Check
 	// Tests sums up the tests that the checks ran.
 	Tests = verdict.Tests
+	// Coverage says how many of the Changed lines the tests have Covered, and which are Uncovered.
+	Coverage = verdict.Coverage
 )
 
 // The verdicts, worst first.

@@ -11,6 +11,9 @@ import (
 // from outside, such as a dependency's latest version. Standing stores the digest, so it must not change.
 func (s Spec) Work(made string) string {
 	parts := append([]string{s.Request, s.Run, made, s.Title, s.Config, s.Profile, s.Model, string(s.Deliver)}, s.Checks...)
+	if s.Expect != "" {
+		parts = append(parts, "", string(s.Expect)) // no check is empty
+	}
 	text, _ := json.Marshal(parts) // strings cannot fail
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }

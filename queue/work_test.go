@@ -22,6 +22,7 @@ func TestWhatCountsAsTheSameWork(t *testing.T) {
 		"the model":             {func(s *Spec, _ *string) { s.Model = "large" }, false},
 		"the delivery":          {func(s *Spec, _ *string) { s.Deliver = DeliverNone }, false},
 		"the checks":            {func(s *Spec, _ *string) { s.Checks = []string{"make vet"} }, false},
+		"what is expected":      {func(s *Spec, _ *string) { s.Expect = ExpectChange }, false},
 		"where a field ends":    {func(s *Spec, _ *string) { s.Request, s.Run = "Tidym", "ake" }, false},
 	} {
 		spec, made := Spec{Repo: "acme/api", Request: "Tidy", Run: "make"}, "tree"

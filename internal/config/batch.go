@@ -65,6 +65,7 @@ type batchFile struct {
 	If            string `yaml:"if"`
 	Run           string `yaml:"run"`
 	Request       string `yaml:"request"`
+	Expect        string `yaml:"expect"`
 	Title         string `yaml:"title"`
 	Branch        string `yaml:"branch"`
 	Deliver       string `yaml:"deliver"`
@@ -267,6 +268,7 @@ func (r *batchReader) batch() Batch {
 		Job: queue.Spec{
 			If: trim(f.If), Run: trim(f.Run), Request: trim(f.Request), Title: trim(f.Title), Branch: trim(f.Branch),
 			Deliver: queue.Deliver(fold(f.Deliver)), Profile: fold(f.Profile), Model: trim(f.Model), Pool: fold(f.Pool),
+			Expect: queue.Expect(fold(f.Expect)),
 		},
 		Limits: BatchLimits{Concurrency: f.Concurrency, Canary: f.Canary, Tokens: f.TokenBudget, OpenPulls: f.MaxOpenPulls},
 	}
@@ -284,6 +286,8 @@ func (r *batchReader) batch() Batch {
 		command("if", job.If),
 		command("run", job.Run),
 		{"request", job.Request != "" || job.Run != "" || r.has("run"), "given, unless there is a run command"},
+		{"expect", slices.Contains([]queue.Expect{"", queue.ExpectChange, queue.ExpectAnswer}, job.Expect), "change or answer"},
+		{"expect", job.Expect != queue.ExpectAnswer || job.Run == "", "change, or left out, where there is a run command"},
 		{"title", !strings.Contains(job.Title, "\n"), "one line"},
 		{"branch", job.Branch == "" || r.locate.IsBranchName(job.Branch) && job.Branch != head,
 			"the name of a branch, and not the batch's own"},

@@ -116,6 +116,8 @@ repos:
 		"name: n\nrun: make\nrepos:\n  file: none.txt # no such file\n  topic: go # does not go with",
 		"name: n\nrun: make\nrepos: [] # is empty\nconfig: &c {validate: *c} # unknown key",
 		"name: n\nrun: make\nrepos: [a/b]\nconfig: &c {setup: [x], setup: *c} # already set",
+		"name: n\nrequest: Why?\nrepos: [a/b]\nexpect: words # change or answer",
+		"name: n\nrun: make\nrepos: [a/b]\nexpect: Answer # where there is a run command",
 		"- name: n # keys with values",
 	} {
 		_, err := config.ParseBatch("b.yaml", text, asWritten)

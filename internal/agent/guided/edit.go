@@ -194,6 +194,10 @@ func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
 		return err
 	}
 	q, unfit := e.questionFor(b, name)
+	// Only once the draft has broken a test. Any sooner, a small model would take this for the easy answer.
+	if q.Task != "" && slices.ContainsFunc(now.Failures, e.start.Survey.Passed) {
+		q.Task += "\n" + gate.WayOut
+	}
 	for tries := 0; tries < triesPerFile && q.Task != ""; tries++ {
 		q.Repeats = tries
 		said, err := e.Host.Ask(ctx, q)

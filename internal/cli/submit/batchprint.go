@@ -51,6 +51,8 @@ func (c *client) printReport(report batch.Report) error {
 			say("", row.Name+" waits for "+row.WaitsFor.Detail)
 		case row.Detail != "" && row.State == queue.Failed:
 			say("", row.Name+": "+row.Detail)
+		case row.Detail != "" && row.State == queue.Succeeded:
+			say("", row.Name+" answers: "+row.Detail)
 		}
 	}
 	if counts := report.Counts; report.Total > 0 {
@@ -91,7 +93,7 @@ func printRows(w io.Writer, rows []batch.Row) error {
 			state += " (" + why + ")"
 		} else if row.Publishable() {
 			state += " (held)"
-		} else if row.State == queue.Succeeded && row.Files == 0 {
+		} else if row.NoChange || row.State == queue.Succeeded && row.Files == 0 {
 			state += " (no change)"
 		}
 		cells, pull := []string{row.Name, row.Job, state, string(row.Verdict)}, cmp.Or(row.Pull, &batch.Pull{})
@@ -126,7 +128,9 @@ func nextSteps(report batch.Report) (steps []string) {
 	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.Publishable() }) {
 		steps = append(steps, fmt.Sprintf("Publish the dry run's changes with: mm-submit batch publish %s [REPO...]", report.Name))
 	}
-	if report.Counts[queue.Failed] > 0 {
+	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.NoChange }) {
+		steps = append(steps, "Run the jobs that changed nothing, and any that failed, again with: mm-submit batch retry "+report.Name)
+	} else if report.Counts[queue.Failed] > 0 {
 		steps = append(steps, "Run the failed jobs again with: mm-submit batch retry "+report.Name)
 	}
 	if report.Counts[batch.Pending] > 0 && report.DryRun {

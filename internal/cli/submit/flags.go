@@ -30,7 +30,7 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.StringVar((*string)(&f.spec.Priority), "priority", "", "the `LEVEL`: normal, or low to wait for all normal jobs (default normal)")
 	flags.StringVar(&f.spec.Title, "title", "", "`TEXT` for the commit's subject and the pull request's title")
 	flags.StringArrayVar(&f.spec.Checks, "check", nil, "a `CMD` that must pass; repeatable")
-	flags.StringVar((*string)(&f.spec.Expect), "expect", "", "the `RESULT`: change (no change is a failure) or answer (nothing is published)")
+	flags.StringVar((*string)(&f.spec.Expect), "expect", "", "the `RESULT`: change (no change is a failure) or answer (for a question: nothing is published)")
 	flags.StringVar(&f.spec.Run, "run", "", "a `CMD` that makes the change; with a request, the model repairs failing checks")
 	flags.BoolVar(&f.Uncommitted, "uncommitted", false, "start from the checkout's uncommitted changes too")
 	flags.StringVar(&f.key, "key", "", "the same submit with this `KEY` returns the first one's job")

@@ -41,7 +41,7 @@ func workerMemory(ctx context.Context, r *rig) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := runJobs(ctx, q, 1, queue.Spec{Repo: in.url, Request: "Warm up."}); err != nil {
+	if err := runJobs(ctx, q, 1, queue.Spec{Repo: in.url, Request: "Warm up. What are these pages?"}); err != nil {
 		return nil, err
 	}
 	idle, err := kilobytes(worker.Pid, "status", "VmRSS")

@@ -131,11 +131,12 @@ func TestPublishAndRetry(t *testing.T) {
 func TestADryRunThatDeliversNothingHoldsNothing(t *testing.T) {
 	r := newRig(t)
 	b := over(limits{}, "a")
-	b.Job.Deliver = queue.DeliverNone
-	r.apply(b, ApplyOptions{DryRun: true})
-	r.drain(asNamed)
-	_, err := r.Publish(t.Context(), name, nil)
-	refused(t, err, "holds no change")
+	for _, b.Job = range []queue.Spec{{Run: "make", Deliver: queue.DeliverNone}, {Request: "Why?", Expect: queue.ExpectAnswer}} {
+		r.apply(b, ApplyOptions{DryRun: true})
+		r.drain(asNamed)
+		_, err := r.Publish(t.Context(), name, nil)
+		refused(t, err, "holds no change")
+	}
 }
 
 func TestAQuestionHoldsUpOnlyItsRepository(t *testing.T) {

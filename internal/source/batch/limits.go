@@ -52,7 +52,7 @@ func (t *tally) add(slot Slot, job queue.Job, proven bool) {
 		t.Passed++
 	case job.Skipped != "", job.Reason == queue.ReasonRepo, job.Reason == queue.ReasonPolicy && job.Base == (queue.Base{}):
 		// A repository that is out of reach, or not allowed, must not stop the rest.
-	case job.State == queue.Succeeded && len(job.Files) == 0:
+	case job.State == queue.Succeeded && len(job.Files) == 0 && job.Spec.Expect != queue.ExpectAnswer:
 		// It has not tried the change.
 	case job.State == queue.Succeeded:
 		t.Passed++

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/store/kv"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
@@ -17,8 +18,10 @@ type Outcome struct {
 	Skipped queue.Skip    `json:"skipped"`
 	Reason  queue.Reason  `json:"reason"`
 	Verdict queue.Verdict `json:"verdict"`
-	// Detail is the job's, or its question.
+	// Detail is the job's, or its question, or the start of the answer that was expected.
 	Detail string `json:"detail"`
+	// NoChange is set if it needs review because the model changed nothing.
+	NoChange bool `json:"no_change,omitempty"`
 	// WaitsFor is set while it is queued.
 	WaitsFor *queue.Wait `json:"waits_for,omitempty"`
 	Files    int         `json:"files"`
@@ -40,17 +43,24 @@ func OutcomeOf(job queue.Job) Outcome {
 		Job: job.ID, State: job.State, Skipped: job.Skipped, Reason: job.Reason, Verdict: job.Verdict, Detail: job.Detail,
 		WaitsFor: job.WaitsFor, Files: len(job.Files), Usage: job.Usage, Held: job.Spec.Hold, Publishes: job.Spec.Publishes,
 	}
-	if job.State == queue.Waiting {
+	switch {
+	case job.State == queue.Waiting:
 		o.Detail = safetext.Line(job.Question, 1000)
-	}
-	if job.State == queue.Succeeded && job.Skipped != "" {
+	case job.State == queue.NeedsReview && verdict.Has(job.Findings, verdict.NoChange):
+		o.NoChange, o.Detail = true, "the model changed nothing"
+	case job.State == queue.Succeeded && job.Skipped != "":
 		o.State = Skipped
+	case job.State == queue.Succeeded && job.Spec.Expect == queue.ExpectAnswer:
+		o.Detail = safetext.Line(job.Answer, 1000)
 	}
 	return o
 }
 
 // Done reports whether the job has ended.
 func (o Outcome) Done() bool { return o.State.Ended() || o.State == Skipped }
+
+// Retriable reports whether the job left its work to do.
+func (o Outcome) Retriable() bool { return o.State == queue.Failed || o.NoChange }
 
 // Publishable reports whether this is a dry run's change that would have been published.
 func (o Outcome) Publishable() bool {

@@ -163,11 +163,11 @@ func newPass(last Pass, kind string, limits config.BatchLimits, tasks list, held
 	}
 }
 
-// Retry runs again the jobs that failed in a batch's run.
+// Retry runs again the jobs of a batch's run that failed, or whose model changed nothing.
 func (s Store) Retry(ctx context.Context, name string) (Run, error) {
 	return s.again(ctx, name, KindRetry, func(report Report) (tasks []task, err error) {
 		for _, row := range report.Repos {
-			if row.State == queue.Failed {
+			if row.Retriable() {
 				tasks = append(tasks, task{BatchRepo: row.repo, Hold: row.Held, Publishes: row.Publishes, RetryOf: row.Job})
 			}
 		}

@@ -105,7 +105,7 @@ func (s Store) submit(ctx context.Context, run Run, slot Slot, stored func() (co
 	}
 	spec, t := b.Job, slot.Task
 	spec.Repo, spec.Checkout, spec.Publishes = t.Repo, t.Checkout, t.Publishes
-	spec.Hold = t.Hold && spec.Deliver != queue.DeliverNone // which leaves nothing to publish later
+	spec.Hold = t.Hold && spec.Deliver != queue.DeliverNone && spec.Expect != queue.ExpectAnswer // which leave nothing to publish later
 	spec.Batch, spec.Priority = run.Name, queue.PriorityLow
 	if spec.Deliver != queue.DeliverPush {
 		spec.Head, spec.Standing = "mm/"+run.Name, cmp.Or(slot.Standing, &queue.Standing{})

@@ -87,6 +87,13 @@ func (l Log) PhaseEnd(phase string) *joblog.PhaseEnd {
 	return nil
 }
 
+// Explained reports whether guided work gave an answer where it found no change due.
+func (l Log) Explained() bool {
+	return slices.ContainsFunc(l, func(e joblog.Entry) bool {
+		return e.Guided != nil && e.Guided.End != nil && e.Guided.End.Done && e.Guided.End.Answer != "" && e.Snapshot == nil
+	})
+}
+
 // PhaseBegun returns the phase inside which the log ends, or "".
 func (l Log) PhaseBegun() string {
 	if open := l.OpenPhase(); len(open) > 0 {

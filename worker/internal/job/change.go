@@ -29,39 +29,47 @@ type rounds struct {
 	session   *work.Session // nil until the job needs its model
 }
 
+const nothingBetter = "the work after it came to nothing better"
+
 // change makes the job's change, and repairs it for as long as it may. It returns nil if
 // the job ends with no gate: the agent asked a question, or only its answer was wanted.
-func (j *job) change(ctx context.Context, clone attempt.Clone, ws *workspace.Workspace) (*result, error) {
-	const nothingBetter = "the work after it came to nothing better"
-	r := &rounds{job: j, clone: clone, ws: ws, validator: validate.New(clone)}
+func (j *job) change(ctx context.Context, clone attempt.Clone, ws *workspace.Workspace, validator *validate.Validator) (*result, error) {
+	r := &rounds{job: j, clone: clone, ws: ws, validator: validator}
 	defer r.validator.DropHeadStart()
 	if best := r.best(); best != nil && j.Log().SnapshotAfter(joblog.AfterGoingBack) != nil {
 		return r.goBack(ctx, *best, nothingBetter)
 	}
-	for withModel := j.Spec.Run == "" || j.Log().ModelBegan(); ; withModel = true {
+	last, err := r.takeTurns(ctx)
+	switch best := r.best(); {
+	case best == nil || ctx.Err() != nil || attempt.FromQueue(err):
+	case err != nil && (best.Finished || attempt.ModelSpent(err)):
+		return r.goBack(ctx, *best, err.Error())
+	case last != nil && best.Beats(last.Candidate):
+		return r.goBack(ctx, *best, nothingBetter)
+	}
+	return last, err
+}
+
+// takeTurns goes on until a verdict does not go back to the model.
+func (r *rounds) takeTurns(ctx context.Context) (*result, error) {
+	for withModel := r.Spec.Run == "" || r.Log().ModelBegan(); ; withModel = true {
 		if err := r.begin(ctx); err != nil {
 			return nil, err
 		}
 		outcome, err := r.work(ctx, withModel)
-		if best := r.best(); err != nil && best != nil && ctx.Err() == nil && attempt.ModelSpent(err) {
-			return r.goBack(ctx, *best, err.Error())
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
-		if outcome.Question != "" || j.Spec.Expect == queue.ExpectAnswer {
+		if outcome.Question != "" || r.Spec.Expect == queue.ExpectAnswer {
 			return nil, r.stopUnchecked(ctx)
 		}
 		candidate, again, err := r.validate(ctx, outcome)
 		if err != nil {
 			return nil, err
 		}
-		if again {
-			continue
+		if !again {
+			return &result{candidate, r.Log()}, nil
 		}
-		if best := r.best(); best != nil && best.Beats(candidate) {
-			return r.goBack(ctx, *best, nothingBetter)
-		}
-		return &result{candidate, j.Log()}, nil
 	}
 }
 
@@ -109,7 +117,8 @@ func (r *rounds) validate(ctx context.Context, outcome work.Outcome) (c validate
 		return c, again, r.Write(ctx, c.Entry(again, again && c.Verdict == verdict.NoWorse))
 	}
 	if r.config.Strategy != config.StrategyGuided {
-		again = validate.MayRepair(r.Log(), c.Verdict, r.config.Validate.Repairs, outcome.SawFailures)
+		repairs := r.config.Validate.Repairs
+		again = validate.MayRepair(r.Log(), c.Verdict, repairs, outcome.SawFailures) || r.Spec.Run == "" && validate.MayAskForTests(r.Log(), c, repairs)
 	}
 	if err := r.Write(ctx, c.Entry(again, again)); err != nil || !again {
 		return c, false, err
@@ -136,13 +145,17 @@ func (r *rounds) best() *validate.Earlier {
 	return validate.Best(r.Log(), r.clone.BaseTree(), r.ws.Start())
 }
 
-// goBack ends the work with an earlier change. Since work went on after it, a person should look at it, whatever its verdict.
+// goBack ends the work with an earlier change. Unless that was finished, a person should look at it, whatever its verdict.
 func (r *rounds) goBack(ctx context.Context, best validate.Earlier, why string) (*result, error) {
 	r.Warn(why)
 	if err := r.ws.GoBack(ctx, best.Workspace, "went back to the change that was judged "+string(best.Verdict)); err != nil {
 		return nil, err
 	}
-	c, err := r.validator.Validate(ctx, r.ws, "this is the best change that was judged, and not the last: "+why)
+	unfinished := ""
+	if !best.Finished {
+		unfinished = "this is the best change that was judged, and not the last: " + why
+	}
+	c, err := r.validator.Validate(ctx, r.ws, unfinished)
 	if err == nil {
 		err = r.Write(ctx, c.Entry(false, false))
 	}

@@ -55,7 +55,13 @@ func (j *job) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	made, err := j.change(ctx, clone, ws)
+	validator := validate.New(clone)
+	if j.Spec.Expect != queue.ExpectAnswer {
+		if err := validator.Ready(ctx, ws); err != nil {
+			return err
+		}
+	}
+	made, err := j.change(ctx, clone, ws, validator)
 	if err != nil || made == nil {
 		return err
 	}

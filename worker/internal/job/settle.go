@@ -11,6 +11,7 @@ import (
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/disk/space"
+	"example.com/mm/internal/gate"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
@@ -120,16 +121,17 @@ func (j *job) startOver(ctx context.Context) (*queue.Delay, error) {
 	return &queue.Delay{Since: now, Until: now.Add(time.Second), GiveUp: now.Add(j.Waits(j.config).Max), Reason: queue.ReasonSetup}, nil
 }
 
-// decline leaves to the pool's other workers a job that only this one's settings stand in the way of.
+// decline leaves to the pool's other workers a job that only this one's settings or toolchains stand in the way of.
 // It returns nil if that is not so, or if none is left to try.
 func (j *job) decline(ctx context.Context, cause error) error {
 	_, lacksModel := errors.AsType[work.NotOffered](cause)
-	if !lacksModel && !errors.Is(cause, gitops.ErrNotAllowed) {
+	lacksToolchain := errors.Is(cause, gate.ErrToolchain)
+	if !lacksModel && !lacksToolchain && !errors.Is(cause, gitops.ErrNotAllowed) {
 		return nil
 	}
 	suits := func(other queue.Worker) bool {
 		offers := slices.ContainsFunc(other.Models, func(name string) bool { return name == cmp.Or(j.Spec.Model, name) })
-		return (offers || !lacksModel) && host.AllowList(other.AllowRepos).Check(j.Remote()) == nil
+		return !lacksToolchain && (offers || !lacksModel) && host.AllowList(other.AllowRepos).Check(j.Remote()) == nil
 	}
 	detail := j.detail(cause.Error())
 	// To end the claim ends ctx too.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
@@ -48,14 +49,19 @@ func (j *job) unlessDone(ctx context.Context) error {
 	return attempt.Skipf(queue.SkipUnchanged, "nothing has changed since job %s", last.Job)
 }
 
-// leaveStanding tells the next job on a standing branch that this one's work is done, and left the branch where it was.
+// leaveStanding tells the next job on a standing branch that this one's work is done, unless it needs review
+// for having changed nothing, and that it left the branch where it was.
 func (j *job) leaveStanding() {
 	standing := j.target.Standing
 	if standing == nil {
 		return
 	}
-	if standing.Tip != "" && j.record.State != queue.Failed {
+	j.record.Standing = standing.After(j.ID, j.record, standing.Tip)
+	switch {
+	case j.record.State == queue.Failed:
+	case verdict.Has(j.record.Findings, verdict.NoChange):
+		j.record.Standing.Work = ""
+	case standing.Tip != "":
 		j.Warn("there is nothing left to change, so " + j.Spec.Head + " and any pull request from it are out of date")
 	}
-	j.record.Standing = standing.After(j.ID, j.record, standing.Tip)
 }

@@ -14,6 +14,8 @@ type Earlier struct {
 	// Workspace is as it then was, and Log is the log up to the verdict.
 	Workspace gitops.Snapshot
 	Log       attempt.Log
+	// Finished says that it met the request: it went back only for tests, and no person has had a say since.
+	Finished bool
 }
 
 // Best returns the best judged change that could be published, the later of equals; nil if there is none.
@@ -31,7 +33,7 @@ func Best(log attempt.Log, baseTree string, start gitops.Snapshot) (best *Earlie
 			continue
 		}
 		if best == nil || !gate.Better(best.Verdict, best.Evidence, g.Verdict, g.Evidence) {
-			best = &Earlier{*g, now, log[:i+1]}
+			best = &Earlier{*g, now, log[:i+1], g.Verdict == verdict.Green && g.Repair && log[i:].Questions() == 0}
 		}
 	}
 	return best

@@ -14,32 +14,38 @@ import (
 // MayRepair reports whether a verdict goes back to the model: red and suspect up to
 // so many times, and no_worse once, unless the model has seen those old failures.
 func MayRepair(log attempt.Log, v verdict.Verdict, repairs int, seen bool) bool {
-	var failures, noWorse int
-	// An outcome counts once the model has been told it: a worker may die in between.
+	told := toldVerdicts(log)
+	if v == verdict.NoWorse {
+		return told[verdict.NoWorse] == 0 && repairs > 0 && !seen
+	}
+	return (v == verdict.Red || v == verdict.Suspect) && told[verdict.Red]+told[verdict.Suspect] < repairs
+}
+
+// MayAskForTests reports whether a change that would succeed goes back to the agent, once, for its untested code.
+// A model that was led is not asked: it is slow to write a test, and seldom writes a sound one.
+func MayAskForTests(log attempt.Log, c Candidate, repairs int) bool {
+	untested := StateOf(c.Verdict, c.Findings) == queue.Succeeded && verdict.Has(c.Findings, verdict.Untested)
+	return untested && repairs > 0 && log.LastWord() == nil && toldVerdicts(log)[verdict.Green] == 0
+}
+
+// toldVerdicts counts the verdicts that went back to the model. One counts once the model has been told it: a worker may die in between.
+func toldVerdicts(log attempt.Log) map[verdict.Verdict]int {
+	told := map[verdict.Verdict]int{}
 	var untold *joblog.Gate
 	for _, entry := range log {
-		switch {
-		case entry.Gate != nil:
+		if entry.Gate != nil {
 			untold = entry.Gate
-		case untold == nil || !untold.Repair || entry.Agent == nil || entry.Agent.Kind != agentloop.KindUser:
-		case untold.Verdict == verdict.NoWorse:
-			noWorse, untold = noWorse+1, nil
-		default:
-			failures, untold = failures+1, nil
+		} else if untold != nil && untold.Repair && entry.Agent != nil && entry.Agent.Kind == agentloop.KindUser {
+			told[untold.Verdict]++
+			untold = nil
 		}
 	}
-	if v == verdict.NoWorse {
-		return noWorse == 0 && repairs > 0 && !seen
-	}
-	return (v == verdict.Red || v == verdict.Suspect) && failures < repairs
+	return told
 }
 
 // StateOf returns the state that a change earns, if it is not red. Some findings make even a green one need review.
 func StateOf(v verdict.Verdict, findings []queue.Finding) queue.State {
-	holdsBack := func(f queue.Finding) bool {
-		return slices.Contains([]string{workspace.FindingSubmodule, findingUnfinished, verdict.BranchMoved}, f.Kind)
-	}
-	if v == verdict.Green && !slices.ContainsFunc(findings, holdsBack) {
+	if v == verdict.Green && !verdict.Has(findings, workspace.FindingSubmodule, findingUnfinished, verdict.NoChange, verdict.BranchMoved) {
 		return queue.Succeeded
 	}
 	return queue.NeedsReview

@@ -7,6 +7,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/gitops"
+	"example.com/mm/internal/gate"
 	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/queue"
@@ -38,12 +39,58 @@ func TestWhichVerdictsGoBackToTheModel(t *testing.T) {
 		"a later message is no repair":       {attempt.Log{red, told, told}, verdict.Red, 2, false, true},
 		"the verdict that called the model":  {attempt.Log{judged(verdict.Red, "", false), told}, verdict.Red, 1, false, true},
 		"red, after no_worse":                {attempt.Log{noWorse, told}, verdict.Red, 1, false, true},
+		"red, after asking for tests":        {attempt.Log{judged(verdict.Green, "", true), told}, verdict.Red, 1, false, true},
 		"no_worse":                           {attempt.Log{red, told}, verdict.NoWorse, 1, false, true},
 		"no_worse again":                     {attempt.Log{noWorse, told}, verdict.NoWorse, 2, false, false},
 		"no_worse, with no repairs":          {nil, verdict.NoWorse, 0, false, false},
 		"no_worse, which the model has seen": {nil, verdict.NoWorse, 2, true, false},
 	} {
 		if got := MayRepair(c.log, c.verdict, c.repairs, c.seen); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestUntestedCodeGoesBackToTheAgentOnce(t *testing.T) {
+	told := joblog.Entry{Agent: &agentloop.Event{Kind: agentloop.KindUser}}
+	led := joblog.Entry{Guided: &joblog.Guided{End: &joblog.PhaseEnd{Done: true}}}
+	untested := []queue.Finding{{Kind: verdict.Untested}}
+	for name, c := range map[string]struct {
+		log      attempt.Log
+		verdict  verdict.Verdict
+		findings []queue.Finding
+		repairs  int
+		want     bool
+	}{
+		"untested":                   {nil, verdict.Green, untested, 1, true},
+		"after the last repair":      {attempt.Log{judged(verdict.Red, "", true), told}, verdict.Green, untested, 1, true},
+		"all tested":                 {nil, verdict.Green, nil, 1, false},
+		"with no repairs":            {nil, verdict.Green, untested, 0, false},
+		"again":                      {attempt.Log{judged(verdict.Green, "", true), told}, verdict.Green, untested, 3, false},
+		"by a model that was led":    {attempt.Log{led}, verdict.Green, untested, 3, false},
+		"which needs review anyway":  {nil, verdict.Unchecked, untested, 3, false},
+		"in work that is unfinished": {nil, verdict.Green, []queue.Finding{untested[0], {Kind: findingUnfinished}}, 3, false},
+	} {
+		candidate := Candidate{Judgement: gate.Judgement{Verdict: c.verdict, Findings: c.findings}}
+		if got := MayAskForTests(c.log, candidate, c.repairs); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestAChangeThatWentBackOnlyForTestsIsFinished(t *testing.T) {
+	green, red := judged(verdict.Green, "a", true), judged(verdict.Red, "b", false)
+	asked := joblog.Entry{Agent: &agentloop.Event{Kind: agentloop.KindQuestion}}
+	for name, c := range map[string]struct {
+		log  attempt.Log
+		want bool
+	}{
+		"its tests are red":       {attempt.Log{asked, green, red}, true},
+		"a person was asked":      {attempt.Log{green, asked, red}, false},
+		"a part of the work":      {attempt.Log{judged(verdict.Green, "a", false), red}, false},
+		"it went back as suspect": {attempt.Log{judged(verdict.Suspect, "a", true), red}, false},
+	} {
+		if got := Best(c.log, "base", gitops.Snapshot{}).Finished; got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -58,7 +105,9 @@ func TestWhatNeedsReview(t *testing.T) {
 		{verdict.Green, workspace.FindingLeftOut, queue.Succeeded},
 		{verdict.Green, workspace.FindingUncommitted, queue.Succeeded},
 		{verdict.Green, workspace.FindingSubmodule, queue.NeedsReview},
+		{verdict.Green, verdict.Untested, queue.Succeeded},
 		{verdict.Green, findingUnfinished, queue.NeedsReview},
+		{verdict.Green, verdict.NoChange, queue.NeedsReview},
 		{verdict.Green, verdict.BranchMoved, queue.NeedsReview},
 		{verdict.Unchecked, "", queue.NeedsReview},
 		{verdict.NoWorse, "", queue.NeedsReview},

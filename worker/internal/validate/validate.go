@@ -10,6 +10,7 @@ import (
 	"example.com/mm/internal/agent/brief"
 	"example.com/mm/internal/gate"
 	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
 	"example.com/mm/worker/internal/workspace"
@@ -37,6 +38,15 @@ type Validator struct {
 // New returns a Validator. If its Gate is given a head start, DropHeadStart must follow.
 func New(job attempt.Clone) *Validator { return &Validator{job: job} }
 
+// Ready makes sure that the worker has the toolchains with which the workspace would be judged.
+func (v *Validator) Ready(ctx context.Context, ws *workspace.Workspace) error {
+	err := v.Gate().Ready(ctx, ws.Box())
+	if errors.Is(err, gate.ErrToolchain) {
+		return attempt.FailAs(queue.ReasonSetup, err)
+	}
+	return err
+}
+
 // Validate saves, formats and collects the workspace, and has the gate judge it. If the work is known
 // to be unfinished, that says why. Beside an error, the candidate has its change if that was collected.
 func (v *Validator) Validate(ctx context.Context, ws *workspace.Workspace, unfinished string) (c Candidate, err error) {
@@ -61,6 +71,9 @@ func (v *Validator) Validate(ctx context.Context, ws *workspace.Workspace, unfin
 	}
 	if unfinished != "" {
 		findings = append(findings, queue.Finding{Kind: findingUnfinished, Subject: "the request", Detail: "Not finished: " + unfinished + "."})
+	}
+	if !c.Change.Changed && owesChange(v.job.Spec, v.job.Log().Explained()) {
+		findings = append(findings, noChange)
 	}
 	c.Findings = v.job.RedactFindings(findings)
 	return c, nil
@@ -132,6 +145,7 @@ func (v *Validator) gateOn(base string) *gate.Gate {
 		Config: gate.Config{
 			Setup: job.Config.Setup, Env: job.Env(), Checks: rules.Checks, Require: rules.Require, Timeout: rules.Timeout,
 			KnownFailing: rules.KnownFailing, RequireTests: rules.RequireTests, Protect: rules.Protect,
+			Asked: phrase.Paragraphs(job.Spec.Request, job.Spec.Run),
 		},
 	})
 	return v.gate

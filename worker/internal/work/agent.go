@@ -45,7 +45,7 @@ func (s *Session) startAgent(ctx context.Context, failed string) error {
 	if failed != "" {
 		return s.agent.Tell(ctx, failed)
 	}
-	if reply, replies := s.job.Claim.Reply(); awaitsReply(history) && replies == s.job.Log().Count(agentloop.KindQuestion) {
+	if reply, replies := s.job.Claim.Reply(); awaitsReply(history) && replies == s.job.Log().Questions() {
 		if err := s.agent.Tell(ctx, reply); err != nil {
 			return err
 		}
@@ -103,7 +103,10 @@ func (s *Session) record(ctx context.Context, event agentloop.Event) error {
 	}
 	s.judgeAhead(ctx, event.Calls)
 	s.charge(event.Usage)
-	return s.job.Write(ctx, entry)
+	if err := s.job.Write(ctx, entry); err != nil || !attempt.IsConflict(&event) {
+		return err
+	}
+	return errConflict // before the loop can take it for a question that nobody reads
 }
 
 // charge adds to the job's usage, which is stored with the next entry, so that a job that is cancelled still says what it cost.
@@ -133,7 +136,7 @@ func (s *Session) judgeAhead(ctx context.Context, calls []agentloop.Call) {
 func awaitsReply(history []agentloop.Event) bool {
 	for _, event := range slices.Backward(history) {
 		if event.Kind != agentloop.KindNudge {
-			return event.Kind == agentloop.KindQuestion
+			return event.Kind == agentloop.KindQuestion || attempt.IsConflict(&event)
 		}
 	}
 	return false

@@ -41,7 +41,8 @@ func (s *Session) newLeader(phase string) *leader {
 			l.failed[entry.Guided.Failed] = true
 		}
 	}
-	for _, entry := range s.job.Log().OpenPhase() {
+	// After a ruling, the phase starts afresh.
+	for _, entry := range s.job.Log().SinceRuling().OpenPhase() {
 		if event := entry.Guided.Event; event == nil {
 			l.reports++
 		} else if event.Kind == agentloop.KindReply {
@@ -84,7 +85,10 @@ func (l *leader) Ask(ctx context.Context, q guided.Question) (agentloop.Event, e
 	}
 	reply.Calls, reply.Text, reply.Reasoning = nil, l.s.job.Redact(reply.Text), l.s.job.Redact(reply.Reasoning)
 	l.s.charge(reply.Usage)
-	return reply, l.logEvent(ctx, subject, reply)
+	if err := l.logEvent(ctx, subject, reply); err != nil || !attempt.IsConflict(&reply) {
+		return reply, err
+	}
+	return reply, errConflict
 }
 
 func (l *leader) samplingConfig(q guided.Question) agentloop.Config {

@@ -99,7 +99,8 @@ func (s *Session) openGuide() {
 	if s.guide != nil {
 		return
 	}
-	in := brief.Input{Request: s.job.Spec.Request, Facts: s.facts(), Window: s.modelConfig().ContextWindow()}
+	request, note := ruledRequest(s.job)
+	in := brief.Input{Request: request, After: note, Facts: s.facts(), Window: s.modelConfig().ContextWindow()}
 	switch s.job.Spec.Expect {
 	case queue.ExpectAnswer:
 		in.Wanted = "Only your answer is wanted; changes are thrown away."
@@ -107,7 +108,7 @@ func (s *Session) openGuide() {
 		in.Wanted = "A change to the files is wanted; words alone will not do."
 	}
 	if s.job.Spec.Background != "" {
-		in.After = "Background to that request:\n" + s.job.Spec.Background
+		in.After = phrase.Blocks(note, "Background to that request:\n"+s.job.Spec.Background)
 	}
 	s.guide = &guided.Guide{Repo: s.job.Repo, Gate: s.validator.Gate(), Secrets: s.job.Secrets, Input: in, AfterCommand: s.job.Spec.Run != ""}
 	s.job.OnClose(s.guide.Close)

@@ -30,6 +30,9 @@ const (
 // think has the model work on the job, in the way that its strategy says, until
 // there is an answer or a question. What to do next is read from the log.
 func (s *Session) think(ctx context.Context) error {
+	if s.job.Log().OpenConflict() != "" {
+		return errConflict // the worker that heard it died
+	}
 	strategy := s.config.Strategy
 	if err := s.judgeProgress(ctx); err != nil {
 		return err

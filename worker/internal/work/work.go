@@ -3,6 +3,7 @@ package work
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"example.com/mm/agentloop"
@@ -10,6 +11,7 @@ import (
 	"example.com/mm/internal/agent/guided"
 	"example.com/mm/internal/agent/setup"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 	"example.com/mm/tools"
 	"example.com/mm/worker/internal/attempt"
@@ -53,13 +55,17 @@ type Session struct {
 
 // Open gives a model its tools. They are closed with the attempt.
 func Open(ctx context.Context, job attempt.Clone, ws *workspace.Workspace, v *validate.Validator, model Model) (*Session, error) {
+	if err := job.HearRuling(ctx); err != nil {
+		return nil, err
+	}
 	kit, err := setup.Open(ctx, ws.Place(model.config))
 	if err != nil {
 		return nil, err
 	}
 	claimed := job.Claimed()
+	request, _ := ruledRequest(job)
 	s := &Session{
-		job: job, ws: ws, validator: v, model: model, config: model.config, intent: brief.IntentOf(job.Spec.Request), kit: kit,
+		job: job, ws: ws, validator: v, model: model, config: model.config, intent: brief.IntentOf(request), kit: kit,
 		calledIn: job.Spec.Run != "" && !job.Log().ModelBegan(),
 		outcome:  Outcome{Answer: claimed.Answer, Question: claimed.Question, Usage: claimed.Usage},
 	}
@@ -78,6 +84,9 @@ func Open(ctx context.Context, job attempt.Clone, ws *workspace.Workspace, v *va
 func (s *Session) Work(ctx context.Context) (Outcome, error) {
 	s.outcome.Change = workspace.Change{}
 	err := s.think(ctx)
+	if errors.Is(err, errConflict) {
+		s.outcome.Answer, s.outcome.Question, err = "", phrase.Clip(s.job.Log().OpenConflict(), maxConflict), nil
+	}
 	s.outcome.Usage = queue.Usage(agentloop.UsageOf(s.job.Log().Events()))
 	s.outcome.Unfinished = s.unfinished()
 	// Guided work has dealt with all that the request covers, and a question covers nothing.

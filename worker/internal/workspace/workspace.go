@@ -98,6 +98,9 @@ func (w *Workspace) Start() gitops.Snapshot { return w.start }
 // Saved returns the workspace as it was last logged.
 func (w *Workspace) Saved() gitops.Snapshot { return w.saved }
 
+// Box returns the sandbox around the workspace.
+func (w *Workspace) Box() *sandbox.Box { return w.box }
+
 // Place returns the workspace as a place for an agent.
 func (w *Workspace) Place(cfg config.Job) setup.Place {
 	return setup.Place{Settings: w.job.Host.Settings, Job: cfg, Secrets: w.job.Secrets, Dir: w.checkout.Dir(), Box: w.box, Warn: w.job.Warn}

@@ -1,0 +1,25 @@
+package work
+
+import (
+	"errors"
+
+	"example.com/mm/internal/text/phrase"
+	"example.com/mm/worker/internal/attempt"
+)
+
+// errConflict stops all work until a person has answered the log's open conflict.
+var errConflict = errors.New("the model says that the request and a test conflict")
+
+// maxConflict is how much of the model's words a person is asked, in bytes.
+const maxConflict = 8 << 10
+
+// ruledRequest returns the request, which each ruling goes on with, and the note that says so.
+// A model that is led has no conversation in which it could be given the answer.
+func ruledRequest(job attempt.Clone) (request, note string) {
+	request = job.Spec.Request
+	for _, c := range job.Log().Conflicts() {
+		request = phrase.Paragraphs(request, c.Ruling)
+		note = "The request ends with a person's answer to what you said earlier:\n" + phrase.Clip(c.Said, maxConflict/8)
+	}
+	return request, note
+}
