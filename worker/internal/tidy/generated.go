@@ -12,7 +12,6 @@ import (
 // toolFolders are what an install, a build or a test run fills. A folder whose name
 // is in common use is known by a file beside it or in it.
 var toolFolders = []struct{ what, pattern, sign string }{
-	{"a build product", "target", "../pom.xml"},
 	{"a build product", "build", "bdist.*"},
 	{"made by an install", "*.egg-info", ""},
 	{"made by an install", ".eggs", ""},

@@ -18,9 +18,9 @@ func tree(files string) fstest.MapFS {
 
 func TestFoldersThatToolsFill(t *testing.T) {
 	for _, c := range []struct{ base, added, name, want string }{
-		{"core/pom.xml", "", "core/target/surefire-reports/StatsTest.txt", "core/target"},
-		{"pom.xml", "", "src/main/java/acme/target/Aim.java", ""},
-		{"pom.xml target/kept.txt", "", "target/more.txt", ""},
+		{"", "py/build/bdist.linux/a.py", "py/build/lib/a.py", "py/build"},
+		{"", "", "build/release.py", ""},
+		{"htmlcov/index.html", "", "htmlcov/more.html", ""},
 		{"", "", "src/stats.egg-info/PKG-INFO", "src/stats.egg-info"},
 		{"", "", "tests/fixtures/old.egg-info/PKG-INFO", ""},
 		{"", "coverage/lcov.info", "coverage/lcov-report/index.html", "coverage"},
