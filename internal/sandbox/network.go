@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/base64"
@@ -72,7 +73,7 @@ func newNetwork(opts Options, tools toolchains) (*network, error) {
 	}
 	n := &network{
 		setting: opts.Network, hosts: hosts, forwards: forwards, locators: ecosystem.Those[ecosystem.Locator](tools.all),
-		proxyFor: httpproxy.FromEnvironment().ProxyFunc(), stopForwarding: func() {},
+		proxyFor: proxies(tools), stopForwarding: func() {},
 	}
 	n.open = n.newRoute(nil)
 	n.guarded = n.newRoute(func(_, resolved string, _ syscall.RawConn) error {
@@ -82,6 +83,18 @@ func newNetwork(opts Options, tools toolchains) (*network, error) {
 		return nil
 	})
 	return n, nil
+}
+
+// proxies goes by the worker's environment, and then by its toolchains' settings.
+func proxies(tools toolchains) func(*url.URL) (*url.URL, error) {
+	usual, others := httpproxy.FromEnvironment().ProxyFunc(), ecosystem.Those[ecosystem.Proxied](tools.all)
+	return func(to *url.URL) (*url.URL, error) {
+		proxy, err := usual(to)
+		for _, tool := range others {
+			proxy = cmp.Or(proxy, tool.ProxyFor(to.Hostname()))
+		}
+		return proxy, err
+	}
 }
 
 func (n *network) newRoute(check func(string, string, syscall.RawConn) error) route {

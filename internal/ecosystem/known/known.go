@@ -12,12 +12,13 @@ import (
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/cargo"
 	"example.com/mm/internal/ecosystem/golang"
+	"example.com/mm/internal/ecosystem/maven"
 	"example.com/mm/internal/ecosystem/npm"
 	"example.com/mm/internal/ecosystem/python"
 )
 
 // All has the ecosystems in the order in which their checks run.
-var All = []ecosystem.Ecosystem{golang.Ecosystem{}, cargo.Ecosystem{}, npm.Ecosystem{}, python.Ecosystem{}}
+var All = []ecosystem.Ecosystem{golang.Ecosystem{}, cargo.Ecosystem{}, npm.Ecosystem{}, python.Ecosystem{}, maven.Ecosystem{}}
 
 // Traits returns those of All, in that order, and then those of other languages.
 var Traits = sync.OnceValue(func() (traits []ecosystem.Traits) {

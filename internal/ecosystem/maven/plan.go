@@ -1,0 +1,194 @@
+package maven
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// plan works out what a tree's usual builds would download.
+type plan struct {
+	*builds
+	// caches hold the local repository: what this box fetched, and what earlier ones did.
+	caches []fs.FS
+}
+
+func folderOf(a artifact) string {
+	return path.Join(repositoryDir, strings.ReplaceAll(a.Group, ".", "/"), a.Name, a.Version)
+}
+
+func (p plan) parentOf(child *pom) *pom {
+	if local := p.localParent(child); local != nil || child.Parent == nil {
+		return local
+	}
+	a := child.Parent.artifact
+	for _, cache := range p.caches {
+		if text, err := fs.ReadFile(cache, path.Join(folderOf(a), a.Name+"-"+a.Version+".pom")); err == nil {
+			return pomOf("", text)
+		}
+	}
+	return nil
+}
+
+func (p plan) models() (all []model) {
+	for _, root := range p.usual() {
+		for _, dir := range p.modules(root) {
+			all = append(all, modelOf(p.poms[dir], p.parentOf))
+		}
+	}
+	return all
+}
+
+// parents fetches the poms that the modules inherit from. Each brings its own parents.
+func (p plan) parents() []stub {
+	var missing []dependency
+	for _, m := range p.models() {
+		if last := m[len(m)-1]; last.Parent != nil {
+			missing = append(missing, dependency{artifact: last.Parent.artifact, Type: "pom"})
+		}
+	}
+	return oneEach(missing)
+}
+
+// oneEach gives each artifact a stub, so that no version displaces another.
+func oneEach(all []dependency) (stubs []stub) {
+	for _, d := range all {
+		if d.isExact() && d.Version != "" {
+			stubs = append(stubs, stub{Dependencies: []dependency{d}})
+		}
+	}
+	return distinct(stubs)
+}
+
+func distinct(stubs []stub) []stub {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(stubs, func(s stub) bool {
+		key := fmt.Sprint(s)
+		defer func() { seen[key] = true }()
+		return seen[key]
+	})
+}
+
+// isExact reports whether nothing in it is left to a property, or to this machine.
+func (d dependency) isExact() bool {
+	return d.Group != "" && d.Name != "" && d.Scope != "system" && !strings.Contains(fmt.Sprint(d), "${")
+}
+
+const standardGroup = "org.apache.maven.plugins"
+
+// standardPlugins are Maven's own steps up to the tests. They are all that runs, with no code and no settings to work on.
+var standardPlugins = []string{"maven-resources-plugin", compilerPlugin, surefirePlugin}
+
+// libraries fetches each module's dependencies. Its other plugins are fetched as if they were libraries too.
+func (p plan) libraries() (stubs []stub) {
+	var plugins []dependency
+	for _, m := range p.models() {
+		s := stub{Managed: p.managed(m, 0)}
+		imports := slices.ContainsFunc(s.Managed, func(d dependency) bool { return d.Scope == "import" })
+		for _, d := range p.external(m, func(s section) []dependency { return s.Dependencies }) {
+			if d.Version != "" || imports || slices.ContainsFunc(s.Managed, d.isSame) {
+				s.Dependencies = append(s.Dependencies, d)
+			}
+		}
+		for _, name := range standardPlugins {
+			if a := m.pinned(artifact{Name: name}); a.Version != "" && !strings.Contains(a.Version, "${") {
+				s.Plugins = append(s.Plugins, artifact{standardGroup, name, a.Version})
+			}
+		}
+		stubs, plugins = append(stubs, s), append(plugins, m.otherPlugins()...)
+	}
+	return append(distinct(stubs), oneEach(plugins)...)
+}
+
+func (d dependency) isSame(other dependency) bool {
+	return d.key() == other.key() && d.Type == other.Type && d.Classifier == other.Classifier
+}
+
+// external returns, of a list that a module inherits, the entries that are not the tree's own modules.
+func (p plan) external(m model, list func(section) []dependency) (found []dependency) {
+	for _, s := range m.sections() {
+		for _, d := range list(s) {
+			d.artifact, d.Classifier, d.Scope = m.resolve(d.artifact), m.expand(d.Classifier), m.expand(d.Scope)
+			if d.isExact() && p.named(d.artifact) == nil && !slices.ContainsFunc(found, d.isSame) {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+// managed returns the versions that a module pins, with those that it imports from the tree's own modules.
+func (p plan) managed(m model, depth int) []dependency {
+	found := p.external(m, func(s section) []dependency { return s.Managed })
+	for _, s := range m.sections() {
+		for _, d := range s.Managed {
+			if own := p.named(m.resolve(d.artifact)); d.Scope == "import" && own != nil && depth == 0 {
+				found = append(found, p.managed(modelOf(own, p.parentOf), depth+1)...)
+			}
+		}
+	}
+	return slices.DeleteFunc(found, func(d dependency) bool { return d.Version == "" })
+}
+
+// pinned returns a plugin with the version that a module gives it.
+func (m model) pinned(a artifact) artifact {
+	a.Version = m.first(func(s section) (versions []string) {
+		for _, p := range slices.Concat(s.Plugins, s.ManagedPlugins) {
+			if p.Name == a.Name {
+				versions = append(versions, p.Version)
+			}
+		}
+		return versions
+	})
+	if a.Group == "" {
+		a.Group = standardGroup
+	}
+	return m.resolve(a)
+}
+
+// otherPlugins returns the plugins that a module adds to its build, and their own dependencies.
+func (m model) otherPlugins() (found []dependency) {
+	for _, s := range m.sections() {
+		for _, p := range s.Plugins {
+			if len(p.Executions) > 0 && !slices.Contains(standardPlugins, p.Name) {
+				found = append(found, dependency{artifact: m.pinned(p.artifact)})
+			}
+			for _, d := range p.Dependencies {
+				found = append(found, dependency{artifact: m.resolve(d.artifact)})
+			}
+		}
+	}
+	return found
+}
+
+// runners fetches what Surefire only asks for once it has tests: its provider for the framework, and JUnit's launcher.
+func (p plan) runners() []stub {
+	var wanted []dependency
+	add := func(group, name string, versionsOf artifact) {
+		for _, version := range p.versions(versionsOf) {
+			wanted = append(wanted, dependency{artifact: artifact{group, name, version}})
+		}
+	}
+	const platform, jupiter = "org.junit.platform", "org.junit.jupiter"
+	add(platform, "junit-platform-launcher", artifact{Group: platform, Name: "junit-platform-commons"})
+	add(jupiter, "junit-jupiter-engine", artifact{Group: jupiter, Name: "junit-jupiter-api"})
+	for _, provider := range []struct{ name, group, framework string }{
+		{"surefire-junit-platform", platform, "junit-platform-commons"}, {"surefire-junit4", "junit", "junit"}, {"surefire-testng", "org.testng", "testng"},
+	} {
+		if len(p.versions(artifact{Group: provider.group, Name: provider.framework})) > 0 {
+			add("org.apache.maven.surefire", provider.name, artifact{Group: standardGroup, Name: surefirePlugin})
+		}
+	}
+	return oneEach(wanted)
+}
+
+// versions returns those of an artifact whose jar is in the local repository.
+func (p plan) versions(a artifact) (found []string) {
+	jars, _ := fs.Glob(p.caches[0], folderOf(a)+"/*/*.jar") // the pattern is well formed
+	for _, jar := range jars {
+		found = append(found, path.Base(path.Dir(jar)))
+	}
+	return found
+}
