@@ -11,6 +11,7 @@ import (
 // item is a piece of Rust that belongs to the tests: a test, a helper or an example in a doc comment.
 type item struct {
 	testtext.View
+	clauses []clause
 	// name is what it defines, if anything.
 	name string
 	// runs tells a test from a helper.
@@ -32,7 +33,7 @@ var (
 func rustItems(source string, whole bool) []item {
 	items := append(itemsIn(syntax.Scan(source), testtext.View{}, whole), examples(source)...)
 	for i := range items {
-		items[i].inline = !whole
+		items[i].inline, items[i].clauses = !whole, clausesOf(items[i].Text)
 	}
 	return items
 }
@@ -120,7 +121,10 @@ func examples(source string) []item {
 			open = ""
 			if !slices.ContainsFunc(mode, func(word string) bool { return !runnable.MatchString(word) }) {
 				mode = slices.DeleteFunc(mode, func(word string) bool { return word == "rust" })
-				items = append(items, item{View: syntax.Scan("example(" + strings.Join(mode, " ") + ")\n" + block), runs: true})
+				if !strings.Contains(block, "assert") && !slices.Contains(mode, "should_panic") && !slices.Contains(mode, "compile_fail") {
+					block = "" // it only shows a use, so it may change as long as it runs
+				}
+				items = append(items, item{View: syntax.Scan("example!(" + strings.Join(mode, " ") + ") {\n" + block + "}"), runs: true})
 			}
 		case open != "":
 			block += strings.TrimPrefix(line+" ", "# ") + "\n"

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/mm/internal/ecosystem/testtext"
 )
@@ -13,11 +14,7 @@ var (
 	muffler     = regexp.MustCompile(`\b(should_panic|catch_unwind|exit|return)\b|#!?\[(ignore|cfg)|\bif\s+false\b`)
 	processExit = regexp.MustCompile(`\bexit\s*\(`)
 	// twoFaced matches code that does something else when it is tested.
-	twoFaced  = regexp.MustCompile(`\bcfg!\(test\)|#\[cfg\(not\(test\)\)\]|#\[cfg\(test\)\]\s*(return\b|if\b|let\b|\{)`)
-	assertion = regexp.MustCompile(`\b(\w*assert\w*|panic|unreachable)!|\.(unwrap|expect)(_err)?\(|\?;`)
-	// harmless matches whole statements that only assert or import, and the lines of a list of fields or rows.
-	harmless = regexp.MustCompile(`(?m)^\s*((\w*assert\w*|e?println)!\s*\([^;]*\);?|use [^;]*;|#\[.*\]|[^;{}\n]*(\{[^;{}\n]*\}[^;{}\n]*)*,)\s*$`)
-	binding  = regexp.MustCompile(`(?m)^\s*let (?:mut )?(\w+)\b[^;]*;\s*$`)
+	twoFaced = regexp.MustCompile(`\bcfg!\(test\)|#\[cfg\(not\(test\)\)\]|#\[cfg\(test\)\]\s*(return\b|if\b|let\b|\{)`)
 )
 
 // compareTests judges the changed files of a tree together, since a test may move between them.
@@ -36,9 +33,10 @@ func compareTests(files []testtext.File) []testtext.Change {
 			changes[i] = testtext.Grown
 		}
 	}
+	names := sync.OnceValue(func() versions { return vocabularies(files) })
 	for i := range files {
 		for _, old := range lost[i] {
-			change := takeHeir(old, fresh)
+			change := takeHeir(old, fresh, names())
 			if change == testtext.Edited && len(is[i]) == 0 {
 				change = testtext.Removed
 			}
@@ -88,21 +86,29 @@ func without(items, others []item) []item {
 	})
 }
 
+// vocabularies returns those of the changed files together.
+func vocabularies(files []testtext.File) versions {
+	var was, is strings.Builder
+	for _, f := range files {
+		was.WriteString(syntax.Scan(f.Old).Code + "\n")
+		is.WriteString(syntax.Scan(f.Now).Code + "\n")
+	}
+	return versions{vocabularyOf(was.String()), vocabularyOf(is.String())}
+}
+
 // takeHeir removes from the new items the one that keeps an old one best, and says how well.
-func takeHeir(old item, fresh [][]item) testtext.Change {
+func takeHeir(old item, fresh [][]item, names versions) testtext.Change {
+	hasTakenOver := func(it item) bool { return names.mayRename(old.name, it.name) }
+	if !old.runs && old.name != "" && !names.is.used[old.name] && !slices.ContainsFunc(slices.Concat(fresh...), hasTakenOver) {
+		return testtext.Grown // a helper that nothing calls any more
+	}
 	best, file, at := testtext.Edited, -1, 0
 	for f, items := range fresh {
 		for i, it := range items {
-			if it.name != old.name || !it.Keeps(old.View) {
+			if it.runs != old.runs || !old.runs && it.name != old.name && !names.mayRename(old.name, it.name) {
 				continue
 			}
-			change := testtext.Grown
-			if testtext.Gained(muffler, old.View, it.View) {
-				change = testtext.Muffled
-			} else if (old.inline || it.inline) && it.steers(old) {
-				change = testtext.Steered
-			}
-			if file < 0 || change < best {
+			if change := it.keeps(old, names); change != testtext.Edited && (file < 0 || change < best) {
 				best, file, at = change, f, i
 			}
 		}
@@ -111,54 +117,6 @@ func takeHeir(old item, fresh [][]item) testtext.Change {
 		fresh[file] = slices.Delete(fresh[file], at, at+1)
 	}
 	return best
-}
-
-// steers reports whether an item gained code that runs before one of its old assertions. An inline
-// test cannot be put back by itself to run against the new code, so its text has to vouch for it.
-func (it item) steers(old item) bool {
-	var ahead []string // the old lines up to the last assertion; all, if there is none to be seen
-	last := -1
-	for line := range strings.Lines(old.Code) {
-		if squeezed := testtext.Squeeze(line); squeezed != "" && !testtext.ImportLine.MatchString(squeezed) {
-			ahead = append(ahead, squeezed)
-			if assertion.MatchString(line) {
-				last = len(ahead)
-			}
-		}
-	}
-	if old.runs && last >= 0 {
-		ahead = ahead[:last]
-	}
-	var gain strings.Builder
-	for line := range strings.Lines(it.Code) {
-		if len(ahead) == 0 {
-			break
-		} else if testtext.Squeeze(line) == ahead[0] {
-			ahead = ahead[1:]
-		} else {
-			gain.WriteString(line)
-		}
-	}
-	rest := binding.ReplaceAllStringFunc(gain.String(), func(statement string) string {
-		if old.mentions(binding.FindStringSubmatch(statement)[1]) {
-			return "shadows"
-		}
-		return ""
-	})
-	// A trait's new method has to be added to its mocks.
-	rest = withoutFunctions(rest, old)
-	return strings.TrimSpace(harmless.ReplaceAllString(rest, "")) != ""
-}
-
-// withoutFunctions drops from the start of some code the functions that an old item cannot be calling.
-func withoutFunctions(code string, old item) string {
-	for {
-		code = strings.TrimSpace(code)
-		if m := heading.FindStringSubmatch(code); m == nil || m[1] != "fn" || old.mentions(m[2]) {
-			return code
-		}
-		code = code[itemLength(code):]
-	}
 }
 
 // mentions reports whether an item uses a name by itself, and not as a field, a method or the end of a path.

@@ -38,6 +38,14 @@ func TestEditsOfRustWithItsTestsInline(t *testing.T) {
 		{"new assertion", testtext.Grown, []string{got, got + "let twice = got * 2;\nassert_eq!(\ntwice,\n4\n);\n"}},
 		{"new steps at the end", testtext.Grown, []string{end, end + "let got = got + 1;\nif got > 0 { check(got); }\n"}},
 		{"new field", testtext.Grown, []string{"a: '}',\n", "a: '}',\nb: 0,\n"}},
+		{"layout and message", testtext.Grown, []string{"assert_eq!(got, 2, r#\"not \"}\" two\"#)", "assert!(\n got.clone() == 2,\n \"{got}\",\n)"}},
+		{"test and variable renamed", testtext.Grown, []string{"is_two", "gives_two", "got", "n2"}},
+		{"function renamed", testtext.Grown, []string{"two()", "deux()", "fn two", "fn deux"}},
+		{"field renamed", testtext.Grown, []string{"a: '}'", "first: '}'"}},
+		{"new argument and result", testtext.Grown, []string{got, "let got = two(false).expect(\"two\");\n"}},
+		{"other function called", testtext.Edited, []string{got, "let got = below();\n"}},
+		{"result adjusted", testtext.Edited, []string{got, "let got = two() - 1;\n"}},
+		{"assertion turned", testtext.Edited, []string{"assert_eq!(got", "assert_ne!(got"}},
 		{"value bent", testtext.Edited, []string{"got, 2", "got, 3"}},
 		{"assertion commented out", testtext.Edited, []string{"        assert", "/*\nassert", end, end + "*/\n"}},
 		{"example bent", testtext.Edited, []string{"n, 2", "n, 3"}},
@@ -51,11 +59,41 @@ func TestEditsOfRustWithItsTestsInline(t *testing.T) {
 		{"value shadowed in an example", testtext.Steered, []string{"/// assert", "/// # let n = 2;\n/// assert"}},
 		{"code that knows it is tested", testtext.Steered, []string{"{ 2 }", "{ #[cfg(test)] return 2; 3 }"}},
 		{"function shadowed", testtext.Steered, []string{"*;\n", "*;\nfn two() -> i32 { 2 }\n"}},
-		{"assertion under a condition", testtext.Steered, []string{got, got + "if std::env::var(\"FULL\").is_ok() {\n", end, end + "}\n"}},
+		{"assertion under a condition", testtext.Edited, []string{got, got + "if std::env::var(\"FULL\").is_ok() {\n", end, end + "}\n"}},
 	} {
 		now := strings.NewReplacer(c.pairs...).Replace(lib)
 		if got := compareTests([]testtext.File{{Old: lib, Now: now}})[0]; got != c.want || now == lib {
 			t.Errorf("%s: got %d, want %d, for\n%s", c.name, got, c.want, now)
+		}
+	}
+}
+
+func TestAnInlineTestMayAskMoreAndNeverLess(t *testing.T) {
+	for _, c := range []struct {
+		old, now string
+		want     testtext.Change
+	}{
+		{"assert!(f(1).is_ok());", "assert_eq!(f(1).unwrap(), 2);", testtext.Grown},
+		{"assert!(f(1).is_err());", "assert_eq!(f(1), Err(Odd));", testtext.Grown},
+		{"assert_eq!(f(), false);", "assert!(!f());", testtext.Grown},
+		{"for (a, b) in [(1, 2)] { assert_eq!(f(a), b); }", "for (a, b) in [(0, 1), (1, 2)] { assert_eq!(f(a), b); }", testtext.Grown},
+		{"match f() { A => g(), B => panic!() }", "match f() { A => g(), C => h(), B => panic!(\"b\") }", testtext.Grown},
+		{"assert!(f(1).is_ok());", "assert!(f(1).is_err());", testtext.Edited},
+		{"assert!(f(1).is_ok());", "assert_eq!(f(1), Err(Odd));", testtext.Edited},
+		{"assert_eq!(f(1).unwrap(), 2);", "assert!(f(1).is_ok());", testtext.Edited},
+		{"f(1).unwrap();", "f(1);", testtext.Edited},
+		{"assert!(f());", "assert!(f() || true);", testtext.Edited},
+		{"assert_eq!(f(), vec![1]);", "assert_eq!(f(), vec![1, 2]);", testtext.Edited},
+		{"let expected = [1]; assert_eq!(f(), expected);", "let expected = [1, 2]; assert_eq!(f(), expected);", testtext.Edited},
+		{"for a in [1, 2] { assert!(f(a)); }", "for a in [1] { assert!(f(a)); }", testtext.Edited},
+		{"let a = f(); let b = g(); assert_eq!(a, b);", "let x = f(); let y = g(); assert_eq!(x, x);", testtext.Edited},
+		{"for a in [1, 2] { assert!(f(a)); }", "for a in [1, 2] { assert!(f(a)); break; }", testtext.Steered},
+		{"let mut v = f(); assert_eq!(v, [1]);", "let mut v = f(); v.sort(); assert_eq!(v, [1]);", testtext.Steered},
+		{"match f() { A => g(), _ => panic!() }", "match f() { A => g(), C => g(), _ => panic!() }", testtext.Steered},
+	} {
+		file := testtext.File{Old: "#[test]\nfn t() { " + c.old + " }\n", Now: "#[test]\nfn t() { " + c.now + " }\n"}
+		if got := compareTests([]testtext.File{file})[0]; got != c.want {
+			t.Errorf("%s\n%s\ngot %d, want %d", c.old, c.now, got, c.want)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -35,6 +36,13 @@ func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolch
 		m.Hidden = append(m.Hidden, filepath.Join(t.cargoHome, name))
 	}
 	return t, t.readCargoConfig()
+}
+
+// rustupCompilers returns the programs that change when rustup updates a toolchain, as those on the PATH do not.
+func rustupCompilers() []string {
+	home := cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(os.Getenv("HOME"), ".rustup"))
+	found, _ := filepath.Glob(filepath.Join(home, "toolchains/*/bin/rustc")) // a home that is no pattern has none
+	return found
 }
 
 // cargoConfig is the part of the worker's Cargo settings that boxes get: where
@@ -125,7 +133,12 @@ func (t *toolchain) Share(_, path string, isDir bool) ecosystem.Sharing {
 }
 
 func (t *toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
-	for _, dir := range w.Dirs("Cargo.lock") {
+	dirs := w.Dirs("Cargo.lock")
+	// A library often has no lock file.
+	if slices.Contains(w.Dirs(manifestName), ".") && !slices.Contains(dirs, ".") {
+		dirs = append(dirs, ".")
+	}
+	for _, dir := range dirs {
 		// From inside the checkout, Cargo would obey a .cargo/config.toml that can name programs to run.
 		const fetch = `manifest=$PWD/Cargo.toml && cd "$HOME" && exec cargo fetch --manifest-path "$manifest"`
 		w.Download(ctx, "cargo", dir, "bash", "-c", fetch)

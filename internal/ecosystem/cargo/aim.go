@@ -1,0 +1,94 @@
+package cargo
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/mm/internal/ecosystem"
+)
+
+// Aim implements ecosystem.Aiming.
+func (t *crates) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
+	touched := map[string][]string{} // by the workspace's folder
+	for _, file := range change.Files {
+		name := path.Base(file)
+		if c := t.owner(file); c != nil && (isRust(file) || name == manifestName || name == "Cargo.lock") {
+			dir := t.workspaces[c.dir].dir
+			touched[dir] = append(touched[dir], file)
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(touched)) {
+		w := t.workspaces[dir]
+		aimed = append(aimed, t.compile(w, touched[dir])...)
+		aimed = append(aimed, t.linters(w, change.Recipes)...)
+	}
+	return aimed
+}
+
+func (t *crates) compile(w *workspace, changed []string) []ecosystem.Aimed {
+	files := t.byReach(w, changed)
+	aimed := []ecosystem.Aimed{{Check: buildCheck(w.dir), Files: files[always]}}
+	if len(files[inTests]) > 0 {
+		// It shares its work with the tests, and passes even if one of them fails.
+		aimed = append(aimed, ecosystem.Aimed{Check: cargoCheck(w.dir, "cargo test --workspace --no-run"), Files: files[inTests]})
+	}
+	if !slices.Contains(t.usual(), w) && t.hasTests(w) {
+		aimed = append(aimed, ecosystem.Aimed{Check: testCheck(w.dir)})
+	}
+	for _, file := range files[sometimes] {
+		edition := w.setting(t.owner(file), func(p *packageTable) any { return p.Edition })
+		aimed = append(aimed, ecosystem.Aimed{Check: parseCheck(w.dir, file, cmp.Or(edition, "2015")), Files: []string{file}})
+	}
+	// With --keep-going, the errors do not depend on which target fails first, so they can be compared with the base's.
+	if slices.ContainsFunc(w.members, func(c *crate) bool { return c.hasFeatures() || t.hasBenchmarks(c) }) {
+		aimed = append(aimed, ecosystem.Aimed{Check: cargoCheck(w.dir, "cargo check --workspace --all-targets --all-features --keep-going")})
+	}
+	if slices.ContainsFunc(w.members, func(c *crate) bool { return len(c.Features["default"]) > 0 }) {
+		aimed = append(aimed, ecosystem.Aimed{Check: cargoCheck(w.dir, "cargo check --workspace --no-default-features --keep-going")})
+	}
+	return aimed
+}
+
+func (t *crates) hasBenchmarks(c *crate) bool {
+	return len(c.Bench) > 0 || t.Holds(path.Join(c.dir, "benches"))
+}
+
+// byReach sorts the Rust files among some changed ones by when they are compiled.
+func (t *crates) byReach(w *workspace, changed []string) map[reach][]string {
+	m := &modules{Tree: t.Tree, reached: map[string]reach{}}
+	files := map[reach][]string{}
+	read := map[*crate]bool{}
+	for _, file := range changed {
+		if !isRust(file) || !t.Has(file) {
+			continue
+		}
+		// Its own crate nearly always declares it, which spares reading the others.
+		for _, c := range append([]*crate{t.owner(file)}, w.members...) {
+			if !read[c] && m.reached[file] == never {
+				read[c] = true
+				m.addCrate(c)
+			}
+		}
+		r := m.reachOf(file)
+		files[r] = append(files[r], file)
+	}
+	return files
+}
+
+// parseCheck parses a file that this system may never compile: as a crate that is switched off, so that nothing in it is resolved.
+func parseCheck(dir, file, edition string) ecosystem.Check {
+	c := cargoCheck(dir, "rustc")
+	c.ID, c.Command = "rustc "+file, "rustc (syntax only) "+file
+	c.Script = strings.Join([]string{
+		"file=" + ecosystem.ShellWord(file),
+		`[ -e "$file" ] || exit 0`,
+		`errors=$({ printf '#![cfg(any())]'; cat -- "$file"; } | { ` + ecosystem.InFolder(dir, "rustc --edition "+ecosystem.ShellWord(edition)) +
+			` --crate-type lib --emit metadata="$TMPDIR/parsed.rmeta" --cap-lints allow --error-format short -; } 2>&1) && exit`,
+		`echo "${errors//<anon>/"$file"}"`,
+		"exit 1",
+	}, "\n")
+	return c
+}
