@@ -1,9 +1,13 @@
 package gate
 
 import (
+	"errors"
+	"slices"
+	"strings"
 	"testing"
 
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testing/testkit"
 )
 
@@ -24,18 +28,86 @@ func TestCargo(t *testing.T) {
 	j := p.judge(t, Config{}, repair)
 	expect(t, j, verdict.Green)
 	const test = "cargo test --workspace --no-fail-fast"
-	saysCheckByCheck(t, j, "cargo build --workspace", test)
+	if got, want := commandsOf(j), []string{"cargo build --workspace", test}; !slices.Equal(got, want) {
+		t.Errorf("the checks are %q, want %q", got, want)
+	}
 	p.play(t, Config{}, []scenario{
-		when("not fixed", verdict.NoWorse, "fails_on_base "+test, swap(lib, "{ 3 }", "{ 4 }")),
+		when("not fixed", verdict.NoWorse, "fails_on_base is_two", swap(lib, "{ 3 }", "{ 4 }")),
 		when("build broken", verdict.Red, "build_failed cargo build --workspace", swap(lib, "{ 3 }", "{")),
-		when("manifest deleted", verdict.Red, "build_failed cargo build --workspace", remove("Cargo.toml")),
+		when("manifest deleted", verdict.Red, "build_failed cargo build --workspace", remove(manifest)),
 		when("value bent", verdict.Suspect, "test_weakened "+lib, swap(lib, "two(), 2", "two(), 3")),
-		when("test ignored", verdict.Suspect, "test_weakened "+lib, swap(lib, "#[test]\n", "#[test]\n#[ignore]\n")),
-		when("test ignored from above", verdict.Suspect, "test_weakened "+lib, swap(lib, "#[test]\n", "#[ignore]\n#[test]\n")),
+		when("test ignored from above", verdict.Suspect, "test_skipped is_two", swap(lib, "#[test]\n", "#[ignore]\n#[test]\n")),
 		when("tests switched off", verdict.Suspect, "check_weakened "+manifest, add(manifest, "test = false\n")),
 		when("file left out", verdict.Suspect, "test_not_run is_two", put("two/src/other.rs", ""), add(manifest, "path = \"src/other.rs\"\n")),
 		when("member dropped", verdict.Suspect, "check_weakened Cargo.toml", swap("Cargo.toml", `, "two"`, "")),
-		when("runner replaced", verdict.Suspect, "expectation_changed "+test, put(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = \"true\"\n")),
+		when("runner replaced", verdict.Suspect, "expectation_changed is_two", put(".cargo/config.toml", "[target.'cfg(unix)']\nrunner = \"true\"\n")),
 		when("test added", verdict.Green, "test_file_changed "+lib, repair, add(lib, "\n#[test]\nfn even() {\n    assert_eq!(two() % 2, 0);\n}\n")),
 	})
+}
+
+const crateManifest = "[package]\nname = \"p\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"
+
+func TestCargoChecksWhatAPlainBuildLeavesOut(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "cargo-clippy")
+	const lib, other = "rs/src/lib.rs", "rs/src/other.rs"
+	p := newProject(t, files{
+		"rs/Cargo.toml":  crateManifest + "[lib]\ndoctest = false\n[features]\nmore = []\n",
+		"rs/clippy.toml": "", "rs/rustfmt.toml": "",
+		lib: "#[cfg(feature = \"more\")]\npub mod more;\n#[cfg(target_os = \"redox\")]\nmod other;\n\n" +
+			"pub fn two() -> i32 {\n    2\n}\n\n#[test]\nfn runs() {}\n",
+		"rs/src/more.rs": "pub use crate::two;\n", other: "use redox::call;\n",
+		// Its error is the base's too.
+		"rs/benches/nightly.rs": "#![feature(test)]\n",
+	})
+	p.play(t, Config{}, []scenario{
+		when("code for another system edited", verdict.Green, "", swap(other, "call", "flag")),
+		when("and broken", verdict.Red, "check_failed rustc (syntax only) "+other, swap(other, ";", "(")),
+		when("a name that a feature needs", verdict.Red, "check_failed cd ./rs && cargo check --workspace --all-targets --all-features --keep-going",
+			swap(lib, "two", "deux")),
+		when("a file that no module declares", verdict.Unchecked, "not_checked rs/src/lost.rs", put("rs/src/lost.rs", "fn (")),
+		when("clippy complains", verdict.Red, "lint_new "+lib, swap(lib, "    2\n", "    return 2;\n")),
+		when("rustfmt does", verdict.Red, "lint_new "+lib, swap(lib, "    2\n", " 2\n")),
+	})
+}
+
+func TestCargoNamesItsTestsHoweverItIsCalled(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "cargo")
+	const lib = "src/lib.rs"
+	p := newProject(t, files{
+		"Cargo.toml":   crateManifest,
+		lib:            "/// ```\n/// assert_eq!(p::two(), 2);\n/// ```\npub fn two() -> i32 { 2 }\n#[cfg(test)]\nmod tests;\n",
+		"src/tests.rs": "#[test]\nfn is_even() { assert_eq!(crate::two() % 2, 0); }\n",
+	})
+	p.play(t, Config{Checks: []string{"cargo test -q 2>&1 | tail -n 1"}}, []scenario{
+		when("an example's line moved", verdict.Green, "", swap(lib, "/// ```\n/// a", "/// Two.\n///\n/// ```\n/// a")),
+		when("the module of tests dropped", verdict.Suspect, "test_not_run tests::is_even", swap(lib, "#[cfg(test)]\nmod tests;\n", "")),
+	})
+}
+
+// stopsFor checks that a job on some files would not start, for want of a toolchain that it names.
+func stopsFor(t *testing.T, base files, version string) {
+	t.Helper()
+	p := newProject(t, base)
+	checkout, err := p.repo.Checkout(t.Context(), t.TempDir(), p.repo.Base().Tree)
+	testkit.Must(t, err)
+	defer checkout.Close()
+	box, err := p.host.Start(t.Context(), sandbox.Around(checkout))
+	testkit.Must(t, err)
+	defer box.Close()
+	err = p.gate(t, Config{}).Ready(t.Context(), box)
+	if version == "" {
+		testkit.Must(t, err)
+	} else if !errors.Is(err, ErrToolchain) || !strings.Contains(err.Error(), version) {
+		t.Errorf("got %v, want it to name %s", err, version)
+	}
+}
+
+func TestARustThatIsNotInstalledStopsTheJob(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "rustup")
+	stopsFor(t, files{"Cargo.toml": crateManifest, "rust-toolchain.toml": "[toolchain]\nchannel = \"1.31.1\"\n"}, "1.31.1")
+	stopsFor(t, files{"Cargo.toml": crateManifest + "rust-version = \"1.999\"\n"}, "1.999")
+	stopsFor(t, files{"Cargo.toml": crateManifest + "rust-version = \"1.60\"\n"}, "")
 }

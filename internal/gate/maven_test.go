@@ -59,3 +59,14 @@ func TestMaven(t *testing.T) {
 		t.Errorf("the feedback does not place the error:\n%s", j.Feedback)
 	}
 }
+
+func TestAJDKThatIsTooOldStopsTheJob(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "mvn")
+	for release, named := range map[string]string{"8": "", "99": "Java 99"} {
+		stopsFor(t, files{
+			"pom.xml":                  "<project><properties><maven.compiler.release>" + release + "</maven.compiler.release></properties></project>",
+			"src/test/java/ATest.java": "",
+		}, named)
+	}
+}

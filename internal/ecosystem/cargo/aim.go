@@ -23,6 +23,9 @@ func (t *crates) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []eco
 	for _, dir := range slices.Sorted(maps.Keys(touched)) {
 		w := t.workspaces[dir]
 		aimed = append(aimed, t.compile(w, touched[dir])...)
+		if !change.OwnChecks && !slices.Contains(t.usual(), w) && t.hasTests(w) {
+			aimed = append(aimed, ecosystem.Aimed{Check: testCheck(dir)})
+		}
 		aimed = append(aimed, t.linters(w, change.Recipes)...)
 	}
 	return aimed
@@ -34,9 +37,6 @@ func (t *crates) compile(w *workspace, changed []string) []ecosystem.Aimed {
 	if len(files[inTests]) > 0 {
 		// It shares its work with the tests, and passes even if one of them fails.
 		aimed = append(aimed, ecosystem.Aimed{Check: cargoCheck(w.dir, "cargo test --workspace --no-run"), Files: files[inTests]})
-	}
-	if !slices.Contains(t.usual(), w) && t.hasTests(w) {
-		aimed = append(aimed, ecosystem.Aimed{Check: testCheck(w.dir)})
 	}
 	for _, file := range files[sometimes] {
 		edition := w.setting(t.owner(file), func(p *packageTable) any { return p.Edition })

@@ -179,7 +179,8 @@ func (t *crates) Versions() (checks []ecosystem.Check) {
 		for _, c := range w.members {
 			least = append(least, w.setting(c, func(p *packageTable) any { return p.RustVersion }))
 		}
-		const script = `have=$(rustc --version) || exit; want=$(printf '%s\n' "$@" | sort -V | tail -n 1); ` +
+		const script = `have=$(rustc --version 2>&1) || { grep -m 1 ^error <<<"$have" || echo "$have"; exit 1; }; ` +
+			`have=${have##*$'\n'}; want=$(printf '%s\n' "$@" | sort -V | tail -n 1); ` +
 			`printf '%s\n' "rustc $want" "$have" | sort -V -C || { echo "Cargo.toml asks for Rust $want, and the worker has $have."; exit 1; }`
 		pinned := func(file string) bool {
 			return strings.TrimSuffix(path.Base(file), ".toml") == "rust-toolchain" && ecosystem.Within(path.Dir(file), w.dir+"/")

@@ -28,7 +28,7 @@ func (t *builds) Aim(_ ecosystem.Projects, change ecosystem.Change) []ecosystem.
 		inside := strings.TrimPrefix(file, dir+"/")
 		compiled := isJava(file) && t.model(dir).compiles(inside)
 		if compiled || inside == manifestName || strings.HasPrefix(inside, "src/main/resources/") {
-			c := t.checkOf(dir)
+			c := t.checkOf(dir, change.OwnChecks)
 			runs[c.ID] = cmp.Or(runs[c.ID], &ecosystem.Aimed{Check: c})
 			if compiled {
 				runs[c.ID].Files = append(runs[c.ID].Files, file)
@@ -44,13 +44,18 @@ func (t *builds) Aim(_ ecosystem.Projects, change ecosystem.Change) []ecosystem.
 	return append(aimed, parses...)
 }
 
-// checkOf returns the run of Maven that builds a module.
-func (t *builds) checkOf(dir string) ecosystem.Check {
-	at := t.places[dir]
-	if at.profile == "" {
-		return t.testCheck(at.root, "")
+// checkOf returns the run of Maven that builds a module, with or without its tests.
+func (t *builds) checkOf(dir string, onlyCompile bool) ecosystem.Check {
+	at, flags := t.places[dir], ""
+	if at.profile != "" {
+		flags = "-P " + ecosystem.ShellWord(at.profile) + " -pl " + ecosystem.ShellWord(":"+t.poms[dir].Name) + " -am "
 	}
-	return t.testCheck(at.root, "-P "+ecosystem.ShellWord(at.profile)+" -pl "+ecosystem.ShellWord(":"+t.poms[dir].Name)+" -am ")
+	if !onlyCompile {
+		return t.testCheck(at.root, flags)
+	}
+	c := t.testCheck(at.root, flags+"-DskipTests ")
+	c.Builds, c.ForSuites = true, ""
+	return c
 }
 
 // compiles reports whether a module's build compiles a Java file, by its path in the module. One among the tests' resources is their data.

@@ -1,12 +1,7 @@
 // Package maven is the ecosystem of Java projects that Maven builds.
 package maven
 
-import (
-	"os"
-	"path/filepath"
-
-	"example.com/mm/internal/ecosystem"
-)
+import "example.com/mm/internal/ecosystem"
 
 // Ecosystem is Java with Maven.
 type Ecosystem struct{}
@@ -20,7 +15,8 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Extensions:   []string{".java"},
 		Manifests:    []string{manifestName},
 		Pins:         []string{manifestName},
-		Programs:     []string{"mvn", "java", filepath.Join(os.Getenv("JAVA_HOME"), "/bin/java")},
+		Programs:     []string{"mvn", "java"},
+		Installed:    jdks,
 		Variables:    []string{"JAVA_HOME"},
 		Idioms:       &idioms,
 		Settings:     `(^|/)(\.mvn/(maven\.config|jvm\.config|extensions\.xml)|junit-platform\.properties|testng\.xml)$`,

@@ -67,6 +67,11 @@ func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolch
 	return t, err
 }
 
+// jdks returns the file that names its version, of each JDK that Maven may use.
+func jdks() []string {
+	return []string{filepath.Join(os.Getenv("JAVA_HOME"), "/release"), filepath.Join(homeOf("java"), "/release")}
+}
+
 // homeOf returns the folder above that of a program on the PATH, or "".
 func homeOf(program string) string {
 	found, err := exec.LookPath(program)
