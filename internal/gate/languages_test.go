@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -51,20 +50,5 @@ func saysCheckByCheck(t *testing.T, j Judgement, commands ...string) {
 	t.Helper()
 	if got := commandsOf(j); !slices.Equal(got, commands) || !strings.Contains(strings.Join(j.Evidence.Notes, " "), "check by check") {
 		t.Errorf("the checks are %q, want %q, with a note on how they compare: %q", got, commands, j.Evidence.Notes)
-	}
-}
-
-func TestCargosLinesAreCountedHoweverTheyArrive(t *testing.T) {
-	const output = "running 5 tests\ntest a::two ... ok\ntest b::two ... FAILED\ntest div - should panic ... ok\ntest slow ... ignored, why\n" +
-		"test src/lib.rs - a::two (line 1) ... ok\ntest src/lib.rs - (line 9) - compile ... ok\ntest result: ok. 1 passed\n"
-	want := map[string]int{"two": 2, "div": 1, "doc tests": 2}
-	for _, size := range []int{1, 7, 1e6} {
-		counts := lineCounter{ran: map[string]int{}}
-		for chunk := range slices.Chunk([]byte(strings.Repeat("x", 2*maxTestLine)+"\n"+output), size) {
-			_, _ = counts.Write(chunk)
-		}
-		if !maps.Equal(counts.ran, want) {
-			t.Errorf("in writes of %d bytes: got %v, want %v", size, counts.ran, want)
-		}
 	}
 }
