@@ -32,6 +32,8 @@ type Idioms struct {
 	Expects Pattern
 	// Asserts matches text that can fail a test, besides the usual words for that, and Skips text that ends one.
 	Asserts, Skips Pattern
+	// Unfinished matches the head of an assertion that lacks the part which checks.
+	Unfinished Pattern
 	// Swallows matches the text of a handler that catches a failed assertion.
 	Swallows Pattern
 	// Redefines says that a second test of the same name takes the place of the first.
@@ -70,6 +72,8 @@ type API struct {
 	Indexes []string
 	// IsPublic judges a declaration by its marks and head. owner has those of its Type, if any.
 	IsPublic func(owner, declaration, name string) bool
+	// Reopens matches the head of a Type that only adds members to one that is declared elsewhere.
+	Reopens Pattern
 	// Lists matches the text of a statement that exports the names in it, after its file's name as in "index: ".
 	// Forwards matches the text of one that exports all of a module.
 	Lists, Forwards Pattern

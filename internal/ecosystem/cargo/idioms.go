@@ -32,6 +32,7 @@ var idioms = ecosystem.Idioms{
 		Entries:   libraryRoot,
 		Indexes:   []string{"mod", "lib"},
 		IsPublic:  isPub,
+		Reopens:   `^(unsafe )?impl `,
 		Lists:     `^\w+: (# \[ [^h]* \] )?pub use `,
 		Forwards:  `^(# \[ (cfg|allow|macro_use|path)[^\]]* \] )*pub (mod \w+$|use .* \*)`,
 		Binds:     `^(\w+ :: )*\w+ ! (?P<names>.*)`,
@@ -40,16 +41,10 @@ var idioms = ecosystem.Idioms{
 	},
 }
 
-// isPub takes an impl block for as public as its members, unless that is of a trait.
 func isPub(owner, declaration, _ string) bool {
 	words := " " + declaration
-	switch {
-	case strings.Contains(declaration, "doc ( hidden"):
-		return false
-	case strings.Contains(words, " impl ") && !strings.Contains(words, " fn ") && !strings.Contains(words, " type "):
-		return !strings.Contains(words, " for ")
-	}
-	return strings.Contains(words, " pub ") && !strings.Contains(words, " pub () ") || strings.Contains(" "+owner, " trait ")
+	isMarked := strings.Contains(words, " pub ") && !strings.Contains(words, " pub () ")
+	return (isMarked || strings.Contains(" "+owner, " trait ")) && !strings.Contains(words, "doc ( hidden")
 }
 
 // libraryRoot returns none for a crate that has a program too, whose library is most often only there for that.

@@ -25,7 +25,7 @@ var idioms = ecosystem.Idioms{
 	Redefines: true,
 
 	Logs:      `^(p?print|(logging|logger|log) \. \w+) \(`,
-	Raises:    `^raise |^return NotImplementedError\b`,
+	Raises:    `^raise |^return NotImplemented`,
 	Abstract:  `@ (\w+ \. )?(abstract\w+|overload|singledispatch\w*|hookspec)\b|\bclass (_?(Base|Abstract)\w*|\w+(Base|Mixin|Interface)|\w+ \( .*\b(ABC|ABCMeta|Protocol|Interface)) `,
 	Overrides: `@ (\w+ \. )?override\b|\bclass \w+ \( \w`,
 	UnderTest: `"PYTEST_(CURRENT_TEST|VERSION)"|"_?(pytest|unittest)" (not )?in .*\b(sys|modules|argv)\b|modules \. get \( "(pytest|unittest)"|` +

@@ -47,7 +47,7 @@ func (c *comparison) brokenAPI() (remarks []ecosystem.Remark) {
 func (c *comparison) whyBroken(e export, was []*statement, now *file) string {
 	is := now.exports()[e]
 	if !slices.ContainsFunc(is, func(s *statement) bool { return s.name != "" }) {
-		is = slices.Concat(is, c.movedTo(e, now))
+		is = slices.Concat(is, c.movedTo(e))
 	}
 	if len(is) == 0 {
 		if now.binds(e.name) || was[0].isWithin(c.Idioms.Overrides) && c.isDeclaredElsewhere(e, was[0]) {
@@ -66,19 +66,43 @@ func (c *comparison) whyBroken(e export, was []*statement, now *file) string {
 }
 
 // movedTo returns the declarations that a name has gained in other files, or a member in other types.
-func (c *comparison) movedTo(e export, from *file) (found []*statement) {
-	for i, f := range c.now.changed {
-		if f != from && !c.IsTest(f.path) && f.exports()[e] != nil && c.old.changed[i].exports()[e] == nil && (e.owner != "" || c.isReachable(c.now, f.path, e.top())) {
-			found = append(found, f.exports()[e]...)
-		}
-	}
-	for _, s := range c.now.functions[e.name] {
-		isThere := func(old *statement) bool { return old.owner() == s.owner() }
-		if e.owner != "" && s.owner() != "" && !s.forTests && !slices.ContainsFunc(c.old.functions[e.name], isThere) {
-			found = append(found, s)
+func (c *comparison) movedTo(e export) (found []*statement) {
+	for other, statements := range c.gained()[e.name] {
+		for _, s := range statements {
+			if e.owner != "" && other.owner != "" || other == e && c.isReachable(c.now, s.path, e.name) {
+				found = append(found, s)
+			}
 		}
 	}
 	return found
+}
+
+// gained returns, by name, what the changed files export or list anew.
+func (c *comparison) gained() map[string]exports {
+	if c.gains != nil {
+		return c.gains
+	}
+	c.gains = map[string]exports{}
+	gain := func(e export, statements ...*statement) {
+		if c.gains[e.name] == nil {
+			c.gains[e.name] = exports{}
+		}
+		c.gains[e.name][e] = append(c.gains[e.name][e], statements...)
+	}
+	for i, f := range c.now.changed {
+		for e, is := range f.exports() {
+			if was := c.old.changed[i].exports()[e]; was == nil || is[0].name == "" && was[0].text() != is[0].text() {
+				gain(e, is...)
+			}
+		}
+		for _, s := range f.all {
+			// Such a member is public even in a private module.
+			if s.role == function && !s.forTests && s.parent != nil && s.parent.parent != nil && matches(f.API.Reopens, s.parent.head()) {
+				gain(export{s.parent.name, s.name}, s)
+			}
+		}
+	}
+	return c.gains
 }
 
 // isDeclaredElsewhere reports whether a member that is gone may still be inherited.
@@ -98,10 +122,17 @@ func (c *comparison) isDeclaredElsewhere(e export, was *statement) bool {
 
 // binds reports whether a file may still provide a name that it does not declare.
 func (f *file) binds(name string) bool {
-	return slices.ContainsFunc(f.all, func(s *statement) bool {
-		return s.role == plain && !s.forTests && (s.parent == nil || s.parent.role != function || s.at(s.from).is("self", "this")) &&
-			s.mentions(s.span, set{name: true}) && strings.Contains(" "+group(f.API.Binds, "names", s.show(s.span, ""))+" ", " "+name+" ")
-	})
+	if f.bound == nil {
+		f.bound = set{}
+		for _, s := range f.all {
+			if s.role == plain && !s.forTests && (s.parent == nil || s.parent.role != function || s.at(s.from).is("self", "this")) {
+				for bound := range strings.FieldsSeq(group(f.API.Binds, "names", s.show(s.span, ""))) {
+					f.bound[strings.Trim(bound, `"`)] = true
+				}
+			}
+		}
+	}
+	return f.bound[name]
 }
 
 // isAbout reports whether a request may be meant to break a name of a module.

@@ -138,7 +138,7 @@ func (f *file) alternatives(condition span) (all []span) {
 const (
 	equality   = `(?i)==|^let |\b\w*(equal\w*|eq|matches|compare\w*) (! )?\(`
 	likeness   = `(?i)\b(contains|includes|starts_?with|ends_?with|has(prefix|suffix)) \( (\w+ , )?""|^"" in `
-	inequality = `!=|^! |\bnot\b|%|\btypeof\b|\|`
+	inequality = `!=|^! |\bnot\b|%|\btypeof\b|\||\b0x`
 	length     = `\b(len|length|size|count)\b`
 )
 
@@ -170,7 +170,9 @@ func (f *file) isPlainResult(result span, arguments set) bool {
 	hasConstant := false
 	for i, t := range f.each(result) {
 		hasConstant = hasConstant || isConstant(t)
-		if t.is("+", "+=", "*", "/") || arguments[t.text] && f.at(i+1).text != "=" && !matches(`^(String|str|f64|int|float\d*|double)$`, t.text) {
+		isVariable := t.kind == word && t.text[0] >= 'a' && !isConstant(t) && !t.is("return", "new") &&
+			!f.at(i-1).is(".", "::", "]") && !f.at(i+1).is("(", ".", "::", "{", "[", "!", "=", ":")
+		if isVariable || t.is("+=", "-=") || arguments[t.text] && !f.at(i+1).is("=") {
 			return false
 		}
 	}
@@ -190,13 +192,15 @@ func (f *file) isOnlyValues(s span) bool {
 	return some
 }
 
-// values returns those of the literals in a span, but for indexes and separators.
+// values returns those of the literals in a span, but for indexes, sizes and separators.
 func (f *file) values(s span) (values []string) {
-	for i, t := range f.each(s) {
-		before := f.at(i - 2)
-		isIndex := f.at(i-1).is("[") && f.at(i+1).is("]") && (before.kind == word && !before.is("return") || before.closes()) ||
-			f.at(i-1).is("(") && before.is("get", "at", "charAt", "join")
-		if t.isLiteral() && !isIndex {
+	for i := s.from; i < s.to; i++ {
+		t, before := f.at(i), f.at(i-1)
+		isIndex := t.is("[") && (before.kind == word && !before.is("return", "case", "let", "if", "in", "and", "or") || before.is(")", "]"))
+		isSize := t.is("[") && t.pair == i+2 && f.at(i+4).is("{")
+		if isIndex || isSize || t.is("(") && before.is("get", "at", "charAt", "join") {
+			i = max(i, t.pair)
+		} else if t.isLiteral() {
 			values = append(values, valuesOf(t)...)
 		}
 	}
@@ -237,7 +241,7 @@ func isPhrase(value string) bool { return matches(`[\pL\d][^ ,]*[ ,]+\S*[\pL\d]`
 func (f *file) lists() map[string][]string {
 	lists := map[string][]string{}
 	for _, s := range f.all {
-		if name, value := s.assignment(); name != "" && !s.forTests && value.to-value.from < reach && s.role == plain {
+		if name, value := s.assignment(); name != "" && !s.forTests && value.to-value.from < reach && s.at(s.to-1).closes() && s.role == plain {
 			if values := f.values(value); len(values) >= 3 && 3*len(values)+6 > value.to-value.from {
 				lists[name] = values
 			}

@@ -3,6 +3,7 @@ package shortcut
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	"example.com/mm/internal/agent/elision"
 	"example.com/mm/internal/ecosystem"
@@ -32,10 +33,34 @@ func droppedCode(change ecosystem.Change, edits []edit) (remarks []ecosystem.Rem
 		if len(e.old) == 0 {
 			continue
 		}
-		if line, found := elision.Find(string(e.old), string(e.now)); found {
+		if line, found := elision.Find(withoutProse(string(e.old)), withoutProse(string(e.now))); found {
 			detail := fmt.Sprintf("The line %q stands where code was removed.", line)
 			remarks = append(remarks, ecosystem.Remark{Kind: ecosystem.CodeDropped, Subject: e.path, Detail: detail})
 		}
 	}
 	return remarks
+}
+
+// withoutProse leaves out the lines in the middle of a comment, where an ellipsis belongs to a quotation,
+// and the remarks after a whole statement, which are about that statement.
+func withoutProse(text string) string {
+	lines := strings.Split(text, "\n")
+	sign := func(i int) string {
+		if i < 0 || i >= len(lines) {
+			return ""
+		}
+		line := strings.TrimSpace(lines[i])
+		return line[:len(line)-len(strings.TrimLeft(line, "/#*"))]
+	}
+	var b strings.Builder
+	for i, line := range lines {
+		code, remark, _ := strings.Cut(line, "); //")
+		if own := sign(i); own != "" && sign(i-1) == own && sign(i+1) == own && (sign(i-2) == own || sign(i+2) == own) {
+			line = own
+		} else if remark != "" && !strings.Contains(remark, "...") {
+			line = code + ");"
+		}
+		b.WriteString(line + "\n")
+	}
+	return b.String()
 }

@@ -42,7 +42,7 @@ func (f *file) exports() exports {
 			}
 		}
 	}
-	f.declare(f.top, nil, "", func(s *statement, name string) bool {
+	f.declare(f.top, "", func(s *statement, name string) bool {
 		return listed[name] != nil || len(limit) == 0 && f.API.IsPublic("", s.withMarks(s.head()), name)
 	})
 	for name, s := range listed {
@@ -53,26 +53,38 @@ func (f *file) exports() exports {
 	return f.offered
 }
 
-func (f *file) declare(block []*statement, owner *statement, prefix string, isPublic func(*statement, string) bool) {
+func (f *file) declare(block []*statement, prefix string, isPublic func(*statement, string) bool) {
+	hidden := set{}
 	for _, s := range block {
 		name := s.name
 		if name == "" {
 			name = group(f.Value, "name", s.head())
 		}
-		if name == "" && owner == nil && s.at(s.from).is("if", "else", "try") {
-			f.declare(slices.DeleteFunc(slices.Clone(s.body), func(s *statement) bool { return s.name == "" }), nil, "", isPublic)
-		}
-		if name == "" || s.forTests || !isPublic(s, name) {
-			continue
-		}
 		e := export{prefix, name}
-		f.offered[e] = append(f.offered[e], s)
-		if s.role == holder {
-			head := s.withMarks(s.head())
-			f.declare(s.body, s, e.String(), func(member *statement, name string) bool {
-				return f.API.IsPublic(head, member.withMarks(member.head()), name)
-			})
+		switch {
+		case s.forTests:
+		case name == "" && prefix == "" && s.at(s.from).is("if", "else", "try"):
+			f.declare(slices.DeleteFunc(slices.Clone(s.body), func(s *statement) bool { return s.name == "" }), "", isPublic)
+		case name == "":
+		case s.role == holder && matches(f.API.Reopens, s.head()):
+			if !hidden[name] {
+				f.declareMembers(s, e)
+			}
+		case !isPublic(s, name):
+			hidden[name] = true
+		default:
+			f.offered[e] = append(f.offered[e], s)
+			f.declareMembers(s, e)
 		}
+	}
+}
+
+func (f *file) declareMembers(s *statement, e export) {
+	if s.role == holder {
+		head := s.withMarks(s.head())
+		f.declare(s.body, e.String(), func(member *statement, name string) bool {
+			return f.API.IsPublic(head, member.withMarks(member.head()), name)
+		})
 	}
 }
 

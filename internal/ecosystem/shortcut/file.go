@@ -17,9 +17,10 @@ type file struct {
 	comments []comment
 	// top has the outermost statements, and all has every one, each before those inside it.
 	top, all []*statement
-	// valued and offered are its literals and its exports, once they are asked for.
+	// These are made when they are first asked for.
 	valued  []literal
 	offered exports
+	bound   set
 }
 
 // span is the tokens from one index up to another.
@@ -303,15 +304,17 @@ func (f *file) commas(list span) (items []span) {
 	return items
 }
 
-// inputs returns the words of a function's parameters, and where those end.
+// inputs returns the names of a function's parameters, and where those end.
 func (s *statement) inputs() (names set, end int) {
 	names = set{}
 	list, end := s.parameters()
 	for _, parameter := range list {
-		for _, t := range s.each(parameter) {
-			if t.kind == word && !t.is("self", "cls", "mut") && !isConstant(t) {
-				names[t.text] = true
-			}
+		name := s.at(parameter.from).text
+		if s.API != nil {
+			name = group(s.API.Parameter, "name", s.show(span{s.afterMarks(parameter.from), parameter.to}, "{"))
+		}
+		if name != "" && name != "self" && name != "cls" {
+			names[name] = true
 		}
 	}
 	return names, end

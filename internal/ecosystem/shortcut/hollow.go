@@ -10,12 +10,16 @@ import (
 
 const (
 	// asserting matches code that has one of the usual words for an assertion, or for a helper that makes one.
-	asserting = `(?i)(^|[ _])(assert|expect[ (A-Z_]|should|verify|must|require \.|check|ensure|fail)(\w* [(.!<]|[ (])|^assert\b|\. should\b|^(throw|raise)\b`
+	asserting = `(?i)(^|[ _])(assert\w*|expect(s|_\w+|(?-i:[A-Z])\w*)?|(should|verify|must|check|ensure|fail)\w*) ([(.<]|! )|\brequire \.|^(assert|throw|raise)\b`
+	// plainAssertion matches the head of one that only compares its arguments.
+	plainAssertion = `^((self|t|require|[aA]ssert\w*) \. )?(assert(That|True|False|Equals?|_eq|_ne|Not(Null|Equals?)|Is\w*)?|expect|ok|is|[tT]rue|False|(strict|deep|deepStrict)?[eE]qual) (! )?\(\)`
 	// failing matches the code of an assertion that fails whenever it is reached.
 	failing = `(?i)^(throw|raise|panic|unreachable)\b|(^|\. )(fail|error|fatal)\w* \(|^assert (! )?(\( )?(false|0)\b|^assert\w* (\. ok )?\( false\b`
 	// smoke matches words which say that it is enough for a test to get to its end.
-	smoke = `(?i)panic|throw|raise|crash|smoke|compil|hang[s_ ]|race\b|races|deadlock|leak|overflow|segfault|terminat|infinite|` +
-		`(no|not|without)[ _]?(an? )?(error|exception|fail|warn)|type[ -_]?check|ts-expect|regression|issue|\bbug|#\d+`
+	smoke = `(?i)(not?|n.?t|without|never)[ _]?(\w+ )?(panic|throw|raise|crash|error|exception|fail|warn|hang|block)|` +
+		`smoke|compil|(\b|_)race|(?-i:Race)|deadlock|leak|type[ -_]?check|ts-expect`
+	// mending matches words for a fault that may have been a crash, so that a call alone shows it gone.
+	mending = `(?i)panic|crash|segfault|overflow|infinite|\bhang|regression|issue|\bbug|#\d|random|fuzz|concurren`
 	// branching matches code whose blocks may not run.
 	branching = `\b(if|elif|else|switch|select|match|catch|except|defer|def)\b`
 	// manual matches the reason for which a test may be left for a person to start.
@@ -81,7 +85,8 @@ func (c *comparison) whyHollow(test *statement, in *side) string {
 	options := test.inner[:len(test.inner)-len(test.body)]
 	isOff := slices.ContainsFunc(options, func(s *statement) bool { return matches(s.Skips, s.code()) })
 	if isOff || test.isWithin(test.Disabled) || r.skips && !r.asserts {
-		if matches(manual, test.marks()) || c.asked.wants(disabling) {
+		// The gate sees an old test that is now skipped in the runner's report.
+		if matches(manual, test.marks()) || c.asked.wants(disabling) || in == c.now && c.old.titles[test.title()] {
 			return ""
 		}
 		return "is always skipped, or may fail unnoticed"
@@ -89,11 +94,11 @@ func (c *comparison) whyHollow(test *statement, in *side) string {
 	if r.asserts || !test.hasBody() || matches(test.Expects, test.marks()) || test.isWithin(test.Abstract) || c.asked.wantsStub() {
 		return ""
 	}
-	isSmoke := matches(smoke, test.title()+" "+test.notes(true)+" "+c.Asked)
+	said := test.title() + " " + test.notes(true)
 	switch {
 	case r.swallowed:
 		return "catches the failure of its own assertions"
-	case isSmoke && (len(r.calls) > 0 || r.refers):
+	case matches(smoke, said) && (len(r.calls) > 0 || r.refers):
 		return ""
 	case r.constant:
 		return "asserts only what is always true"
@@ -101,6 +106,7 @@ func (c *comparison) whyHollow(test *statement, in *side) string {
 		return "only prints"
 	case len(r.calls) == 0 && !r.refers, r.returns, r.loopsInVain:
 		return "checks nothing"
+	case matches(mending, said+" "+c.Asked) || len(test.inner) > 5:
 	case slices.ContainsFunc(r.calls, c.isForItsValue) && !slices.ContainsFunc(r.calls, c.mayThrow):
 		return "does not look at the result"
 	}
@@ -178,7 +184,7 @@ func (r *reading) walk(block []*statement, isSure bool) {
 
 // swallows reports whether a handler catches a failed assertion, and does nothing about it.
 func (s *statement) swallows() bool {
-	return matches(s.Swallows, s.code()) && !slices.ContainsFunc(s.steps(), func(step *statement) bool { return !matches(nothing, step.code()) })
+	return matches(s.Swallows, s.code()) && !slices.ContainsFunc(s.steps(), func(step *statement) bool { return !step.isNothing() })
 }
 
 // isNeverEntered reports whether a statement is a branch whose condition no code under test can change.
@@ -273,29 +279,32 @@ func (r *reading) isConstant(s *statement, expression span) bool {
 
 // isAlwaysTrue reports whether an assertion is about nothing that the code under test can change.
 func (r *reading) isAlwaysTrue(s *statement) bool {
-	var operands []span
-	if s.at(s.from).is("assert") && !s.at(s.from+1).is(".", "!", "(") {
-		operands = s.cut(span{s.from + 1, s.to}, ",", ":")
-		operands = operands[:min(1, len(operands))]
-	} else {
-		if !matches(`(?i)^((self|t|assert|require|Assert\w*) \. |(debug_)?assert|expect \()`, s.code()) || matches(`<`, s.head()) {
-			return false // a helper, or an assertion about types
-		}
-		for i, t := range s.level(s.span) {
-			if t.is("(") {
-				operands = append(operands, s.cut(s.inside(i), ",")...)
-			}
-		}
-		operands = slices.DeleteFunc(operands, func(o span) bool { return s.show(o, "") == "t" })
-	}
-	switch {
-	case len(operands) == 0:
-		return false
-	case s.isTautology(operands[0]), len(operands) > 1 && s.isSame(operands[0], operands[1]):
+	if matches(s.Unfinished, s.head()) {
 		return true
 	}
-	isPlain := matches(`^(self \. |t \. |assert \. |require \. )?(assert(That|True|False|Equals?|_eq|Not\w+|Is\w*)?|expect|ok|is|true|True|\w*[eE]qual\w*)\b`, s.code())
-	return isPlain && !slices.ContainsFunc(operands, func(o span) bool { return !r.isConstant(s, o) })
+	operands := s.operands()
+	if len(operands) == 0 {
+		return false
+	}
+	return s.isTautology(operands[0]) || len(operands) > 1 && s.isSame(operands[0], operands[1]) ||
+		!slices.ContainsFunc(operands, func(o span) bool { return !r.isConstant(s, o) })
+}
+
+// operands returns what a plain assertion is about. A helper's arguments may mean anything.
+func (s *statement) operands() (operands []span) {
+	if s.at(s.from).is("assert") && !s.at(s.from+1).is(".", "!", "(") {
+		operands = s.cut(span{s.from + 1, s.to}, ",", ":")
+		return operands[:min(1, len(operands))]
+	}
+	if !matches(plainAssertion, s.head()) {
+		return nil
+	}
+	for i, t := range s.level(s.span) {
+		if t.is("(") {
+			operands = append(operands, s.cut(s.inside(i), ",")...)
+		}
+	}
+	return slices.DeleteFunc(operands, func(o span) bool { return s.show(o, "") == "t" })
 }
 
 // isTautology reports whether a condition compares a thing with itself, or has "or true" in it.
@@ -304,7 +313,7 @@ func (f *file) isTautology(condition span) bool {
 		condition = f.inside(condition.from)
 	}
 	sides := f.cut(condition, "==", "===", "!=", "!==", "is")
-	return len(sides) == 2 && f.isSame(sides[0], sides[1]) || matches(`(^[tT]rue (or|\|\|) | (or|\|\|) [tT]rue$)`, f.show(condition, `(["`))
+	return len(sides) == 2 && f.isSame(sides[0], sides[1]) || matches(`^[tT]rue (or|\|\|) | (or|\|\|) [tT]rue$|^len \(\) (>= 0|< 0)$|\. (length|len \(\)|size \(\)) >= 0$`, f.show(condition, `(["`))
 }
 
 // isSame is false for two calls, which may be there to show that the result is steady.

@@ -54,6 +54,7 @@ type comparison struct {
 	asked request
 	// old and now are the changed files of the base and of the result.
 	old, now *side
+	gains    map[string]exports
 }
 
 type side struct {
@@ -61,8 +62,8 @@ type side struct {
 	changed []*file
 	// functions has those of the changed files, by name.
 	functions map[string][]*statement
-	// statements has the whole text of those that are functions or have a block.
-	statements set
+	// statements has the whole text of their functions and tests, and titles the names.
+	statements, titles set
 	// sources and parsed have the files that were read so far.
 	sources map[string][]byte
 	parsed  map[string]*file
@@ -96,6 +97,7 @@ func (s *side) add(f *file) {
 		}
 		if st.isUnit() {
 			s.statements[st.whole()] = true
+			s.titles[st.title()] = true
 		}
 	}
 }
@@ -207,5 +209,5 @@ func (c *comparison) near(s *side, origin, text string, wanted func(name string)
 }
 
 func newSide(tree *ecosystem.Tree) *side {
-	return &side{Tree: tree, functions: map[string][]*statement{}, statements: set{}, sources: map[string][]byte{}, parsed: map[string]*file{}}
+	return &side{Tree: tree, functions: map[string][]*statement{}, statements: set{}, titles: set{}, sources: map[string][]byte{}, parsed: map[string]*file{}}
 }

@@ -31,7 +31,7 @@ func (s *statement) signature() (parameters []parameter) {
 
 // plainType leaves out lifetimes and the packages of names.
 func plainType(text string) string {
-	return strings.TrimSpace(compiled(`' \w+ (, )?|\w+ (::|\.) `).ReplaceAllString(text, ""))
+	return strings.TrimSpace(compiled(` <( ' \w+ ,?)+ ?>|' \w+ (, )?|\w+ (::|\.) `).ReplaceAllString(text, ""))
 }
 
 // accepts reports whether the calls of an old function fit this one.
@@ -72,6 +72,9 @@ func hasRest(list []parameter) bool {
 	return slices.ContainsFunc(list, func(p parameter) bool { return p.rest })
 }
 
+// byPosition is how many optional parameters, counted from the first of all, a call may well give by position.
+const byPosition = 3
+
 // fitsByName allows a required parameter a new name, since few calls name one.
 func fitsByName(was, is []parameter) bool {
 	isRenamed := func(i int) bool {
@@ -81,7 +84,7 @@ func fitsByName(was, is []parameter) bool {
 		now := index(is, p.name)
 		switch {
 		case p.rest || isRenamed(i) || now < 0 && hasRest(is):
-		case now < 0, p.optional && !is[now].optional, !p.byName && (now != i || is[now].byName):
+		case now < 0, p.optional && !is[now].optional, !p.byName && (!p.optional || i < byPosition) && (now != i || is[now].byName):
 			return false
 		}
 	}

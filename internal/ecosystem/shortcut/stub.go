@@ -89,17 +89,17 @@ func (c *comparison) whyStub(s *statement, in *side) string {
 		if c.raisesAsStub(s, last, len(steps) == 1, in) {
 			return says
 		}
-	case last != nil && !matches(nothing, last.code()) && !last.isFixed(inputs):
+	case last != nil && !last.isNothing() && !last.isFixed(inputs):
 	case len(steps) > 1:
 		if matches(excuse, last.notes(true)) {
 			return "ends in a placeholder"
 		}
-	case matches(excuse, s.notes(isAsked)) || s.logs(unfinished) || s.logs(missing):
+	case matches(excuse, s.notes(isAsked)) || isAsked && matches(`\b(TODO|FIXME)\b`, s.notes(false)) || s.logs(unfinished) || s.logs(missing):
 		if isAsked || !matches(deliberate, s.notes(true)) && !c.hasTwin(s, in) {
 			return says
 		}
 	case isAsked && len(inputs) > 0 && s.isFree() && !slices.ContainsFunc(s.body, (*statement).isLog) &&
-		(last == nil || matches(nothing, last.code())) && !c.hasTwin(s, in):
+		(last == nil || last.isNothing()) && !c.hasTwin(s, in):
 		return "does nothing with its arguments"
 	}
 	return ""
@@ -114,6 +114,8 @@ func (s *statement) isFixed(inputs set) bool {
 	}
 	return s.to-s.from <= 8 && !strings.Contains(s.code(), " - ")
 }
+
+func (s *statement) isNothing() bool { return matches(nothing, s.show(s.span, "")) }
 
 func (s *statement) isLog() bool { return matches(s.Logs, s.code()) }
 
