@@ -2,9 +2,11 @@ package npm
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,17 +17,25 @@ import (
 	"example.com/mm/internal/ecosystem"
 )
 
-// cacheDir is npm's cache in a box's own folder, and under the same name in a repository's caches.
-const cacheDir = "npm"
+// These are in a box's own folder, and the first two under the same names in a repository's caches.
+const (
+	// cacheDir is npm's cache, and ownDir holds pnpm, Yarn and theirs.
+	cacheDir, ownDir = "npm", "js"
+	npmrcName        = "home/.npmrc"
+)
 
-type toolchain struct{ *ecosystem.Machine }
+type toolchain struct {
+	*ecosystem.Machine
+	node string // "" if the worker has none
+}
 
 // Find implements ecosystem.Ecosystem.
 func (Ecosystem) Find(ctx context.Context, m *ecosystem.Machine) (ecosystem.Toolchain, error) {
 	m.CarryPaths("NODE_EXTRA_CA_CERTS")
 	m.Paths = append(m.Paths, os.Getenv("PNPM_HOME")) // whose programs are scripts
 	m.Hidden = append(m.Hidden, "/usr/etc/npmrc")
-	t := toolchain{m}
+	t := toolchain{Machine: m}
+	t.node, _ = exec.LookPath("node")
 	t.askNpm(ctx)
 	return t, nil
 }
@@ -58,7 +68,7 @@ func (t toolchain) askNpm(ctx context.Context) {
 		npmrc = fmt.Appendf(npmrc, "%s=%s\n", key, settings[key])
 	}
 	t.Paths = append(t.Paths, settings["cafile"])
-	t.Files["home/.npmrc"] = npmrc
+	t.Files[npmrcName], t.Files["home/.yarnrc.yml"] = npmrc, yarnrc(settings)
 }
 
 func isNpmRegistry(key string) bool { return key == "registry" || strings.HasSuffix(key, ":registry") }
@@ -97,22 +107,66 @@ func listNpmSettings(ctx context.Context) (map[string]string, error) {
 	return settings, nil
 }
 
-func (toolchain) Enter(b ecosystem.Box) map[string]string {
-	return map[string]string{
+// yarnrc gives npm's settings to Yarn from version 2 on, which reads no .npmrc.
+func yarnrc(settings map[string]string) []byte {
+	type scope struct {
+		Registry string `json:"npmRegistryServer,omitempty"`
+	}
+	rc := struct {
+		scope
+		Scopes    map[string]scope `json:"npmScopes"`
+		PlainHTTP []string         `json:"unsafeHttpWhitelist,omitempty"`
+		Telemetry bool             `json:"enableTelemetry"`
+		StrictSSL bool             `json:"enableStrictSsl"`
+	}{Scopes: map[string]scope{}, StrictSSL: settings["strict-ssl"] != "false"}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		registry, err := url.Parse(strings.TrimSuffix(settings[key], "/"))
+		if err != nil || !isNpmRegistry(key) {
+			continue
+		}
+		if name, scoped := strings.CutSuffix(key, ":registry"); scoped {
+			rc.Scopes[strings.TrimPrefix(name, "@")] = scope{registry.String()}
+		} else {
+			rc.Registry = registry.String()
+		}
+		if registry.Scheme == "http" {
+			rc.PlainHTTP = append(rc.PlainHTTP, registry.Hostname())
+		}
+	}
+	text, _ := json.Marshal(rc) // it always encodes, and JSON is YAML
+	return text
+}
+
+//go:embed scripts/launcher.cjs
+var launcher string
+
+// nodeForChecks is the node on a check's PATH. It adds the preload even where a script sets NODE_OPTIONS anew.
+const nodeForChecks = `#!/bin/sh
+preload="--require \"$MM_BIN/js/preload.cjs\""
+case $NODE_OPTIONS in
+*"$preload"*) ;;
+*) [ -z "$MM_TEST_SESSION" ] || export NODE_OPTIONS="$NODE_OPTIONS $preload" ;;
+esac
+exec %s "$@"
+`
+
+func (t toolchain) Enter(b ecosystem.Box) map[string]string {
+	env := map[string]string{
 		"npm_config_cache": filepath.Join(b.Inside.Own, cacheDir), "npm_config_globalconfig": filepath.Join(b.Inside.Own, "npmrc"),
 		"npm_config_update_notifier": "false", "npm_config_audit": "false", "npm_config_fund": "false",
 	}
-}
-
-var shared = map[string]ecosystem.Sharing{cacheDir + "/_cacache/content-v2": ecosystem.Link, cacheDir + "/_cacache/index-v5": ecosystem.Clone}
-
-func (toolchain) Share(_, path string, isDir bool) ecosystem.Sharing {
-	return ecosystem.ShareFolders(shared, path, isDir)
-}
-
-func (toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
-	for _, dir := range w.Dirs("package-lock.json") {
-		// npm builds a dependency that comes from git even when told to ignore scripts.
-		w.Download(ctx, "npm", dir, "npm", "ci", "--ignore-scripts", "--git=false")
+	if t.node == "" {
+		return env
 	}
+	programs := map[string]string{"check/node": fmt.Sprintf(nodeForChecks, ecosystem.ShellWord(t.node))}
+	if t.Files[npmrcName] != nil { // without npm, the worker's own pnpm and Yarn must do
+		programs["bin/pnpm"], programs["bin/yarn"] = launcher, launcher
+	}
+	for name, text := range programs {
+		// A command that needs one which could not be written fails, and names it.
+		file := filepath.Join(b.Outside.Own, ownDir, name)
+		_, _ = os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o700)
+	}
+	env["PATH"], env["MM_NODE"] = filepath.Join(b.Inside.Own, ownDir, "bin"), filepath.Join(b.Inside.Own, ownDir, "check")
+	return env
 }

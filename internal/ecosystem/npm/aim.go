@@ -1,0 +1,89 @@
+package npm
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/phrase"
+)
+
+// maxFiles is how many one check takes, since its script is one argument, which Linux limits to 128 KiB.
+const maxFiles = 400
+
+// Aim parses the changed files, checks the packages that they are in, and runs those packages' own tsc and linters.
+func (t packages) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
+	t = t.keeping(base.(packages))
+	files := slices.DeleteFunc(slices.Clone(change.Files), func(name string) bool {
+		return ecosystem.IsProse(name) || strings.Contains("/"+name, "/node_modules/") || dataDir.MatchString(name)
+	})
+	sources := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !slices.Contains(extensions, path.Ext(name)) })
+	present := slices.DeleteFunc(slices.Clone(sources), func(name string) bool { return !t.Has(name) })
+	aimed = parsing(slices.DeleteFunc(slices.Clone(present), t.needsBabel))
+	add := func(more ...ecosystem.Aimed) {
+		for _, a := range more {
+			if !slices.ContainsFunc(aimed, func(old ecosystem.Aimed) bool { return old.ID == a.ID }) {
+				aimed = append(aimed, a)
+			}
+		}
+	}
+	for _, c := range t.checksFor(t.touched(files)) {
+		if c.Installs || c.Builds || !change.OwnChecks {
+			add(ecosystem.Aimed{Check: c})
+		}
+	}
+	for _, tool := range tools {
+		if tool == tsc { // which also finds what still imports a deleted file
+			add(t.toolChecks(tool, sources)...)
+		} else {
+			add(t.toolChecks(tool, present)...)
+		}
+	}
+	return aimed
+}
+
+var (
+	// dataDir matches the path of what tests read, which may be broken on purpose.
+	dataDir = regexp.MustCompile(`(^|/)(_*fixtures?_*|test[-_]?(data|fixtures))/`)
+	// testsInput matches the folder of a package that other tests work on.
+	testsInput = regexp.MustCompile(`(^|/)(tests?|spec)/`)
+)
+
+// touched returns the packages with a script to run that hold one of the files, or that use a member which does.
+func (t packages) touched(files []string) []pkg {
+	holders := map[string]pkg{}
+	for _, name := range files {
+		// A package at the top may be the tooling of a repository in another language.
+		if p, ok := t.nearest(name, pkg.isProject); ok && !testsInput.MatchString(p.dir) && (p.dir != "." || p.isDefault()) {
+			holders[p.dir] = p
+		}
+	}
+	return t.all(func(p pkg) bool {
+		_, holds := holders[p.dir]
+		uses := func(held pkg) bool { return held.root == p.root && p.uses(held.Name) }
+		return (p.has("build") || p.has("test")) && (holds || !p.isSample() && slices.ContainsFunc(slices.Collect(maps.Values(holders)), uses))
+	})
+}
+
+func parsing(files []string) (aimed []ecosystem.Aimed) {
+	for some := range slices.Chunk(files, maxFiles) {
+		aimed = append(aimed, ecosystem.Aimed{Files: some, Check: ecosystem.Check{
+			ID: "parse " + some[0], Command: "parse " + listed(some), Script: parserName + " " + words(some), Builds: true,
+		}})
+	}
+	return aimed
+}
+
+// listed names some files for a person.
+func listed(files []string) string {
+	if len(files) > 3 {
+		return fmt.Sprintf("%s and %d more", words(files[:2]), len(files)-2)
+	}
+	return words(files)
+}
+
+func words(list []string) string { return strings.Join(phrase.Each(list, ecosystem.ShellWord), " ") }

@@ -1,0 +1,104 @@
+package npm
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/internal/ecosystem"
+)
+
+var shared = map[string]ecosystem.Sharing{
+	cacheDir + "/_cacache/content-v2": ecosystem.Link, cacheDir + "/_cacache/index-v5": ecosystem.Clone,
+	ownDir + "/pnpm": ecosystem.Link, ownDir + "/berry/cache": ecosystem.Link,
+}
+
+// wholeFolders hold package managers, and the packages of Yarn 1, each in a folder that never changes.
+var wholeFolders = []string{ownDir + "/managers", ownDir + "/yarn/v6"}
+
+func (toolchain) Share(_, name string, isDir bool) ecosystem.Sharing {
+	switch {
+	case isDir && slices.ContainsFunc(wholeFolders, func(dir string) bool { return strings.HasPrefix(dir+"/", name+"/") }):
+		return ecosystem.Descend
+	case isDir && slices.Contains(wholeFolders, path.Dir(name)) && !strings.HasPrefix(path.Base(name), "."):
+		return ecosystem.Link
+	case !isDir && strings.HasPrefix(name, ownDir+"/pnpm/") && strings.HasPrefix(path.Base(name), "index.db"):
+		return ecosystem.Clone
+	}
+	return ecosystem.ShareFolders(shared, name, isDir)
+}
+
+func (toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
+	if len(w.Dirs(manifestName)) == 0 {
+		return
+	}
+	var t packages
+	w.Do(func() (err error) {
+		t, err = readForWarming(w.Box().Outside.Checkout)
+		return err
+	})
+	for _, root := range rootsOf(t.all(func(p pkg) bool { return !p.isSample() })) {
+		for _, command := range t.warming(root) {
+			w.Download(ctx, "npm", root, strings.Fields(command)...)
+		}
+	}
+}
+
+// readForWarming reads a copy of a checkout, and deletes Yarn's settings from it, since they can name plugins and another Yarn.
+func readForWarming(checkout string) (packages, error) {
+	root, err := os.OpenRoot(checkout)
+	if err != nil {
+		return packages{}, err
+	}
+	defer root.Close()
+	tree, err := ecosystem.ListTree(os.DirFS(checkout))
+	for _, name := range tree.Files {
+		if base := path.Base(name); base == ".yarnrc" || base == ".yarnrc.yml" {
+			err = errors.Join(err, root.Remove(name))
+		}
+	}
+	return packagesOf(tree), err
+}
+
+// warming returns the commands that download a project's package manager and its dependencies, and run none of their code.
+func (t packages) warming(root string) []string {
+	m := t.managerOf(root)
+	switch install := t.installCommand(root); {
+	case m == withNpm && install == "":
+		return nil
+	case m == withNpm:
+		// npm builds a dependency that comes from git even when told to ignore scripts.
+		return []string{install + " --ignore-scripts --git=false"}
+	case !t.isLocked(root, m) || m != withPnpm && !t.yarnOnlyDownloads(root):
+		return []string{m.program + " --version"}
+	case m == withPnpm:
+		return []string{"env npm_config_git=false pnpm fetch --ignore-scripts --config.ignore-pnpmfile=true"}
+	case m == withYarn:
+		return []string{"env YARN_IGNORE_PATH=1 " + install + " --ignore-scripts"}
+	}
+	return []string{"yarn install --no-immutable --mode=skip-build"}
+}
+
+var (
+	// fromRegistry matches the versions that Yarn gets without building anything: ranges, aliases, members, folders and patches of those.
+	fromRegistry = regexp.MustCompile(`^((patch:@?[^@]+@)?(npm(:|%3A)(@?[^@:]+@)?)?[^:/#%]*(#[^:]*\.patch)?|(workspace|link|portal|file):[^:]*)$`)
+	// builtSource matches a lockfile's entry for a package that comes from git or from a script.
+	builtSource = regexp.MustCompile(`(?m)^\s+resol(ved|ution):? .*(git[+@:]|\.git\b|#commit=|codeload\.|exec(:|%3A))`)
+)
+
+// yarnOnlyDownloads reports whether an install builds no dependency. Yarn has no flag against that.
+func (t packages) yarnOnlyDownloads(root string) bool {
+	for _, p := range t.members(root) {
+		for _, version := range slices.AppendSeq(slices.Collect(maps.Values(p.dependencies())), maps.Values(p.Resolutions)) {
+			if !fromRegistry.MatchString(version) {
+				return false
+			}
+		}
+	}
+	return !builtSource.Match(t.Read(path.Join(root, "yarn.lock")))
+}
