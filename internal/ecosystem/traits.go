@@ -44,9 +44,6 @@ type Traits struct {
 	Helpers fs.FS
 	// Assignments are shell assignments that come before every check.
 	Assignments string
-	// Ran returns the test that a line of a check's output shows to have run, or "".
-	// It is for a runner that leaves no testrun.Report.
-	Ran func(line string) string
 	// Noise matches a line of output that tells of no failure, and OwnFrames the runtime's part of a stack trace.
 	Noise, OwnFrames Pattern
 	// CompileError matches an error in a build's output, from its place (file:line: or file:line:column:) to its last line.

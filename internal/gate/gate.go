@@ -241,8 +241,7 @@ func (t *trial) runBase(ctx context.Context) (err error) {
 	}
 	// A required command matters on the base only for the tests that it runs.
 	checks := slices.DeleteFunc(slices.Clone(t.baseChecks), func(c check) bool {
-		o := t.now.outcome(c.ID)
-		return c.Required && len(o.Suites)+len(o.Counts) == 0
+		return c.Required && len(t.now.outcome(c.ID).Suites) == 0
 	})
 	if t.was = t.surveyed(checks); t.was == nil {
 		t.was, err = t.remembered(ctx, checks)

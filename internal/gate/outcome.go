@@ -39,8 +39,6 @@ type outcome struct {
 	Unbuilt bool
 	Suites  map[string]*tested // by folder
 	Flaky   []flake
-	// Counts says how often each name ran, for the tests that are in no suite.
-	Counts map[string]int
 	// Complaints are a linter's, or the compile errors of a check that failed. They are redacted.
 	Complaints []complaint
 	// onlyOldErrors says that an extra check has no complaint that the base lacks.

@@ -272,9 +272,8 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	}
 	var output testrun.Excerpt
 	var whole strings.Builder
-	counts := lineCounter{ran: map[string]int{}}
 	command := b.command(session, c)
-	command.Stdout = io.MultiWriter(&output, &counts)
+	command.Stdout = &output
 	if c.Lints != 0 {
 		command.Stdout, command.MaxOutput = io.MultiWriter(&output, &whole), maxLintOutput
 	}
@@ -288,7 +287,7 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 		return nil, fmt.Errorf("collect the results of %s: %w", c.Command, err)
 	}
 	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration}
-	o.Counts, o.output = counts.ran, output.String()
+	o.output = output.String()
 	o.Passed = !result.TimedOut && (result.ExitCode == 0 || hadNothingToDo(c, o.output))
 	o.absorb(reports, b.tree)
 	if c.Lints != 0 || !o.Passed {

@@ -63,7 +63,6 @@ func (t *trial) weighTests(ctx context.Context) error {
 	}
 	a.weighOtherTests()
 	a.weighCrossedChecks()
-	t.weighCounts()
 	t.weighRecipes()
 	return t.probe(ctx)
 }

@@ -93,16 +93,6 @@ func IsWrapper(program string) bool {
 	return slices.ContainsFunc(Traits(), func(t ecosystem.Traits) bool { return slices.Contains(t.Wrappers, program) })
 }
 
-// Ran returns the test that a line of output shows to have run, or "".
-func Ran(line string) (test string) {
-	for _, t := range Traits() {
-		if t.Ran != nil && test == "" {
-			test = t.Ran(line)
-		}
-	}
-	return test
-}
-
 // Reporters returns all stand-ins, and the assignments that come before every check.
 func Reporters() (standIns []string, assignments string) {
 	for _, t := range Traits() {
