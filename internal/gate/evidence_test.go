@@ -30,7 +30,7 @@ func TestEvidence(t *testing.T) {
 		Tree: j.Evidence.Tree,
 		Checks: []verdict.Check{
 			{Command: "go build ./...", Passed: true}, {Command: "go test -count=1 ./...", Passed: true},
-			{Command: "echo staticcheck", Passed: true, Required: true},
+			{Command: "echo staticcheck", Passed: true, Required: true}, {Command: "gofmt -e ./_extra/extra.go", Passed: true},
 		},
 		Tests: &verdict.Tests{
 			Run: 8, Skipped: 1, Fixed: []string{"TestMedian"}, Added: []string{"TestPair"}, Changed: []string{"TestSum"}, AddedFailOnBase: new(true),

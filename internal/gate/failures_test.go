@@ -155,7 +155,7 @@ func TestAnOldFailureOfASubtest(t *testing.T) {
 	t.Parallel()
 	const body = `t.Log("start"); t.Run("a (b)", func(t *testing.T) { t.Fail() }); if Two() != 2 { t.Fail() }`
 	p := newProject(t, edited(t, tiny, put("tiny_test.go", testFile("", "TestAll", body)), move("tiny", "a/tiny")))
-	p.play(t, Config{Checks: []string{"go test -skip TestNone ./..."}, KnownFailing: []string{"TestAll/a (b)"}}, []scenario{
+	p.play(t, Config{Checks: []string{"go test -skip TestNone ./..."}, KnownFailing: []string{"TestAll/a (b)"}, Asked: "Change the API"}, []scenario{
 		when("hides none of its parent", verdict.Red, "test_failed TestAll", swap("a/tiny.go", "return 2", "return 3")),
 		when("moves with its package", verdict.Green, "known_failing TestAll/a_(b)", move("a/", "internal/b/")),
 	})

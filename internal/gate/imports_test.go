@@ -15,7 +15,7 @@ func TestTheGateImportsNoLanguage(t *testing.T) {
 	for _, name := range gate.Imports {
 		_, below, ok := strings.Cut(name, "/internal/ecosystem/")
 		ofGo := strings.HasPrefix(name, "go/") || strings.HasPrefix(name, "golang.org/x/mod") || strings.HasPrefix(name, "golang.org/x/tools")
-		if ofGo || ok && !slices.Contains([]string{"known", "testrun", "testtext"}, below) {
+		if ofGo || ok && !slices.Contains([]string{"known", "shortcut", "testrun", "testtext"}, below) {
 			t.Errorf("the gate imports %s; ask for it through package ecosystem", name)
 		}
 	}

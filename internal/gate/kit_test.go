@@ -48,7 +48,8 @@ func newProject(t *testing.T, base files, ports ...string) *project {
 	repo, err := gitops.NewCache(gitops.Options{Dir: t.TempDir()}).Open(t.Context(), remote, gitops.Base{}, t.TempDir())
 	testkit.Must(t, err)
 	t.Cleanup(func() { repo.Close() })
-	if base["go.mod"] != "" || base["go.work"] != "" {
+	// The network is off, so the checks live on what this fetches.
+	if base["go.mod"]+base["go.work"]+base["pom.xml"]+base["jvm/pom.xml"] != "" {
 		checkout, err := repo.Checkout(t.Context(), t.TempDir(), repo.Base().Tree)
 		testkit.Must(t, err)
 		testkit.Must(t, host.Warm(t.Context(), sandbox.Around(checkout)))

@@ -5,9 +5,18 @@ import (
 	"testing"
 
 	"example.com/mm/internal/gate/verdict"
-	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testing/testkit"
 )
+
+const withJUnit = `
+	<properties><maven.compiler.release>11</maven.compiler.release></properties>
+	<dependencies><dependency>
+		<groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.11.4</version><scope>test</scope>
+	</dependency></dependencies>
+	<build><plugins>
+		<plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
+		<plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version></plugin>
+	</plugins></build>`
 
 // Maven is slow, so its package tests what can be told without it.
 func TestMaven(t *testing.T) {
@@ -24,15 +33,7 @@ func TestMaven(t *testing.T) {
 			"class " + class + " {\n  " + body + "\n}\n"
 	}
 	p := newProject(t, files{
-		"jvm/pom.xml": start + all + `<packaging>pom</packaging><modules><module>../a</module><module>../b</module></modules>
-			<properties><maven.compiler.release>11</maven.compiler.release></properties>
-			<dependencies><dependency>
-				<groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.11.4</version><scope>test</scope>
-			</dependency></dependencies>
-			<build><plugins>
-				<plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
-				<plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version></plugin>
-			</plugins></build></project>`,
+		"jvm/pom.xml":                    start + all + `<packaging>pom</packaging><modules><module>../a</module><module>../b</module></modules>` + withJUnit + "</project>",
 		"a/pom.xml":                      child + "<artifactId>a</artifactId></project>",
 		"a/src/main/java/a/Two.java":     "package a;\n\npublic class Two { public static int get() { return 2; } }\n",
 		"a/src/test/java/a/TwoTest.java": test("a", "TwoTest", "@Test void isOdd() { assertEquals(1, Two.get() % 2); }"),
@@ -41,12 +42,6 @@ func TestMaven(t *testing.T) {
 		four:                              "package b;\n\nclass Four { static int get() { return 2 * a.Two.get(); } }\n",
 		"b/src/test/java/b/FourTest.java": test("b", "FourTest", "@Test void isFour() { assertEquals(4, Four.get()); }"),
 	})
-	// The network is off, so all that follows lives on this.
-	checkout, err := p.repo.Checkout(t.Context(), t.TempDir(), p.repo.Base().Tree)
-	testkit.Must(t, err)
-	defer checkout.Close()
-	testkit.Must(t, p.host.Warm(t.Context(), sandbox.Around(checkout)))
-
 	// The module that fails hides nothing of the one that depends on it.
 	j := p.judge(t, Config{KnownFailing: []string{"isOdd"}}, swap(four, "2 * a.Two.get()", "a.Two.get() * 2"), put("b/src/main/java21/b/Five.java", "class Five { Unknown u; }\n"))
 	expect(t, j, verdict.Green, "known_failing isOdd")

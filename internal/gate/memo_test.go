@@ -57,11 +57,13 @@ func TestTheMemoKeepsResultsAndNoOutput(t *testing.T) {
 	}
 	expect(t, p.judge(t, config, spoil), verdict.Red, "test_failed TestTwo", "fails_on_base TestOld")
 	paths, _ := filepath.Glob(filepath.Join(p.memo, "*"))
-	if p.ranBase() || len(paths) != 1 {
-		t.Fatalf("the base ran again, or has not one memo: %q", paths)
+	if p.ranBase() || len(paths) == 0 {
+		t.Fatalf("the base ran again, or has no memo: %q", paths)
 	}
-	if text, err := os.ReadFile(paths[0]); err != nil || strings.Contains(string(text), "hunter2") {
-		t.Errorf("the memo holds what a test printed: %s %v", text, err)
+	for _, path := range paths {
+		if text, err := os.ReadFile(path); err != nil || strings.Contains(string(text), "hunter2") {
+			t.Errorf("the memo holds what a test printed: %s %v", text, err)
+		}
 	}
 }
 
@@ -105,4 +107,22 @@ func TestAChangedHeaderInAnotherFolderIsCompiled(t *testing.T) {
 		"c/c_test.go": "package c\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) {\n\tif One != 1 {\n\t\tt.Fatal(One)\n\t}\n}\n",
 	})
 	expect(t, p.judge(t, Config{}, swap("include/one.h", "1", "2")), verdict.Red)
+}
+
+func TestAToolchainThatIsUpgradedInPlaceVoidsTheMemo(t *testing.T) {
+	p := newProject(t, notes)
+	bin := t.TempDir()
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	g := p.gate(t, Config{})
+	testkit.Must(t, g.readBase())
+	for _, program := range []string{"python3", "java", "mvn", "node", "cargo"} {
+		var keys [2]string
+		for i, version := range []string{"9", "10"} {
+			testkit.Must(t, os.WriteFile(filepath.Join(bin, program), []byte("#!/bin/sh\necho "+version+"\n"), 0o700))
+			keys[i] = g.memoKey(nil)
+		}
+		if keys[0] == keys[1] {
+			t.Errorf("the base's results outlive an upgrade of %s", program)
+		}
+	}
 }

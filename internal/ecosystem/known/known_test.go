@@ -20,7 +20,7 @@ func TestFilesAreKnownByTheirPaths(t *testing.T) {
 	type kind struct{ manifest, pin, vendored, settings bool }
 	for name, want := range map[string]kind{
 		"go.mod":                      {manifest: true, pin: true},
-		"a/Cargo.toml":                {manifest: true},
+		"a/Cargo.toml":                {manifest: true, pin: true},
 		"web/package-lock.json":       {manifest: true, pin: true},
 		"vendor/a.test/lib/lib.go":    {vendored: true},
 		"web/node_modules/a/index.js": {vendored: true},

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/forge/githubtest"
+	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/testing/testkit"
 	"example.com/mm/queue"
@@ -41,6 +42,7 @@ func TestAFollowUpKnowsThePullRequest(t *testing.T) {
 
 	b.work(first.ID, func(job *queue.Job) {
 		job.State, job.Verdict, job.Answer = queue.NeedsReview, "suspect", "I skipped the test."
+		job.Findings = []verdict.Finding{{Kind: "test_skipped", Subject: "TestMedian"}}
 		job.Delivery = &queue.Delivery{Kind: queue.DeliverBranch, Branch: "mm/aside", Commit: commit}
 	})
 	b.react()
