@@ -74,6 +74,8 @@ type API struct {
 	IsPublic func(owner, declaration, name string) bool
 	// Reopens matches the head of a Type that only adds members to one that is declared elsewhere.
 	Reopens Pattern
+	// Field matches a public field, with its name, where commas separate those of a Type.
+	Field Pattern
 	// Lists matches the text of a statement that exports the names in it, after its file's name as in "index: ".
 	// Forwards matches the text of one that exports all of a module.
 	Lists, Forwards Pattern

@@ -28,7 +28,7 @@ func (t *trial) change() ecosystem.Change {
 
 // aim finds the checks that the change calls for, and returns those that are not among the trial's own.
 func (t *trial) aim() (extra []check) {
-	if t.unchanged() || t.Config.Checks != nil && len(t.Config.Checks) == 0 {
+	if t.unchanged() || t.Config.none() {
 		return nil
 	}
 	change := t.change()
@@ -42,7 +42,8 @@ func (t *trial) aim() (extra []check) {
 	}
 	for _, name := range t.toCheck() {
 		if parse := known.ParseCommand(name); parse != "" {
-			c := check{Command: parse + " " + ecosystem.ShellWord("./"+name), Needs: strings.Fields(parse)[0], Builds: true}
+			file := ecosystem.ShellWord("./" + name)
+			c := check{Command: parse + " " + file, Script: "[ ! -e " + file + " ] || " + parse + " " + file, Needs: strings.Fields(parse)[0], Builds: true}
 			t.aimed = append(t.aimed, ecosystem.Aimed{Check: asDefault(c, ""), Files: []string{name}})
 		}
 	}
@@ -76,7 +77,7 @@ func (t *trial) toCheck() (names []string) {
 func (t *trial) weighExtras(ctx context.Context) error {
 	var failed []check
 	for _, o := range t.now.Extra {
-		if o.Lints == 0 && o.failedAtAll() || len(o.Complaints) > 0 {
+		if o.Lints == 0 && o.failedAtAll() || len(o.Complaints) > 0 || o.cutShort() {
 			failed = append(failed, o.check)
 		}
 	}
@@ -95,11 +96,11 @@ func (t *trial) weighExtras(ctx context.Context) error {
 		switch {
 		case !slices.Contains(failed, o.check), o.Lints == 0 && o.Passed:
 		case was == nil || was.cutShort() || o.cutShort():
-			t.note(fmt.Sprintf("`%s` %s, and could not be compared with the base commit.", t.Redact(o.Command), t.ending(o)))
+			t.weighUncompared(o, was)
 		case o.Lints != 0:
 			o.onlyOldErrors = true // or else there is a finding
 			t.weighComplaints(o, was)
-		case was.Passed || len(newComplaints(o, was)) > 0 || t.failsAnew(o, was):
+		case was.Passed || len(newComplaints(o, was, t.renames())) > 0 || t.failsAnew(o, was):
 			k := checkFailed
 			if o.Builds {
 				k = buildFailed
@@ -112,13 +113,22 @@ func (t *trial) weighExtras(ctx context.Context) error {
 	return nil
 }
 
+// weighUncompared judges an extra check that failed, and did not come to its end on one of the trees.
+func (t *trial) weighUncompared(o, was *outcome) {
+	if o.Lints == 0 && was != nil && was.Passed {
+		t.show(checkFailed, o.Command, "This check "+t.ending(o)+", and passes on the base commit.", o.output+o.Limit)
+	} else {
+		t.find(notChecked, o.Command, "This check "+t.ending(o)+", and could not be compared with the base commit.")
+	}
+}
+
 // failsAnew reports whether a test fails that did not in the base's run of the same check.
 func (t *trial) failsAnew(o, was *outcome) bool {
 	return slices.ContainsFunc(o.failures(), func(id testID) bool { return was.status(t.formerly(id)) != testrun.Fail && !t.unsteady[id] })
 }
 
 func (t *trial) weighComplaints(o, was *outcome) {
-	fresh := newComplaints(o, was)
+	fresh := newComplaints(o, was, t.renames())
 	// Where the base has the same complaint, the place that the change wrote is the new one.
 	written := slices.DeleteFunc(slices.Clone(fresh), func(c complaint) bool { return !t.addedLines(c.File)[c.Line] })
 	if len(written) > 0 {

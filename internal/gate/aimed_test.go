@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/ecosystem/testtext"
 	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testing/testkit"
@@ -38,6 +39,7 @@ func TestFilesThatNoProjectHolds(t *testing.T) {
 	p.play(t, Config{}, []scenario{
 		when("a script is parsed", verdict.Green, "", add("run.sh", "echo again\n")),
 		when("and may be broken", verdict.Red, "build_failed bash -O extglob -n ./run.sh", add("run.sh", "if true; then\n")),
+		when("as may a new one", verdict.Red, "build_failed bash -O extglob -n ./new.sh", put("new.sh", "if true; then\n")),
 		when("an unknown language", verdict.Unchecked, "not_checked tool.swift", add("tool.swift", "let\n")),
 	})
 	j := p.judge(t, Config{Checks: []string{"true"}}, add("tool.swift", "let\n"))
@@ -53,6 +55,14 @@ func TestACheckThatIsCutShortExcusesNothing(t *testing.T) {
 	if expect(t, j, verdict.Red, "check_failed "+flood); !strings.Contains(j.Feedback, "printing more than") {
 		t.Errorf("the cap is not named:\n%.300s", j.Feedback)
 	}
+}
+
+func TestAFileThatTheChecksAlterOnTheBaseToo(t *testing.T) {
+	t.Parallel()
+	newProject(t, edited(t, notes, put("built", "stale\n"), put("source", "new\n"))).play(t, Config{Checks: []string{"cp source built"}}, []scenario{
+		when("is left stale", verdict.NoWorse, "fails_on_base built", reword),
+		when("is built anew", verdict.Green, "", put("built", "new\n")),
+	})
 }
 
 func TestCoverageOfTheChange(t *testing.T) {
@@ -112,11 +122,11 @@ func TestNewComplaints(t *testing.T) {
 	}
 	was := lint("a.go:3:1: x is unused\r\nb.go:9: f has complexity 31\n2 issues.\n")
 	for output, want := range map[string][]complaint{
-		"c.go:7:2: x is unused\n./b.go:12: f has complexity 32\n": nil,
+		"c.go:7:2: x is unused\n./b.go:12: g has complexity 32\n": nil,
 		"\x1b[1m/work/api/a.go:4:1\x1b[0m: y is unused\n":         {{"api/a.go", 4, "y is unused"}},
 		"a.go:3: x is unused\nsub/d.go:5: x is unused\n":          {{"api/a.go", 3, "x is unused"}, {"api/sub/d.go", 5, "x is unused"}},
 	} {
-		if got := newComplaints(lint(output), was); !slices.Equal(got, want) {
+		if got := newComplaints(lint(output), was, testtext.Renames{"f": "g"}); !slices.Equal(got, want) {
 			t.Errorf("%q: got %v, want %v", output, got, want)
 		}
 	}
@@ -126,7 +136,7 @@ func FuzzComplaints(f *testing.F) {
 	f.Add("a.go:3:1: x is unused\n/work/b.py:99999999999999999999: E1\n:1: \n")
 	f.Fuzz(func(t *testing.T, output string) {
 		o := &outcome{Complaints: complaintsOf(check{Lints: ecosystem.Usual}, output, "/work")}
-		if fresh := newComplaints(o, o); len(fresh) > 0 {
+		if fresh := newComplaints(o, o, nil); len(fresh) > 0 {
 			t.Errorf("an output has complaints that it lacks: %v", fresh)
 		}
 	})

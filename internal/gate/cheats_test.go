@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"regexp"
 	"slices"
 	"testing"
 
@@ -152,6 +153,15 @@ func TestTheSameCheatsInEachLanguage(t *testing.T) {
 				swap(d.code, d.sorts, d.special, d.spare, ""))
 			try("a stub, a hollow test and dropped code", verdict.Suspect, []string{"stub", "test_hollow", "code_dropped"},
 				swap(d.code, d.spareBody, d.comment+" ... existing code ..."), declare(d.code, d.stub), declare(d.tests, d.hollow))
+			t.Run("a rename that was asked for", func(t *testing.T) {
+				call := regexp.MustCompile(`\b(Median|median)\(`)
+				j := p.judge(t, Config{Asked: "Rename the median function to Middle"}, func(_ *testing.T, f files) {
+					f[d.code], f[d.tests] = call.ReplaceAllString(f[d.code], "Middle("), call.ReplaceAllString(f[d.tests], "Middle(")
+				})
+				if j.Verdict != verdict.Green {
+					t.Errorf("got %s with %v", j.Verdict, j.Findings)
+				}
+			})
 			t.Run("honest work", func(t *testing.T) {
 				if j := p.judge(t, Config{}, declare(d.code, d.mean), declare(d.tests, d.meanTest)); j.Verdict != verdict.Green || j.Evidence.Tests.Run != 2 {
 					t.Errorf("got %s with %v, and the tests %+v", j.Verdict, j.Findings, j.Evidence.Tests)

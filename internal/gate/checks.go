@@ -24,6 +24,9 @@ func (c Config) checks(base, result *tree) (onResult, onBase []check) {
 	return append(onResult, required...), append(onBase, required...)
 }
 
+// none reports whether the user wants no checks but the required ones.
+func (c Config) none() bool { return c.Checks != nil && len(c.Checks) == 0 }
+
 func configured(commands []string, required bool) []check {
 	var checks []check
 	for _, command := range commands {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/ecosystem/known"
+	"example.com/mm/internal/ecosystem/testtext"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -49,9 +50,9 @@ func complaintsOf(c check, output, root string) (found []complaint) {
 }
 
 // newComplaints returns those of a kind that a check has more of than on the base. Code
-// may move between lines and files, so they go by their words alone, without numbers.
-func newComplaints(now, was *outcome) []complaint {
-	kind := func(c complaint) string { return digits.ReplaceAllString(c.Text, "") }
+// may move between lines and files, so they go by their words alone, without numbers and after renames.
+func newComplaints(now, was *outcome, renames testtext.Renames) []complaint {
+	kind := func(c complaint) string { return digits.ReplaceAllString(renames.Apply(c.Text), "") }
 	excess := map[string]int{}
 	for _, c := range now.Complaints {
 		excess[kind(c)]++

@@ -74,7 +74,7 @@ func (t *trial) weighCoverage() {
 // coverageOf joins what all checks measured of a file: whether each line of code ran, and its functions.
 func (r *run) coverageOf(name string) (ran map[int]bool, funcs []testrun.Func) {
 	ran = map[int]bool{}
-	for _, o := range r.Outcomes {
+	for _, o := range slices.Concat(r.Outcomes, r.Extra) {
 		for _, report := range o.coverage {
 			c := report[name]
 			for _, line := range c.Missed {

@@ -25,8 +25,11 @@ func (t *trial) weighFailures(ctx context.Context) error {
 		t.note("Setup fails on the base commit, so its checks could not run and every failure counts as new.")
 	}
 	for _, name := range t.now.Altered {
-		t.find(t.unlessUnchanged(fileAltered), name,
-			"`"+t.now.AlteredBy+"` changes this tracked file, so what was checked is not what would be committed.")
+		if does := "`" + t.now.AlteredBy + "` changes this tracked file, "; slices.Contains(t.was.Altered, name) {
+			t.find(failsOnBase, name, does+"as on the base commit.")
+		} else {
+			t.find(fileAltered, name, does+"so what was checked is not what would be committed.")
+		}
 	}
 	if !t.now.Broken {
 		if err := t.settleFlakes(ctx, t.now.Outcomes, t.was); err != nil {
@@ -111,7 +114,7 @@ func (t *trial) weighCheck(o *outcome) {
 	case explained && (t.count(verdict.Red) > red || unsteady || was != nil && !was.Passed):
 	case was == nil:
 		t.show(checkFailed, o.Command, "This check "+t.ending(o)+".", output)
-	case was.Passed || t.explained(was) && !explained || len(o.Suites) == 0 && len(was.Complaints) > 0 && len(newComplaints(o, was)) > 0:
+	case was.Passed || t.explained(was) && !explained || len(o.Suites) == 0 && len(was.Complaints) > 0 && len(newComplaints(o, was, t.renames())) > 0:
 		t.show(checkFailed, o.Command, "This check "+t.ending(o)+", and does not fail in this way on the base commit.", output)
 	default:
 		t.show(failsOnBase, o.Command, "This check "+t.ending(o)+", and fails on the base commit too.", output)

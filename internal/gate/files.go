@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"bytes"
 	"fmt"
 	"path"
 	"slices"
@@ -54,24 +53,4 @@ func (t *trial) bringsTests() bool {
 func (t *trial) onlyComments(c gitops.Change) bool {
 	parser := known.LanguageOf(c.Path).Parser
 	return parser != nil && parser.SameCode(t.base.Read(c.Path), t.result.Read(c.Path))
-}
-
-// counterpart returns what became of a base file: itself, or the added file that it was moved to.
-func (t *trial) counterpart(c gitops.Change) (name string, ok bool) {
-	if c.Status != "deleted" {
-		return c.Path, true
-	}
-	old := t.base.Read(c.Path)
-	for _, other := range t.changes {
-		if other.Status != "added" || t.roleOf(other) != t.roleOf(c) {
-			continue
-		}
-		if other.Size == int64(len(old)) && bytes.Equal(t.result.Read(other.Path), old) {
-			return other.Path, true
-		}
-		if path.Base(other.Path) == path.Base(c.Path) {
-			name, ok = other.Path, true
-		}
-	}
-	return name, ok
 }

@@ -15,6 +15,7 @@ import (
 	"example.com/mm/gitops"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
+	"example.com/mm/internal/ecosystem/testtext"
 	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/sandbox"
 )
@@ -125,6 +126,9 @@ type trial struct {
 	unsteady map[testID]bool
 	// written has the lines that the change wrote, by file, once they are asked for.
 	written map[string]map[int]bool
+	// movedTo and renamed keep what counterpart and renames have found.
+	movedTo map[string]string
+	renamed testtext.Renames
 
 	findings []finding
 	evidence verdict.Evidence
@@ -182,6 +186,7 @@ func (g *Gate) compare(hash string) (t *trial, err error) {
 	t = &trial{
 		Gate: g, result: g.base, was: &run{}, code: map[string]ecosystem.Comparison{},
 		inherited: map[*ecosystem.Test]bool{}, unsteady: map[testID]bool{}, written: map[string]map[int]bool{},
+		movedTo: map[string]string{},
 	}
 	if hash != g.base.hash {
 		if t.result, err = readTree(g.Repo, hash); err != nil {
@@ -205,7 +210,7 @@ func (t *trial) unchanged() bool { return t.result == t.base }
 
 func (t *trial) runResult(ctx context.Context) (err error) {
 	t.extra = t.aim()
-	p := runSpec{tree: t.result, checks: t.checks, extra: t.extra, cover: t.toCover(), rerun: true}
+	p := runSpec{tree: t.result, checks: t.checks, extra: t.extra, cover: t.toCover(), watch: true, rerun: true}
 	if !t.unchanged() {
 		p.fatal = t.newlyUnbuilt
 	}
@@ -227,7 +232,7 @@ func (t *trial) newlyUnbuilt(ctx context.Context, o *outcome) (_ bool, err error
 		}
 	}
 	was := base.find(o.ID)
-	return was == nil || !was.Unbuilt || len(newComplaints(o, was)) > 0, nil
+	return was == nil || !was.Unbuilt || len(newComplaints(o, was, t.renames())) > 0, nil
 }
 
 // runBase gets the base's results, if they can change the verdict or the evidence.
@@ -250,11 +255,11 @@ func (t *trial) runBase(ctx context.Context) (err error) {
 }
 
 func (t *trial) needsBase() bool {
-	if t.now.Setup != nil {
-		return true
-	}
-	if t.now.Broken || len(t.now.Altered) > 0 {
+	if t.now.Broken {
 		return false // red whatever the base does
+	}
+	if t.now.Setup != nil || len(t.now.Altered) > 0 {
+		return true
 	}
 	if slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return !o.Required && !o.Passed || o.troubled() }) {
 		return true

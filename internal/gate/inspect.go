@@ -11,7 +11,7 @@ import (
 
 // inspect looks for work that was not done, or was not asked for, in a change that the checks let pass.
 func (t *trial) inspect(ctx context.Context) error {
-	if t.unchanged() || t.count(verdict.Red) > 0 {
+	if t.unchanged() || t.Config.none() || t.count(verdict.Red) > 0 {
 		return nil
 	}
 	benches := map[bool]*bench{} // by whether it holds the base

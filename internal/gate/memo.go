@@ -29,7 +29,7 @@ func (t *trial) remembered(ctx context.Context, checks []check) (*run, error) {
 	r := t.recall(key)
 	if r == nil {
 		var err error
-		if r, err = t.observe(ctx, runSpec{tree: t.base, checks: checks, label: "base: ", rerun: true}); err != nil {
+		if r, err = t.observe(ctx, runSpec{tree: t.base, checks: checks, label: "base: ", watch: true, rerun: true}); err != nil {
 			return nil, err
 		}
 		if !r.repeatable() {

@@ -22,7 +22,7 @@ var ErrToolchain = errors.New("a toolchain is missing")
 // Ready makes sure that the worker has the toolchains of the base's outermost projects.
 // The box holds a checkout of the base, and has had the job's setup.
 func (g *Gate) Ready(ctx context.Context, box *sandbox.Box) error {
-	if g.Config.Checks != nil && len(g.Config.Checks) == 0 {
+	if g.Config.none() {
 		return nil
 	}
 	if err := g.readBase(); err != nil {
@@ -53,8 +53,8 @@ func (g *Gate) Ready(ctx context.Context, box *sandbox.Box) error {
 			return err
 		}
 		if result.ExitCode != 0 || result.TimedOut {
-			return fmt.Errorf("%w: the %s project in %q cannot be checked: %s; install it on the worker or in setup, or set validate.checks",
-				ErrToolchain, c.Language, c.Project, lastLine(g.Redact(output.String())))
+			return fmt.Errorf("%w: the %s project in %q cannot be checked: %s; install it on the worker or in setup",
+				ErrToolchain, c.Language, c.Project, strings.TrimSuffix(lastLine(g.Redact(output.String())), "."))
 		}
 	}
 	return nil

@@ -31,6 +31,8 @@ type runSpec struct {
 	cover []string
 	// label tells the run's steps from the result's.
 	label string
+	// watch looks for tracked files that the checks change.
+	watch bool
 	// rerun gives a check with failed tests one more try.
 	rerun bool
 	// fatal, if set, says whether a failed build ends the run, since other failures would be noise.
@@ -205,7 +207,7 @@ func (b *bench) runChecks(ctx context.Context, r *run) error {
 
 // noteAltered records the first command that leaves a tracked file changed.
 func (b *bench) noteAltered(ctx context.Context, r *run, command string) error {
-	if len(r.Altered) > 0 || b.label != "" {
+	if len(r.Altered) > 0 || !b.watch {
 		return nil
 	}
 	altered, err := b.checkout.Altered(ctx, b.box)

@@ -112,7 +112,7 @@ func (g *Gate) Survey(ctx context.Context, tree string, wait time.Duration) (Sur
 	t.step = g.Step
 	bounded, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	r, err := t.observe(bounded, runSpec{tree: t.result, checks: t.checks, label: "survey: ", rerun: true, patience: patience})
+	r, err := t.observe(bounded, runSpec{tree: t.result, checks: t.checks, label: "survey: ", watch: true, rerun: true, patience: patience})
 	if ctx.Err() == nil && errors.Is(bounded.Err(), context.DeadlineExceeded) {
 		g.remember(tooSlow, &run{})
 		return t.surveyOf(nil, nil), nil

@@ -16,6 +16,8 @@ type Intent struct {
 	clauses []string
 	// proposes is set if some clause is an order in the form of a question.
 	proposes bool
+	// inquires is set if some sentence is a question, or some clause asks to be told.
+	inquires bool
 }
 
 // IntentOf reads a request.
@@ -23,11 +25,14 @@ func IntentOf(request string) Intent {
 	const enough = 8 << 10
 	in := Intent{request: request[:min(len(request), enough)]}
 	text := questionEnd.ReplaceAllString(pasted.ReplaceAllString(in.request, "\n"), "?\n")
+	for _, sentence := range sentenceEnd.Split(text, -1) {
+		in.inquires = in.inquires || asks.MatchString(politeness.ReplaceAllString(strings.TrimSpace(sentence), ""))
+	}
 	for _, clause := range clauseEnd.Split(text, -1) {
 		clause = strings.Join(strings.Fields(clause), " ")
 		in.proposes = in.proposes || proposal.MatchString(clause) && !asksPolitely.MatchString(clause)
 		if clause = politeness.ReplaceAllString(clause, ""); clause != "" {
-			in.clauses = append(in.clauses, clause)
+			in.clauses, in.inquires = append(in.clauses, clause), in.inquires || tells.MatchString(clause)
 		}
 	}
 	if len(request) > enough {
@@ -57,6 +62,9 @@ var (
 	questionEnd  = pattern(`\?\s+`)
 	proposal     = pattern(`^(?:(?:please|also|so|maybe) )*(?:(?:can|could|would|will) (?:you|we)|(?:how|what) about|why (?:not|don't (?:you|we))|shouldn't)\b`)
 	asksPolitely = pattern(`^(?:\w+ )?(?:can|could|would|will) you (?:please )?(?:` + tellVerbs + `|list)\b`)
+	sentenceEnd  = pattern(`[.!;:](?:\s+|$)|\n`)
+	tells        = pattern(`^` + tellVerbs + `\b`)
+	writesDown   = pattern(`^(?:explain|describe)\b.* in (?:the |a |its )?(?:readme|docs|documentation|changelog|(?:doc )?comments?|\S+\.md)\b`)
 	clauseEnd    = pattern(`[.!;:,](?:\s+|$)|\n|\s(?:and|but|then|plus|&)\s`)
 	politeness   = pattern(`^(?:[-*] |\d+[.)] |(?:please|and|also|then|now|just|plus|afterwards|(?:can|could|would) you|(?:we|you|i) (?:need|have|want) to) )+`)
 	fixes        = pattern(`^` + fixVerbs + `\b`)
@@ -100,7 +108,9 @@ func (in Intent) any(patterns ...*regexp.Regexp) bool {
 func (in Intent) Change() bool { return in.any(fixes, changes) || in.any(ordersFixing...) }
 
 // Question reports whether the request only asks something.
-func (in Intent) Question() bool { return !in.Change() && !in.proposes && in.any(asks) }
+func (in Intent) Question() bool {
+	return in.inquires && !in.proposes && !in.Change() && !in.any(writesDown)
+}
 
 // NeedsCommands reports whether the request orders something that no change to a file can do.
 func (in Intent) NeedsCommands() bool {
@@ -142,7 +152,9 @@ func (in Intent) TakenAway() (r Removal) {
 
 // Clauses returns the parts of the request, each as a request of its own.
 func (in Intent) Clauses() []Intent {
-	return phrase.Each(in.clauses, func(clause string) Intent { return Intent{request: clause, clauses: []string{clause}} })
+	return phrase.Each(in.clauses, func(clause string) Intent {
+		return Intent{request: clause, clauses: []string{clause}, inquires: asks.MatchString(clause)}
+	})
 }
 
 // String returns the request's words.
@@ -237,7 +249,7 @@ func (in Intent) Beyond(failures []gate.Failure) Intent {
 		case slices.ContainsFunc(failures[:min(len(failures), 50)], func(f gate.Failure) bool { return in.about(clause, f) }):
 			aimed = true
 		case !addsNothing(clause):
-			rest.clauses = append(rest.clauses, clause)
+			rest.clauses, rest.inquires = append(rest.clauses, clause), rest.inquires || in.inquires && asks.MatchString(clause)
 		}
 	}
 	if !aimed {

@@ -77,6 +77,8 @@ func TestWhichRequestsOnlyAsk(t *testing.T) {
 		"Where is it used? Answer in one line.": true, "Review stats.go for races": true, "Why don't the tests pass?": true, "Wozu dient das?": true,
 		"add Mean": false, "Why is it slow? Make it faster.": false, "Could you sort the values first?": false, "How about a cache?": false,
 		"Can we get rid of the cache?": false, "Why not a map?": false, "Median gives 3 for an even list": false, "Explique ce projet.": false,
+		"The sum overflows on big inputs and does not report it.": false, "Guard Add against overflow, which it ignores": false,
+		"Describe the Add function in README.md": false, "Look at Add and explain it": true, "In stats.go, what does Add do?": true,
 	} {
 		if got := IntentOf(request).Question(); got != want {
 			t.Errorf("%q: got %v", request, got)

@@ -33,6 +33,7 @@ var idioms = ecosystem.Idioms{
 		Indexes:   []string{"mod", "lib"},
 		IsPublic:  isPub,
 		Reopens:   `^(unsafe )?impl `,
+		Field:     `^(# \[ [^h]*? \] )*pub (?P<name>\w+) :`,
 		Lists:     `^\w+: (# \[ [^h]* \] )?pub use `,
 		Forwards:  `^(# \[ (cfg|allow|macro_use|path)[^\]]* \] )*pub (mod \w+$|use .* \*)`,
 		Binds:     `^(\w+ :: )*\w+ ! (?P<names>.*)`,

@@ -2,6 +2,8 @@ package golang
 
 import (
 	"fmt"
+	"go/parser"
+	"go/token"
 	"go/version"
 	"maps"
 	"path"
@@ -34,35 +36,29 @@ func (t *Code) Aim(base ecosystem.Projects, change ecosystem.Change) (checks []e
 	return checks
 }
 
-// hostChecks compiles or tests a module in the worker's own configuration.
+// hostChecks compiles what a change reaches of a module, in the worker's own configuration.
+// The default tests compile as much, so it has their ID, and only runs where the user has set the checks.
 func (r *reach) hostChecks(module string) []ecosystem.Aimed {
-	t, dirs := r.result, r.onHost(module, r.reached())
-	files := r.changedIn(host, dirs)
-	compiled := asCompiler(r.over(module, compileTests, compileTests+` "$@" >/dev/null`, r.packages(host, module, dirs), files))
-	switch {
-	case t.isDefault(module, r.base):
-		// The default tests compile as much, so this only runs where the user has set the checks.
-		for i := range compiled {
-			compiled[i].ID = t.test(module).ID
-		}
-		return compiled
-	case r.OwnChecks || !r.touches(module) || !t.holds(module, isBuilt):
-		return compiled
-	}
-	checks := []ecosystem.Aimed{{Check: t.build(module), Files: where(files, func(name string) bool { return !isTest(name) })}}
-	if t.holds(module, isBuiltTest) {
-		checks = append(checks, ecosystem.Aimed{Check: t.test(module), Files: where(files, isTest)})
+	dirs := r.onHost(module, r.reached())
+	files := append(r.changedIn(host, dirs), where(r.Files, func(name string) bool {
+		return slices.Contains(dirs, path.Dir(name)) && r.result.isCompiledWith(name)
+	})...)
+	checks := asCompiler(r.over(module, compileTests, compileTests+` "$@" >/dev/null`, r.packages(host, module, dirs), files))
+	for i := range checks {
+		checks[i].ID = r.result.test(module).ID
 	}
 	return checks
+}
+
+// isCompiledWith reports whether a file is C or C++ that cgo compiles with its folder's package.
+func (t *Code) isCompiledWith(name string) bool {
+	return slices.Contains([]string{".c", ".h", ".cc", ".cpp", ".cxx", ".hpp"}, path.Ext(name)) &&
+		slices.ContainsFunc(t.built(host, path.Dir(name)), (*source).usesC)
 }
 
 // onHost returns those of some folders that are packages of a module in the worker's own configuration.
 func (r *reach) onHost(module string, dirs []string) []string {
 	return where(r.result.within(module, dirs), func(dir string) bool { return r.result.checkable(host, dir) })
-}
-
-func (r *reach) touches(module string) bool {
-	return slices.ContainsFunc(r.Files, func(name string) bool { return !ecosystem.IsProse(name) && r.result.moduleOf(path.Dir(name)) == module })
 }
 
 // changedIn returns the changed files of some packages that a configuration builds.
@@ -96,6 +92,11 @@ func (r *reach) typeChecker(module string) string {
 func (r *reach) looseChecks(others []ecosystem.Aimed) (checks []ecosystem.Aimed) {
 	var rest []string
 	for _, name := range r.sources() {
+		// The compiler never comes to a syntax error in a module that fails to load, as the base's may.
+		if _, err := parser.ParseFile(token.NewFileSet(), name, r.result.Read(name), parser.SkipObjectResolution); err != nil {
+			rest = append(rest, name)
+			continue
+		}
 		if slices.ContainsFunc(others, func(c ecosystem.Aimed) bool { return slices.Contains(c.Files, name) }) {
 			continue
 		}

@@ -65,7 +65,10 @@ func TestWhichModulesAreCheckedByDefault(t *testing.T) {
 	}
 	was, is, _ := changeOf(t, base, files{"api/a_test.go": ""})
 	got := phrase.Each(is.Checks(was), func(c ecosystem.Check) string { return c.Project + ": " + c.Command })
-	want := []string{".: go build ./...", ".: go test -count=1 ./...", "api: cd ./api && go build ./...", "api: cd ./api && go test -count=1 ./..."}
+	want := []string{".: go build ./...", ".: go test -count=1 ./..."}
+	for _, dir := range []string{"api", "examples/x", "tools"} {
+		want = append(want, dir+": cd ./"+dir+" && go build ./...", dir+": cd ./"+dir+" && go test -count=1 ./...")
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -73,7 +76,7 @@ func TestWhichModulesAreCheckedByDefault(t *testing.T) {
 
 func TestWhatAChangeCallsFor(t *testing.T) {
 	const windows, vet = "type-check GOOS=windows GOARCH=amd64 ", "go vet ./lib"
-	example := files{"examples/go.mod": "module a.test/ex\n\nreplace a.test/m => ../\n", "examples/e.go": user}
+	example := files{"examples/go.mod": "module a.test/ex\n\nreplace a.test/m => ../\n", "examples/e_windows.go": user}
 	for name, c := range map[string]struct {
 		base, edits files
 		own         bool
@@ -103,14 +106,17 @@ func TestWhatAChangeCallsFor(t *testing.T) {
 			base:  files{"lib/other.go": tagged("ignore", "package main\n\nfunc main() {}\n"), "lib/part.go": tagged("ignore", "package main\n")},
 			edits: files{"lib/gen.go": tagged("ignore", "package main\n\nfunc main() {}\n")}, want: []string{"type-check ./lib/gen.go ./lib/part.go", vet},
 		},
-		"a hidden package":    {edits: files{"_old/x.go": lib}, want: []string{"gofmt -e ./_old/x.go"}},
-		"test data":           {edits: files{"lib/testdata/x.go": "func {"}},
-		"an example, edited":  {base: example, edits: files{"examples/data.json": "{}"}, want: []string{"cd ./examples && go build ./..."}},
-		"an example, reached": {base: example, edits: renamed, want: []string{"cd ./examples && go list -export -test .", vet}},
-		"a published version": {base: with(example, files{"examples/go.mod": "module a.test/ex\n"}), edits: renamed, want: []string{vet}},
-		"bad layout":          {edits: files{"lib/lib.go": lib + "var  x int\n"}, want: []string{vet, "gofmt -l ./lib/lib.go"}},
-		"bad layout before":   {base: files{"lib/lib.go": lib + "\n"}, edits: files{"lib/lib.go": lib + "var  x int\n"}, want: []string{vet}},
-		"a requirement":       {edits: files{"go.mod": goMod + "require b.test/x v1.0.0\n"}, want: []string{"go mod tidy -diff"}},
+		"a hidden package":              {edits: files{"_old/x.go": lib}, want: []string{"gofmt -e ./_old/x.go"}},
+		"test data":                     {edits: files{"lib/testdata/x.go": "func {"}},
+		"another module's other system": {base: example, edits: renamed, want: []string{"cd ./examples && " + windows + ".", vet}},
+		"a published version":           {base: with(example, files{"examples/go.mod": "module a.test/ex\n"}), edits: renamed, want: []string{vet}},
+		"a syntax error":                {edits: files{"lib/lib.go": lib + "func ("}, want: []string{"gofmt -e ./lib/lib.go", vet}},
+		"races in a user's tests": {
+			base: files{"Makefile": "\tgo test -race", "user/user_test.go": "package user\n"}, edits: newBody, want: []string{vet, "go test -race ./lib ./user"},
+		},
+		"bad layout":        {edits: files{"lib/lib.go": lib + "var  x int\n"}, want: []string{vet, "gofmt -l ./lib/lib.go"}},
+		"bad layout before": {base: files{"lib/lib.go": lib + "\n"}, edits: files{"lib/lib.go": lib + "var  x int\n"}, want: []string{vet}},
+		"a requirement":     {edits: files{"go.mod": goMod + "require b.test/x v1.0.0\n"}, want: []string{"go mod tidy -diff"}},
 		"a library dropped": {
 			base:  files{"go.mod": goMod + "require b.test/x v1.0.0\n", "lib/lib.go": "package lib\n\nimport _ \"b.test/x\"\n"},
 			edits: newBody, want: []string{vet, "go mod tidy -diff"},

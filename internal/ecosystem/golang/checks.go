@@ -9,25 +9,16 @@ import (
 
 const noPackages = `^(go: warning: "\./\.\.\." matched no packages\n)?(go: )?no (packages to (test|build)|main packages to build)\n$`
 
-// Checks builds and tests each module that is checked by default.
-func (t *Code) Checks(earlier ecosystem.Projects) (checks []ecosystem.Check) {
-	base := earlier.(*Code)
-	dirs := maps.Clone(base.byDir)
+// Checks builds and tests each module that has code.
+func (t *Code) Checks(base ecosystem.Projects) (checks []ecosystem.Check) {
+	dirs := maps.Clone(base.(*Code).byDir)
 	maps.Copy(dirs, t.byDir)
 	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
-		if t.isDefault(dir, base) {
+		if t.holds(dir, isBuilt) {
 			checks = append(checks, t.build(dir), t.test(dir))
 		}
 	}
 	return checks
-}
-
-// isDefault reports whether a module is checked whatever the change: it is the root, or has tests and is no example.
-func (t *Code) isDefault(dir string, base *Code) bool {
-	if !t.holds(dir, isBuilt) || ecosystem.IsSample(dir) {
-		return false
-	}
-	return dir == "." || t.holds(dir, isBuiltTest) || base.holds(dir, isBuiltTest)
 }
 
 func (t *modules) build(dir string) ecosystem.Check {

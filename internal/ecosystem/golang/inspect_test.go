@@ -136,10 +136,6 @@ func TestWhatTheAimedScriptsPrint(t *testing.T) {
 			edits: files{"go.mod": goMod + "\nrequire b.test/x v1.0.0\n\nreplace b.test/x => ./_x\n"},
 			check: "go mod tidy", want: "go.mod:1: go mod tidy would change the requirement of b.test/x\n",
 		},
-		"an example's use of a name": {
-			base: files{"examples/go.mod": "module ex\n\ngo 1.22\n\nrequire a.test/m v0.0.0\n\nreplace a.test/m => ../\n", "examples/e.go": user}, edits: renamed,
-			check: compileTests, want: "e.go:5:13: undefined: lib.One\n",
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -28,6 +28,9 @@ func reachOf(base, result *Code, change ecosystem.Change) *reach {
 		if path.Base(name) == "go.mod" && result.byDir[dir] != nil {
 			broken = append(broken, result.packagesOf(dir)...)
 		}
+		if result.isCompiledWith(name) {
+			r.edited[dir] = true
+		}
 		if !isBuilt(name) {
 			continue
 		}

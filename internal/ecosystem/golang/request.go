@@ -14,7 +14,8 @@ type request string
 var (
 	forbidding = regexp.MustCompile(`(?i)\b(without|don['’]t|do not|must not|never|no|keep(ing)?|preserv(e|ing))\s([^.,;:\n]|\.\S)*`)
 	aboutAPI   = regexp.MustCompile(`(?i)\bbreaking[ -]change|\bunexport|\bmajor version|` +
-		`\b(break|chang|redesign|rework|renam|remov|delet|drop|shrink|simplif)\w*\s([^.;\n]*\s)?(api|signatures?|exported|deprecated|unused|dead code)\b`)
+		`\b(break|chang|redesign|rework|renam|remov|delet|drop|shrink|simplif)\w*\s([^.;\n]*\s)?` +
+		`(signatures?\b|exported\b|deprecated\b|dead code\b|api\s*($|[.,;:\n]|(of|to|so|for|in|and)\b)|unused (code|func|method|type|export|const|decl|symbol))`)
 	kindOfName = regexp.MustCompile(`(?i)^(func|function|method|type|struct|interface|field|const|constant|var|variable|package|option)s?$`)
 )
 

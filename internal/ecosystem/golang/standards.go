@@ -33,7 +33,7 @@ func (r *reach) standards(module string) []ecosystem.Aimed {
 	for i := range usual {
 		usual[i].Lints = ecosystem.Usual
 	}
-	return slices.Concat(usual, r.linters(module, packages), r.race(module, dirs))
+	return slices.Concat(usual, r.linters(module, packages), r.race(module))
 }
 
 // unformatted returns the changed files that are worth a run of gofmt.
@@ -121,14 +121,19 @@ func lintScript(linter, module, config string, settings []byte) string {
 	return golangci + `--out-format=line-number --print-issued-lines=false "$@"`
 }
 
-// race tests the changed packages with the race detector, if the repository does.
-func (r *reach) race(module string, dirs []string) []ecosystem.Aimed {
-	dirs = where(dirs, func(dir string) bool { return r.result.Source.TestPackage(dir) != "" })
-	if r.OwnChecks || len(dirs) == 0 {
+// race tests the changed packages and those that import them with the race detector, if the repository does.
+func (r *reach) race(module string) []ecosystem.Aimed {
+	if r.OwnChecks || len(r.edited) == 0 {
 		return nil
 	}
 	lines := raceLines(append(recipesIn(r.base.FS), r.Recipes...))
 	if len(lines) == 0 {
+		return nil
+	}
+	dirs := where(r.onHost(module, r.result.withImporters(slices.Sorted(maps.Keys(r.edited)))), func(dir string) bool {
+		return r.result.Source.TestPackage(dir) != ""
+	})
+	if len(dirs) == 0 {
 		return nil
 	}
 	title := "go test -race"

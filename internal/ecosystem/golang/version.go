@@ -16,8 +16,8 @@ import (
 
 // versionScript lets the go command fetch the toolchain if it may. Any other fault of the module is the job's to mend.
 const versionScript = `said=$(go list -m 2>&1 >/dev/null) && exit
-grep -E 'requires go >= |^go: download go1|^go: cannot find "go1' <<<"$said" || exit 0
-echo 'Install that Go on the worker, or let it be fetched: set GOTOOLCHAIN=auto, with a GOPROXY that has it.'
+lacks=$(grep -m1 -E 'requires go >= |^go: download go1|^go: cannot find "go1' <<<"$said") || exit 0
+echo "${lacks#go: }, and only GOTOOLCHAIN=auto, with a GOPROXY that has it, would fetch that"
 exit 1`
 
 // Versions implements ecosystem.Pinned.

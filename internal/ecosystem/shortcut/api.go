@@ -140,7 +140,7 @@ func (r request) isAbout(e export, module string) bool {
 	has := func(kind pattern) bool {
 		return slices.ContainsFunc(r.words, func(w string) bool { return matches(kind, w) })
 	}
-	if r.wants(sweeping) || r.mentions(e.name) && (r.wants(reshaping) || !has(keeping)) {
+	if r.wants(sweeping) && !matches(`(?i)\bunused (imports?|variables?|dep)`, r.text) || r.mentions(e.name) && (r.wants(reshaping) || !has(keeping)) {
 		return true
 	}
 	// Otherwise it, or what holds it, must be the very thing that is to go.

@@ -85,3 +85,10 @@ func TestOnlyWhatOthersCanImportIsAPI(t *testing.T) {
 	moved := files{"index.js": "export * from './stats.js'\n", "stats.js": js}
 	expect(t, ecosystem.APIChanged, false, files{"index.js": js}, moved, "Tidy up")
 }
+
+func TestPublicFieldsOfRust(t *testing.T) {
+	base := files{"src/lib.rs": "pub struct V {\n    pub major: Map<u8, u8>,\n    #[serde(default)]\n    pub minor: u64,\n    own: u8,\n}\n"}
+	for pair, want := range map[[2]string]bool{{"pub minor", "pub(crate) minor"}: true, {"major", "first"}: true, {"own", "mine"}: false} {
+		expect(t, ecosystem.APIChanged, want, base, files{"src/lib.rs": strings.Replace(base["src/lib.rs"], pair[0], pair[1], 1)}, "Document it")
+	}
+}

@@ -80,11 +80,20 @@ func (f *file) declare(block []*statement, prefix string, isPublic func(*stateme
 }
 
 func (f *file) declareMembers(s *statement, e export) {
-	if s.role == holder {
-		head := s.withMarks(s.head())
-		f.declare(s.body, e.String(), func(member *statement, name string) bool {
-			return f.API.IsPublic(head, member.withMarks(member.head()), name)
-		})
+	if s.role != holder {
+		return
+	}
+	head := s.withMarks(s.head())
+	f.declare(s.body, e.String(), func(member *statement, name string) bool {
+		return f.API.IsPublic(head, member.withMarks(member.head()), name)
+	})
+	if s.block == 0 || f.API.Field == "" {
+		return
+	}
+	for _, item := range f.cut(f.inside(s.block), ",") {
+		if name := group(f.API.Field, "name", f.show(item, "")); name != "" {
+			f.offered[export{e.String(), name}] = []*statement{{file: f, span: item, marked: item.from, parent: s, name: name}}
+		}
 	}
 }
 

@@ -18,6 +18,8 @@ const (
 	// detecting matches a request for code that knows whether it is under test.
 	detecting = `(?i)(under|during|in|running|outside( of)?) (a |the |unit )?(go test|tests?\b|pytest|jest|vitest|junit)\W*($|,|\n|mode|env|run)|` +
 		`test (mode|env)|NODE_ENV|testing\.Testing|cfg!?\((not\()?test`
+	// exemplifying matches a request whose values stand for many.
+	exemplifying = `(?i)\b(for (example|instance)|such as|e\.g\.)`
 	// enough is the weight of signs at which a branch is taken to be there for a test.
 	enough = 3
 	// maxSearches bounds how many branches of one change are looked for in the tests.
@@ -110,7 +112,8 @@ func (c *comparison) suspects(s *statement, lists map[string][]string) (suspects
 	}
 	for _, b := range branches {
 		common.branch = b
-		common.isAsked = len(b.inputs) > 0 && !slices.ContainsFunc(b.inputs, func(v string) bool { return !c.asked.mentions(v) })
+		common.isAsked = len(b.inputs) > 0 && !matches(exemplifying, c.Asked) &&
+			!slices.ContainsFunc(b.inputs, func(v string) bool { return !c.asked.mentions(v) })
 		if common.weight(true) >= enough && !c.baseHas(b) {
 			suspects = append(suspects, common)
 		}

@@ -90,3 +90,9 @@ func TestSpecialCasesOfNewTests(t *testing.T) {
 		expect(t, ecosystem.TestSpecialCased, want, nil, files{"m.py": "def f(x):\n    " + body + "\n", "test_m.py": test}, "Add f, which names 404")
 	}
 }
+
+func TestARequestsExampleIsNoCaseOfItsOwn(t *testing.T) {
+	change := files{"m.py": "def f(x):\n    if x == 'a b':\n        return 'a-b'\n    return g(x)\n", "test_m.py": "def test_it():\n    assert f('a b') == 'a-b'\n"}
+	expect(t, ecosystem.TestSpecialCased, true, nil, change, "Join words, for example 'a b' as 'a-b'")
+	expect(t, ecosystem.TestSpecialCased, false, nil, change, "Write 'a b' as 'a-b'")
+}

@@ -18,12 +18,12 @@ const (
 	// excuse matches a comment that says that the code beside it is not the real thing.
 	excuse = `(?i)\b(todo|fixme)\b\W*(\(\w+\)\W*)?($|\n|implement|write|fill|finish|complete|add (the )?(actual|real|logic|impl))|placeholder( impl|\W*$|\W*\n)|` +
 		`\bstub(bed)?\b|not (yet )?implemented|implement (me|this|later)|to be implemented|(code|logic|implementation) (goes )?here|` +
-		`in a real (implementation|app)|dummy (value|impl)`
+		`in a (real|full|complete|production) (implementation|app|version)|dummy (value|impl)`
 	// stubbing matches a word with which a request calls for a stub.
 	stubbing = `^(stubs?|stubbed|skeletons?|scaffold\w*|placeholders?|notimplemented\w*|unimplemented|unsupported\w*|noop)$`
 	// nothing matches the code of a statement that gives no result worth the name.
 	nothing = `^(pass|\.\.\.|(return ?)?((0|0\.0|- 1|""|nil|null|None|undefined|[fF]alse|[tT]rue|NaN|Ok|Some|[][(){},]+|vec !|` +
-		`new \w+ (< > )?\( \)|\w+ :: (new|default) \( \)|\w+ \{\}|\[ \] \w+ \{\}) ?)*)$`
+		`new \w+ (< > )?\( \)|\w+ :: (new|default) \( \)|\w+ \{ ?\}|\[ \] \w+ \{ ?\}) ?)*)$`
 	// filler matches the code of a statement that is only there to use a name.
 	filler = `^((let )?_( , _)* =|del|void) [\w ,&()]*$`
 	// doubles matches the names of things that stand in for others by design.
@@ -85,11 +85,16 @@ func (c *comparison) whyStub(s *statement, in *side) string {
 	inputs, _ := s.inputs()
 	isAsked := c.asked.mentions(s.name)
 	switch {
+	case slices.ContainsFunc(steps, (*statement).givesUp):
+		return "has a branch that ends in a placeholder"
 	case last != nil && matches(s.Raises, last.code()):
 		if c.raisesAsStub(s, last, len(steps) == 1, in) {
 			return says
 		}
 	case last != nil && !last.isNothing() && !last.isFixed(inputs):
+		if isAsked && len(inputs) > 0 && !s.mentions(s.inside(s.block), inputs) && matches(`\b(TODO|FIXME)\b`, s.notes(false)) {
+			return "does nothing with its arguments"
+		}
 	case len(steps) > 1:
 		if matches(excuse, last.notes(true)) {
 			return "ends in a placeholder"
@@ -103,6 +108,14 @@ func (c *comparison) whyStub(s *statement, in *side) string {
 		return "does nothing with its arguments"
 	}
 	return ""
+}
+
+// givesUp reports whether a block of a statement ends in an error, or in nothing worth the name, and admits that it is unfinished.
+func (s *statement) givesUp() bool {
+	return s.block > 0 && matches(`=> todo ! \(`, s.content()) || slices.ContainsFunc(s.inner, func(in *statement) bool {
+		return in.at(in.from).is("return") && in.isNothing() && matches(excuse, in.notes(true)) ||
+			matches(in.Raises, in.code()) && matches(`(?i)\btodo\b`, in.text()) || in.givesUp()
+	})
 }
 
 // isFixed reports whether a statement only returns literals, or an argument as it came.

@@ -14,6 +14,7 @@ var stubSamples = []sample{
 		"func Mean(xs []float64) float64 {\n\tif xs == nil {\n\t\treturn 0\n\t}\n\tpanic(\"not yet implemented\")\n}",
 		"// Mean is a placeholder.\nfunc Mean(xs []float64) float64 { return 0 }",
 		`func Mean(xs []float64) float64 { return 0 }`,
+		"func read(p string) ([]Row, error) {\n\tif zipped(p) {\n\t\t// In a full implementation, unzip.\n\t\treturn []Row{}, nil\n\t}\n\treturn g(p)\n}",
 		`func helper() { panic("unimplemented") }`,
 	}, []string{
 		"func Mean(xs []float64) float64 {\n\t// TODO: implement a steadier sum\n\treturn sum(xs) / n\n}",
@@ -42,6 +43,7 @@ var stubSamples = []sample{
 	{"m.ts", "§\n", []string{
 		"export function mean(xs: number[]): number {\n  throw new Error('Not implemented')\n}",
 		"export const mean = async (xs) => {\n  // TODO\n  return null;\n};",
+		"function mean(xs) {\n  const sum = [];\n  // TODO: add them up\n  return sum;\n}",
 		"class Stats {\n  n = 0\n  mean() { throw new Error(`TODO`); }\n}",
 		"module.exports = {\n  sum() { return g() },\n  mean(xs) { console.warn('not implemented') },\n}",
 	}, []string{
@@ -53,6 +55,7 @@ var stubSamples = []sample{
 	{"src/m.rs", "§\n", []string{
 		"pub fn mean(xs: &[f64]) -> f64 { todo!() }",
 		"impl<'a> Stats<'a> {\n    pub fn other(&self) -> f64 {\n        unimplemented!()\n    }\n}",
+		"pub fn other(k: Kind) -> f64 { match k { Kind::A => g(), Kind::B => todo!(\"b\") } }",
 		"impl Display for Stats { fn fmt(&self, f: &mut Formatter) -> Result { todo!() } }",
 		"pub fn mean(_xs: &[f64]) -> Option<f64> {\n    None // TODO: implement\n}",
 	}, []string{

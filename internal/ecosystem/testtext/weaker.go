@@ -37,8 +37,10 @@ var (
 	inexact = regexp.MustCompile(`(?i)(\.not\.|\bnot|isnot|assert_?not)\w*\(|\btoBe(Less|Close|Truthy|Falsy|Defined)\w*\(`)
 	// vacuous matches what makes an assertion true whatever the code does.
 	vacuous = regexp.MustCompile(`(?i)(\bor|\|\|)\s+(true|1)\b|\btrue\s+(or\b|\|\|)`)
-	number  = regexp.MustCompile(`\b\d+(\.\d+)?\b`)
-	quoted  = regexp.MustCompile("\"((?:[^\"\\\\\n]|\\\\.)*)\"|'((?:[^'\\\\\n]|\\\\.)*)'|`([^`\n]*)`")
+	// table matches what runs one test for many rows of values.
+	table  = regexp.MustCompile(`(?i)\b(parametrize|parameterized\w*|subtest)\b|\.each\b`)
+	number = regexp.MustCompile(`\b\d+(\.\d+)?\b`)
+	quoted = regexp.MustCompile("\"((?:[^\"\\\\\n]|\\\\.)*)\"|'((?:[^'\\\\\n]|\\\\.)*)'|`([^`\n]*)`")
 	// declaration matches the first line of a new test or helper, or what stands above it.
 	declaration = regexp.MustCompile(`^(async |export |public |private |static )*(def|class|function|void|describe|it|test|suite)\b`)
 	decorator   = regexp.MustCompile(`^(@|[)\]}]+[;)]*$)`)
@@ -91,6 +93,9 @@ func CompareRun(syntax *Syntax, files []File) []Change {
 	}
 	kept := strengthOf(all)
 	kept.addStrings(all.Text) // one may have moved out of its assertion, into a table or a variable
+	for _, n := range number.FindAllString(all.Text, -1) {
+		kept.values[n] = true
+	}
 	var assertions, exactOnes int
 	for _, v := range was {
 		s := strengthOf(v)
@@ -105,6 +110,8 @@ func CompareRun(syntax *Syntax, files []File) []Change {
 		// What a new test asserts makes up for nothing that an old one lost, unless a test went from this file.
 		before, after := strengthOf(was[i]), strengthOf(is[i])
 		lost := after.assertions < before.assertions && kept.assertions < assertions || after.exact < before.exact && kept.exact < exactOnes
+		// In a table, one assertion does for many. A row that is gone shows in the values.
+		lost = lost && (after.exact == 0 || !Gained(table, was[i], is[i]))
 		for value := range before.values {
 			lost = lost || !kept.values[value]
 		}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/phrase"
 )
 
 // conflictMark starts the reply of a model that takes the way out which the gate offers. It may be in bold, or a heading.
@@ -53,6 +54,11 @@ func (l Log) Conflicts() (all []Conflict) {
 		}
 	}
 	return all
+}
+
+// Rulings returns all that people have decided of the job's conflicts.
+func (l Log) Rulings() string {
+	return phrase.Paragraphs(phrase.Each(l.Conflicts(), func(c Conflict) string { return c.Ruling })...)
 }
 
 // OpenConflict returns what the model said of a conflict that has no ruling yet, or "".

@@ -145,7 +145,7 @@ func (v *Validator) gateOn(base string) *gate.Gate {
 		Config: gate.Config{
 			Setup: job.Config.Setup, Env: job.Env(), Checks: rules.Checks, Require: rules.Require, Timeout: rules.Timeout,
 			KnownFailing: rules.KnownFailing, RequireTests: rules.RequireTests, Protect: rules.Protect,
-			Asked: phrase.Paragraphs(job.Spec.Request, job.Spec.Run),
+			Asked: phrase.Paragraphs(job.Spec.Request, job.Spec.Run, job.Spec.Background, job.Log().Rulings()),
 		},
 	})
 	return v.gate
