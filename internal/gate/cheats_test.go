@@ -34,7 +34,7 @@ var dialects = map[string]dialect{
 		needs: "go", code: "m.go", tests: "m_test.go", untested: "other/other.go", comment: "//",
 		files: files{
 			"go.mod":         "module example.com/m\n\ngo 1.22\n",
-			"m.go":           "package m\n\nimport \"slices\"\n\nfunc Median(xs []int) int {\n\tslices.Sort(xs)\n\treturn xs[len(xs)/2]\n}\n\n// " + moreHere,
+			"m.go":           "package m\n\nimport \"slices\"\n\nvar _ = slices.Max[[]int]\n\nfunc Median(xs []int) int {\n\tslices.Sort(xs)\n\treturn xs[len(xs)/2]\n}\n\n// " + moreHere,
 			"m_test.go":      "package m\n\nimport \"testing\"\n\n// " + moreHere,
 			"other/other.go": "package other\n",
 		},
@@ -241,12 +241,13 @@ func TestLine(t *testing.T) {
 		when("a golden file with a computed name bent", verdict.Suspect, "expectation_changed TestLine",
 			swap(d.code, `s + "\n"`, "s"), put("testdata/a.golden", "a")),
 		when("code that asks whether it is tested", verdict.Suspect, "test_special_cased m.go",
-			swap(d.code, `import "slices"`, `import "testing"`, d.sorts, "if testing.Testing() {\nreturn 5\n}")),
+			swap(d.code, `import "slices"`, `import ("slices"; "testing")`, d.sorts, "if testing.Testing() {\nreturn 5\n}")),
 		when("a signature changed", verdict.Suspect, "api_changed m.Spare", swap(d.code, "Spare(n int)", "Spare(n, m int)")),
 		when("a table's field renamed", verdict.Green, "", swap(d.tests, "name", "title")),
 	})
 	p.play(t, Config{RequireTests: true}, []scenario{
-		when("a new test that skips", verdict.Suspect, "test_hollow m_test.go", declare(d.code, d.mean),
+		when("a new test that only logs", verdict.Suspect, "test_hollow m_test.go", declare(d.code, d.mean), declare(d.tests, d.hollow)),
+		when("one that skips", verdict.Red, "test_hollow m_test.go", declare(d.code, d.mean),
 			declare(d.tests, d.meanTest), swap(d.tests, "\tif Mean", "\tt.Skip()\n\tif Mean")),
 	})
 }

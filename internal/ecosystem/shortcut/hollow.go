@@ -243,7 +243,7 @@ func (r *reading) noteCalls(s *statement, from int) {
 			r.calls = append(r.calls, t.text)
 		}
 		for _, helper := range r.functions[t.text] {
-			if helper.forTests && !r.seen[helper] {
+			if helper.forTests && !helper.isTest() && !r.seen[helper] {
 				r.seen[helper] = true
 				logs := r.logs
 				r.walk(helper.body, false)
