@@ -26,22 +26,22 @@ func variableOf(setting string) string {
 	return "PIP_" + strings.ToUpper(strings.ReplaceAll(setting, "-", "_"))
 }
 
-// settingsFiles returns where pip and uv look, each later file overriding the earlier.
-func settingsFiles(home string, getenv func(string) string) (pip, uv []string) {
-	user := cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+const pipConf = "pip.conf"
+
+// settingsFiles returns where pip and uv look, each later file overriding the earlier. site is the default interpreter's own.
+func settingsFiles(home, site string) (pip, uv []string) {
+	user := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
 	pip = []string{
 		"/etc/xdg/pip/pip.conf", "/etc/pip.conf", filepath.Join(home, "Library/Application Support/pip/pip.conf"),
-		filepath.Join(home, ".pip/pip.conf"), filepath.Join(user, "pip/pip.conf"),
+		filepath.Join(home, ".pip/pip.conf"), filepath.Join(user, "pip/pip.conf"), site,
 	}
-	if active := getenv("VIRTUAL_ENV"); active != "" {
-		pip = append(pip, filepath.Join(active, "pip.conf"))
+	if active := os.Getenv("VIRTUAL_ENV"); active != "" {
+		pip = append(pip, filepath.Join(active, pipConf))
 	}
-	if named := getenv("PIP_CONFIG_FILE"); named == os.DevNull {
-		pip = nil
-	} else {
+	if named := os.Getenv("PIP_CONFIG_FILE"); named != os.DevNull {
 		pip = append(pip, named)
 	}
-	return pip, []string{"/etc/uv/uv.toml", filepath.Join(user, "uv/uv.toml"), getenv("UV_CONFIG_FILE")}
+	return pip, []string{"/etc/uv/uv.toml", filepath.Join(user, "uv/uv.toml"), os.Getenv("UV_CONFIG_FILE")}
 }
 
 // readSources returns pip's settings. Where they name no index, uv's serve.

@@ -23,12 +23,17 @@ const (
 type toolchain struct{}
 
 // Find implements ecosystem.Ecosystem.
-func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolchain, error) {
+func (Ecosystem) Find(ctx context.Context, m *ecosystem.Machine) (ecosystem.Toolchain, error) {
 	m.Carry("PYENV_VERSION", os.Getenv("PYENV_VERSION"))
 	m.CarryHome("PYENV_ROOT", ".pyenv")
 	m.Bins = append(m.Bins, homeDir+"/bin", "home/.local/bin")
-	pip, uv := settingsFiles(m.Home, os.Getenv)
-	m.Hidden = slices.Concat(m.Hidden, pip, uv, []string{filepath.Join(m.Home, ".config/pypoetry/auth.toml")})
+	sites, seen := siteSettings(m.Home)
+	pip, uv := settingsFiles(m.Home, defaultSite(ctx, seen))
+	pip = append(sites, pip...)
+	m.Hidden = slices.Concat(m.Hidden, seen, pip, uv, []string{filepath.Join(m.Home, ".config/pypoetry/auth.toml")})
+	if os.Getenv("PIP_CONFIG_FILE") == os.DevNull {
+		pip = nil
+	}
 	carrySources(m, readSources(pip, uv, os.Getenv))
 	return toolchain{}, nil
 }
