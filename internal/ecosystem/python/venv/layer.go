@@ -51,13 +51,17 @@ func (e *env) cached(key []string, fill func(dir string) error) (string, error) 
 
 // isFromIndex reports whether a line only names a package. Any other could make pip run code, or fetch from where the repository likes.
 func isFromIndex(line string) bool {
-	requirement, _, _ := strings.Cut(line, ";")
-	isOption := func(word string) bool { return strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--hash=") }
-	return manifest.NameOf(line) != "" && !strings.ContainsAny(requirement, "@/") && !archive.MatchString(requirement) &&
-		!slices.ContainsFunc(strings.Fields(line), isOption)
+	m := plainRequirement.FindStringSubmatch(line)
+	// pip takes all from the first word with a dash for options, even inside quotes.
+	return m != nil && !archive.MatchString(m[1]) && !strings.Contains(m[1]+m[2], " -")
 }
 
-var archive = regexp.MustCompile(`(?i)\.(whl|zip|tar|t[gbxl]z)\b`)
+var (
+	// plainRequirement is a name with its extras and versions, then a marker, then hashes.
+	plainRequirement = regexp.MustCompile(`^( *[A-Za-z0-9][\w.-]* *(?:\[[\w., -]*\] *)?(?:[(<>=!~][\w.,*+()<>=!~ -]*?)?)` +
+		`(;[\w.,*+()<>=!~'"/ -]*?)?(?: +--hash=\w+:[[:xdigit:]]+)*$`)
+	archive = regexp.MustCompile(`(?i)\.(whl|zip|tar|t[gbxl]z)\b`)
+)
 
 // choosesSource reports whether a line changes where the other lines' packages come from.
 func choosesSource(line string) bool {
