@@ -17,10 +17,10 @@ import (
 const maxNamed = 500
 
 // Aim implements ecosystem.Aiming.
-func (t projects) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
-	touched := map[string][]string{}
+func (t projects) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
+	was, touched := base.(projects), map[string][]string{}
 	for _, name := range change.Files {
-		if isCode(name) || slices.Contains(manifest.Names, path.Base(name)) {
+		if isCode(name) || isFixture(name) && was.Has(name) || slices.Contains(manifest.Names, path.Base(name)) {
 			dir := "."
 			if p := t.of(name); p != nil {
 				dir = p.Dir
@@ -33,24 +33,45 @@ func (t projects) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []ec
 		if i := slices.IndexFunc(t.all(), func(p *project) bool { return p.Dir == dir }); i >= 0 {
 			p = t.all()[i]
 		}
-		aimed = append(aimed, t.aimAt(p, touched[dir])...)
+		aimed = append(aimed, t.compile(p, touched[dir])...)
+		if changed := slices.DeleteFunc(touched[dir], isFixture); len(changed) > 0 {
+			aimed = append(aimed, t.aimAt(p, changed)...)
+		}
 	}
 	return aimed
 }
 
-// sampleFolder matches the folders whose Python files are input, and need not be valid.
-var sampleFolder = regexp.MustCompile(`(^|/)(testdata|_*fixtures_*|tests?/(.*/)?(data|cases|resources))/|\{\{`)
+var (
+	// sampleFolder matches the folders whose Python files are input, and need not be valid.
+	sampleFolder  = regexp.MustCompile(`(^|/)(testdata|tests?/(.*/)?(data|cases|resources))/|\{\{`)
+	fixtureFolder = regexp.MustCompile(`(^|/)_*fixtures_*/`)
+)
 
-func isCode(name string) bool { return path.Ext(name) == ".py" && !sampleFolder.MatchString(name) }
+func mayBeCode(name string) bool { return path.Ext(name) == ".py" && !sampleFolder.MatchString(name) }
+
+// isFixture reports whether a file may be either code or input. It is only compiled, and only if the base has it.
+func isFixture(name string) bool { return mayBeCode(name) && fixtureFolder.MatchString(name) }
+
+func isCode(name string) bool { return mayBeCode(name) && !isFixture(name) }
+
+func (t projects) present(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return path.Ext(name) != ".py" || !t.Has(name) })
+}
+
+func (t projects) compile(p *project, changed []string) (aimed []ecosystem.Aimed) {
+	for files := range slices.Chunk(t.present(changed), maxNamed) {
+		c := p.helperCheck("compile", "python3 -m py_compile "+p.words(files), files)
+		c.Builds = true
+		aimed = append(aimed, ecosystem.Aimed{Check: c, Files: files})
+	}
+	return aimed
+}
 
 // aimAt runs the tests only of a project that no default check covers, so that a user's own checks still replace those.
 func (t projects) aimAt(p *project, changed []string) (aimed []ecosystem.Aimed) {
 	modules := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return path.Ext(name) != ".py" })
-	present := slices.DeleteFunc(slices.Clone(modules), func(name string) bool { return !t.Has(name) })
+	present := t.present(modules)
 	for files := range slices.Chunk(present, maxNamed) {
-		c := p.helperCheck("compile", "python3 -m py_compile "+p.words(files), files)
-		c.Builds = true
-		aimed = append(aimed, ecosystem.Aimed{Check: c, Files: files})
 		for _, c := range p.linters(files) {
 			aimed = append(aimed, ecosystem.Aimed{Check: c})
 		}

@@ -1,0 +1,21 @@
+package gate
+
+import (
+	"testing"
+
+	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/testing/testkit"
+)
+
+func pythonProject(t *testing.T, base files) *project {
+	t.Parallel()
+	testkit.Need(t, "python3")
+	base["test_a.py"] = "import unittest\n\nclass A(unittest.TestCase):\n    def test_a(self):\n        self.assertEqual(1 + 1, 2)\n"
+	return newProject(t, base)
+}
+
+func TestPythonUnderFixtures(t *testing.T) {
+	p := pythonProject(t, files{"app/fixtures/seed.py": "A = 1\n", "app/fixtures/old.py": "def f(:\n"})
+	finds(t, p.judge(t, Config{}, add("app/fixtures/seed.py", "def f(:\n")), verdict.Red, "build_failed")
+	finds(t, p.judge(t, Config{}, put("app/fixtures/new.py", ")(\n"), add("app/fixtures/old.py", "B = 2\n")), verdict.Green)
+}
