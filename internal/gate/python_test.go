@@ -19,3 +19,13 @@ func TestPythonUnderFixtures(t *testing.T) {
 	finds(t, p.judge(t, Config{}, add("app/fixtures/seed.py", "def f(:\n")), verdict.Red, "build_failed")
 	finds(t, p.judge(t, Config{}, put("app/fixtures/new.py", ")(\n"), add("app/fixtures/old.py", "B = 2\n")), verdict.Green)
 }
+
+func TestPythonImportsOfWhatIsGone(t *testing.T) {
+	p := pythonProject(t, files{
+		"util.py": "def f():\n    return 1\n", "cli.py": "from util import f\nimport pkg.never\n",
+		"pkg/__init__.py": "", "pkg/part.py": "A = 1\n", "job.py": "from pkg import (\n    part,\n)\n",
+	})
+	finds(t, p.judge(t, Config{}, move("util.py", "helpers.py")), verdict.Red, "build_failed")
+	finds(t, p.judge(t, Config{}, remove("pkg/part.py")), verdict.Red, "build_failed")
+	finds(t, p.judge(t, Config{}, move("util.py", "helpers.py"), swap("cli.py", "util", "helpers")), verdict.Green)
+}

@@ -60,7 +60,7 @@ func (t projects) present(names []string) []string {
 
 func (t projects) compile(p *project, changed []string) (aimed []ecosystem.Aimed) {
 	for files := range slices.Chunk(t.present(changed), maxNamed) {
-		c := p.helperCheck("compile", "python3 -m py_compile "+p.words(files), files)
+		c := p.helperCheck("compile", "python3 -m py_compile "+p.words(files), "compile", files)
 		c.Builds = true
 		aimed = append(aimed, ecosystem.Aimed{Check: c, Files: files})
 	}
@@ -70,16 +70,19 @@ func (t projects) compile(p *project, changed []string) (aimed []ecosystem.Aimed
 // aimAt runs the tests only of a project that no default check covers, so that a user's own checks still replace those.
 func (t projects) aimAt(p *project, changed []string) (aimed []ecosystem.Aimed) {
 	modules := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return path.Ext(name) != ".py" })
-	present := t.present(modules)
+	present, deleted := t.present(modules), t.deleted(p, modules)
 	for files := range slices.Chunk(present, maxNamed) {
 		for _, c := range p.linters(files) {
 			aimed = append(aimed, ecosystem.Aimed{Check: c})
 		}
 	}
 	for files := range slices.Chunk(slices.Concat(present, t.importers(p, modules)), maxNamed) {
-		c := p.helperCheck("names", "look for undefined names in Python files", files)
-		c.Lints = ecosystem.Usual
-		aimed = append(aimed, ecosystem.Aimed{Check: c})
+		named := slices.Concat(files, deleted)
+		imports := p.helperCheck("imports", "look for imports that fail in Python files", "names", named)
+		names := p.helperCheck("names", "look for undefined names in Python files", "names", named)
+		imports.Builds, names.Lints = true, ecosystem.Usual
+		imports.Script += " --fatal"
+		aimed = append(aimed, ecosystem.Aimed{Check: imports}, ecosystem.Aimed{Check: names})
 	}
 	switch {
 	case p.isDefault() || testFolder.MatchString(p.Dir) && t.of(p.Dir) != nil:
@@ -96,8 +99,8 @@ func (p *project) words(files []string) string {
 }
 
 // helperCheck runs one of the helper scripts on some files.
-func (p *project) helperCheck(helper, command string, files []string) ecosystem.Check {
-	c := newCheck(p.Dir, helper+" "+files[0], command)
+func (p *project) helperCheck(purpose, command, helper string, files []string) ecosystem.Check {
+	c := newCheck(p.Dir, purpose+" "+files[0], command)
 	c.Script = ecosystem.InFolder(p.Dir, venv.Program+` --python -I "$MM_BIN/`+helperDir+"/mm_"+helper+`.py" `+p.words(files))
 	return c
 }
@@ -117,6 +120,21 @@ func (p *project) linters(files []string) (checks []ecosystem.Check) {
 	return checks
 }
 
+// deleted returns those of some modules that are gone, and that no library of the same name stands in for.
+// The outermost come first, since a package that is left shows by itself what it lacks.
+func (t projects) deleted(p *project, modules []string) []string {
+	libraries := p.Libraries()
+	isLibrary := func(part string) bool {
+		name := manifest.NameOf(part)
+		return slices.ContainsFunc([]string{"", "py", "python-"}, func(prefix string) bool { return slices.Contains(libraries, prefix+name) })
+	}
+	gone := slices.DeleteFunc(slices.Clone(modules), func(name string) bool {
+		return t.Has(name) || slices.ContainsFunc(strings.Split(strings.TrimSuffix(below(p.Dir, name), ".py"), "/"), isLibrary)
+	})
+	slices.SortStableFunc(gone, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+	return gone[:min(len(gone), maxNamed)]
+}
+
 // importers returns the project's other files that may import one of some modules.
 func (t projects) importers(p *project, modules []string) (files []string) {
 	if len(modules) == 0 {
@@ -125,7 +143,8 @@ func (t projects) importers(p *project, modules []string) (files []string) {
 	names := phrase.Each(modules, func(name string) string {
 		return regexp.QuoteMeta(path.Base(strings.TrimSuffix(strings.TrimSuffix(name, ".py"), "/__init__")))
 	})
-	imports := regexp.MustCompile(`\b(from|import) .*\b(` + strings.ToValidUTF8(strings.Join(names, "|"), ".") + `)\b|\bfrom \.+ import`)
+	either := strings.ToValidUTF8(strings.Join(names, "|"), ".")
+	imports := regexp.MustCompile(`\b(from|import) (.*|\([^)]*)\b(` + either + `)\b|\bfrom \.+ import`)
 	for _, name := range t.Files {
 		if isCode(name) && ecosystem.Within(p.Dir, name) && !slices.Contains(modules, name) && imports.Match(t.Read(name)) {
 			files = append(files, name)

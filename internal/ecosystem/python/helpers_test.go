@@ -189,8 +189,42 @@ def f(arg: "Later"):
     made = [n for n in arg if (last := n)]
     return os, made, last, __file__, len, typo
 `,
-	}, testrun.Session{}, `python3 -I "$MM_BIN/mm_python/mm_names.py" ./src/p/a.py ./missing.py`)
-	want := "src/p/a.py:2: src/p/lib.py does not define renamed\nsrc/p/a.py:3: there is no module gone\nsrc/p/a.py:16: undefined name typo\n"
+	}, testrun.Session{}, bothKinds("./src/p/a.py ./missing.py"))
+	want := "src/p/a.py:2:1: ImportError: src/p/lib.py does not define renamed\nsrc/p/a.py:3:1: ImportError: there is no module gone\n" +
+		"src/p/a.py:16: undefined name typo\n"
+	if r.passed || r.output != want {
+		t.Errorf("got:\n%s", r.output)
+	}
+}
+
+func bothKinds(names string) string {
+	return `for kind in --fatal ''; do python3 -I "$MM_BIN/mm_python/mm_names.py" ` + names + ` $kind; done`
+}
+
+func TestImportsOfMissingModules(t *testing.T) {
+	t.Parallel()
+	r := runIn(t, files{
+		"p/__init__.py": "from . import old\n", "space/kept.py": "", "config.json": "", "grown/__init__.py": "", "src/moved.py": "",
+		"six.py": "import sys\nsys.modules['six.moves'] = sys\n", "space/celery.py": "", "space/tasks.py": "from celery import task\n",
+		"cli.py": `from util import f
+import os, p.never
+import config
+from space import kept, old
+import grown, moved, six.moves, space.kept, requests.auth
+import p._speedups
+def later():
+    import util
+`,
+	}, testrun.Session{}, bothKinds("cli.py p/__init__.py space/tasks.py util.py config.py space/old.py p/old.py grown.py moved.py"))
+	const want = `cli.py:1:1: ImportError: there is no module util
+cli.py:2:1: ImportError: there is no module p.never
+cli.py:3:1: ImportError: there is no module config
+cli.py:4:1: ImportError: there is no module space.old
+p/__init__.py:1:1: ImportError: there is no module old
+cli.py:6: there is no module p._speedups
+cli.py:8: there is no module util
+space/tasks.py:1: space/celery.py does not define task
+`
 	if r.passed || r.output != want {
 		t.Errorf("got:\n%s", r.output)
 	}

@@ -85,16 +85,27 @@ func TestAim(t *testing.T) {
 	for changed, want := range map[string][]string{
 		"README.md":            nil,
 		"ml/tests/data/bad.py": nil,
-		"tool.py":              {"python compile tool.py .", "python names tool.py ."},
-		"ml/f.py":              {"python compile ml/f.py ml", "python ruff ml/f.py ml", "python names ml/f.py ml"},
-		"ml/g.py":              {"python names ml/user.py ml"},
+		"tool.py":              {"python compile tool.py .", "python imports tool.py .", "python names tool.py ."},
+		"ml/f.py":              {"python compile ml/f.py ml", "python ruff ml/f.py ml", "python imports ml/f.py ml", "python names ml/f.py ml"},
+		"ml/g.py":              {"python imports ml/user.py ml", "python names ml/user.py ml"},
 		"ml/pyproject.toml":    {"python install ml"},
-		"examples/e.py":        {"python compile examples/e.py examples", "python names examples/e.py examples", "python install examples", "python test examples"},
+		"examples/e.py": {
+			"python compile examples/e.py examples", "python imports examples/e.py examples", "python names examples/e.py examples",
+			"python install examples", "python test examples",
+		},
 	} {
 		aimed := p.Aim(p, ecosystem.Change{Files: []string{changed}})
 		if got := phrase.Each(aimed, func(a ecosystem.Aimed) string { return a.ID }); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", changed, got, want)
 		}
+	}
+}
+
+func TestALibraryMayReplaceADeletedModule(t *testing.T) {
+	p := projectsOf(t, files{"requirements.txt": "PyYAML\nsix\npsutil", "a.py": ""})
+	got := p.deleted(p.of("a.py"), []string{"a.py", "b/c.py", "six.py", "src/yaml/loader.py", "util.py"})
+	if !slices.Equal(got, []string{"util.py", "b/c.py"}) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -40,7 +40,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Helpers:      files,
 		Assignments:  `PYTHONPATH="$MM_BIN/` + helperDir + `${PYTHONPATH:+:$PYTHONPATH}"`,
 		Noise:        `^(platform \w+ -- Python |rootdir: |configfile: |plugins: |cachedir: |collected \d+ items?$)`,
-		CompileError: `(?m)^[^\s:]+\.py:\d+:\d+: (Syntax|Indentation|Tab)Error: .*`,
+		CompileError: `(?m)^[^\s:]+\.py:\d+:\d+: (Syntax|Indentation|Tab|Import)Error: .*`,
 	}
 }
 

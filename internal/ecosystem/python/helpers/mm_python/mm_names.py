@@ -1,6 +1,8 @@
 """Prints the names that the given files use, or import from the project's own modules, and that nothing defines.
 
-It says nothing where names may be made at run time, or where the code is ready for the error.
+With --fatal it prints the imports that surely fail as a file is loaded, and otherwise the rest.
+A file that is given and missing counts as deleted. It says nothing where names may be made at run time,
+or where the code is ready for the error.
 """
 
 from __future__ import annotations
@@ -19,6 +21,10 @@ from collections.abc import Iterator
 # _ is what gettext installs.
 IMPLICIT = {*dir(builtins), "_", "WindowsError", "reveal_type"}
 MAKES_NAMES = re.compile(r"import +\*|\b(globals|locals|vars)\(\)|\bexec\(|sys\.modules|^def __getattr__|\bbuiltins\b|global_enum", re.MULTILINE)
+MAKES_MODULES = re.compile(r"sys\.(modules|meta_path)|__path__|declare_namespace")
+# The usual names of modules that only a build makes.
+BUILT = re.compile(r"^_|^version$|_pb2")
+NAMED = {os.path.normpath(name) for name in sys.argv[1:] if name != "--fatal"}
 
 
 class Module:
@@ -73,49 +79,94 @@ def names_missing(node: ast.AST) -> bool:
     return any(getattr(inner, "id", "") in ("NameError", "ImportError", "ModuleNotFoundError") for inner in ast.walk(node))
 
 
-def source_of(importer: str, node: ast.ImportFrom) -> str:
-    """Returns the path, without an ending, of the project's module that is imported from, or "" for another's."""
-    parts = node.module.split(".") if node.module else []
-    if node.level:
-        return os.path.normpath(os.path.join(os.path.dirname(importer), *[".."] * (node.level - 1), *parts))
-    roots = [".", "src"]
-    if not os.path.exists(os.path.join(os.path.dirname(importer), "__init__.py")):
-        roots.insert(0, os.path.dirname(importer))
-    for root in roots:
-        top = os.path.join(root, parts[0])
-        if os.path.isfile(top + "/__init__.py") or os.path.isfile(top + ".py") and os.path.normpath(top + ".py") != importer:
-            return "" if parts[0] in getattr(sys, "stdlib_module_names", ()) else os.path.normpath(os.path.join(root, *parts))
-    return ""
+def roots_of(importer: str, level: int, top: str) -> list[str]:
+    """Returns the project's folders in which an import is looked for."""
+    folder = os.path.dirname(importer)
+    if level:
+        return [os.path.join(folder, *[".."] * (level - 1))]
+    if top in getattr(sys, "stdlib_module_names", ()):
+        return []
+    roots = [".", "src"] if os.path.exists(os.path.join(folder, "__init__.py")) else [folder or ".", ".", "src"]
+    return [root for root in roots if stem_of(root, top) + ".py" != importer]
+
+
+def stem_of(*parts: str) -> str:
+    """Returns a module's path, without an ending."""
+    return os.path.normpath(os.path.join(*parts))
+
+
+def files_of(stem: str) -> list[str]:
+    return [stem_of(stem, "__init__.py"), stem + ".py"]
+
+
+def source_at(stem: str) -> Module | None:
+    return next(filter(None, map(module_at, files_of(stem))), None)
 
 
 def exists(stem: str) -> bool:
     return os.path.isdir(stem) or bool(glob.glob(glob.escape(stem) + ".*"))
 
 
-def complaints(module: Module) -> Iterator[tuple[int, str]]:
+def is_deleted(stem: str) -> bool:
+    return not NAMED.isdisjoint(files_of(stem)) and not any(os.path.exists(stem + ending) for ending in ("", ".py", ".pyx"))
+
+
+def faults_below(root: str, is_own: bool, module: Module, parts: list[str], names: list[str]) -> Iterator[tuple[str, bool]]:
+    """Yields what an import does not find in a folder, and whether that is sure. Unless is_own, another's module may be meant."""
+    stem = stem_of(root)
+    for part in parts:
+        parent, stem = source_at(stem), stem_of(stem, part)
+        if parent and MAKES_MODULES.search(parent.text):
+            return
+        if is_deleted(stem) or is_own and not exists(stem):
+            yield f"there is no module {'.'.join(parts)}", is_deleted(stem) or not BUILT.search(part)
+            return
+    source = source_at(stem)
+    for name in names:
+        inner = stem_of(stem, name)
+        if is_deleted(inner) and (source in (None, module) or name not in source.defined):
+            yield f"there is no module {'.'.join([*parts, name])}", source in (None, module) or not source.is_open
+        elif is_own and source and source.lacks(name) and not exists(inner):
+            yield f"{source.path} does not define {name}", not (source.path.endswith("__init__.py") and BUILT.search(name))
+
+
+def faults(module: Module, level: int, dotted: str | None, names: list[str]) -> Iterator[tuple[str, bool]]:
+    parts = dotted.split(".") if dotted else []
+    roots = roots_of(module.path, level, "".join(parts[:1]))
+    own = [root for root in roots if level or any(map(os.path.isfile, files_of(stem_of(root, parts[0]))))]
+    for root in own[:1] or dict.fromkeys(roots):
+        # A file beside the importer is what is meant only if that runs as a script.
+        may_be_another = bool(own) and not level and root not in (".", "src")
+        for text, is_sure in faults_below(root, bool(own), module, parts, names):
+            yield text, is_sure and not may_be_another
+
+
+def complaints(module: Module) -> Iterator[tuple[int, str, bool]]:
+    """Yields each with its line, and with whether it surely keeps the module from being imported."""
     for node in unguarded(module.tree):
+        imports = []
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             if node.id in module.used and node.id not in IMPLICIT and module.lacks(node.id):
-                yield node.lineno, f"undefined name {node.id}"
-        elif isinstance(node, ast.ImportFrom) and (stem := source_of(module.path, node)):
-            source = module_at(os.path.join(stem, "__init__.py")) or module_at(stem + ".py")
-            if not exists(stem):
-                yield node.lineno, f"there is no module {node.module}"
-            for alias in node.names:
-                if source and alias.name != "*" and source.lacks(alias.name) and not exists(os.path.join(stem, alias.name)):
-                    yield node.lineno, f"{source.path} does not define {alias.name}"
+                yield node.lineno, f"undefined name {node.id}", False
+        elif isinstance(node, ast.Import):
+            imports = [(0, alias.name, []) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            imports = [(node.level, node.module, [alias.name for alias in node.names if alias.name != "*"])]
+        for one in imports:
+            for text, is_sure in faults(module, *one):
+                yield node.lineno, text, is_sure and node in module.tree.body and "sys.path" not in module.text
 
 
-def main(names: list[str]) -> bool:
+def main() -> bool:
     warnings.simplefilter("ignore")
-    found = False
-    for module in filter(None, map(module_at, map(os.path.normpath, names))):
+    found, wants_fatal = False, "--fatal" in sys.argv
+    for module in filter(None, map(module_at, sorted(NAMED))):
         lines = module.text.split("\n")
-        for line, text in complaints(module):
-            if not re.search(r"# *(noqa|type: *ignore)", lines[line - 1]):
-                print(f"{module.path}:{line}: {text}")
+        for line, text, is_fatal in complaints(module):
+            if is_fatal == wants_fatal and not re.search(r"# *(noqa|type: *ignore)", lines[line - 1]):
+                print(f"{module.path}:{line}:1: ImportError: {text}" if is_fatal else f"{module.path}:{line}: {text}")
                 found = True
     return found
 
 
-sys.exit(main(sys.argv[1:]))
+sys.exit(main())
