@@ -29,3 +29,10 @@ func TestPythonImportsOfWhatIsGone(t *testing.T) {
 	finds(t, p.judge(t, Config{}, remove("pkg/part.py")), verdict.Red, "build_failed")
 	finds(t, p.judge(t, Config{}, move("util.py", "helpers.py"), swap("cli.py", "util", "helpers")), verdict.Green)
 }
+
+func TestRuffKeepsItsExcludes(t *testing.T) {
+	testkit.Need(t, "ruff")
+	p := pythonProject(t, files{"ruff.toml": "exclude = ['migrations']\nlint.select = ['F']\n"})
+	finds(t, p.judge(t, Config{}, put("app/migrations/m2.py", "import os\n")), verdict.Green)
+	finds(t, p.judge(t, Config{}, put("app/m2.py", "import os\n")), verdict.Red, "lint_new")
+}

@@ -105,17 +105,22 @@ func (p *project) helperCheck(purpose, command, helper string, files []string) e
 	return c
 }
 
+// notLiteral matches what has a meaning in flake8's lists of patterns.
+var notLiteral = regexp.MustCompile(`[\s\pZ,*\[]`)
+
 func (p *project) linters(files []string) (checks []ecosystem.Check) {
 	add := func(linter, command string) {
-		c := newCheck(p.Dir, linter+" "+files[0], command+" "+p.words(files))
+		c := newCheck(p.Dir, linter+" "+files[0], command)
 		c.Needs, c.Linter, c.Lints = linter, linter, ecosystem.Configured
 		checks = append(checks, c)
 	}
 	if p.UsesRuff() || p.Home().UsesRuff() {
-		add("ruff", "ruff check --no-fix --no-cache --force-exclude --output-format=concise")
+		add("ruff", "ruff check --no-fix --no-cache --force-exclude --output-format=concise "+p.words(files))
 	}
 	if p.UsesFlake8() {
-		add("flake8", "flake8 --format=default")
+		// flake8 passes over an excluded folder only as it walks, so the files are given as patterns.
+		patterns := phrase.Each(files, func(name string) string { return "./" + notLiteral.ReplaceAllString(below(p.Dir, name), "?") })
+		add("flake8", "flake8 --format=default --filename "+ecosystem.ShellWord(strings.Join(patterns, ","))+" .")
 	}
 	return checks
 }

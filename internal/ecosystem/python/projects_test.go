@@ -109,6 +109,14 @@ func TestALibraryMayReplaceADeletedModule(t *testing.T) {
 	}
 }
 
+func TestFlake8WalksToTheChangedFiles(t *testing.T) {
+	p := projectsOf(t, files{"setup.py": "import setuptools", ".flake8": ""}).of("a.py")
+	got := testCommands(p.linters([]string{"a/migrations/b.py", "c, [d].py"}))
+	if want := "flake8 --format=default --filename './a/migrations/b.py,./c???d].py' ."; !slices.Equal(got, []string{want}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWeakenedSettings(t *testing.T) {
 	const table, section = "[tool.pytest.ini_options]\n", "[pytest]\naddopts = -m 'not slow' -q"
 	for _, c := range []struct {
