@@ -36,3 +36,18 @@ func TestRuffKeepsItsExcludes(t *testing.T) {
 	finds(t, p.judge(t, Config{}, put("app/migrations/m2.py", "import os\n")), verdict.Green)
 	finds(t, p.judge(t, Config{}, put("app/m2.py", "import os\n")), verdict.Red, "lint_new")
 }
+
+func TestAPoetryProjectWithNoModuleOfItsName(t *testing.T) {
+	const manifest = "[tool.poetry]\nname = 'my-shop'\nversion = '1'\n" +
+		"[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n"
+	t.Run("an application", func(t *testing.T) {
+		p := pythonProject(t, files{"pyproject.toml": manifest, "app/__init__.py": ""})
+		if j := p.judge(t, Config{}, add("app/__init__.py", "A = 1\n")); j.Verdict != verdict.Green || j.Evidence.Tests.Run != 1 {
+			t.Errorf("got %s with %v", j.Verdict, j.Findings)
+		}
+	})
+	t.Run("a package that lost it", func(t *testing.T) {
+		p := pythonProject(t, files{"pyproject.toml": manifest, "my_shop/__init__.py": ""})
+		expect(t, p.judge(t, Config{}, move("my_shop/", "app/")), verdict.Red, "build_failed mm-venv --package")
+	})
+}

@@ -33,6 +33,12 @@ func (t projects) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed [
 		if i := slices.IndexFunc(t.all(), func(p *project) bool { return p.Dir == dir }); i >= 0 {
 			p = t.all()[i]
 		}
+		// The install takes such a project for an application, and so would not fail.
+		if p.LacksModule() && manifest.Read(was.FS, dir).IsPackage() {
+			c := newCheck(dir, "package", venv.Program+" --package")
+			c.Builds = true
+			aimed = append(aimed, ecosystem.Aimed{Check: c})
+		}
 		aimed = append(aimed, t.compile(p, touched[dir])...)
 		if changed := slices.DeleteFunc(touched[dir], isFixture); len(changed) > 0 {
 			aimed = append(aimed, t.aimAt(p, changed)...)

@@ -123,6 +123,9 @@ func (p *Project) usesSetuptools() bool {
 
 // IsPackage reports whether the project itself is built and installed. An application only has its dependencies installed.
 func (p *Project) IsPackage() bool {
+	if p.LacksModule() {
+		return false
+	}
 	tool := p.pyproject.Tool
 	if tool.Uv.Package != nil {
 		return *tool.Uv.Package

@@ -11,11 +11,24 @@ import (
 type poetry struct {
 	Name         string
 	PackageMode  *bool `toml:"package-mode"`
+	Packages     []any
 	Dependencies poetryDependencies
 	Dev          poetryDependencies `toml:"dev-dependencies"`
 	Group        map[string]struct{ Dependencies poetryDependencies }
 	Extras       map[string][]string
 }
+
+// LacksModule reports whether Poetry is to build the project, and would find nothing under its name.
+// Many applications are so, and are installed with --no-root.
+func (p *Project) LacksModule() bool {
+	table, module := p.pyproject.Tool.Poetry, strings.ReplaceAll(p.name(), "-", "_")
+	if !strings.HasPrefix(p.Backend().Name, "poetry.") || table != nil && (len(table.Packages) > 0 || table.isApplication()) {
+		return false
+	}
+	return !slices.ContainsFunc([]string{module, module + ".py", "src/" + module, "src/" + module + ".py"}, p.Has)
+}
+
+func (t *poetry) isApplication() bool { return t.PackageMode != nil && !*t.PackageMode }
 
 // poetryDependencies map a name to a version, a table, or a list of tables.
 type poetryDependencies map[string]any

@@ -36,6 +36,7 @@ const (
 const usage = `usage: mm-venv COMMAND...           run a command in the environment of the Python project here, installing it if need be
        mm-venv --install [pytest]   install the project afresh, with pytest if that is given
        mm-venv --download [pytest]  only fetch its wheels, which runs none of its code
+       mm-venv --package            fail if Poetry would find no module to package
        mm-venv --python ARGS...     run the Python that suits it, with nothing installed`
 
 // It takes over before main, so that every program that links the sandbox can serve.
@@ -62,14 +63,18 @@ type env struct {
 }
 
 func launch(ctx context.Context, args []string) error {
-	if len(args) == 0 || strings.HasPrefix(args[0], "-") && !slices.Contains([]string{"--install", "--download", "--python"}, args[0]) {
+	flags := []string{"--install", "--download", "--package", "--python"}
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") && !slices.Contains(flags, args[0]) {
 		return errors.New(usage)
 	}
 	e, err := locate()
 	if err != nil {
 		return err
 	}
-	if args[0] == "--python" {
+	switch args[0] {
+	case "--package":
+		return e.checkModule()
+	case "--python":
 		if err := e.choosePython(ctx); err != nil {
 			return err
 		}
@@ -89,6 +94,13 @@ func launch(ctx context.Context, args []string) error {
 		return err
 	}
 	return e.run(args)
+}
+
+func (e *env) checkModule() error {
+	if e.LacksModule() {
+		return errors.New("no folder or file has the project's name, so Poetry cannot build it; rename one, or set tool.poetry.packages")
+	}
+	return nil
 }
 
 func locate() (*env, error) {
