@@ -20,7 +20,7 @@ const maxNamed = 500
 func (t projects) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
 	was, touched := base.(projects), map[string][]string{}
 	for _, name := range change.Files {
-		if isCode(name) || isFixture(name) && was.Has(name) || slices.Contains(manifest.Names, path.Base(name)) {
+		if _, isManifest := manifest.DirOf(name); isManifest || isCode(name) || isFixture(name) && was.Has(name) {
 			dir := "."
 			if p := t.of(name); p != nil {
 				dir = p.Dir

@@ -42,8 +42,8 @@ var (
 func find(t *ecosystem.Tree) []*project {
 	found := map[string]*project{}
 	for _, name := range t.Files {
-		dir := path.Dir(name)
-		if found[dir] != nil || !slices.Contains(manifest.Names, path.Base(name)) || isIgnored(dir) {
+		dir, isManifest := manifest.DirOf(name)
+		if found[dir] != nil || !isManifest || isIgnored(dir) {
 			continue
 		}
 		if p := manifest.Read(t.FS, dir); p.Exists() {
@@ -126,9 +126,9 @@ func (t projects) NamesTests() bool { return slices.ContainsFunc(t.all(), (*proj
 func (t projects) Dependencies() map[string]string {
 	found := map[string]string{}
 	for _, p := range t.all() {
-		if i := slices.IndexFunc(manifest.Names, p.Has); i >= 0 {
+		if i := slices.IndexFunc(manifest.Paths, p.Has); i >= 0 {
 			for _, library := range p.Libraries() {
-				found[library] = path.Join(p.Dir, manifest.Names[i])
+				found[library] = path.Join(p.Dir, manifest.Paths[i])
 			}
 		}
 	}

@@ -55,6 +55,9 @@ func TestDefaultChecks(t *testing.T) {
 		"pytest is listed":    {files{"requirements.txt": "pytest", "test_a.py": forUnittest}, []string{run + "-m pytest"}},
 		"pytest misses it":    {files{"tests.py": forPytest}, []string{run + "-m pytest ./tests.py"}},
 		"Django":              {files{"requirements.txt": "", "manage.py": "DJANGO_SETTINGS_MODULE", "a/tests.py": forUnittest}, []string{run + "manage.py test"}},
+		"a folder of requirements": {
+			files{"api/requirements/base.txt": "", "api/shop/test_a.py": forPytest}, []string{"cd ./api && " + run + "-m pytest"},
+		},
 		"samples": {
 			files{"examples/a/pyproject.toml": "", "examples/a/test_a.py": forPytest, "testdata/test_a.py": forPytest, ".venv/test_a.py": forPytest}, nil,
 		},

@@ -4,10 +4,12 @@ package python
 import (
 	"embed"
 	"io/fs"
+	"path"
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/python/manifest"
 	"example.com/mm/internal/ecosystem/python/venv"
+	"example.com/mm/internal/text/phrase"
 )
 
 // Ecosystem is Python.
@@ -26,7 +28,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Name:       "Python",
 		Extensions: []string{".py"},
 		Manifests:  manifest.Names,
-		Pins:       append([]string{manifest.ToxIni, "pytest.ini", ".python-version"}, manifest.Names...),
+		Pins:       append([]string{manifest.ToxIni, "pytest.ini", ".python-version"}, phrase.Each(manifest.Paths, path.Base)...),
 		Programs:   []string{"python3", "ruff", "flake8"},
 		Variables:  []string{"PYENV_VERSION", "PYENV_ROOT"},
 		Linters:    []ecosystem.Linter{{Name: "ruff", Config: `^\.?ruff\.toml$`}, {Name: "flake8", Config: `^\.flake8$`}},

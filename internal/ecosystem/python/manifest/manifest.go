@@ -32,6 +32,27 @@ var Names = []string{
 	"requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "dev_requirements.txt",
 }
 
+// InFolder are the requirements files that make a project of the folder above their own.
+var InFolder = []string{baseRequirements, commonRequirements, localRequirements}
+
+const (
+	baseRequirements   = "requirements/base.txt"
+	commonRequirements = "requirements/common.txt"
+	localRequirements  = "requirements/local.txt"
+)
+
+// Paths are those of all manifests, below their project's folder.
+var Paths = slices.Concat(Names, InFolder)
+
+// DirOf returns the folder of the project that a file describes, if it is a manifest.
+func DirOf(file string) (dir string, ok bool) {
+	dir, name := path.Dir(file), path.Base(file)
+	if slices.Contains(InFolder, path.Join(path.Base(dir), name)) {
+		return path.Dir(dir), true
+	}
+	return dir, slices.Contains(Names, name)
+}
+
 // Project is a folder with whatever manifests it has. One that is broken reads as empty: its tool says what is wrong.
 type Project struct {
 	// Dir is its folder in the checkout, "." for the root.
@@ -112,7 +133,8 @@ func (p *Project) Has(name string) bool {
 // Exists reports whether the folder has a manifest. Requirements in a folder of tests, or in a package, are those of the project around it.
 func (p *Project) Exists() bool {
 	isPart := p.Dir != "." && (p.Has("__init__.py") || slices.Contains(testNames, path.Base(p.Dir)))
-	return p.Has(Pyproject) || p.usesSetuptools() || !isPart && slices.ContainsFunc(Names, func(name string) bool { return name != SetupPy && p.Has(name) })
+	return p.Has(Pyproject) || p.usesSetuptools() ||
+		!isPart && slices.ContainsFunc(Paths, func(name string) bool { return name != SetupPy && p.Has(name) })
 }
 
 var callsSetup = regexp.MustCompile(`(?m)^\s*(from|import) +(setuptools|distutils|skbuild)\b`)

@@ -91,9 +91,15 @@ func (p *Project) resolved() Plan {
 		n = p.needsNamed(devNames)
 		n.lines = p.hatchEnv("default")
 	}
+	if n.isEmpty() && p.Has(localRequirements) {
+		n.files = []string{localRequirements}
+	}
 	// A package's requirements.txt may be for anything, unless it has no other list.
 	if !p.IsPackage() || len(p.dependencies()) == 0 && p.isDynamic() || n.isEmpty() {
-		n.files = append([]string{"requirements.txt"}, n.files...)
+		lists := []string{"requirements.txt", baseRequirements, commonRequirements}
+		if i := slices.IndexFunc(lists, p.Has); i >= 0 {
+			n.files = append([]string{lists[i]}, n.files...)
+		}
 	}
 	g := gatherer{Plan: Plan{Extras: n.extras}, seen: map[string]bool{}}
 	g.project(p, n.extras)

@@ -40,6 +40,14 @@ var plans = map[string]struct {
 		},
 		Plan{Requirements: []string{"flask>=3", "idna", "six", "pytest --hash=sha256:00"}, Constraints: []string{"click<9"}, Local: []string{"libs/a"}},
 	},
+	"a folder of requirements": {
+		files{"requirements/base.txt": "django", "requirements/local.txt": "-r base.txt\npytest", "requirements/production.txt": "gunicorn"},
+		Plan{Requirements: []string{"django", "pytest"}},
+	},
+	"a folder of requirements, with some for tests": {
+		files{"requirements/common.txt": "flask", "requirements/test.txt": "pytest", "requirements/local.txt": "ipython"},
+		Plan{Requirements: []string{"flask", "pytest"}},
+	},
 	"setup.cfg and tox": {
 		files{
 			SetupCfg: "[metadata]\nname = a\n[options]\ninstall_requires =\n    six\n\n# old\n    idna; os_name == 'nt'\n[options.extras_require]\nyaml = pyyaml\n",
