@@ -1,4 +1,4 @@
-# A worker that can build and test Go. From the root of the repository:
+# A worker that can build and test Go and Python. From the root of the repository:
 #
 #   docker build --file deploy/Dockerfile --tag mm .
 #
@@ -20,7 +20,8 @@ FROM ${GO_IMAGE}
 # More of Debian's packages, such as "nodejs npm".
 ARG PACKAGES=
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends bubblewrap ca-certificates curl git git-lfs openssh-client tini ${PACKAGES} \
+ && apt-get install --yes --no-install-recommends bubblewrap ca-certificates curl git git-lfs openssh-client tini \
+      python3-pip python3-venv ${PACKAGES} \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --home-dir /var/lib/mm mm \
  && install --directory --owner mm --group mm /var/lib/mm /var/cache/mm

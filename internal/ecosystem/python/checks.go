@@ -24,12 +24,16 @@ func newCheck(dir, purpose, command string) ecosystem.Check {
 	return ecosystem.Check{ID: "python " + purpose + " " + dir, Command: command, Script: command, Project: dir, Needs: "python3"}
 }
 
-func (p *project) install() ecosystem.Check {
-	command := venv.Program + " --install"
+// venvCommand returns a call of mm-venv that tells it whether the tests need pytest.
+func (p *project) venvCommand(flag string) string {
 	if p.hasTests() && p.runner().isPytest {
-		command += " pytest"
+		flag += " pytest"
 	}
-	c := newCheck(p.Dir, "install", command)
+	return venv.Program + " " + flag
+}
+
+func (p *project) install() ecosystem.Check {
+	c := newCheck(p.Dir, "install", p.venvCommand("--install"))
 	c.Installs = true
 	return c
 }
@@ -51,8 +55,8 @@ func (p *project) test() ecosystem.Check {
 // Versions implements ecosystem.Pinned.
 func (t projects) Versions() (checks []ecosystem.Check) {
 	for _, p := range t.all() {
-		if p.Home().Python() != "" && p.isDefault() {
-			checks = append(checks, newCheck(p.Dir, "version", venv.Program+" --python --version"))
+		if p.isDefault() {
+			checks = append(checks, newCheck(p.Dir, "version", p.venvCommand("--probe")))
 		}
 	}
 	return checks

@@ -97,6 +97,25 @@ func TestAChangedRequirementIsInstalled(t *testing.T) {
 	b.says("needs Python >=9, which the worker lacks", "--install")
 }
 
+func TestPipIsNeededOnlyToInstall(t *testing.T) {
+	b, bare := newBox(t, files{"requirements.txt": "dep"}), t.TempDir()
+	b.says("", "--probe")
+	if out, err := b.run("python3", "-m", "venv", "--without-pip", bare); err != nil {
+		t.Fatal(out)
+	}
+	lacksPip := func(args ...string) bool {
+		out, err := b.run(append([]string{"env", "PATH=" + bare + "/bin", filepath.Join(b.home, Program), "--probe"}, args...)...)
+		return err != nil && strings.Contains(out, "python3 has no pip")
+	}
+	if !lacksPip() {
+		t.Error("a requirement needs no pip")
+	}
+	testkit.Write(t, b.checkout, files{"requirements.txt": ""})
+	if lacksPip() || !lacksPip("pytest") {
+		t.Error("with no requirements, only pytest should need pip")
+	}
+}
+
 func TestUvsLockfileDecides(t *testing.T) {
 	testkit.Need(t, "uv")
 	b := newBox(t, files{"pyproject.toml": app + "[dependency-groups]\ntest = ['dep>=1']\n", "app.py": "name = 'app'\n"})

@@ -36,6 +36,7 @@ const (
 const usage = `usage: mm-venv COMMAND...           run a command in the environment of the Python project here, installing it if need be
        mm-venv --install [pytest]   install the project afresh, with pytest if that is given
        mm-venv --download [pytest]  only fetch its wheels, which runs none of its code
+       mm-venv --probe [pytest]     fail if the worker lacks the Python or the pip that the install needs
        mm-venv --package            fail if Poetry would find no module to package
        mm-venv --python ARGS...     run the Python that suits it, with nothing installed`
 
@@ -63,7 +64,7 @@ type env struct {
 }
 
 func launch(ctx context.Context, args []string) error {
-	flags := []string{"--install", "--download", "--package", "--python"}
+	flags := []string{"--install", "--download", "--probe", "--package", "--python"}
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") && !slices.Contains(flags, args[0]) {
 		return errors.New(usage)
 	}
@@ -71,7 +72,10 @@ func launch(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	wantsPytest := slices.Contains(args, "pytest")
 	switch args[0] {
+	case "--probe":
+		return e.checkWorker(ctx, wantsPytest)
 	case "--package":
 		return e.checkModule()
 	case "--python":
@@ -84,7 +88,6 @@ func launch(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	wantsPytest := slices.Contains(args, "pytest")
 	if args[0] == "--download" {
 		err = e.download(ctx, wantsPytest)
 	} else {
@@ -94,6 +97,16 @@ func launch(ctx context.Context, args []string) error {
 		return err
 	}
 	return e.run(args)
+}
+
+func (e *env) checkWorker(ctx context.Context, wantsPytest bool) error {
+	if err := e.choosePython(ctx); err != nil {
+		return err
+	}
+	if e.python.Pip == "" && (!e.isBare(e.Plan()) || wantsPytest && !e.workerHas("pytest")) {
+		return fmt.Errorf("%s has no pip", e.python.Program)
+	}
+	return nil
 }
 
 func (e *env) checkModule() error {
