@@ -57,3 +57,13 @@ func defaultSite(ctx context.Context, files []string) string {
 	}
 	return filepath.Join(prefix, pipConf)
 }
+
+// installed returns what changes when a Python behind a shim does, or is swapped for another, or gains a package.
+func installed() []string {
+	home := os.Getenv("HOME")
+	paths := []string{filepath.Join(pyenvRoot(home), "version")}
+	for _, program := range interpreters(home) {
+		paths = slices.Concat(paths, []string{program}, glob(prefixOf(program), "lib/python3*/*-packages"))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
+}

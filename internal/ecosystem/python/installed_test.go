@@ -45,3 +45,15 @@ func TestEachInterpretersOwnSettingsAreHiddenAndRead(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsBehindAShimCountsAsInstalled(t *testing.T) {
+	root := t.TempDir()
+	t.Setenv("PYENV_ROOT", root)
+	testkit.Write(t, root, files{"version": "3.9.1", "versions/3.9.1/bin/python3": "", "versions/3.9.1/lib/python3.9/site-packages/a.py": ""})
+	got := Ecosystem{}.Traits().Installed()
+	for _, name := range []string{"version", "versions/3.9.1/bin/python3", "versions/3.9.1/lib/python3.9/site-packages"} {
+		if !slices.Contains(got, filepath.Join(root, name)) {
+			t.Errorf("%s is not among %q", name, got)
+		}
+	}
+}

@@ -31,6 +31,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Pins:       append([]string{manifest.ToxIni, "pytest.ini", ".python-version"}, phrase.Each(manifest.Paths, path.Base)...),
 		Programs:   []string{"python3", "ruff", "flake8"},
 		Variables:  []string{"PYENV_VERSION", "PYENV_ROOT"},
+		Installed:  installed,
 		Linters:    []ecosystem.Linter{{Name: "ruff", Config: `^\.?ruff\.toml$`}, {Name: "flake8", Config: `^\.flake8$`}},
 		Idioms:     &idioms,
 
