@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"slices"
 	"testing"
 
 	"example.com/mm/internal/gate/verdict"
@@ -50,4 +51,11 @@ func TestAPoetryProjectWithNoModuleOfItsName(t *testing.T) {
 		p := pythonProject(t, files{"pyproject.toml": manifest, "my_shop/__init__.py": ""})
 		expect(t, p.judge(t, Config{}, move("my_shop/", "app/")), verdict.Red, "build_failed mm-venv --package")
 	})
+}
+
+func TestPythonLintersThatDoNotRunAreListed(t *testing.T) {
+	p := pythonProject(t, files{"mypy.ini": "", ".pylintrc": ""})
+	if got := p.judge(t, Config{}, put("a.py", "A = 1\n")).Evidence.LintersNotRun; !slices.Equal(got, []string{"mypy", "pylint"}) {
+		t.Errorf("got %q", got)
+	}
 }

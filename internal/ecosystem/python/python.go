@@ -32,7 +32,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Programs:   []string{"python3", "ruff", "flake8"},
 		Variables:  []string{"PYENV_VERSION", "PYENV_ROOT"},
 		Installed:  installed,
-		Linters:    []ecosystem.Linter{{Name: "ruff", Config: `^\.?ruff\.toml$`}, {Name: "flake8", Config: `^\.flake8$`}},
+		Linters:    linters,
 		Idioms:     &idioms,
 
 		Settings: `(^|/)\.?pytest\.(ini|toml)$`,
@@ -45,6 +45,11 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Noise:        `^(platform \w+ -- Python |rootdir: |configfile: |plugins: |cachedir: |collected \d+ items?$)`,
 		CompileError: `(?m)^[^\s:]+\.py:\d+:\d+: (Syntax|Indentation|Tab|Import)Error: .*`,
 	}
+}
+
+var linters = []ecosystem.Linter{
+	{Name: "ruff", Config: `^\.?ruff\.toml$`}, {Name: "flake8", Config: `^\.flake8$`},
+	{Name: "mypy", Config: `^\.?mypy\.ini$`}, {Name: "pylint", Config: `^\.?pylintrc(\.toml)?$`},
 }
 
 var pytestFlags = &ecosystem.Runner{
