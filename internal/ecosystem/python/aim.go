@@ -137,7 +137,7 @@ func (t projects) deleted(p *project, modules []string) []string {
 	libraries := p.Libraries()
 	isLibrary := func(part string) bool {
 		name := manifest.NameOf(part)
-		return slices.ContainsFunc([]string{"", "py", "python-"}, func(prefix string) bool { return slices.Contains(libraries, prefix+name) })
+		return slices.ContainsFunc(libraries, func(l string) bool { return l == name || l == "py"+name || l == "python-"+name })
 	}
 	gone := slices.DeleteFunc(slices.Clone(modules), func(name string) bool {
 		return t.Has(name) || slices.ContainsFunc(strings.Split(strings.TrimSuffix(below(p.Dir, name), ".py"), "/"), isLibrary)

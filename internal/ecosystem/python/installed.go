@@ -9,15 +9,28 @@ import (
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/python/venv"
+	"example.com/mm/internal/text/phrase"
 )
 
 func pyenvRoot(home string) string {
 	return cmp.Or(os.Getenv("PYENV_ROOT"), filepath.Join(home, ".pyenv"))
 }
 
+// managed returns the prefixes that pyenv, asdf and mise keep behind their shims.
+func managed(home string) []string {
+	prefixes := glob(pyenvRoot(home), "versions/*")
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if filepath.Base(dir) == "shims" {
+			prefixes = slices.Concat(prefixes, glob(dir, "../versions/*"), glob(dir, "../installs/python/*"))
+		}
+	}
+	return prefixes
+}
+
 // interpreters returns the worker's, each under its own name and under that which it links to.
 func interpreters(home string) (programs []string) {
-	for _, program := range venv.Interpreters(filepath.SplitList(os.Getenv("PATH")), pyenvRoot(home)) {
+	bins := phrase.Each(managed(home), func(prefix string) string { return filepath.Join(prefix, "bin") })
+	for _, program := range venv.Interpreters(append(filepath.SplitList(os.Getenv("PATH")), bins...), "") {
 		if target, err := filepath.EvalSymlinks(program); err == nil && filepath.IsAbs(program) {
 			programs = append(programs, program, target)
 		}
@@ -35,7 +48,7 @@ func glob(parts ...string) []string {
 // siteSettings returns the files that `pip config --site` writes: those of the interpreters that a project may
 // get, and those of all that boxes see, which include Python 2 and the environments that pyenv and conda keep.
 func siteSettings(home string) (used, seen []string) {
-	prefixes := glob(pyenvRoot(home), "versions/*")
+	prefixes := managed(home)
 	for _, program := range interpreters(home) {
 		prefixes, used = append(prefixes, prefixOf(program)), append(used, filepath.Join(prefixOf(program), pipConf))
 	}

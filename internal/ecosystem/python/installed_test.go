@@ -21,11 +21,12 @@ func TestEachInterpretersOwnSettingsAreHiddenAndRead(t *testing.T) {
 		".pyenv/versions/3.9.1/pip.conf":        "[global]\nindex-url = https://me:hunter2@other.test\ntimeout = 7\n",
 		".pyenv/versions/3.9.1/envs/a/pip.conf": "[global]\nno-index = true\n",
 		".pyenv/versions/2.7.18/pip.conf":       "[global]\nno-index = true\n",
+		"mise/installs/python/3.12/pip.conf":    "[global]\nno-index = true\n",
 		".pip/pip.conf":                         "[global]\nindex-url = https://user.test\n",
 	}
 	testkit.Write(t, home, settings)
 	testkit.Write(t, home, files{".pyenv/versions/3.9.1/bin/python3": ""})
-	t.Setenv("PATH", filepath.Join(home, "env/bin"))
+	t.Setenv("PATH", filepath.Join(home, "env/bin")+":"+filepath.Join(home, "mise/shims"))
 	for _, name := range []string{"PYENV_ROOT", "VIRTUAL_ENV", "XDG_CONFIG_HOME", "PIP_INDEX_URL", "PIP_TIMEOUT", "PIP_NO_INDEX"} {
 		t.Setenv(name, "")
 	}
@@ -49,7 +50,7 @@ func TestEachInterpretersOwnSettingsAreHiddenAndRead(t *testing.T) {
 func TestWhatIsBehindAShimCountsAsInstalled(t *testing.T) {
 	root := t.TempDir()
 	t.Setenv("PYENV_ROOT", root)
-	testkit.Write(t, root, files{"version": "3.9.1", "versions/3.9.1/bin/python3": "", "versions/3.9.1/lib/python3.9/site-packages/a.py": ""})
+	testkit.Write(t, root, files{"versions/3.9.1/bin/python3": "", "versions/3.9.1/lib/python3.9/site-packages/a.py": ""})
 	got := Ecosystem{}.Traits().Installed()
 	for _, name := range []string{"version", "versions/3.9.1/bin/python3", "versions/3.9.1/lib/python3.9/site-packages"} {
 		if !slices.Contains(got, filepath.Join(root, name)) {

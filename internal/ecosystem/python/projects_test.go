@@ -89,9 +89,11 @@ func TestAim(t *testing.T) {
 		"README.md":            nil,
 		"ml/tests/data/bad.py": nil,
 		"tool.py":              {"python compile tool.py .", "python imports tool.py .", "python names tool.py ."},
-		"ml/f.py":              {"python compile ml/f.py ml", "python ruff ml/f.py ml", "python imports ml/f.py ml", "python names ml/f.py ml"},
-		"ml/g.py":              {"python imports ml/user.py ml", "python names ml/user.py ml"},
-		"ml/pyproject.toml":    {"python install ml"},
+		"ml/f.py": {
+			"python compile ml/f.py ml", "python ruff ml/f.py ml", "python imports ml/f.py ml", "python names ml/f.py ml",
+		},
+		"ml/g.py":           {"python imports ml/user.py ml", "python names ml/user.py ml"},
+		"ml/pyproject.toml": {"python install ml"},
 		"examples/e.py": {
 			"python compile examples/e.py examples", "python imports examples/e.py examples", "python names examples/e.py examples",
 			"python install examples", "python test examples",

@@ -41,7 +41,7 @@ var plans = map[string]struct {
 		Plan{Requirements: []string{"flask>=3", "idna", "six", "pytest --hash=sha256:00"}, Constraints: []string{"click<9"}, Local: []string{"libs/a"}},
 	},
 	"a folder of requirements": {
-		files{"requirements/base.txt": "django", "requirements/local.txt": "-r base.txt\npytest", "requirements/production.txt": "gunicorn"},
+		files{"requirements/base.txt": "django", "requirements/local.txt": "-r base.txt\npytest", "requirements/prod.txt": "uwsgi"},
 		Plan{Requirements: []string{"django", "pytest"}},
 	},
 	"a folder of requirements, with some for tests": {
