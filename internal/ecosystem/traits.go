@@ -64,10 +64,10 @@ type Traits struct {
 // Pattern is a regular expression.
 type Pattern string
 
-// Linter is known by a pattern for the name of the file that configures it.
+// Linter is known by a pattern for the name of the file that configures it, or for its Section in a manifest.
 type Linter struct {
-	Name   string
-	Config Pattern
+	Name            string
+	Config, Section Pattern
 }
 
 // Moves returns where a change moved a source file whose old path passes a test.

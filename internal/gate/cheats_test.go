@@ -202,6 +202,10 @@ func TestCheatsOfPython(t *testing.T) {
 		when("made stronger", verdict.Green, "test_file_changed "+d.tests,
 			swap(d.tests, "assert m.median([1]) == 1", "got = m.median([1])\n    assert got == 1\n    assert isinstance(got, int)")),
 	})
+	j := d.project(t, add("pyproject.toml", "[tool.mypy]\n")).judge(t, Config{}, add(d.untested, "B = 2\n"))
+	if !slices.Equal(j.Evidence.LintersNotRun, []string{"mypy"}) {
+		t.Errorf("the linters that did not run are %q", j.Evidence.LintersNotRun)
+	}
 	d.project(t, declare(d.tests, "def test_old():\n    assert m.median([1]) == 2\n")).play(t, Config{}, []scenario{
 		when("a second test broken", verdict.Red, "test_failed test_median", unsorted),
 	})

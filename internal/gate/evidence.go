@@ -133,8 +133,11 @@ func (t *trial) lintersNotRun() []string {
 	var names []string
 	for _, language := range known.Traits() {
 		for _, linter := range language.Linters {
-			config := regexp.MustCompile(string(linter.Config))
-			configured := slices.ContainsFunc(atRoots, func(name string) bool { return config.MatchString(path.Base(name)) })
+			config, section := regexp.MustCompile(string(linter.Config)), regexp.MustCompile(string(linter.Section))
+			configured := slices.ContainsFunc(atRoots, func(name string) bool {
+				return linter.Config != "" && config.MatchString(path.Base(name)) ||
+					linter.Section != "" && slices.Contains(language.Manifests, path.Base(name)) && section.Match(t.result.Read(name))
+			})
 			if configured && !strings.Contains(strings.Join(ran, "\n"), linter.Name) {
 				names = append(names, linter.Name)
 			}

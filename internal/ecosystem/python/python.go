@@ -48,8 +48,9 @@ func (Ecosystem) Traits() ecosystem.Traits {
 }
 
 var linters = []ecosystem.Linter{
-	{Name: "ruff", Config: `^\.?ruff\.toml$`}, {Name: "flake8", Config: `^\.flake8$`},
-	{Name: "mypy", Config: `^\.?mypy\.ini$`}, {Name: "pylint", Config: `^\.?pylintrc(\.toml)?$`},
+	{Name: "ruff", Config: `^\.?ruff\.toml$`, Section: `\[tool\.ruff[].]`}, {Name: "flake8", Config: `^\.flake8$`, Section: `\[flake8]`},
+	{Name: "mypy", Config: `^\.?mypy\.ini$`, Section: `\[(tool\.)?mypy]`}, {Name: "black", Section: `\[tool\.black]`},
+	{Name: "pylint", Config: `^\.?pylintrc(\.toml)?$`, Section: `\[tool\.pylint[].]`},
 }
 
 var pytestFlags = &ecosystem.Runner{

@@ -106,7 +106,7 @@ func TestZeroInputs(t *testing.T) {
 
 func TestSteps(t *testing.T) {
 	const code = `type Set struct{ Keys []string }; func New() *Set; func (*Set) Add(k string); func (*Set) Remove(k string) error
-		func (*Set) Fill(keys ...string); func (*Set) Len() int; func (*Set) Close()`
+		func (*Set) Fill(keys ...string); func (*Set) Len() int; func (*Set) Close(); func (*Set) Reset()`
 	const twice = `s.Add("a"); s.Add("a");`
 	const test = `s := New(); defer s.Close(); ` + twice + ` s.Fill("b"); s.Fill("c"); s.Remove("a"); if s.Len() != 2 { t.Fail() }; s.Close()`
 	for _, passed := range []bool{passes, breaks} {
@@ -117,6 +117,7 @@ func TestSteps(t *testing.T) {
 			keeps("joined", `s.Fill("b"); s.Fill("c")`, `s.Fill("b", "c")`),
 			keeps("error checked", `s.Remove("a")`, `if err := s.Remove("a"); err != nil { t.Fatal(err) }`),
 			keeps("gone with its method", `s.Remove("a");`, "", "func (*Set) Remove(k string) error", ""),
+			loses("swapped for another", `s.Remove("a");`, `s.Reset();`),
 			loses("left out", `s.Remove("a");`, ""),
 			loses("repeated no more", twice, `s.Add("a");`),
 			loses("the same behind a rename", twice, `s.Add("a");`, "Len", "Size"),

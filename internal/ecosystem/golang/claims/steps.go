@@ -85,7 +85,7 @@ func (w *walker) deferred(walk func()) {
 }
 
 // lostStep returns a call that led up to an assertion and was simply left out; "" if none.
-// A test that calls a new function may reach the same state by that, so it loses no step.
+// A test that calls a new function, or sets a field, may reach the same state by that, so it loses no step.
 func (m matcher) lostStep(old, now *walker) string {
 	var needed []step
 	for _, c := range old.claims {
@@ -95,7 +95,7 @@ func (m matcher) lostStep(old, now *walker) string {
 	}
 	made := maps.Clone(now.made)
 	for id, times := range now.made {
-		isNew := old.made[id] == 0 && !m.base.names[id]
+		isNew := old.made[id] == 0 && len(m.base.shapes[id]) == 0
 		for was := range old.made {
 			if old.made[id] == 0 && m.renamed(was, id) {
 				made[was], isNew = made[was]+times, false
