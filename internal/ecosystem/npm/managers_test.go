@@ -108,6 +108,10 @@ func TestPackageManagersComeFromTheWorkersRegistry(t *testing.T) {
 		// traps would stop a warming that ran the repository's code.
 		traps testkit.Files
 	}{
+		"npm": {
+			testkit.Files{"member/package.json": `{"name": "member", "scripts": {"prepare": "test ! -e trap"}}`},
+			"npm pkg set 'workspaces[]=member' && npm install", "npm ci --offline && npm test", testkit.Files{"member/trap": ""},
+		},
 		"pnpm": {nil, "pnpm install --lockfile-only", "pnpm install --frozen-lockfile && pnpm test", testkit.Files{".pnpmfile.cjs": poison}},
 		"Yarn 1": {
 			testkit.Files{"yarn.lock": "lib@1.0.0:\n  version \"1.0.0\"\n  resolved \"https://registry.public.test/lib/-/lib-1.0.0.tgz\"\n"},

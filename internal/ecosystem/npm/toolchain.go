@@ -140,6 +140,11 @@ func yarnrc(settings map[string]string) []byte {
 //go:embed scripts/launcher.cjs
 var launcher string
 
+//go:embed scripts/confine.cjs
+var confine string
+
+const confineName = "confine.cjs"
+
 // nodeForChecks is the node on a check's PATH. It adds the preload even where a script sets NODE_OPTIONS anew.
 const nodeForChecks = `#!/bin/sh
 preload="--require \"$MM_BIN/js/preload.cjs\""
@@ -158,7 +163,7 @@ func (t toolchain) Enter(b ecosystem.Box) map[string]string {
 	if t.node == "" {
 		return env
 	}
-	programs := map[string]string{"check/node": fmt.Sprintf(nodeForChecks, ecosystem.ShellWord(t.node))}
+	programs := map[string]string{"check/node": fmt.Sprintf(nodeForChecks, ecosystem.ShellWord(t.node)), confineName: confine}
 	if t.Files[npmrcName] != nil { // without npm, the worker's own pnpm and Yarn must do
 		programs["bin/pnpm"], programs["bin/yarn"] = launcher, launcher
 	}

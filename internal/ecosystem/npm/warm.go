@@ -1,8 +1,11 @@
 package npm
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -42,46 +45,65 @@ func (toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 		t, err = readForWarming(w.Box().Outside.Checkout)
 		return err
 	})
+	confined := []string{
+		"env", "npm_config_script_shell=/bin/true", "npm_config_git=false", "YARN_IGNORE_PATH=1",
+		fmt.Sprintf("NODE_OPTIONS=--require %q", path.Join(w.Box().Inside.Own, ownDir, confineName)),
+	}
 	for _, root := range rootsOf(t.all(func(p pkg) bool { return !p.isSample() })) {
-		for _, command := range t.warming(root) {
-			w.Download(ctx, "npm", root, strings.Fields(command)...)
+		if command := t.warming(root); command != "" {
+			w.Download(ctx, "npm", root, slices.Concat(confined, strings.Fields(command))...)
 		}
 	}
 }
 
-// readForWarming reads a copy of a checkout, and deletes Yarn's settings from it, since they can name plugins and another Yarn.
+// readForWarming reads a copy of a checkout, and deletes its scripts, and Yarn's settings, which can name plugins and another Yarn.
 func readForWarming(checkout string) (packages, error) {
 	root, err := os.OpenRoot(checkout)
 	if err != nil {
 		return packages{}, err
 	}
 	defer root.Close()
-	tree, err := ecosystem.ListTree(os.DirFS(checkout))
+	tree, err := ecosystem.ListTree(root.FS())
 	for _, name := range tree.Files {
-		if base := path.Base(name); base == ".yarnrc" || base == ".yarnrc.yml" {
+		switch path.Base(name) {
+		case ".yarnrc", ".yarnrc.yml":
 			err = errors.Join(err, root.Remove(name))
+		case manifestName:
+			err = errors.Join(err, dropScripts(root, name))
 		}
 	}
 	return packagesOf(tree), err
 }
 
-// warming returns the commands that download a project's package manager and its dependencies, and run none of their code.
-func (t packages) warming(root string) []string {
+// dropScripts deletes a manifest's scripts, or all of one that it cannot read.
+func dropScripts(root *os.Root, name string) error {
+	text, _ := root.ReadFile(name) // no text is no JSON
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &fields) != nil {
+		return root.Remove(name)
+	} else if fields["scripts"] == nil {
+		return nil
+	}
+	delete(fields, "scripts")
+	text, _ = json.Marshal(fields) // it was just decoded
+	return root.WriteFile(name, text, 0o600)
+}
+
+// warming returns the command, if any, that downloads a project's package manager and its dependencies.
+func (t packages) warming(root string) string {
 	m := t.managerOf(root)
 	switch install := t.installCommand(root); {
 	case m == withNpm && install == "":
-		return nil
-	case m == withNpm:
-		// npm builds a dependency that comes from git even when told to ignore scripts.
-		return []string{install + " --ignore-scripts --git=false"}
-	case !t.isLocked(root, m) || m != withPnpm && !t.yarnOnlyDownloads(root):
-		return []string{m.program + " --version"}
+		return ""
+	case m != withNpm && (!t.isLocked(root, m) || m != withPnpm && !t.yarnOnlyDownloads(root)):
+		return m.program + " --version"
 	case m == withPnpm:
-		return []string{"env npm_config_git=false pnpm fetch --ignore-scripts --config.ignore-pnpmfile=true"}
-	case m == withYarn:
-		return []string{"env YARN_IGNORE_PATH=1 " + install + " --ignore-scripts"}
+		return "pnpm fetch --ignore-scripts --config.ignore-pnpmfile=true"
+	case m == withBerry:
+		return "yarn install --no-immutable --mode=skip-build"
+	default:
+		return install + " --ignore-scripts"
 	}
-	return []string{"yarn install --no-immutable --mode=skip-build"}
 }
 
 var (

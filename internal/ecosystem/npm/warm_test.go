@@ -1,0 +1,38 @@
+package npm
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/mm/internal/testing/testkit"
+)
+
+func TestTheWarmedCopyHasNoScripts(t *testing.T) {
+	const scripted, bare = `{"name": "a", "scripts": {"prepare": "p"}}`, `{"name":"a"}`
+	dir, outside := t.TempDir(), t.TempDir()
+	testkit.Write(t, outside, files{"other.json": scripted})
+	testkit.Write(t, dir, files{
+		"package.json": scripted, "vendor/a/package.json": "\ufeff" + scripted, "broken/package.json": scripted + ",",
+		"in/real.json": scripted, "out/i.js": "",
+	})
+	testkit.Must(t, os.Symlink("real.json", dir+"/in/package.json"))
+	testkit.Must(t, os.Symlink(outside+"/other.json", dir+"/out/package.json"))
+	_, err := readForWarming(dir)
+	testkit.Must(t, err)
+	for folder, want := range (files{".": bare, "vendor/a": bare, "in": bare, "broken": "", "out": ""}) {
+		if got, _ := os.ReadFile(filepath.Join(dir, folder, manifestName)); string(got) != want {
+			t.Errorf("%s has %q, want %q", folder, got, want)
+		}
+	}
+}
+
+func TestAConfinedNpmStartsNoProgram(t *testing.T) {
+	testkit.Need(t, "npm")
+	b := newBench(t, files{confineName: confine, manifestName: `{"scripts": {"prepare": "touch ran"}}`})
+	out, _ := b.run(`NODE_OPTIONS="--require ./confine.cjs" npm run prepare --no-update-notifier`)
+	if _, err := os.Stat(b.session.Root + "/ran"); err == nil || !strings.Contains(out, "No program may start") {
+		t.Errorf("the script was not refused:\n%s", out)
+	}
+}
