@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/text/phrase"
@@ -109,9 +110,26 @@ func (t packages) withDependencies(root string, some []pkg) []pkg {
 	return ordered
 }
 
-// forMembers matches a command of a workspace's root that does its members' work.
-var forMembers = regexp.MustCompile(`\b(turbo|lerna|nx|wsrun|lage|moon)\b|\btsc (-b|--build)\b|\byarn workspaces?\b|` +
-	`\bp?npm\b[^;&|\n]* (-ws?|--workspaces?|-r|--recursive|-F|--filter)\b`)
+var (
+	// forMembers matches a command that runs a script in each member of a workspace, and forSome a flag that leaves members out.
+	forMembers = regexp.MustCompile(`\b(turbo|lerna run|nx run-many|wsrun|lage|moon run|yarn workspaces (run|foreach))\s|` +
+		`\bnpm\s(.* )?(--?ws|--workspaces)(=true)?(\s|$)|\bpnpm\s(.* )?(-r|--recursive)(\s|$)`)
+	forSome = regexp.MustCompile(`\s(-w|-F|--(workspace|filter(-prod)?|scope|ignore|since|affected|changedSince|include|exclude|from|to|` +
+		`projects?|package|query|no-private))([\s=]|$)|\b(nx|wsrun)\s(.* )?-p[\s=]`)
+	// buildsReferences matches a command that builds all that the folder's tsconfig.json refers to.
+	buildsReferences = regexp.MustCompile(`\btsc (-b|--build)( +(-\S+|\./?|(\./)?tsconfig(\.\w+)?\.json))*\s*$`)
+)
+
+// runsInMembers reports whether a script of a workspace's root does the work of that script in all its members.
+func (p pkg) runsInMembers(script string) bool {
+	commands := strings.FieldsFunc(p.runs(script), func(r rune) bool { return strings.ContainsRune(";&|\n", r) })
+	return slices.ContainsFunc(commands, func(command string) bool {
+		words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(` =,"'`, r) })
+		named := slices.Contains(words, script) || slices.Contains(words, ":"+script) // the latter is moon's
+		return named && forMembers.MatchString(command) && !forSome.MatchString(command) ||
+			script == "build" && buildsReferences.MatchString(command)
+	})
+}
 
 // running returns those of some packages whose script must be run: they have it, and their workspace's does not see to it.
 func (t packages) running(script string, some []pkg) []pkg {
@@ -120,7 +138,7 @@ func (t packages) running(script string, some []pkg) []pkg {
 
 // runnerOf returns the package whose script does that work for another: its workspace's root, or itself.
 func (t packages) runnerOf(script string, p pkg) pkg {
-	if root := t.byDir[p.root]; !p.isSample() && root.has(script) && forMembers.MatchString(root.runs(script)) {
+	if root := t.byDir[p.root]; !p.isSample() && root.has(script) && root.runsInMembers(script) {
 		return root
 	}
 	return p

@@ -83,6 +83,31 @@ func TestDefaultChecks(t *testing.T) {
 	}
 }
 
+func TestOnlyARootScriptForAllMembersReplacesTheirs(t *testing.T) {
+	for want, commands := range map[bool][]string{
+		true: {
+			"npm test --workspaces --if-present", "npm run -ws test", "pnpm -r test", "yarn workspaces foreach -A -p run test",
+			"turbo run lint test", "lerna run test --stream", "nx run-many --targets=lint,test", "moon run :test", "npm run x -w a && lage test",
+		},
+		false: {
+			"npm test -w p/a", "npm test -ws --workspace=a", "pnpm --filter x test", "pnpm -r -F x test", "yarn workspace x test",
+			"nx test x", "nx affected -t test", "nx run-many -t test -p x", "turbo run test --filter=x", "turbo run x#test",
+			"lerna run test --scope x", "moon run x:test", "tsc -b && mocha", "npm run build -ws && mocha test", "pnpm -r test:types",
+		},
+	} {
+		for _, command := range commands {
+			if got := (pkg{manifest: manifest{Scripts: map[string]string{"test": command}}}).runsInMembers("test"); got != want {
+				t.Errorf("%s: got %v", command, got)
+			}
+		}
+	}
+	for command, want := range map[string]bool{"tsc -b --force && cp a b": true, "tsc -b p/a": false} {
+		if got := (pkg{manifest: manifest{Scripts: map[string]string{"build": command}}}).runsInMembers("build"); got != want {
+			t.Errorf("%s: got %v", command, got)
+		}
+	}
+}
+
 func TestOnlyRemovingAWholeProjectRemovesItsChecks(t *testing.T) {
 	base := read(t, files{"a/package.json": tested, "b/package.json": tested, "c/package.json": tested})
 	expectCommands(t, read(t, files{"a/package.json": "{}", "b/i.js": ""}).Checks(base), "cd ./a && npm test; cd ./b && npm test")
