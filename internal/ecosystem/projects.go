@@ -1,6 +1,13 @@
 package ecosystem
 
-import "regexp"
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/mm/internal/text/phrase"
+)
 
 var samplePath = regexp.MustCompile(`(?i)(^|[/_-])(examples?|samples?|demos?|fixtures?|templates?|docs?|website|fuzz|bench(es|marks?)?)(/|$)|` +
 	`(^|/)(tests?|src/it)/`)
@@ -15,4 +22,28 @@ func InFolder(dir, command string) string {
 		return command
 	}
 	return "cd " + ShellWord("./"+dir) + " && " + command
+}
+
+// ShellWords quotes each word that needs it, and joins them.
+func ShellWords(words []string) string { return strings.Join(phrase.Each(words, ShellWord), " ") }
+
+// Below returns a path as seen from a folder that holds it.
+func Below(dir, name string) string { return strings.TrimPrefix(name, dir+"/") }
+
+// Owner returns the folder of the project nearest above a file, or "".
+func Owner[P any](byDir map[string]P, file string) string {
+	for dir := file; dir != "."; {
+		dir = path.Dir(dir)
+		if _, ok := byDir[dir]; ok {
+			return dir
+		}
+	}
+	return ""
+}
+
+// HasOrphans reports whether a folder holds a file with an extension that no project owns.
+func HasOrphans[P any](t *Tree, byDir map[string]P, dir, extension string) bool {
+	return slices.ContainsFunc(t.Files, func(file string) bool {
+		return path.Ext(file) == extension && Within(dir, file) && Owner(byDir, file) == ""
+	})
 }

@@ -76,13 +76,7 @@ func (t *crates) isClaimed(dir string) bool {
 }
 
 // owner returns the crate nearest above a file, or nil.
-func (t *crates) owner(file string) *crate {
-	for dir := path.Dir(file); ; dir = path.Dir(dir) {
-		if c := t.byDir[dir]; c != nil || dir == "." {
-			return c
-		}
-	}
-}
+func (t *crates) owner(file string) *crate { return t.byDir[ecosystem.Owner(t.byDir, file)] }
 
 // usual returns the workspaces that are checked whatever the change.
 func (t *crates) usual() (found []*workspace) {
@@ -113,8 +107,7 @@ func (t *crates) Checks(base ecosystem.Projects) (checks []ecosystem.Check) {
 		dirs = append(dirs, w.dir)
 	}
 	for _, w := range base.(*crates).usual() {
-		orphaned := func(file string) bool { return isRust(file) && ecosystem.Within(w.dir, file) && t.owner(file) == nil }
-		if now := t.workspaces[w.dir]; now != nil && now.dir == w.dir || slices.ContainsFunc(t.Files, orphaned) {
+		if now := t.workspaces[w.dir]; now != nil && now.dir == w.dir || ecosystem.HasOrphans(t.Tree, t.byDir, w.dir, ".rs") {
 			dirs = append(dirs, w.dir)
 		}
 	}
@@ -187,7 +180,7 @@ func (t *crates) Versions() (checks []ecosystem.Check) {
 		}
 		if cmp.Or(least...) != "" || slices.ContainsFunc(t.Files, pinned) {
 			c := cargoCheck(w.dir, "rustc --version")
-			c.Script = ecosystem.InFolder(w.dir, "{ set -- 1 "+shellWords(least)+"; "+script+"; }")
+			c.Script = ecosystem.InFolder(w.dir, "{ set -- 1 "+ecosystem.ShellWords(least)+"; "+script+"; }")
 			checks = append(checks, c)
 		}
 	}
@@ -203,12 +196,4 @@ func (w *workspace) setting(c *crate, of func(*packageTable) any) string {
 		return plain(of(&w.Workspace.Package))
 	}
 	return plain(of(c.Package))
-}
-
-func shellWords(words []string) string {
-	var quoted []string
-	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
-		quoted = append(quoted, ecosystem.ShellWord(word))
-	}
-	return strings.Join(quoted, " ")
 }

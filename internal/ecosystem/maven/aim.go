@@ -21,11 +21,11 @@ func (t *builds) Aim(_ ecosystem.Projects, change ecosystem.Change) []ecosystem.
 	runs := map[string]*ecosystem.Aimed{} // by ID
 	var parses []ecosystem.Aimed
 	for _, file := range change.Files {
-		dir := t.owner(file)
+		dir := ecosystem.Owner(t.poms, file)
 		if dir == "" {
 			continue
 		}
-		inside := strings.TrimPrefix(file, dir+"/")
+		inside := ecosystem.Below(dir, file)
 		compiled := isJava(file) && t.model(dir).compiles(inside)
 		if compiled || inside == manifestName || strings.HasPrefix(inside, "src/main/resources/") {
 			c := t.checkOf(dir, change.OwnChecks)

@@ -110,17 +110,6 @@ func (t *builds) modules(root string) []string {
 	return slices.DeleteFunc(t.dirs(), func(dir string) bool { return t.places[dir] != place{root: root} })
 }
 
-// owner returns the folder of the module nearest above a file, or "".
-func (t *builds) owner(file string) string {
-	for dir := path.Dir(file); ; dir = path.Dir(dir) {
-		if t.poms[dir] != nil {
-			return dir
-		} else if dir == "." {
-			return ""
-		}
-	}
-}
-
 // usual returns the folders of the builds that are checked whatever the change.
 func (t *builds) usual() []string {
 	hasTests := func(dir string) bool {
@@ -135,8 +124,7 @@ func (t *builds) usual() []string {
 func (t *builds) Checks(base ecosystem.Projects) (checks []ecosystem.Check) {
 	roots := t.usual()
 	for _, dir := range base.(*builds).usual() {
-		orphaned := func(file string) bool { return isJava(file) && ecosystem.Within(dir, file) && t.owner(file) == "" }
-		if t.places[dir].root == dir || slices.ContainsFunc(t.Files, orphaned) && !t.Has(path.Join(dir, "build.gradle")) {
+		if t.places[dir].root == dir || ecosystem.HasOrphans(t.Tree, t.poms, dir, ".java") && !t.Has(path.Join(dir, "build.gradle")) {
 			roots = append(roots, dir)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
-	"example.com/mm/internal/text/phrase"
 )
 
 // maxFiles is how many one check takes, since its script is one argument, which Linux limits to 128 KiB.
@@ -72,7 +71,7 @@ func (t packages) touched(files []string) []pkg {
 func parsing(files []string) (aimed []ecosystem.Aimed) {
 	for some := range slices.Chunk(files, maxFiles) {
 		aimed = append(aimed, ecosystem.Aimed{Files: some, Check: ecosystem.Check{
-			ID: "parse " + some[0], Command: "parse " + listed(some), Script: parserName + " " + words(some), Builds: true,
+			ID: "parse " + some[0], Command: "parse " + listed(some), Script: parserName + " " + ecosystem.ShellWords(some), Builds: true,
 		}})
 	}
 	return aimed
@@ -81,9 +80,7 @@ func parsing(files []string) (aimed []ecosystem.Aimed) {
 // listed names some files for a person.
 func listed(files []string) string {
 	if len(files) > 3 {
-		return fmt.Sprintf("%s and %d more", words(files[:2]), len(files)-2)
+		return fmt.Sprintf("%s and %d more", ecosystem.ShellWords(files[:2]), len(files)-2)
 	}
-	return words(files)
+	return ecosystem.ShellWords(files)
 }
-
-func words(list []string) string { return strings.Join(phrase.Each(list, ecosystem.ShellWord), " ") }

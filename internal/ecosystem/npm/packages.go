@@ -54,7 +54,7 @@ func packagesOf(tree *ecosystem.Tree) packages {
 
 func (t packages) rootOf(dir string) string {
 	for _, above := range upFrom(dir)[1:] {
-		if t.byDir[above].Workspaces.include(below(above, dir)) {
+		if t.byDir[above].Workspaces.include(ecosystem.Below(above, dir)) {
 			return t.rootOf(above)
 		}
 	}
@@ -82,9 +82,6 @@ func upFrom(dir string) []string {
 	}
 	return dirs
 }
-
-// below returns a path as seen from a folder that holds it.
-func below(dir, name string) string { return strings.TrimPrefix(name, dir+"/") }
 
 // all returns the packages that pass a test, in the order of their folders.
 func (t packages) all(is func(pkg) bool) (found []pkg) {
