@@ -62,3 +62,16 @@ func TestJavaScriptBelowTheRoot(t *testing.T) {
 		when("an example that cannot be installed", verdict.Green, "", put("examples/old/index.js", "g(<a />);\n")),
 	})
 }
+
+func TestJavaScriptThatNoTestLoads(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "npm")
+	p := newProject(t, files{
+		"package.json": `{"private": true, "type": "module", "scripts": {"test": "true"}}`,
+		"src/util.js":  "export const a = 1;\n", "src/cli.js": "import { a } from './util.js';\nconsole.log(a);\n",
+	})
+	p.play(t, Config{}, []scenario{
+		when("an imported file moved", verdict.Red, "build_failed imports of src/cli.js", move("src/util.js", "src/helpers.js")),
+		when("an export added", verdict.Green, "", add("src/util.js", "export const b = 2;\n")),
+	})
+}

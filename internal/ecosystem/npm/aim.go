@@ -3,7 +3,6 @@ package npm
 import (
 	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,16 +10,16 @@ import (
 	"example.com/mm/internal/ecosystem"
 )
 
-// maxFiles is how many one check takes, since its script is one argument, which Linux limits to 128 KiB.
+// maxFiles is how many one check takes, since its script is one argument, which Linux limits to 128 KiB. It is even, for pairs.
 const maxFiles = 400
 
 // Aim parses the changed files, checks the packages that they are in, and runs those packages' own tsc and linters.
 func (t packages) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
 	t = t.keeping(base.(packages))
 	files := slices.DeleteFunc(slices.Clone(change.Files), func(name string) bool {
-		return ecosystem.IsProse(name) || strings.Contains("/"+name, "/node_modules/") || dataDir.MatchString(name)
+		return ecosystem.IsProse(name) || isInstalled(name) || dataDir.MatchString(name)
 	})
-	sources := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !slices.Contains(extensions, path.Ext(name)) })
+	sources := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !isScript(name) })
 	present := slices.DeleteFunc(slices.Clone(sources), func(name string) bool { return !t.Has(name) })
 	aimed = parsing(slices.DeleteFunc(slices.Clone(present), t.needsBabel))
 	add := func(more ...ecosystem.Aimed) {
@@ -42,8 +41,10 @@ func (t packages) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed [
 			add(t.toolChecks(tool, present)...)
 		}
 	}
-	return aimed
+	return append(aimed, t.importChecks(base.(packages), change)...) // after the builds, which may write what is imported
 }
+
+func isInstalled(name string) bool { return strings.Contains("/"+name, "/node_modules/") }
 
 var (
 	// dataDir matches the path of what tests read, which may be broken on purpose.

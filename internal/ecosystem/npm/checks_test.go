@@ -31,6 +31,10 @@ func read(t testing.TB, all files) packages {
 	return packagesOf(tree)
 }
 
+func changeOf(names []string) ecosystem.Change {
+	return ecosystem.Change{Files: names, IsTest: testName.MatchString}
+}
+
 func expectCommands(t *testing.T, checks []ecosystem.Check, want string) {
 	t.Helper()
 	if got := strings.Join(phrase.Each(checks, func(c ecosystem.Check) string { return c.Command }), "; "); got != want {
@@ -167,7 +171,7 @@ func TestWhatAChangeCallsFor(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := read(t, c.files)
-			aimed := p.Aim(p, ecosystem.Change{Files: strings.Fields(c.changed)})
+			aimed := p.Aim(p, changeOf(strings.Fields(c.changed)))
 			expectCommands(t, phrase.Each(aimed, func(a ecosystem.Aimed) ecosystem.Check { return a.Check }), c.want)
 		})
 	}
@@ -232,7 +236,7 @@ func FuzzManifests(f *testing.F) {
 	f.Add(`{"workspaces": {"packages": 1}, "packageManager": "yarn"}`, `[`)
 	f.Fuzz(func(t *testing.T, root, member string) {
 		p := read(t, files{"package.json": root, "a/package.json": member, "a/a.ts": member})
-		ids := phrase.Each(p.Aim(p, ecosystem.Change{Files: p.Files}), func(a ecosystem.Aimed) string { return a.ID })
+		ids := phrase.Each(p.Aim(p, changeOf(p.Files)), func(a ecosystem.Aimed) string { return a.ID })
 		if slices.Sort(ids); len(slices.Compact(slices.Clone(ids))) != len(ids) {
 			t.Errorf("a check comes twice: %q", ids)
 		}

@@ -4,6 +4,8 @@ package npm
 import (
 	"embed"
 	"io/fs"
+	"path"
+	"slices"
 
 	"example.com/mm/internal/ecosystem"
 )
@@ -47,6 +49,8 @@ func (Ecosystem) Traits() ecosystem.Traits {
 }
 
 var extensions = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
+
+func isScript(name string) bool { return slices.Contains(extensions, path.Ext(name)) }
 
 // Runner has the flags of all the usual runners, since `npm test` passes its own on to any of them.
 var Runner = &ecosystem.Runner{

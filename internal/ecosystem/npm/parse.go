@@ -21,20 +21,31 @@ func init() {
 	if filepath.Base(os.Args[0]) != parserName {
 		return
 	}
-	code := 0
-	for _, name := range os.Args[1:] {
-		text, err := os.ReadFile(name)
-		complaints := syntaxErrors(name, string(text))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // the base may lack it
-			complaints = []string{err.Error()}
+	complaints := complaintsFor(os.Args[1:])
+	for _, complaint := range complaints {
+		fmt.Println(complaint)
+	}
+	syscall.Exit(min(len(complaints), 1)) // os.Exit would run the hooks of a -race or -cover build
+}
+
+func complaintsFor(args []string) (complaints []string) {
+	if len(args) > 0 && args[0] == importsFlag {
+		for i := 2; i < len(args); i += 2 {
+			complaints = append(complaints, importErrors(args[i-1], args[i])...)
 		}
-		for _, complaint := range complaints {
-			fmt.Println(complaint)
-			code = 1
+		return complaints
+	}
+	for _, name := range args {
+		if text, err := os.ReadFile(name); err == nil {
+			complaints = append(complaints, syntaxErrors(name, string(text))...)
+		} else if !errors.Is(err, fs.ErrNotExist) { // the base may lack it
+			complaints = append(complaints, err.Error())
 		}
 	}
-	syscall.Exit(code) // os.Exit would run the hooks of a -race or -cover build
+	return complaints
 }
+
+const oldDecorators = `{"compilerOptions": {"experimentalDecorators": true}}`
 
 var declarations = regexp.MustCompile(`\.d\.([^./]+\.)?[cm]?ts$`)
 
@@ -52,7 +63,7 @@ func syntaxErrors(name, text string) (complaints []string) {
 			// There, as in such a block, a constant needs no value.
 			text = "declare module 'm' {" + strings.TrimPrefix(text, "\ufeff") + "\n}"
 		}
-		options.TsconfigRaw = `{"compilerOptions": {"experimentalDecorators": true}}`
+		options.TsconfigRaw = oldDecorators
 		found = api.Transform(text, options).Errors
 	}
 	for _, e := range found {

@@ -4,7 +4,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
@@ -54,7 +53,7 @@ func followImport(dir, target string, moved ecosystem.Moves) string {
 }
 
 func stem(name string) string {
-	if slices.Contains(extensions, path.Ext(name)) {
+	if isScript(name) {
 		return strings.TrimSuffix(name, path.Ext(name))
 	}
 	return name
