@@ -69,9 +69,12 @@ func TestJavaScriptThatNoTestLoads(t *testing.T) {
 	p := newProject(t, files{
 		"package.json": `{"private": true, "type": "module", "scripts": {"test": "true"}}`,
 		"src/util.js":  "export const a = 1;\n", "src/cli.js": "import { a } from './util.js';\nconsole.log(a);\n",
+		"src/fixtures/seed.js": "export default [];\n",
 	})
 	p.play(t, Config{}, []scenario{
 		when("an imported file moved", verdict.Red, "build_failed imports of src/cli.js", move("src/util.js", "src/helpers.js")),
+		when("a fixture broken", verdict.Red, "build_failed parse src/fixtures/seed.js", swap("src/fixtures/seed.js", "]", "")),
+		when("a broken fixture added", verdict.Green, "", put("src/fixtures/bad.js", "f(;\n")),
 		when("an export added", verdict.Green, "", add("src/util.js", "export const b = 2;\n")),
 	})
 }

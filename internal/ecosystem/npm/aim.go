@@ -21,7 +21,7 @@ func (t packages) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed [
 	})
 	sources := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !isScript(name) })
 	present := slices.DeleteFunc(slices.Clone(sources), func(name string) bool { return !t.Has(name) })
-	aimed = parsing(slices.DeleteFunc(slices.Clone(present), t.needsBabel))
+	aimed = parsing(slices.DeleteFunc(slices.Concat(present, t.soundFixtures(base.(packages), change.Files)), t.needsBabel))
 	add := func(more ...ecosystem.Aimed) {
 		for _, a := range more {
 			if !slices.ContainsFunc(aimed, func(old ecosystem.Aimed) bool { return old.ID == a.ID }) {
@@ -42,6 +42,14 @@ func (t packages) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed [
 		}
 	}
 	return append(aimed, t.importChecks(base.(packages), change)...) // after the builds, which may write what is imported
+}
+
+// soundFixtures returns the changed scripts among test data that parsed on the base, and so are not broken on purpose.
+func (t packages) soundFixtures(base packages, changed []string) []string {
+	return slices.DeleteFunc(slices.Clone(changed), func(name string) bool {
+		isEdited := isScript(name) && dataDir.MatchString(name) && !isInstalled(name) && t.Has(name) && base.Has(name)
+		return !isEdited || syntaxErrors(name, string(base.Read(name))) != nil
+	})
 }
 
 func isInstalled(name string) bool { return strings.Contains("/"+name, "/node_modules/") }

@@ -139,7 +139,7 @@ func TestWhatAChangeCallsFor(t *testing.T) {
 		changed, want string
 	}{
 		"no project":          {files{"web/i.js": "", "a.go": ""}, "a.go web/gone.js web/i.js", "parse web/i.js"},
-		"prose and test data": {files{"package.json": tested, "test/fixtures/bad.js": ""}, "README.md test/fixtures/bad.js", ""},
+		"prose and test data": {files{"package.json": tested, "test/fixtures/bad.js": "("}, "README.md test/fixtures/bad.js", ""},
 		"an example": {
 			files{"examples/a/package.json": tested, "examples/a/esm/package.json": `{"type": "module"}`, "examples/b/package.json": tested},
 			"examples/a/esm/x.json", "cd ./examples/a && npm test",
