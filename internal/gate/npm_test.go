@@ -75,6 +75,7 @@ func TestJavaScriptThatNoTestLoads(t *testing.T) {
 		when("an imported file moved", verdict.Red, "build_failed imports of src/cli.js", move("src/util.js", "src/helpers.js")),
 		when("a fixture broken", verdict.Red, "build_failed parse src/fixtures/seed.js", swap("src/fixtures/seed.js", "]", "")),
 		when("a broken fixture added", verdict.Green, "", put("src/fixtures/bad.js", "f(;\n")),
+		when("a component", verdict.Unchecked, "not_checked src/App.vue", put("src/App.vue", "<template><p></template>\n")),
 		when("an export added", verdict.Green, "", add("src/util.js", "export const b = 2;\n")),
 	})
 }

@@ -19,8 +19,7 @@ func (t packages) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed [
 	files := slices.DeleteFunc(slices.Clone(change.Files), func(name string) bool {
 		return ecosystem.IsProse(name) || isInstalled(name) || dataDir.MatchString(name)
 	})
-	sources := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !isScript(name) })
-	present := slices.DeleteFunc(slices.Clone(sources), func(name string) bool { return !t.Has(name) })
+	present := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !isScript(name) || !t.Has(name) })
 	aimed = parsing(slices.DeleteFunc(slices.Concat(present, t.soundFixtures(base.(packages), change.Files)), t.needsBabel))
 	add := func(more ...ecosystem.Aimed) {
 		for _, a := range more {
@@ -29,19 +28,37 @@ func (t packages) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed [
 			}
 		}
 	}
+	built := t.componentsByBuild(files)
 	for _, c := range t.checksFor(t.touched(files)) {
 		if c.Installs || c.Builds || !change.OwnChecks {
-			add(ecosystem.Aimed{Check: c})
+			add(ecosystem.Aimed{Check: c, Files: built[c.ID]})
 		}
 	}
 	for _, tool := range tools {
 		if tool == tsc { // which also finds what still imports a deleted file
-			add(t.toolChecks(tool, sources)...)
+			typed := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !isScript(name) && !isVue(name) })
+			add(t.toolChecks(tool, typed)...)
 		} else {
 			add(t.toolChecks(tool, present)...)
 		}
 	}
 	return append(aimed, t.importChecks(base.(packages), change)...) // after the builds, which may write what is imported
+}
+
+// componentsByBuild maps the ID of a build to the components of its package among some files. tsc alone builds none.
+func (t packages) componentsByBuild(files []string) map[string][]string {
+	built := map[string][]string{}
+	for _, name := range files {
+		p, _ := t.nearest(name, pkg.isProject)
+		if !isComponent(name) || !p.has("build") {
+			continue
+		}
+		if runner := t.runnerOf("build", p); strings.TrimSpace(plainTsc.ReplaceAllString(runner.runs("build"), "")) != "" {
+			id := t.check(runner, "build", "").ID
+			built[id] = append(built[id], name)
+		}
+	}
+	return built
 }
 
 // soundFixtures returns the changed scripts among test data that parsed on the base, and so are not broken on purpose.

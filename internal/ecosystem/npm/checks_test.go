@@ -177,6 +177,29 @@ func TestWhatAChangeCallsFor(t *testing.T) {
 	}
 }
 
+func TestWhichChecksReachAComponent(t *testing.T) {
+	for manifest, want := range map[string]string{
+		tested:                                 "",
+		`{"scripts": {"build": "tsc"}}`:        "",
+		`{"scripts": {"build": "vite build"}}`: "npm run build: a.vue b.svelte",
+		`{"dependencies": {"typescript": "1", "prettier": "1"}, "prettier": {}}`: "",
+		`{"dependencies": {"typescript": "1", "vue-tsc": "1"}}`:                  "vue-tsc tsconfig.json: a.vue",
+	} {
+		p, got := read(t, files{"package.json": manifest, "tsconfig.json": "{}", "a.vue": "", "b.svelte": ""}), ""
+		for _, a := range p.Aim(p, changeOf([]string{"a.vue", "b.svelte"})) {
+			if len(a.Files) > 0 || a.Linter != "" {
+				got += a.Command + ": " + strings.Join(a.Files, " ")
+			}
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", manifest, got, want)
+		}
+	}
+	if code := syntax.Scan("<script>\nexport let a;\n</script>\n").Code; strings.Contains(code, "export") {
+		t.Errorf("a component is read as code: %q", code)
+	}
+}
+
 func TestSyntax(t *testing.T) {
 	for name, text := range (files{
 		"jsx.js":       "export default () => <a b={1} />",

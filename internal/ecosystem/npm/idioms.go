@@ -98,7 +98,7 @@ func entryFiles(t *ecosystem.Tree, file string) (entries []string) {
 			}
 		}
 	}
-	if len(entries) == 0 && fields.Main == nil && fields.Exports == nil && path.Dir(file) == path.Dir(name) {
+	if len(entries) == 0 && fields.Main == nil && fields.Exports == nil && isScript(file) && path.Dir(file) == path.Dir(name) {
 		return []string{file} // users can only import it by its path
 	}
 	return entries

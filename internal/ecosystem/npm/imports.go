@@ -18,7 +18,7 @@ const importsFlag = "--imports"
 
 // importChecks follows the imports that a change may have broken. A test's own show when it runs.
 func (t packages) importChecks(base packages, change ecosystem.Change) (aimed []ecosystem.Aimed) {
-	changed := slices.DeleteFunc(slices.Clone(change.Files), func(name string) bool { return !isScript(name) })
+	changed := slices.DeleteFunc(slices.Clone(change.Files), func(name string) bool { return !isScript(name) && !isComponent(name) })
 	if len(changed) == 0 {
 		return nil
 	}
@@ -73,7 +73,7 @@ func doubtsOf(base, result packages, changed []string) doubts {
 		old := base.Read(name)
 		if !result.Has(name) {
 			d.deleted[stem(name)] = true
-		} else if bytes.Contains(old, []byte("export")) {
+		} else if isScript(name) && bytes.Contains(old, []byte("export")) {
 			d.edited[stem(name)] = true
 		}
 		for _, target := range relativeImports(old) {

@@ -21,7 +21,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 	helpers, _ := fs.Sub(scripts, "scripts") // the name is valid
 	return ecosystem.Traits{
 		Name:       "JavaScript",
-		Extensions: extensions,
+		Extensions: slices.Concat(extensions, components),
 		Manifests:  append([]string{manifestName, pnpmWorkspace}, lockfiles...),
 		Pins:       append([]string{manifestName}, lockfiles...),
 		Vendor:     "node_modules",
@@ -49,6 +49,11 @@ func (Ecosystem) Traits() ecosystem.Traits {
 }
 
 var extensions = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
+
+// components are the extensions of source files that only a project's own tools can read.
+var components = []string{".vue", ".svelte", ".astro"}
+
+func isComponent(name string) bool { return slices.Contains(components, path.Ext(name)) }
 
 func isScript(name string) bool { return slices.Contains(extensions, path.Ext(name)) }
 

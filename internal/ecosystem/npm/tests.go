@@ -15,7 +15,9 @@ var (
 	slashed = regexp.MustCompile(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\n\[])+/`)
 	// property matches a string that names a property, as in test['skip'], and so is code.
 	property = regexp.MustCompile(`^.\w+.(\s*:|\]\s*\()`)
-	syntax   = testtext.Syntax{Literal: literal}
+	// markup matches the start of a component, all of which is text to mm.
+	markup = regexp.MustCompile(`^(<(script|template|style|svelte:|!--)|---\r?\n)`)
+	syntax = testtext.Syntax{Literal: literal}
 )
 
 // literal measures the string or regular expression that a text starts with. The code before tells the latter from a division.
@@ -23,6 +25,8 @@ func literal(text string, last byte) (length int, isCode bool) {
 	switch first := text[0]; {
 	case first == '"' || first == '\'' || first == '`':
 		length = len(quoted.FindString(text))
+	case last == ';' && (first == '<' || first == '-') && markup.MatchString(text):
+		length = len(text)
 	case first == '/' && strings.IndexByte("(,=:[!&|?{;>", last) >= 0:
 		length = len(slashed.FindString(text))
 	}

@@ -78,6 +78,7 @@ func (t packages) toolChecks(of *tool, files []string) (aimed []ecosystem.Aimed)
 // toolChecksIn returns the install of the package that has a tool, and the tool's runs in one folder.
 func (t packages) toolChecksIn(of *tool, owner pkg, folder string, files []string) (aimed []ecosystem.Aimed) {
 	name, node := of.Name, "node"
+	vue := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !isVue(file) })
 	if of == tsc {
 		name, files = t.typeCheck(owner, folder)
 	}
@@ -97,7 +98,7 @@ func (t packages) toolChecksIn(of *tool, owner pkg, folder string, files []strin
 		case babel:
 			a.Builds, a.Files = true, some
 		case tsc:
-			a.Builds, a.Lints = true, ecosystem.Configured
+			a.Builds, a.Lints, a.Files = true, ecosystem.Configured, vue
 		default:
 			a.Linter, a.Lints = name, ecosystem.Configured
 		}
@@ -108,8 +109,10 @@ func (t packages) toolChecksIn(of *tool, owner pkg, folder string, files []strin
 
 // isTyped reports whether a tsconfig.json may have a file checked.
 func isTyped(file string, config []byte) bool {
-	return isTypeScript(file) || bytes.Contains(config, []byte(`"checkJs"`)) || bytes.Contains(config, []byte(`"allowJs"`))
+	return isTypeScript(file) || isVue(file) || bytes.Contains(config, []byte(`"checkJs"`)) || bytes.Contains(config, []byte(`"allowJs"`))
 }
+
+func isVue(file string) bool { return path.Ext(file) == ".vue" }
 
 func isTypeScript(file string) bool { return strings.Contains(path.Ext(file), "ts") }
 
@@ -123,11 +126,6 @@ var (
 
 // typeCheck returns the program that checks the types in a folder, and its tsconfig files. There are none if the build does that.
 func (t packages) typeCheck(owner pkg, folder string) (program string, configs []string) {
-	holds := func(extensions ...string) bool {
-		return slices.ContainsFunc(t.Files, func(name string) bool {
-			return ecosystem.Within(folder, name) && slices.Contains(extensions, path.Ext(name))
-		})
-	}
 	config := path.Join(folder, "tsconfig.json")
 	text := t.Read(config)
 	if !noFiles.Match(text) || bytes.Contains(text, []byte(`"include"`)) {
@@ -141,8 +139,8 @@ func (t packages) typeCheck(owner pkg, folder string) (program string, configs [
 		return "", nil
 	case owner.uses("vue-tsc"):
 		return "vue-tsc", configs
-	case holds(".vue", ".svelte", ".astro"): // tsc would complain of each import of one
-		return "", nil
+	case slices.ContainsFunc(t.Files, func(name string) bool { return ecosystem.Within(folder, name) && isComponent(name) }):
+		return "", nil // tsc would complain of each import of one
 	}
 	return "tsc", configs
 }
