@@ -71,6 +71,21 @@ func TestCargoChecksWhatAPlainBuildLeavesOut(t *testing.T) {
 	})
 }
 
+func TestCargoBuildsTheUsersOfACrate(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "cargo")
+	const lib, broken = "lib/src/lib.rs", "build_failed cd ./app && cargo build --workspace"
+	p := newProject(t, files{
+		"lib/Cargo.toml": crateManifest + "[lib]\ndoctest = false\n", lib: "pub enum E { A }\n\n#[test]\nfn runs() {}\n",
+		"app/Cargo.toml": strings.Replace(crateManifest, `"p"`, `"app"`, 1) + "[dependencies]\np = { path = \"../lib\" }\n",
+		"app/src/lib.rs": "pub fn f(e: p::E) { match e { p::E::A => {} } }\n",
+	})
+	p.play(t, Config{}, []scenario{
+		when("a variant added", verdict.Red, broken, swap(lib, "A }", "A, B }")),
+		when("the crate deleted", verdict.Red, broken, remove(lib), remove("lib/Cargo.toml")),
+	})
+}
+
 func TestCargoNamesItsTestsHoweverItIsCalled(t *testing.T) {
 	t.Parallel()
 	testkit.Need(t, "cargo")

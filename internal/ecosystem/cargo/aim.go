@@ -28,7 +28,31 @@ func (t *crates) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []eco
 		}
 		aimed = append(aimed, t.linters(w, change.Recipes)...)
 	}
+	for _, dir := range t.users(slices.Collect(maps.Keys(touched)), change.Files) {
+		aimed = append(aimed, ecosystem.Aimed{Check: buildCheck(dir)})
+	}
 	return aimed
+}
+
+// users returns the other workspaces that depend by path, directly or not, on one of some, or on a crate whose manifest was deleted.
+func (t *crates) users(touched, changed []string) []string {
+	reached, dirs := slices.Clone(touched), slices.Sorted(maps.Keys(t.byDir))
+	for known := -1; known < len(reached); {
+		known = len(reached)
+		for _, dir := range dirs {
+			isReached := func(d dependency) bool {
+				used := path.Join(dir, d.path)
+				if w := t.workspaces[used]; w != nil {
+					return slices.Contains(reached, w.dir)
+				}
+				return slices.Contains(changed, path.Join(used, manifestName))
+			}
+			if own := t.workspaces[dir].dir; !slices.Contains(reached, own) && slices.ContainsFunc(t.byDir[dir].dependencies(), isReached) {
+				reached = append(reached, own)
+			}
+		}
+	}
+	return reached[len(touched):]
 }
 
 func (t *crates) compile(w *workspace, changed []string) []ecosystem.Aimed {

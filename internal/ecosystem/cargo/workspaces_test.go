@@ -110,6 +110,10 @@ func TestWhatAChangeCallsFor(t *testing.T) {
 		"an example": {files{"examples/a/Cargo.toml": pkg, "examples/a/src/main.rs": "", ci: "cargo clippy"}, "examples/a/src/main.rs", []string{
 			"cd ./examples/a && cargo build --workspace [examples/a/src/main.rs]",
 		}},
+		"its users": {files{
+			"b/Cargo.toml": pkg + "[dependencies]\np = { path = \"..\" }\n", "c/Cargo.toml": pkg + "[dependencies]\np = \"1\"\n",
+			"a/Cargo.toml": "[workspace.dependencies]\nb = { path = \"../b\" }\n",
+		}, "src/lib.rs", []string{build, "cd ./b && cargo build --workspace []", "cd ./a && cargo build --workspace []"}},
 		"linters in CI": {files{ci: "- run: cargo clippy --all-targets -- -D warnings\n- run: cargo fmt --all -- --check\n"}, "src/lib.rs", []string{
 			build, "cargo clippy --workspace --all-targets []", "cargo fmt --all --check []",
 		}},
