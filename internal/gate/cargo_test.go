@@ -62,6 +62,7 @@ func TestCargoChecksWhatAPlainBuildLeavesOut(t *testing.T) {
 	})
 	p.play(t, Config{}, []scenario{
 		when("code for another system edited", verdict.Green, "", swap(other, "call", "flag")),
+		when("with a byte order mark and a shebang", verdict.Green, "", swap(other, "use", "\ufeff#!/bin/run\nuse")),
 		when("and broken", verdict.Red, "check_failed rustc (syntax only) "+other, swap(other, ";", "(")),
 		when("a name that a feature needs", verdict.Red, "check_failed cd ./rs && cargo check --workspace --all-targets --all-features --keep-going",
 			swap(lib, "two", "deux")),

@@ -109,7 +109,9 @@ func parseCheck(dir, file, edition string) ecosystem.Check {
 	c.Script = strings.Join([]string{
 		"file=" + ecosystem.ShellWord(file),
 		`[ -e "$file" ] || exit 0`,
-		`errors=$({ printf '#![cfg(any())]'; cat -- "$file"; } | { ` + ecosystem.InFolder(dir, "rustc --edition "+ecosystem.ShellWord(edition)) +
+		// A byte order mark or a shebang may only come first.
+		`code() { printf '#![cfg(any())]'; LC_ALL=C sed -e $'1s/^\xef\xbb\xbf//' -e '1s|^#! */.*||' <"$file"; }`,
+		`errors=$(code | { ` + ecosystem.InFolder(dir, "rustc --edition "+ecosystem.ShellWord(edition)) +
 			` --crate-type lib --emit metadata="$TMPDIR/parsed.rmeta" --cap-lints allow --error-format short -; } 2>&1) && exit`,
 		`echo "${errors//<anon>/"$file"}"`,
 		"exit 1",
