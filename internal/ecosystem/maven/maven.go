@@ -28,6 +28,11 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		OwnFrames:    `(?m)^\tat (java\.base/|(jdk|sun)\.|org\.(junit|testng|apache\.maven)\.).*\n`,
 		CompileError: `(?m)^\S+\.java:\d+(:\d+)?: error: .*(\n .*)*`,
 		Syntax:       &syntax,
+		Linters: []ecosystem.Linter{
+			{Name: "checkstyle", Config: `(?i)checkstyle.*\.xml$|^(google|sun)_checks\.xml$`},
+			{Name: "pmd", Config: `(?i)(^|[._-])pmd.*\.xml$`},
+			{Name: "spotless", Config: `(?i)^\.?spotless[._-]`},
+		},
 	}
 }
 
