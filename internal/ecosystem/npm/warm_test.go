@@ -3,7 +3,6 @@ package npm
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"example.com/mm/internal/testing/testkit"
@@ -31,8 +30,8 @@ func TestTheWarmedCopyHasNoScripts(t *testing.T) {
 func TestAConfinedNpmStartsNoProgram(t *testing.T) {
 	testkit.Need(t, "npm")
 	b := newBench(t, files{confineName: confine, manifestName: `{"scripts": {"prepare": "touch ran"}}`})
-	out, _ := b.run(`NODE_OPTIONS="--require ./confine.cjs" npm run prepare --no-update-notifier`)
-	if _, err := os.Stat(b.session.Root + "/ran"); err == nil || !strings.Contains(out, "No program may start") {
-		t.Errorf("the script was not refused:\n%s", out)
+	const run = "npm run prepare --no-update-notifier"
+	if out, ok := b.run(`! NODE_OPTIONS="--require ./confine.cjs" ` + run + " && [ ! -e ran ] && " + run + " && [ -e ran ]"); !ok {
+		t.Errorf("the script must run only without the preload:\n%s", out)
 	}
 }
