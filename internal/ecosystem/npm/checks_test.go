@@ -91,7 +91,8 @@ func TestOnlyARootScriptForAllMembersReplacesTheirs(t *testing.T) {
 	for want, commands := range map[bool][]string{
 		true: {
 			"npm test --workspaces --if-present", "npm run -ws test", "pnpm -r test", "yarn workspaces foreach -A -p run test",
-			"turbo run lint test", "lerna run test --stream", "nx run-many --targets=lint,test", "moon run :test", "npm run x -w a && lage test",
+			"turbo run lint test", "lerna run test --stream", "nx run-many --targets=lint,test", "moon run :test",
+			"npm run x -w a && lage test",
 		},
 		false: {
 			"npm test -w p/a", "npm test -ws --workspace=a", "pnpm --filter x test", "pnpm -r -F x test", "yarn workspace x test",

@@ -120,9 +120,9 @@ func importErrors(name, target string) (complaints []string) {
 		})
 	}}
 	built := api.Build(api.BuildOptions{
-		EntryPoints: []string{"./" + name}, Bundle: true, Format: api.FormatESModule, Platform: api.PlatformNode, LogLevel: api.LogLevelSilent,
+		EntryPoints: []string{"./" + name}, Bundle: true, Format: api.FormatESModule, Platform: api.PlatformNode,
 		Plugins: []api.Plugin{onlyTarget}, Loader: map[string]api.Loader{".js": api.LoaderJSX}, JSX: api.JSXPreserve,
-		ResolveExtensions: extensions, TsconfigRaw: oldDecorators,
+		ResolveExtensions: extensions, TsconfigRaw: oldDecorators, LogLevel: api.LogLevelSilent,
 	})
 	for _, e := range built.Errors {
 		if at := e.Location; at != nil && brokenImport.MatchString(e.Text) {

@@ -92,7 +92,8 @@ func (t packages) toolChecksIn(of *tool, owner pkg, folder string, files []strin
 		aimed = append(aimed, ecosystem.Aimed{Check: c})
 	}
 	for some := range slices.Chunk(files, maxFiles) {
-		a := ecosystem.Aimed{Check: t.check(owner, name, node+` "$MM_BIN/js/lint.cjs" `+ecosystem.ShellWords(append([]string{name, owner.root, folder}, some...)))}
+		args := ecosystem.ShellWords(append([]string{name, owner.root, folder}, some...))
+		a := ecosystem.Aimed{Check: t.check(owner, name, node+` "$MM_BIN/js/lint.cjs" `+args)}
 		a.ID, a.Command = name+" "+some[0], name+" "+listed(some)
 		switch of {
 		case babel:
