@@ -101,7 +101,7 @@ func (t projects) aimAt(p *project, changed []string) (aimed []ecosystem.Aimed) 
 }
 
 func (p *project) words(files []string) string {
-	return strings.Join(phrase.Each(files, func(name string) string { return ecosystem.ShellWord("./" + below(p.Dir, name)) }), " ")
+	return strings.Join(phrase.Each(files, func(name string) string { return ecosystem.ShellWord("./" + ecosystem.Below(p.Dir, name)) }), " ")
 }
 
 // helperCheck runs one of the helper scripts on some files.
@@ -125,7 +125,7 @@ func (p *project) linters(files []string) (checks []ecosystem.Check) {
 	}
 	if p.UsesFlake8() {
 		// flake8 passes over an excluded folder only as it walks, so the files are given as patterns.
-		patterns := phrase.Each(files, func(name string) string { return "./" + notLiteral.ReplaceAllString(below(p.Dir, name), "?") })
+		patterns := phrase.Each(files, func(name string) string { return "./" + notLiteral.ReplaceAllString(ecosystem.Below(p.Dir, name), "?") })
 		add("flake8", "flake8 --format=default --filename "+ecosystem.ShellWord(strings.Join(patterns, ","))+" .")
 	}
 	return checks
@@ -140,7 +140,7 @@ func (t projects) deleted(p *project, modules []string) []string {
 		return slices.ContainsFunc(libraries, func(l string) bool { return l == name || l == "py"+name || l == "python-"+name })
 	}
 	gone := slices.DeleteFunc(slices.Clone(modules), func(name string) bool {
-		return t.Has(name) || slices.ContainsFunc(strings.Split(strings.TrimSuffix(below(p.Dir, name), ".py"), "/"), isLibrary)
+		return t.Has(name) || slices.ContainsFunc(strings.Split(strings.TrimSuffix(ecosystem.Below(p.Dir, name), ".py"), "/"), isLibrary)
 	})
 	slices.SortStableFunc(gone, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
 	return gone[:min(len(gone), maxNamed)]

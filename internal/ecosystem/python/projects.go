@@ -60,13 +60,13 @@ func find(t *ecosystem.Tree) []*project {
 			found[p.Dir] = p
 		}
 		if p != nil {
-			p.tests = append(p.tests, below(p.Dir, name))
+			p.tests = append(p.tests, ecosystem.Below(p.Dir, name))
 		}
 	}
 	var all []*project
 	for _, dir := range slices.Sorted(maps.Keys(found)) {
 		if outer := innermost(found, dir); outer != nil && dir != "." {
-			outer.inner = append(outer.inner, below(outer.Dir, dir))
+			outer.inner = append(outer.inner, ecosystem.Below(outer.Dir, dir))
 		}
 		all = append(all, found[dir])
 	}
@@ -95,8 +95,6 @@ func importRoot(t *ecosystem.Tree, test string) string {
 	}
 	return dir
 }
-
-func below(dir, name string) string { return strings.TrimPrefix(name, dir+"/") }
 
 // of returns the project that a file belongs to, or nil.
 func (t projects) of(name string) (found *project) {
