@@ -3,9 +3,11 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
+	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/testing/testkit"
 )
@@ -159,4 +161,16 @@ func TestAnOldFailureOfASubtest(t *testing.T) {
 		when("hides none of its parent", verdict.Red, "test_failed TestAll", swap("a/tiny.go", "return 2", "return 3")),
 		when("moves with its package", verdict.Green, "known_failing TestAll/a_(b)", move("a/", "internal/b/")),
 	})
+}
+
+func TestOnlyTheInnermostSubtestsCount(t *testing.T) {
+	p := &tested{Suite: *testrun.NewSuite()}
+	for i := range 50 {
+		for _, below := range []string{"", "/b", "/b/c"} {
+			p.Tests["TestA/"+strconv.Itoa(i)+below] = testrun.Pass
+		}
+	}
+	if got := subtests(p, "TestA"); len(got) != 50 {
+		t.Errorf("got %d of them, want 50: %v", len(got), got)
+	}
 }

@@ -237,9 +237,9 @@ func subtests(p *tested, test string) map[string]testrun.Status {
 			found[name[len(test):]] = status
 		}
 	}
-	for name := range found {
-		if p.Tests[test+path.Dir(name)] != "" {
-			delete(found, path.Dir(name))
+	for name := range p.Tests {
+		if below, ok := strings.CutPrefix(name, test+"/"); ok {
+			delete(found, path.Dir("/"+below))
 		}
 	}
 	return found
