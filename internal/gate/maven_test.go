@@ -36,6 +36,7 @@ func TestMaven(t *testing.T) {
 		"jvm/pom.xml":                    start + all + `<packaging>pom</packaging><modules><module>../a</module><module>../b</module></modules>` + withJUnit + "</project>",
 		"a/pom.xml":                      child + "<artifactId>a</artifactId></project>",
 		"a/src/main/java/a/Two.java":     "package a;\n\npublic class Two { public static int get() { return 2; } }\n",
+		"a/src/main/java/a/Chain.java":   "package a;\n\nclass Chain { Object o = new StringBuilder()" + strings.Repeat(".reverse()", 1000) + "; }\n",
 		"a/src/test/java/a/TwoTest.java": test("a", "TwoTest", "@Test void isOdd() { assertEquals(1, Two.get() % 2); }"),
 		"b/pom.xml": child + "<artifactId>b</artifactId><dependencies><dependency>" +
 			"<groupId>g</groupId><artifactId>a</artifactId><version>1</version></dependency></dependencies></project>",

@@ -22,10 +22,11 @@ const repositoryDir = "maven"
 // mavenrc is read by Maven's launcher, and by its wrapper. Java heeds none of HOME, TMPDIR and HTTPS_PROXY, and the
 // proxy's port is only known in the box. The settings take the place of the global ones, which are hidden, so that
 // a project may still name its own with -s. The optimising compiler does not pay off in a run of Maven.
+// Without it stack frames are larger, and javac would overflow the usual stack on a long chain of calls.
 const mavenrc = `sed "s/@PORT@/${HTTPS_PROXY##*:}/g" "$HOME/.m2/sandbox.in" >"$HOME/.m2/sandbox.$$" &&
 	mv "$HOME/.m2/sandbox.$$" "$HOME/.m2/sandbox.xml"
 set -- "$@" -gs "$HOME/.m2/sandbox.xml"
-MAVEN_OPTS="-Duser.home=$HOME -XX:TieredStopAtLevel=1 $MAVEN_OPTS"
+MAVEN_OPTS="-Duser.home=$HOME -XX:TieredStopAtLevel=1 -Xss16m $MAVEN_OPTS"
 `
 
 type toolchain struct {
