@@ -49,19 +49,14 @@ func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
 	case !jobID.MatchString(plan.JobID):
 		return "", fmt.Errorf("%q is not a job's id", plan.JobID)
 	}
-	own, err := r.ownCommits(plan.Head)
+	own, err := r.ownCommits(plan.Head, maxCommits)
 	if err != nil {
 		return "", err
 	}
 	tip, tipTree := r.base.Commit, r.base.Tree
 	add := func(tree, message string) (err error) {
 		if tree != tipTree {
-			message = cmp.Or(tidyMessage(message), tidyMessage(plan.Message), "Apply the requested change")
-			if plan.SignOff {
-				who := plan.Identity.clean()
-				message = withTrailer(message, fmt.Sprintf("Signed-off-by: %s <%s>", who.Name, who.Email))
-			}
-			tip, err = r.putCommit(tree, tip, withTrailer(message, "Mm-Job: "+plan.JobID)+"\n", plan.Identity, plan.Time)
+			tip, err = r.putCommit(tree, tip, plan.finished(message), plan.Identity, plan.Time)
 			tipTree = tree
 		}
 		return cmp.Or(err, ctx.Err())
@@ -89,15 +84,43 @@ func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
 	return tip, nil
 }
 
+// CommitEach writes one commit for each plan that changes the tree, the first on top of
+// the base, and returns the tip. It passes over their Head, Omit, Title and Clean.
+func (r *Repo) CommitEach(ctx context.Context, plans []Plan) (tip string, err error) {
+	tip, tree := r.base.Commit, r.base.Tree
+	for _, plan := range plans {
+		if plan.Tree == tree {
+			continue
+		} else if !jobID.MatchString(plan.JobID) {
+			return "", fmt.Errorf("%q is not a job's id", plan.JobID)
+		}
+		tree = plan.Tree
+		if tip, err = r.putCommit(tree, tip, plan.finished(""), plan.Identity, plan.Time); err != nil {
+			return "", err
+		}
+	}
+	return tip, ctx.Err()
+}
+
+// finished returns a message, or else the plan's own, with its trailers.
+func (plan Plan) finished(message string) string {
+	message = cmp.Or(tidyMessage(message), tidyMessage(plan.Message), "Apply the requested change")
+	if plan.SignOff {
+		who := plan.Identity.clean()
+		message = withTrailer(message, fmt.Sprintf("Signed-off-by: %s <%s>", who.Name, who.Email))
+	}
+	return withTrailer(message, "Mm-Job: "+plan.JobID) + "\n"
+}
+
 // maxCommits is the most commits of the agent's that are kept apart.
 const maxCommits = 1000
 
 // ownCommits returns the commits from the base to head, oldest first, or none if
 // head does not descend from it. A merge counts as one commit on its first parent.
-func (r *Repo) ownCommits(head string) ([]*object.Commit, error) {
+func (r *Repo) ownCommits(head string, most int) ([]*object.Commit, error) {
 	var commits []*object.Commit
 	for head != r.base.Commit {
-		if head == "" || len(commits) == maxCommits || strings.Contains(r.shallow, head) {
+		if head == "" || len(commits) == most || strings.Contains(r.shallow, head) {
 			return nil, nil
 		}
 		commit, err := r.objects.commit(head)
@@ -144,7 +167,7 @@ func (r *Repo) publishable(tree string, plan Plan) (string, error) {
 // Touched lists the files that the commits from the base to head change. It is
 // empty if there are none that Commit would keep.
 func (r *Repo) Touched(head string) ([]string, error) {
-	commits, err := r.ownCommits(head)
+	commits, err := r.ownCommits(head, maxCommits)
 	if err != nil {
 		return nil, err
 	}

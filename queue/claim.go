@@ -237,5 +237,8 @@ func (r *record) set(job Job, state State) {
 	r.Job.Spec.Background = cmp.Or(job.Spec.Background, r.Job.Spec.Background)
 	job.ID, job.Spec, job.RetryOf, job.Created, job.Attempts = r.Job.ID, r.Job.Spec, r.Job.RetryOf, r.Job.Created, r.Job.Attempts
 	job.State = state
+	if r.Parts != nil {
+		job.Usage, job.UsageByModel = r.Parts.usage(), r.Parts.ByModel
+	}
 	r.Job = job
 }

@@ -123,6 +123,8 @@ type Spec struct {
 	// Profile names a built-in profile, and Model one of the worker's models.
 	Profile string `json:"profile,omitempty"`
 	Model   string `json:"model,omitempty"`
+	// Tries, if set, replaces the config's tries.
+	Tries int `json:"tries,omitempty"`
 	// Pool names the workers that may take the job; empty means DefaultPool.
 	Pool string `json:"pool,omitempty"`
 	// Priority, when empty, is normal.
@@ -132,6 +134,14 @@ type Spec struct {
 	Expect Expect   `json:"expect,omitempty"`
 	// Run is a command that makes the change in place of the model.
 	Run string `json:"run,omitempty"`
+	// Each is a command that prints the parts of the change, one to a line. Each part is a job of its own.
+	// EachCheck must pass for a part to count; Checks are for the whole.
+	Each      string `json:"each,omitempty"`
+	EachCheck string `json:"each_check,omitempty"`
+	// Part is set on the job of a part. Such jobs are in no list and no count.
+	Part *PartOf `json:"part,omitempty"`
+	// Continues is the id of a job from whose workspace and conversation this one goes on.
+	Continues string `json:"continues,omitempty"`
 	// If is a command that runs on the base commit first. Unless it succeeds, the job is skipped.
 	If string `json:"if,omitempty"`
 	// Closes is the number of the repository's issue that the pull request closes.
@@ -177,10 +187,12 @@ type Standing struct {
 // Skip says why a job succeeded without doing anything.
 type Skip string
 
-// The reasons to skip. All but the first are for a standing branch.
+// The reasons to skip. All but the first two are for a standing branch.
 const (
 	// SkipIf is a Spec.If that failed.
 	SkipIf Skip = "if"
+	// SkipNoParts is a Spec.Each that printed nothing.
+	SkipNoParts Skip = "no_parts"
 	// SkipUnchanged is the same work as last time, on the same commit.
 	SkipUnchanged Skip = "unchanged"
 	// SkipTouched is a branch that a person has committed to, or whose pull request has another base.
@@ -216,6 +228,10 @@ type Job struct {
 	Delivery *Delivery `json:"delivery"`
 	Attempts int       `json:"attempts"`
 	Usage    Usage     `json:"usage"`
+	// UsageByModel divides Usage, for a job that may escalate to a second model.
+	UsageByModel []ModelUsage `json:"usage_by_model,omitempty"`
+	// Parts is set on a job with Spec.Each, once that has run.
+	Parts []Part `json:"parts,omitempty"`
 	// Skipped is set on a job that had nothing to do, and Detail then says why in words.
 	Skipped Skip `json:"skipped,omitempty"`
 	// Standing, if set, is for the next job on this one's standing branch.
@@ -234,13 +250,6 @@ type Job struct {
 type Base struct {
 	Branch string `json:"branch"`
 	Commit string `json:"commit"`
-}
-
-// Usage counts a job's requests to its model.
-type Usage struct {
-	Requests     int `json:"requests"`
-	InputTokens  int `json:"input_tokens"`
-	OutputTokens int `json:"output_tokens"`
 }
 
 // FileChange is one file of a job's change.

@@ -123,7 +123,7 @@ func (x *index) search(ctx context.Context, f Filter, after place) (rows []row, 
 		}
 		end, _ := p.find(after)
 		for _, r := range slices.Backward(p.rows[:end]) {
-			if slices.Contains(f.States, r.State) && strings.Contains(r.Repo, f.Repo) {
+			if !r.Part && slices.Contains(f.States, r.State) && strings.Contains(r.Repo, f.Repo) {
 				if len(rows) == f.Limit {
 					return rows, after.cursor(), nil
 				}

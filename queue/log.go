@@ -57,7 +57,9 @@ func (q *Queue) FollowAfter(ctx context.Context, id string, position uint64, see
 		if err == nil && see != nil {
 			position, err = q.readLog(ctx, id, position, see)
 		}
-		if err != nil || r.Job.State.Ended() || r.Job.State == Waiting {
+		if err == nil && r.Job.State.Ended() && r.Parts != nil {
+			return q.Get(ctx, id)
+		} else if err != nil || r.Job.State.Ended() || r.Job.State == Waiting {
 			return r.Job, err
 		}
 		if err := streams.Await(ctx, news, time.Second); err != nil {

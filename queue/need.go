@@ -83,7 +83,7 @@ func (r *record) demand() demand {
 		d.need = r.Delay.Need
 	}
 	kind, _ := d.need.split()
-	d.asksModel = kind == WaitModel || s.Run+s.If+s.Publishes+r.Job.RetryOf+r.Seal == "" && s.Standing == nil
+	d.asksModel = kind == WaitModel || s.Run+s.If+s.Each+s.Publishes+r.Job.RetryOf+r.Seal == "" && s.Standing == nil
 	return d
 }
 

@@ -40,6 +40,8 @@ type row struct {
 	place
 	State State  `json:"state"`
 	Repo  string `json:"repo"`
+	// Part is set on the job of a part, which only the sweep sees.
+	Part bool `json:"part,omitempty"`
 	// GiveUp is set on a job that is queued, and Ended and the tokens on one that has ended.
 	GiveUp int64 `json:"give_up,omitempty"`
 	Ended  int64 `json:"end,omitempty"`
@@ -49,7 +51,7 @@ type row struct {
 func (r *record) row() row {
 	job, repo := r.Job, strings.ToLower(r.Job.Spec.Repo)
 	out := row{place: place{job.Created.UnixNano(), job.ID}, State: job.State, Repo: strings.ToValidUTF8(repo[max(len(repo)-repoBytes, 0):], "")}
-	if job.State.Ended() {
+	if out.Part = job.Spec.Part != nil; job.State.Ended() && !out.Part {
 		out.Ended, out.tokens = job.Ended.UnixNano(), tokens{job.Usage.InputTokens, job.Usage.OutputTokens}
 	} else if at := r.giveUpAt(); !at.IsZero() {
 		out.GiveUp = at.UnixNano()
@@ -63,6 +65,8 @@ type page struct {
 	Revision uint64        `json:"rev"`
 	First    place         `json:"first"`
 	Counts   map[State]int `json:"counts"`
+	// OpenParts counts the parts that have not ended. Counts leaves out all parts.
+	OpenParts int `json:"open_parts,omitempty"`
 	// FirstEnd, LastEnd and the tokens are those of its jobs that have ended.
 	FirstEnd int64 `json:"from,omitempty"`
 	LastEnd  int64 `json:"to,omitempty"`
@@ -81,6 +85,12 @@ type storedPage struct {
 func newPage(rows []row) *page {
 	p := &page{First: rows[0].place, Counts: map[State]int{}, rows: rows, changed: true}
 	for _, r := range rows {
+		if r.Part {
+			if !r.State.Ended() {
+				p.OpenParts++
+			}
+			continue
+		}
 		p.Counts[r.State]++
 		if r.State.Ended() {
 			p.FirstEnd, p.LastEnd = min(cmp.Or(p.FirstEnd, r.Ended), r.Ended), max(p.LastEnd, r.Ended)

@@ -14,6 +14,9 @@ func (q *Queue) Get(ctx context.Context, id string) (Job, error) {
 	if err == nil {
 		err = q.readUsage(ctx, &r)
 	}
+	if err == nil && r.Parts != nil && r.Job.Parts == nil {
+		r.Job.Parts, err = q.partsOf(ctx, r)
+	}
 	return r.Job, err
 }
 

@@ -40,6 +40,10 @@ type record struct {
 	// Patch and Seal name the blobs with the change, and with what is to be published.
 	Patch string `json:"patch,omitempty"`
 	Seal  string `json:"seal,omitempty"`
+	// Result names the blob that other jobs may build on.
+	Result string `json:"result,omitempty"`
+	// Parts is set once the job has been divided.
+	Parts *division `json:"parts,omitempty"`
 	// Publishing is set once anything may have been sent to the remote.
 	Publishing bool `json:"publishing,omitempty"`
 	// Write identifies the last write, by which a writer whose reply was lost knows its own.
@@ -121,5 +125,12 @@ func (q *Queue) change(ctx context.Context, id string, edit func(*record) error)
 		}
 		return q.encode(ctx, r)
 	})
+	switch {
+	case err != nil || !r.Job.State.Ended():
+	case r.Job.Spec.Part != nil:
+		_, _ = q.hearPart(ctx, r.Job) // if that fails, the whole job finds out when it next looks
+	case r.awaitsParts():
+		q.cancelParts(ctx, r)
+	}
 	return r, err
 }

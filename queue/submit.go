@@ -21,6 +21,9 @@ const (
 	MaxConfig = 64 << 10
 )
 
+// MaxTries bounds the tries of a job.
+const MaxTries = 20
+
 // SubmitOptions are the parts of a submit that do not describe the work.
 type SubmitOptions struct {
 	// Key makes the submit safe to repeat: the same Spec with the same key
@@ -42,7 +45,7 @@ func (s Spec) Validate() error {
 		return refuse("the request is over the limit of %d KiB; put the long part in a file of the repository", MaxRequest>>10)
 	case len(s.Config) > MaxConfig:
 		return refuse("the config is over the limit of %d KiB", MaxConfig>>10)
-	case len(s.Repo+s.Branch+s.Head+s.Title+s.Profile+s.Model+s.Run+s.Rules+s.If+s.Batch+strings.Join(s.Checks, "")) > MaxConfig:
+	case len(s.Repo+s.Branch+s.Head+s.Title+s.Profile+s.Model+s.Run+s.Rules+s.If+s.Each+s.EachCheck+s.Batch+strings.Join(s.Checks, "")) > MaxConfig:
 		return refuse("the job's commands and names are together over the limit of %d KiB; put long commands in a script", MaxConfig>>10)
 	case s.Deliver != "" && s.Deliver != DeliverPR && s.Deliver != DeliverBranch && s.Deliver != DeliverPush && s.Deliver != DeliverNone:
 		return refuse("cannot deliver by %q; choose pr, branch, push or none", s.Deliver)
@@ -56,6 +59,8 @@ func (s Spec) Validate() error {
 		return refuse("a job that expects an answer runs no check and no command; leave them out, or expect a change")
 	case s.Standing != nil && (s.Head == "" || s.Deliver == DeliverPush):
 		return refuse("a standing branch needs a head of its own, and cannot be delivered by push")
+	case s.Tries < 0 || s.Tries > MaxTries:
+		return refuse("a job cannot have %d tries; give it 1 to %d", s.Tries, MaxTries)
 	case s.Closes < 0, s.Publishes != "" && (s.Hold || !validID(s.Publishes)):
 		return refuse("the job names an issue or a held job that cannot be")
 	case s.Head != "" && s.Head == s.Branch:
@@ -65,6 +70,25 @@ func (s Spec) Validate() error {
 		if strings.TrimSpace(check) == "" {
 			return refuse("a check is empty, so it could never fail; give it a command")
 		}
+	}
+	return s.validateParts()
+}
+
+func (s Spec) validateParts() error {
+	blank := func(command string) bool { return command != "" && strings.TrimSpace(command) == "" }
+	switch {
+	case s.Part != nil:
+		return refuse("a part is queued only by its whole job; retry job %.12s", s.Part.Job)
+	case s.Continues != "" && !validID(s.Continues):
+		return refuse("the job goes on from one that cannot be")
+	case blank(s.Each) || blank(s.EachCheck):
+		return refuse("the command that prints or checks the parts is empty")
+	case s.Each == "" && s.EachCheck != "":
+		return refuse("the job has a check for each part, and no command that prints the parts")
+	case s.Each != "" && s.Expect == ExpectAnswer:
+		return refuse("a job that expects an answer has no parts")
+	case s.Each != "" && s.Uncommitted != nil:
+		return refuse("parts start from a commit; commit your changes first")
 	}
 	return nil
 }
@@ -93,6 +117,11 @@ func (q *Queue) submit(ctx context.Context, job Job, opts SubmitOptions) (_ Job,
 		}
 		job.Spec.Uncommitted = &start
 	}
+	return q.create(ctx, job, key)
+}
+
+// create stores a new job, unless its id has one, and wakes a worker for it.
+func (q *Queue) create(ctx context.Context, job Job, key string) (Job, error) {
 	data, err := q.encode(ctx, record{Job: job, Key: key, MaxWait: cmp.Or(job.Spec.MaxWait(), DefaultMaxWait)})
 	if err != nil {
 		return Job{}, err

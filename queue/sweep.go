@@ -75,7 +75,7 @@ func (q *Queue) sweepJob(ctx context.Context, id string) (ended, woke bool, err 
 
 // suspects returns the jobs that need a worker and have no message, and the others that are overdue.
 func (x *index) suspects(ctx context.Context) (lost, overdue []string, err error) {
-	pages := slices.DeleteFunc(slices.Clone(x.Pages), func(p *page) bool { return !p.has(Queued, Running) })
+	pages := slices.DeleteFunc(slices.Clone(x.Pages), func(p *page) bool { return !p.has(Queued, Running) && p.OpenParts == 0 })
 	if len(pages) == 0 {
 		return nil, nil, nil
 	}

@@ -188,7 +188,7 @@ func (r *record) take(holder string, lease time.Duration) error {
 	default:
 		return ErrNotFree
 	}
-	if r.Delay != nil {
+	if r.Delay != nil && !r.awaitsParts() {
 		r.Waited += now.Sub(r.Delay.Since)
 	}
 	r.Job.State, r.Job.Detail, r.Delay = Running, "", nil

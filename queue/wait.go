@@ -28,6 +28,8 @@ const (
 	WaitWorker WaitKind = "worker"
 	// WaitDelay is the time at which a job that was deferred is tried again.
 	WaitDelay WaitKind = "delay"
+	// WaitParts is the end of the job's parts.
+	WaitParts WaitKind = "parts"
 	// WaitPool is any worker in the job's pool.
 	WaitPool WaitKind = "pool"
 	// WaitReady is a worker that takes jobs.
@@ -109,6 +111,8 @@ func (q *Queue) waitOf(r *record, f fleet) (_ Wait, giveUp Reason) {
 	// On the embedded queue, a job with no long-running worker is its submitter's to go on with, at any time.
 	own := o != nil && o.Kind == WaitPool && q.embedded != nil && (r.Holder != "" || len(f.alive) == 0)
 	switch now := time.Now(); {
+	case (o == nil || own) && r.awaitsParts():
+		return Wait{WaitParts, r.Parts.progress()}, ""
 	case (o == nil || own) && r.Delay != nil && now.Before(r.Delay.Until):
 		return Wait{WaitDelay, "its next try: " + strings.TrimPrefix(r.Job.Detail, "waiting: ")}, ""
 	case o == nil:
@@ -179,7 +183,7 @@ func (q *Queue) explain(ctx context.Context, r *record) error {
 		*r = ended
 	}
 	if r.Job.State == Queued {
-		r.Job.WaitsFor, r.Job.Deferred = &wait, r.Delay != nil
+		r.Job.WaitsFor, r.Job.Deferred = &wait, r.Delay != nil && !r.awaitsParts()
 	}
 	return nil
 }

@@ -14,6 +14,9 @@ func (s Spec) Work(made string) string {
 	if s.Expect != "" {
 		parts = append(parts, "", string(s.Expect)) // no check is empty
 	}
+	if s.Each != "" {
+		parts = append(parts, "", "each", s.Each, s.EachCheck)
+	}
 	text, _ := json.Marshal(parts) // strings cannot fail
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }

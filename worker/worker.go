@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
@@ -66,14 +68,53 @@ func New(ctx context.Context, opts Options) (*Worker, error) {
 // Close ends whatever is left of the worker's sandboxes.
 func (w *Worker) Close() { w.host.Sandbox.Close() }
 
-// Run claims one job by its id, and runs it. If ctx ends first, the job goes back to the queue.
+// Run claims one job by its id, and runs it, with its parts if it has any. If ctx ends first, the job goes back to the queue.
 func (w *Worker) Run(ctx context.Context, q *queue.Queue, id string) error {
+	defer w.host.TrimCache(ctx)
+	err := w.runOne(ctx, q, id)
+	for err == nil || errors.Is(err, queue.ErrNotFree) {
+		if ran, err := w.runParts(ctx, q, id); err != nil {
+			return err
+		} else if !ran {
+			break
+		}
+		err = w.runOne(ctx, q, id)
+	}
+	return err
+}
+
+func (w *Worker) runOne(ctx context.Context, q *queue.Queue, id string) error {
 	claim, err := q.Claim(ctx, id, w.host.Settings.Lease)
 	if err != nil {
 		return err
 	}
-	defer w.host.TrimCache(ctx)
 	return job.Run(ctx, w.host, q, claim)
+}
+
+// runParts runs those of a job's parts that are free, as many at once as the settings say, and reports whether there were any.
+func (w *Worker) runParts(ctx context.Context, q *queue.Queue, id string) (bool, error) {
+	whole, err := q.Get(ctx, id)
+	if err != nil || whole.State != queue.Queued {
+		return false, err
+	}
+	var ran atomic.Bool
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(w.host.Settings.Concurrency)
+	for _, part := range whole.Parts {
+		if part.State.Ended() || ctx.Err() != nil {
+			continue
+		}
+		group.Go(func() error {
+			err := w.runOne(ctx, q, part.Job)
+			if errors.Is(err, queue.ErrNotFree) || errors.Is(err, queue.ErrNotFound) {
+				return nil
+			}
+			ran.Store(true)
+			return err
+		})
+	}
+	err = group.Wait()
+	return ran.Load(), err
 }
 
 // Vet says why this worker could not run a job, as far as it can tell without

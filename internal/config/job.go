@@ -27,14 +27,16 @@ type Job struct {
 	Profile          string             `yaml:"profile" doc:"The built-in profile that the other keys are laid over."`
 	Model            string             `yaml:"model,omitempty" doc:"The model that suits this profile. The worker's own choice wins."`
 	Strategy         string             `yaml:"strategy" doc:"guided: the worker leads. agent: the model leads, with tools. auto: guided for a known failure, then the agent."`
+	Tries            int                `yaml:"tries" doc:"Fresh starts from the base, until one is green."`
+	EscalateTo       string             `yaml:"escalateTo,omitempty" doc:"The worker's model that has one more try when those of the job's own have failed."`
 	Tools            []string           `yaml:"tools,flow" doc:"The tools that the model is offered."`
 	ToolCalls        string             `yaml:"toolCalls" doc:"native, or text for a model without tool calling."`
 	FetchContentTool bool               `yaml:"fetchContentTool" doc:"Offers fetch_url, for the hosts that the worker allows."`
 	Sampling         agentloop.Sampling `yaml:"sampling,omitempty" doc:"Sent with each request. What is left out is up to the server."`
 	EchoReasoning    bool               `yaml:"echoReasoning" doc:"Sends all the model's reasoning back, and not only what its server needs."`
 	Context          Context            `yaml:"context"`
-	MaxTurns         int                `yaml:"maxTurns" doc:"Replies of the model, repairs included."`
-	MaxTokens        int                `yaml:"maxTokens" doc:"Input and output tokens over the whole job; 0 is no limit."`
+	MaxTurns         int                `yaml:"maxTurns" doc:"Replies of the model in one try, repairs included."`
+	MaxTokens        int                `yaml:"maxTokens" doc:"Input and output tokens over the whole job, with all its tries and parts; 0 is no limit."`
 	Timeout          time.Duration      `yaml:"timeout" doc:"The agent's active work. Waiting for a server or a person is free."`
 	MaxWait          time.Duration      `yaml:"maxWait" doc:"How long to wait, in all, for a model, a forge or a remote that is busy or down, or for a worker that can take the job."`
 	CommandTimeout   time.Duration      `yaml:"commandTimeout" doc:"For each bash call that names no timeout."`
@@ -153,6 +155,7 @@ func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) 
 
 func (j *Job) check() (key, want string) {
 	j.Profile, j.Strategy, j.ToolCalls, j.Transcript = fold(j.Profile), fold(j.Strategy), fold(j.ToolCalls), fold(j.Transcript)
+	j.EscalateTo = strings.TrimSpace(j.EscalateTo)
 	for i, name := range j.Tools {
 		j.Tools[i] = tools.Canonical(fold(name))
 	}
@@ -190,6 +193,7 @@ func (j *Job) check() (key, want string) {
 		rule{"sampling.reasoning_effort", !qwen38 || slices.Contains([]string{"", "low", "medium", "high", "xhigh"}, s.ReasoningEffort), "low, medium, high or xhigh for Qwen3.8"},
 		rule{"context.window", j.Context.Window == 0 || j.Context.Window >= minWindow, windowSizes},
 		rule{"context.threshold", j.Context.Threshold >= 0 && j.Context.Threshold <= 100, "a percentage, from 0 to 100"},
+		rule{"tries", j.Tries > 0 && j.Tries <= queue.MaxTries, fmt.Sprintf("from 1 to %d", queue.MaxTries)},
 		rule{"maxTurns", j.MaxTurns > 0, "at least 1"},
 		rule{"maxTokens", j.MaxTokens >= 0, "0 or more"},
 		rule{"timeout", j.Timeout > 0, "longer than 0s"},

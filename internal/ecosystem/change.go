@@ -34,6 +34,13 @@ type Aimed struct {
 	Files []string
 }
 
+// Narrowing are Projects that can tell which tests a change reaches. Without that, it reaches the projects that hold its files.
+type Narrowing interface {
+	// Reached returns those of a project's suites, as Check.ForSuites takes them, that depend on some files in this tree
+	// or in the other. Running them also builds them. It reports all if it cannot tell.
+	Reached(other Projects, project string, files []string) (suites []string, all bool)
+}
+
 // Inspecting are Projects that can find unfinished or unasked work in a change whose checks are not red.
 type Inspecting interface {
 	// Inspect is called on the result's projects. An error is the sandbox's, and never the change's fault.

@@ -42,6 +42,9 @@ type Config struct {
 	Env     map[string]string
 	// Asked is the job's request and its command, which may call for a change that is otherwise suspect.
 	Asked string
+	// Part, if set, is the file or folder that the change is one part for. The whole is
+	// judged later, so the default checks run only as far as this part reaches.
+	Part string
 }
 
 // Options configure a Gate.
@@ -202,6 +205,7 @@ func (g *Gate) compare(hash string) (t *trial, err error) {
 		}
 	}
 	t.checks, t.baseChecks = g.Config.checks(g.base, t.result)
+	t.narrow()
 	t.evidence.Tree = hash
 	return t, nil
 }
@@ -274,7 +278,7 @@ func (t *trial) needsBase() bool {
 func (t *trial) judgement() Judgement {
 	t.sumUp()
 	j := Judgement{Verdict: verdict.Green, Findings: []verdict.Finding{}, Evidence: t.evidence}
-	if t.Config.Checks == nil && len(t.checks) == 0 {
+	if t.Config.Checks == nil && len(t.checks) == 0 && t.Config.Part == "" {
 		j.Verdict = verdict.Unchecked
 		j.Evidence.Notes = append(j.Evidence.Notes, "No check is known for this repository: name one with --check or in validate.checks.")
 	}

@@ -21,6 +21,8 @@ import (
 type Input struct {
 	Code    *Code
 	Request string
+	// Part, if set, is the file or folder that the request is to be done for.
+	Part string
 	// Facts are lines about the job, and After is what follows the request.
 	Facts []string
 	After string
@@ -85,7 +87,11 @@ func New(in Input) *Brief {
 	default:
 		return b
 	}
-	b.choose(r.suspects(), room)
+	suspects := r.suspects()
+	if len(in.Failures) == 0 {
+		suspects = slices.DeleteFunc(suspects, func(s Suspect) bool { return !b.inPart(s.File.Path) })
+	}
+	b.choose(suspects, room)
 	return b
 }
 
@@ -256,8 +262,11 @@ func (b *Brief) namedFiles() (files []*File) {
 		named = b.Code.Named("README")
 	}
 	room := CodeRoom(b.Window) / 2
+	if own := b.PartFiles(); len(own) > 0 {
+		named, room = append(own, b.Code.Named(b.Request)...), 2*CodeRoom(b.Window)
+	}
 	for _, file := range named {
-		if len(file.Text) <= room && strings.TrimSpace(file.Text) != "" {
+		if len(file.Text) <= room && !slices.Contains(files, file) && strings.TrimSpace(file.Text) != "" {
 			files, room = append(files, file), room-len(file.Text)
 		}
 	}

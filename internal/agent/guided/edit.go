@@ -28,6 +28,8 @@ type edit struct {
 	intent brief.Intent
 	start  *State
 	draft  *draft
+	// isPart says that the job is one part of a larger change, which may well reach into tests.
+	isPart bool
 	// gone is the declaration that the request removes or renames, if any, and to is its new name.
 	gone *brief.Decl
 	to   string
@@ -41,7 +43,9 @@ type edit struct {
 
 func newEdit(b *brief.Brief) (e *edit, unfit error) {
 	e = &edit{intent: brief.IntentOf(b.Request), draft: newDraft(b.Code), partly: map[string][]string{}}
-	e.gone, e.to, unfit = takenAway(b.Code, e.intent.TakenAway(), b.Code.Named(b.Request))
+	if e.isPart = b.Part != ""; !e.isPart { // the users of a name lie in many parts
+		e.gone, e.to, unfit = takenAway(b.Code, e.intent.TakenAway(), b.Code.Named(b.Request))
+	}
 	return e, unfit
 }
 

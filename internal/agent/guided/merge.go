@@ -106,7 +106,7 @@ func (e *edit) belongs(d *draft, file *brief.File, now, old *brief.Decl) bool {
 			return old.File == file // it is the model's own
 		}
 		// A test that was there is changed only to follow a name, or where the request says so.
-		frozen := isTest(old) && e.gone == nil && !e.intent.Says(changesTests)
+		frozen := isTest(old) && e.gone == nil && !e.isPart && !e.intent.Says(changesTests)
 		shown, partly := e.partly[file.Path]
 		return old.File == file && !frozen && (!partly || slices.Contains(shown, old.Name()))
 	case isTest(now):

@@ -27,7 +27,10 @@ var (
 // targets returns the files to change, tests last: those that the request
 // shows, and those that the model picks from the map for what it leaves open.
 func (e *edit) targets(ctx context.Context, b *brief.Brief) (names []string, err error) {
-	names, open := e.shown(b)
+	names, open := e.inPart(b), false
+	if len(names) == 0 {
+		names, open = e.shown(b)
+	}
 	if open {
 		picked, err := e.pick(ctx, b)
 		if err != nil || len(picked) == 0 {
@@ -51,6 +54,22 @@ func (e *edit) targets(ctx context.Context, b *brief.Brief) (names []string, err
 	names = slices.Compact(names)
 	slices.SortStableFunc(names, func(a, b string) int { return order(a) - order(b) })
 	return names, nil
+}
+
+// inPart returns the files of the job's part that hold a name of the request's, or else all that are no tests.
+func (e *edit) inPart(b *brief.Brief) []string {
+	files := b.PartFiles()
+	wanted := slices.DeleteFunc(slices.Clone(files), func(file *brief.File) bool {
+		return !slices.ContainsFunc(e.intent.Names(), func(name string) bool { return strings.Contains(file.Text, name) })
+	})
+	if len(wanted) == 0 {
+		wanted = slices.DeleteFunc(files, func(file *brief.File) bool { return file.Path != b.Part && brief.IsGoTest(file.Path) })
+	}
+	names := phrase.Each(wanted, func(file *brief.File) string { return file.Path })
+	if len(names) > 0 {
+		e.due = append(e.due, slices.Clone(names))
+	}
+	return names
 }
 
 // shown returns, clause by clause, the files that the request names, or else those that declare a name in it.

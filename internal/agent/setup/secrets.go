@@ -32,7 +32,7 @@ func withVariables(secrets *safetext.Redactor, env map[string]string) *safetext.
 // Shown returns what was submitted as it may be printed or served, with its secrets masked. The stored spec keeps them, for a retry.
 func Shown(spec queue.Spec) queue.Spec {
 	secrets := withVariables(safetext.NewRedactor(), OwnEnv(spec))
-	for _, text := range []*string{&spec.Request, &spec.Background, &spec.Title, &spec.Config, &spec.Run, &spec.If} {
+	for _, text := range []*string{&spec.Request, &spec.Background, &spec.Title, &spec.Config, &spec.Run, &spec.If, &spec.Each, &spec.EachCheck} {
 		*text = secrets.Redact(*text)
 	}
 	if spec.Checks != nil {

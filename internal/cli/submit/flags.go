@@ -32,6 +32,9 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.spec.Checks, "check", nil, "a `CMD` that must pass; repeatable")
 	flags.StringVar((*string)(&f.spec.Expect), "expect", "", "the `RESULT`: change (no change is a failure) or answer (for a question: nothing is published)")
 	flags.StringVar(&f.spec.Run, "run", "", "a `CMD` that makes the change; with a request, the model repairs failing checks")
+	flags.StringVar(&f.spec.Each, "each", "", "a `CMD` that prints the parts of a large change, a file or a folder on each line")
+	flags.StringVar(&f.spec.EachCheck, "each-check", "", "a `CMD` that must pass for a part to count; $MM_PART is the part")
+	flags.IntVar(&f.spec.Tries, "tries", 0, "up to `N` fresh starts, until one is green (default the config's, or 1)")
 	flags.BoolVar(&f.Uncommitted, "uncommitted", false, "start from the checkout's uncommitted changes too")
 	flags.StringVar(&f.key, "key", "", "the same submit with this `KEY` returns the first one's job")
 	for name, values := range map[string][]string{

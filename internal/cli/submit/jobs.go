@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/mm/internal/cli"
+	"example.com/mm/internal/config"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/text/phrase"
@@ -20,7 +21,7 @@ import (
 // jobCommand returns a subcommand whose first argument is a job's id, or the start of one.
 func (p *program) jobCommand(use, short string, run func(*client, queue.Job) error) *cobra.Command {
 	takes := func(_ *cobra.Command, args []string) error {
-		if len(args) != len(strings.Fields(use))-1 {
+		if most := len(strings.Fields(use)) - 1; len(args) > most || len(args) < most-strings.Count(use, "[") {
 			return fmt.Errorf("usage: mm-submit %s; mm-submit list shows the ids", use)
 		}
 		return nil
@@ -179,9 +180,32 @@ func (p *program) cancel() *cobra.Command {
 }
 
 func (p *program) retry() *cobra.Command {
-	return p.detachable("job", p.jobCommand("retry ID", "Run a finished job again, as a new job", func(c *client, job queue.Job) error {
-		return c.start(queue.Job{Spec: job.Spec, RetryOf: job.ID}, func() (queue.Job, error) { return c.queue.Retry(c.cmd.Context(), job.ID) })
-	}))
+	var opts queue.RetryOptions
+	var configFile string
+	cmd := p.jobCommand("retry ID [TEXT]", "Run a finished job again, as a new job; TEXT is added to its request", func(c *client, job queue.Job) (err error) {
+		if len(c.args) > 1 {
+			if opts.Words, err = textArgument(c.cmd, "the text", c.args[1]); err != nil {
+				return err
+			}
+		}
+		if configFile != "" {
+			if opts.Config, err = config.ReadFile(configFile); err != nil {
+				return err
+			}
+			if _, err := config.Resolve(job.Spec.Profile, config.Layer{Name: configFile, Text: opts.Config}); err != nil {
+				return err
+			}
+		}
+		spec, err := job.Again(opts)
+		if err != nil {
+			return err
+		}
+		return c.start(queue.Job{Spec: spec, RetryOf: job.ID}, func() (queue.Job, error) { return c.queue.RetryAs(c.cmd.Context(), job.ID, spec, "") })
+	})
+	cmd.Flags().BoolVar(&opts.Continue, "continue", false, "go on from the job's workspace and conversation, with new budgets")
+	cmd.Flags().StringVar(&configFile, "config", "", "a job config `FILE`, in place of the job's")
+	cmd.Flags().StringVar(&opts.Model, "model", "", "the `NAME` of a model that the worker offers, in place of the job's")
+	return p.detachable("job", cmd)
 }
 
 func (p *program) answer() *cobra.Command {

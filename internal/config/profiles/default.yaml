@@ -1,4 +1,5 @@
 strategy: auto
+tries: 1
 tools: [bash, read_file, write_file, edit_file, plan, lsp, ask_user]
 toolCalls: native
 maxTurns: 80

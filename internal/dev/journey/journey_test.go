@@ -31,6 +31,7 @@ var commands = map[string]func(*journey, bool, []string){
 	"signal": (*journey).signal, // signal NAME INT|TERM|KILL
 	"finish": (*journey).finish, // finish NAME EXIT: wait for its end
 	"job":    (*journey).job,    // job PATH=VALUE|PATH~REGEXP...: check the JSON last printed
+	"keep":   (*journey).keep,   // keep NAME PATH: set a variable to a value in that JSON
 	// The model, in model_test.go.
 	"model":    (*journey).serveModel, // model SCRIPT...: serve these steps, or add them
 	"requests": (*journey).requests,   // requests N: the model has been asked just that often

@@ -146,3 +146,7 @@ func (j *journey) job(_ bool, args []string) {
 		}
 	}
 }
+
+func (j *journey) keep(_ bool, args []string) {
+	j.ts.Setenv(args[0], gjson.Get(j.printed, args[1]).String())
+}

@@ -182,3 +182,24 @@ func (t *Code) checkable(c target, dir string) bool {
 	withC.cgo = true
 	return len(t.built(c, dir)) > 0 && (!c.isForeign() || !slices.ContainsFunc(t.built(withC, dir), (*source).usesC))
 }
+
+// Reached implements ecosystem.Narrowing. A file that is not Go counts for the nearest package above it.
+func (t *Code) Reached(other ecosystem.Projects, module string, files []string) (suites []string, all bool) {
+	var dirs []string
+	for _, name := range files {
+		dir := path.Dir(name)
+		if slices.Contains([]string{"go.mod", "go.sum", "go.work"}, path.Base(name)) && (dir == module || path.Base(name) == "go.work") {
+			return nil, true
+		}
+		for dir != "." && path.Ext(name) != ".go" && len(t.folders()[dir]) == 0 {
+			dir = path.Dir(dir)
+		}
+		dirs = append(dirs, dir)
+	}
+	for _, dir := range t.within(module, slices.Concat(t.withImporters(dirs), other.(*Code).withImporters(dirs))) {
+		if len(t.built(host, dir)) > 0 {
+			suites = append(suites, t.importPath(dir))
+		}
+	}
+	return suites, slices.Contains(suites, "")
+}

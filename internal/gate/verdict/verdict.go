@@ -76,5 +76,8 @@ type Coverage struct {
 // Untested is the kind of finding of a new function that no test runs. The tree may be green with it.
 const Untested = "untested"
 
+// PartLeftOut is the kind of finding of a part that is not in its job's change.
+const PartLeftOut = "part_left_out"
+
 // BranchMoved is the kind of finding of a change that could not go to the branch that was asked for.
 const BranchMoved = "branch_moved"

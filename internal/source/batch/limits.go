@@ -42,7 +42,7 @@ type tally struct {
 
 // add counts a job that has left its slot. Proven is its repository's.
 func (t *tally) add(slot Slot, job queue.Job, proven bool) {
-	t.Tokens += tokens(job.Usage)
+	t.Tokens += job.Usage.Tokens()
 	// A job that asks a question may yet open one.
 	if !slot.Task.HasPull && (job.State == queue.Waiting || job.Delivery != nil && job.Delivery.URL != "") {
 		t.Open++

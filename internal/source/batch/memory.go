@@ -92,7 +92,7 @@ func (m *memory) note(run Run, repo config.BatchRepo, job queue.Job) {
 	if m.Run != run.Number {
 		m.Tokens = 0
 	} else if m.Last.Job != job.ID {
-		m.Tokens += tokens(m.Last.Usage)
+		m.Tokens += m.Last.Usage.Tokens()
 	}
 	m.BatchRepo, m.Run, m.Pass = repo, run.Number, run.Pass.Number
 	m.learn(job)
@@ -127,8 +127,6 @@ func (s Store) remember(ctx context.Context, run Run, repo config.BatchRepo, job
 		return nil
 	})
 }
-
-func tokens(usage queue.Usage) int { return usage.InputTokens + usage.OutputTokens }
 
 func (s Store) recall(ctx context.Context, name string, repo config.BatchRepo) (memory, error) {
 	m, _, err := kv.Get[memory](ctx, kv.Of(s.Queue), memoryKey(name, repo))

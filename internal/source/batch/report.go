@@ -108,7 +108,7 @@ func (s Store) report(ctx context.Context, name string) (Report, error) {
 		m, row := all[repoKey(t.Repo)], Row{Name: names[i], Repo: t.Repo, Outcome: Outcome{State: Pending}, repo: t.BatchRepo}
 		if m.Run == run.Number {
 			row.Outcome, row.Latest = m.Last, m.Pass == run.Pass.Number
-			report.Tokens += m.Tokens + tokens(m.Last.Usage)
+			report.Tokens += m.Tokens + m.Last.Usage.Tokens()
 		}
 		if m.Pull != "" {
 			row.Pull = &Pull{URL: m.Pull}

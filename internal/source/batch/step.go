@@ -136,7 +136,7 @@ func (p *Pass) note(sightings map[int]sighting) (changed bool, spending int) {
 		if ok && (slot.Job == "" || slot.Stalled != stalled) {
 			slot.Job, slot.Stalled, changed = saw.job.ID, stalled, true
 		}
-		kept, spending = append(kept, slot), spending+tokens(saw.job.Usage)
+		kept, spending = append(kept, slot), spending+saw.job.Usage.Tokens()
 	}
 	p.Slots = kept
 	return changed, spending

@@ -45,6 +45,10 @@ type Entry struct {
 	Agent   *agentloop.Event `json:"agent,omitempty"`
 	Guided  *Guided          `json:"guided,omitempty"`
 	Gate    *Gate            `json:"gate,omitempty"`
+	// Try is set on the step with which the entries of another try begin.
+	Try *Try `json:"try,omitempty"`
+	// Inherited marks a copy from the log of the job that this one continues.
+	Inherited bool `json:"inherited,omitempty"`
 	// Snapshot is set on the entry of any step that changed the workspace, so
 	// that the step and its effect are stored together or not at all.
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
@@ -83,6 +87,26 @@ type PhaseEnd struct {
 	// Answer tells what was changed, and Learned what was tried in vain.
 	Answer  string `json:"answer,omitempty"`
 	Learned string `json:"learned,omitempty"`
+}
+
+// Try is one start from the base. It sees only the entries that follow a Try with its Number, which for the first is 0.
+type Try struct {
+	Number int `json:"number"`
+	// Model is set if it is not the job's own.
+	Model string `json:"model,omitempty"`
+	// Ended is what came of the try before.
+	Ended *TryEnd `json:"ended,omitempty"`
+	// Last says that the job returns to an earlier try's result. No work follows.
+	Last bool `json:"last,omitempty"`
+}
+
+// TryEnd is what came of a try that was given up.
+type TryEnd struct {
+	Number int `json:"number"`
+	// Lesson says in a line or two what went wrong.
+	Lesson string `json:"lesson"`
+	// Fit is its verdict, if it left a change that could be published.
+	Fit *Gate `json:"fit,omitempty"`
 }
 
 // Gate is the outcome of one run of the gate.

@@ -4,6 +4,7 @@ package attempt
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"example.com/mm/internal/agent/setup"
@@ -26,10 +27,15 @@ type Attempt struct {
 	closers  []func()
 }
 
+var partName = regexp.MustCompile(`\$MM_PART\b|\$\{MM_PART\}`)
+
 // New starts an attempt. Close it once the claim has ended.
 func New(h *host.Host, q *queue.Queue, claim *queue.Claim) *Attempt {
 	spec := claim.Job().Spec
 	secrets := setup.Secrets(h.Settings, setup.OwnEnv(spec))
+	if spec.Part != nil {
+		spec.Request = partName.ReplaceAllLiteralString(spec.Request, spec.Part.Name)
+	}
 	secrets.Asked(spec.Request + spec.Background)
 	spec.Request = secrets.Redact(spec.Request)
 	spec.Background = secrets.Redact(spec.Background)
@@ -68,6 +74,17 @@ func (a *Attempt) LostItsCache() bool {
 
 // OnClose adds to what Close does. What was added last is done first.
 func (a *Attempt) OnClose(closer func()) { a.closers = append(a.closers, closer) }
+
+// Scope returns a function that does at once all that is given to OnClose from now on.
+func (a *Attempt) Scope() (closeAll func()) {
+	from := len(a.closers)
+	return func() {
+		for _, closer := range slices.Backward(a.closers[from:]) {
+			closer()
+		}
+		a.closers = a.closers[:from]
+	}
+}
 
 // Close lets go of all that the stages opened.
 func (a *Attempt) Close() {

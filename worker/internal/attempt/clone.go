@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/mm/gitops"
@@ -19,6 +20,7 @@ type Clone struct {
 	Identity gitops.Identity
 	// Config is empty until Configure.
 	Config config.Job
+	start  string
 }
 
 // Fetch returns the job's repository at a base that an earlier attempt fixed or, if that is empty, at the one that was asked for.
@@ -37,6 +39,12 @@ func (a *Attempt) Fetch(ctx context.Context, fixed queue.Base) (c Clone, err err
 	}
 	if c, err = (Clone{Attempt: a}).At(ctx, want); err != nil {
 		return c, FailAs(queue.ReasonRepo, err)
+	}
+	if part := a.Spec.Part; part != nil && part.Start != nil {
+		if err := c.UnpackOf(ctx, part.Job, part.Start.Pack); err != nil {
+			return c, err
+		}
+		c.start = part.Start.Tree
 	}
 	c.Identity = a.identity(ctx)
 	a.Step(fmt.Sprintf("fetched %s at %.12s", cmp.Or(c.Base().Branch, "HEAD"), cmp.Or(c.Base().Commit, "no commit")), time.Since(began))
@@ -80,6 +88,15 @@ func (c Clone) Base() queue.Base {
 // BaseTree returns the tree of the base commit.
 func (c Clone) BaseTree() string { return c.Repo.Base().Tree }
 
+// StartTree returns the tree that the job's change is made on and compared with: the base's, unless it builds on other parts.
+func (c Clone) StartTree() string { return cmp.Or(c.start, c.BaseTree()) }
+
+// From returns the clone with another StartTree.
+func (c Clone) From(tree string) Clone {
+	c.start = tree
+	return c
+}
+
 // Configure returns the clone with the job's config. The repository's part is read from where no job
 // can have changed it: the base commit, or for a follow-up, the branch that its pull request is for.
 func (c Clone) Configure(ctx context.Context) (_ Clone, err error) {
@@ -101,6 +118,12 @@ func (c Clone) Configure(ctx context.Context) (_ Clone, err error) {
 	if err != nil {
 		return c, err
 	}
+	cfg.Tries = cmp.Or(c.Spec.Tries, cfg.Tries)
+	if c.Spec.Part != nil {
+		// These rules are for the whole to meet, and nobody answers a part's question.
+		cfg.Validate.Require, cfg.Validate.RequireTests, cfg.Validate.Protect = nil, false, nil
+		cfg.Tools = slices.DeleteFunc(cfg.Tools, func(name string) bool { return name == "ask_user" })
+	}
 	cfg.Validate.Require = append(cfg.Validate.Require, c.Spec.Checks...)
 	if c.Spec.Uncommitted != nil {
 		// The transcript would show work that its owner has not chosen to publish.
@@ -111,15 +134,29 @@ func (c Clone) Configure(ctx context.Context) (_ Clone, err error) {
 }
 
 // Env is what setup, commands and checks get on top of the sandbox's own environment.
-func (c Clone) Env() map[string]string { return setup.Env(c.Identity, c.Config) }
+func (c Clone) Env() map[string]string {
+	env := setup.Env(c.Identity, c.Config)
+	if c.Spec.Part != nil {
+		env["MM_PART"] = c.Spec.Part.Name
+	}
+	return env
+}
+
+// PartName returns the name of the part that the job is, or "".
+func (a *Attempt) PartName() string { return cmp.Or(a.Spec.Part, &queue.PartOf{}).Name }
 
 // Unpack loads git objects that are stored with the job. It passes over an empty name.
 func (c Clone) Unpack(ctx context.Context, names ...string) error {
+	return c.UnpackOf(ctx, c.ID, names...)
+}
+
+// UnpackOf is Unpack for those of another job.
+func (c Clone) UnpackOf(ctx context.Context, id string, names ...string) error {
 	for _, name := range names {
 		if name == "" {
 			continue
 		}
-		pack, err := c.Queue.Blob(ctx, c.ID, name)
+		pack, err := c.Queue.Blob(ctx, id, name)
 		if err != nil {
 			return err
 		}

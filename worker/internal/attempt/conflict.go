@@ -28,7 +28,7 @@ func isQuestion(e *agentloop.Event) bool {
 // Questions counts all that a person has been asked: by a tool, or as a conflict.
 func (l Log) Questions() (n int) {
 	for _, entry := range l {
-		if isQuestion(entry.Event()) {
+		if isQuestion(entry.Event()) && !entry.Inherited {
 			n++
 		}
 	}
@@ -47,7 +47,7 @@ type Conflict struct {
 func (l Log) Conflicts() (all []Conflict) {
 	for i, entry := range l {
 		ruling, ruled := strings.CutPrefix(entry.Text, rulingMark)
-		if event := entry.Event(); IsConflict(event) {
+		if event := entry.Event(); IsConflict(event) && !entry.Inherited {
 			all = append(all, Conflict{Said: event.Text})
 		} else if last := len(all) - 1; ruled && last >= 0 && all[last].Ruling == "" {
 			all[last].Ruling, all[last].Since = ruling, l[i+1:]
@@ -80,7 +80,7 @@ func (l Log) SinceRuling() Log {
 // HearRuling logs the answer to the open conflict, if there is one and it has come.
 func (j *Journal) HearRuling(ctx context.Context) error {
 	reply, replies := j.claim.Reply()
-	if j.log.OpenConflict() == "" || replies < j.log.Questions() {
+	if j.log.OpenConflict() == "" || replies < j.whole.Questions() {
 		return nil
 	}
 	return j.Write(ctx, joblog.Entry{Kind: joblog.KindStep, Text: rulingMark + reply})

@@ -21,9 +21,10 @@ type Journal struct {
 	// Logger is the worker's own log, for this job.
 	Logger zerolog.Logger
 
-	host       *host.Host
-	claim      *queue.Claim
-	log        Log
+	host  *host.Host
+	claim *queue.Claim
+	// whole is the job's log, and log the entries of the current try.
+	whole, log Log
 	size       int      // in bytes, as stored
 	unstored   [][]byte // the entries that wait for the next write
 	progressed time.Time
@@ -42,39 +43,53 @@ func (j *Journal) Load(ctx context.Context, q *queue.Queue) error {
 		entry, err := joblog.Decode(stored.Data)
 		if err == nil {
 			j.Secrets.Saw(string(stored.Data))
-			j.log, j.size = append(j.log, entry), j.size+len(stored.Data)
+			j.add(entry, len(stored.Data))
 		}
 		return err
 	})
 }
 
-// Log returns the job's whole log so far.
+func (j *Journal) add(entry joblog.Entry, size int) {
+	j.whole, j.log, j.size = append(j.whole, entry), append(j.log, entry), j.size+size
+	if entry.Try != nil {
+		j.log = j.whole.ofTry(entry.Try.Number)
+	}
+}
+
+// Log returns the log of the current try so far.
 func (j *Journal) Log() Log { return j.log }
+
+// Whole returns the log of all the job's tries.
+func (j *Journal) Whole() Log { return j.whole }
 
 // Progressed is when the job last got anywhere, and so when any wait began.
 func (j *Journal) Progressed() time.Time { return j.progressed }
 
-// Write adds an entry to the job's log, and returns once it is stored.
-func (j *Journal) Write(ctx context.Context, entry joblog.Entry) error {
-	data, err := j.encode(&entry)
-	if err != nil {
-		return err
+// Write adds entries to the job's log, and returns once they are stored.
+func (j *Journal) Write(ctx context.Context, entries ...joblog.Entry) (err error) {
+	encoded, size := make([][]byte, len(entries)), j.size
+	for i := range entries {
+		if encoded[i], err = j.encode(&entries[i]); err != nil {
+			return err
+		}
+		// Only the conversation is refused, so that the job can still say how it ended.
+		limit := j.host.Settings.Limits.TranscriptMB
+		if size += len(encoded[i]); entries[i].Event() != nil && size > limit<<20 {
+			return Failf(queue.ReasonBudget,
+				"the transcript would pass the limit of %d MB; narrow the request, or raise the worker's limits.transcriptMB", limit)
+		}
 	}
-	// Only the conversation is refused, so that the job can still say how it ended.
-	event, limit := entry.Event(), j.host.Settings.Limits.TranscriptMB
-	if event != nil && j.size+len(data) > limit<<20 {
-		return Failf(queue.ReasonBudget,
-			"the transcript would pass the limit of %d MB; narrow the request, or raise the worker's limits.transcriptMB", limit)
-	}
-	j.unstored = append(j.unstored, data)
+	j.unstored = append(j.unstored, encoded...)
 	// The request follows the system prompt at once, and the two share a write.
-	if event == nil || event.Kind != agentloop.KindSystem {
-		err, j.unstored = j.claim.Append(ctx, j.unstored...), nil
+	if event := entries[len(entries)-1].Event(); event == nil || event.Kind != agentloop.KindSystem {
+		if err, j.unstored = j.claim.Append(ctx, j.unstored...), nil; err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		j.logged(entry, data)
+	for i, entry := range entries {
+		j.logged(entry, encoded[i])
 	}
-	return err
+	return nil
 }
 
 // note logs an entry that is only for people to read, and does not wait for the queue.
@@ -93,7 +108,7 @@ func (j *Journal) encode(entry *joblog.Entry) ([]byte, error) {
 }
 
 func (j *Journal) logged(entry joblog.Entry, data []byte) {
-	j.log, j.size = append(j.log, entry), j.size+len(data)
+	j.add(entry, len(data))
 	if entry.Kind != joblog.KindWarning {
 		j.progressed = time.Now()
 	}

@@ -18,7 +18,7 @@ func (c Clone) CheckOutgoing(ctx context.Context, commit, consequence string) (s
 
 // CheckUncommitted keeps secrets, as in a .env that git does not ignore, from coming into the job with the submitter's files.
 func (c Clone) CheckUncommitted(ctx context.Context, tree string) error {
-	if tree == c.BaseTree() {
+	if tree == c.StartTree() {
 		return nil
 	}
 	refuse := c.refuseSecrets(ctx, true, "the job did not start; have git ignore that file, or leave out --uncommitted")
@@ -45,7 +45,7 @@ type Diff struct {
 
 // Diff compares a tree with the base. A change past the size limit has its files, an error, and no patch.
 func (c Clone) Diff(ctx context.Context, tree string) (d Diff, err error) {
-	base := c.BaseTree()
+	base := c.StartTree()
 	changes, err := c.Repo.Changes(base, tree)
 	if err != nil {
 		return d, err

@@ -52,7 +52,7 @@ func (j *job) change(ctx context.Context, clone attempt.Clone, ws *workspace.Wor
 
 // takeTurns goes on until a verdict does not go back to the model.
 func (r *rounds) takeTurns(ctx context.Context) (*result, error) {
-	for withModel := r.Spec.Run == "" || r.Log().ModelBegan(); ; withModel = true {
+	for withModel := r.Spec.Run == "" || r.Log().ModelBegan() || r.Spec.Continues != "" && r.Spec.Request != ""; ; withModel = true {
 		if err := r.begin(ctx); err != nil {
 			return nil, err
 		}
@@ -60,7 +60,10 @@ func (r *rounds) takeTurns(ctx context.Context) (*result, error) {
 		if err != nil {
 			return nil, err
 		}
-		if outcome.Question != "" || r.Spec.Expect == queue.ExpectAnswer {
+		if outcome.Question != "" && r.Spec.Part != nil {
+			r.record.Question = ""
+			return nil, errAsked(outcome.Question)
+		} else if outcome.Question != "" || r.Spec.Expect == queue.ExpectAnswer {
 			return nil, r.stopUnchecked(ctx)
 		}
 		candidate, again, err := r.validate(ctx, outcome)
@@ -89,7 +92,7 @@ func (r *rounds) work(ctx context.Context, withModel bool) (outcome work.Outcome
 		return outcome, nil // only failing checks bring it in
 	}
 	if r.session == nil {
-		if r.Spec.Run != "" { // else prepare has connected
+		if !r.model.Reached() {
 			r.model, err = work.Connect(ctx, r.clone)
 		}
 		if err == nil {
@@ -101,6 +104,7 @@ func (r *rounds) work(ctx context.Context, withModel bool) (outcome work.Outcome
 	}
 	outcome, err = r.session.Work(ctx)
 	r.record.Answer, r.record.Question, r.record.Usage = outcome.Answer, outcome.Question, outcome.Usage
+	r.record.UsageByModel = outcome.UsageByModel
 	r.describe(outcome.Change)
 	return outcome, err
 }
@@ -118,7 +122,8 @@ func (r *rounds) validate(ctx context.Context, outcome work.Outcome) (c validate
 	}
 	if r.config.Strategy != config.StrategyGuided {
 		repairs := r.config.Validate.Repairs
-		again = validate.MayRepair(r.Log(), c.Verdict, repairs, outcome.SawFailures) || r.Spec.Run == "" && validate.MayAskForTests(r.Log(), c, repairs)
+		again = validate.MayRepair(r.Log(), c.Verdict, repairs, outcome.SawFailures) ||
+			r.Spec.Run == "" && r.Spec.Part == nil && validate.MayAskForTests(r.Log(), c, repairs)
 	}
 	if err := r.Write(ctx, c.Entry(again, again)); err != nil || !again {
 		return c, false, err
@@ -142,7 +147,7 @@ func (r *rounds) needsModel(c validate.Candidate) bool {
 }
 
 func (r *rounds) best() *validate.Earlier {
-	return validate.Best(r.Log(), r.clone.BaseTree(), r.ws.Start())
+	return validate.Best(r.Log(), r.clone.StartTree(), r.ws.Start())
 }
 
 // goBack ends the work with an earlier change. Unless that was finished, a person should look at it, whatever its verdict.

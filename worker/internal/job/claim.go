@@ -29,7 +29,11 @@ func Run(ctx context.Context, h *host.Host, q *queue.Queue, claim *queue.Claim) 
 	if errors.Is(err, errDeclined) {
 		return nil
 	}
-	if err != nil {
+	if errors.Is(err, errDivided) {
+		if err = j.lastWrite(ctx, claim.AwaitParts); err == nil {
+			return nil
+		}
+	} else if err != nil {
 		err = cmp.Or(context.Cause(held), err)
 	} else if err = j.store(ctx, delay); err == nil {
 		return nil
@@ -62,7 +66,7 @@ func (j *job) attempt(ctx context.Context) (*queue.Delay, error) {
 	switch {
 	case errors.Is(err, errPublished):
 		return nil, nil
-	case err == nil || ctx.Err() != nil || attempt.FromQueue(err):
+	case err == nil || errors.Is(err, errDivided) || ctx.Err() != nil || attempt.FromQueue(err):
 		return nil, err
 	}
 	return j.settle(ctx, err)
@@ -84,7 +88,9 @@ func (j *job) store(ctx context.Context, delay *queue.Delay) error {
 	}
 	err := j.lastWrite(ctx, func(ctx context.Context) error { return j.Claim.Finish(ctx, r) })
 	if err == nil {
-		j.Host.Metrics.Finished(r)
+		if r.Spec.Part == nil {
+			j.Host.Metrics.Finished(r)
+		}
 		j.Logger.Info().Str("state", string(r.State)).Str("verdict", string(r.Verdict)).
 			Str("reason", string(r.Reason)).Str("detail", r.Detail).Msg("done")
 	}

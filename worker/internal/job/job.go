@@ -34,6 +34,9 @@ var errPublished = errors.New("the result was published")
 
 // run returns nil once the record's state is final.
 func (j *job) run(ctx context.Context) error {
+	if j.Claim.HasOpenParts() {
+		return errDivided
+	}
 	if err := j.Load(ctx, j.Queue); err != nil {
 		return err
 	}
@@ -51,42 +54,68 @@ func (j *job) run(ctx context.Context) error {
 		return j.resume(ctx, *pending)
 	}
 
-	clone, ws, err := j.prepare(ctx)
+	clone, err := j.prepare(ctx)
+	if err != nil {
+		return err
+	} else if j.Spec.Each != "" {
+		return j.runWhole(ctx, clone)
+	}
+	validator := validate.New(clone)
+	ws, err := j.openWorkspace(ctx, clone, validator)
 	if err != nil {
 		return err
 	}
-	validator := validate.New(clone)
-	if j.Spec.Expect != queue.ExpectAnswer {
-		if err := validator.Ready(ctx, ws); err != nil {
-			return err
-		}
-	}
-	made, err := j.change(ctx, clone, ws, validator)
+	made, err := j.bestOfTries(ctx, clone, ws, validator)
 	if err != nil || made == nil {
 		return err
 	}
+	return j.finish(ctx, clone, made)
+}
+
+// finish ends a job with the change that it has made.
+func (j *job) finish(ctx context.Context, clone attempt.Clone, made *result) error {
 	account := work.AccountOf(ctx, clone, made.log, made.Change.Patch)
 	j.record.Answer = account.String()
 	if err := made.Refusal(j.Spec.Expect); err != nil {
 		return err
 	}
 	j.record.State = validate.StateOf(made.Verdict, made.Findings)
-	if !made.Change.Changed {
+	switch {
+	case j.Spec.Part != nil:
+		return j.handIn(ctx, clone, made, account)
+	case !made.Change.Changed:
 		j.leaveStanding()
 		return nil
 	}
-	return j.publish(ctx, clone, made.Change, account)
+	subject, body, err := publish.Message(clone, made.Change, account.First, account.Later)
+	j.record.Title = subject
+	if err != nil || j.Spec.Deliver == queue.DeliverNone {
+		return err
+	}
+	commit, err := made.Change.Commit(ctx, clone, subject+"\n\n"+body)
+	if err != nil {
+		return err
+	}
+	return j.deliver(ctx, clone, commit)
 }
 
-// prepare finds out all that could stop the job before a token is spent, and
-// then builds its workspace, as an earlier attempt left it if there was one.
-func (j *job) prepare(ctx context.Context) (clone attempt.Clone, ws *workspace.Workspace, err error) {
+// prepare fetches the base, and finds out what of the repository could stop the job before a token is spent.
+func (j *job) prepare(ctx context.Context) (clone attempt.Clone, err error) {
+	if j.Spec.Part != nil {
+		if _, err := j.Claim.ReportPart(ctx, j.Whole().Used()); err != nil {
+			return clone, err
+		}
+	}
 	j.Stage("prepare")
 	if warning := j.Host.Sandbox.Warning(); warning != "" {
 		j.Warn(warning)
 	}
-	if clone, err = j.Fetch(ctx, j.record.Base); err != nil {
-		return clone, nil, err
+	base, err := j.Inherit(ctx, j.record.Base)
+	if err != nil {
+		return clone, err
+	}
+	if clone, err = j.Fetch(ctx, base); err != nil {
+		return clone, err
 	}
 	j.record.Base = clone.Base()
 	if clone, err = clone.Configure(ctx); err == nil {
@@ -94,23 +123,31 @@ func (j *job) prepare(ctx context.Context) (clone attempt.Clone, ws *workspace.W
 		j.target, err = publish.Check(ctx, clone)
 	}
 	if err != nil {
-		return clone, nil, attempt.FailAs(queue.ReasonRepo, err)
+		return clone, attempt.FailAs(queue.ReasonRepo, err)
 	}
-	if err := workspace.CheckCondition(ctx, clone); err != nil {
-		return clone, nil, err
-	}
+	return clone, workspace.CheckCondition(ctx, clone)
+}
+
+// openWorkspace reaches the model, and builds the workspace, as an earlier attempt left it if there was one.
+func (j *job) openWorkspace(ctx context.Context, clone attempt.Clone, v *validate.Validator) (ws *workspace.Workspace, err error) {
 	if j.Spec.Run == "" {
 		if err := j.unlessDone(ctx); err != nil {
-			return clone, nil, err
+			return nil, err
 		}
+	}
+	// A later try reaches its model as it starts, so that a failure there loses no earlier one's result.
+	if j.Spec.Run == "" && len(j.Whole().TryEnds()) == 0 {
 		if j.model, err = work.Connect(ctx, clone); err != nil {
-			return clone, nil, err
+			return nil, err
 		}
 	}
-	if ws, err = pinAndOpen(ctx, clone, j.record); err != nil {
-		return clone, nil, err
+	if ws, err = pinAndOpen(ctx, clone, j.record); err == nil {
+		err = ws.SetUp(ctx)
 	}
-	return clone, ws, ws.SetUp(ctx)
+	if err == nil && j.Spec.Expect != queue.ExpectAnswer {
+		err = v.Ready(ctx, ws)
+	}
+	return ws, err
 }
 
 // pinAndOpen stores the job's base, from which any later attempt starts, if its branch could be pushed.
@@ -133,19 +170,10 @@ func pinAndOpen(ctx context.Context, clone attempt.Clone, record queue.Job) (*wo
 	return ws, cmp.Or(<-pinned, err)
 }
 
-// publish commits a change, seals it, and delivers it.
-func (j *job) publish(ctx context.Context, clone attempt.Clone, change workspace.Change, account work.Account) error {
-	subject, body, err := publish.Message(clone, change, account.First, account.Later)
-	j.record.Title = subject
-	if err != nil || j.Spec.Deliver == queue.DeliverNone {
-		return err
-	}
+// deliver seals a commit, and publishes it.
+func (j *job) deliver(ctx context.Context, clone attempt.Clone, commit string) error {
 	if !j.Spec.Hold {
 		j.Stage("publish")
-	}
-	commit, err := change.Commit(ctx, clone, subject+"\n\n"+body)
-	if err != nil {
-		return err
 	}
 	plan, err := publish.NewPlan(ctx, clone, j.target, j.record, commit)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"example.com/mm/agentloop"
 	"example.com/mm/gitops"
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/gate"
@@ -72,6 +73,9 @@ func (j *job) fail(ctx context.Context, cause error) error {
 		cause = f // its own words say it all
 	}
 	reason := attempt.ReasonOf(cause)
+	if errors.Is(cause, agentloop.ErrBudget) && j.Spec.Part == nil {
+		cause = fmt.Errorf("%w, or go on with: mm-submit retry %s --continue", cause, j.ID)
+	}
 	j.record.State, j.record.Reason, j.record.Detail = queue.Failed, reason, j.detail(cause.Error())
 	if !j.Sealed() && slices.Contains(lasting, reason) {
 		j.leaveStanding()
@@ -111,7 +115,7 @@ func (j *job) keepWork(ctx context.Context) error {
 func (j *job) startOver(ctx context.Context) (*queue.Delay, error) {
 	const warning = "the cache was deleted while the job ran, so the job goes on from its last step"
 	j.unsaved = nil // what is left of the workspace is not its work
-	if j.Log().Has(joblog.KindWarning, warning) {
+	if j.Whole().Has(joblog.KindWarning, warning) {
 		return nil, j.failForMachine(ctx, "the cache in %s was deleted twice while the job ran; set MM_CACHE to a folder that nothing else clears",
 			j.Host.Settings.Env.Cache)
 	}
@@ -146,7 +150,7 @@ func (j *job) decline(ctx context.Context, cause error) error {
 // giveUp fails a job whose workers keep dying. What they left is looked for just once, as that may be what kills them.
 func (j *job) giveUp(ctx context.Context, limit int) (err error) {
 	attempts := j.record.Attempts
-	if !j.Sealed() && attempts == limit+1 && j.record.Base != (queue.Base{}) {
+	if !j.Sealed() && attempts == limit+1 && j.record.Base != (queue.Base{}) && j.Spec.Each == "" {
 		err = j.salvage(ctx)
 	} else if j.Sealed() && attempts == 2*limit+1 {
 		err = j.trace(ctx)

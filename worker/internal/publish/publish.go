@@ -27,7 +27,7 @@ type Delivery struct {
 func (d Delivery) Record(job *attempt.Attempt) queue.Job {
 	own, record := job.Claimed(), d.Plan.Job
 	if record.ID != own.ID {
-		record.Usage = queue.Usage{}
+		record.Usage, record.UsageByModel = queue.Usage{}, nil
 	}
 	record.ID, record.Spec, record.RetryOf, record.Attempts, record.Delivery = own.ID, own.Spec, own.RetryOf, own.Attempts, d.Arrived
 	return record
@@ -137,7 +137,7 @@ func (p *publisher) openPull(ctx context.Context, push *gitops.Publication, entr
 func (p *publisher) story(ctx context.Context) (first []joblog.Entry, err error) {
 	maker := p.Plan.Job.ID
 	if maker == p.job.ID && p.job.Claimed().Base == (queue.Base{}) {
-		return p.job.Log(), nil // this attempt did all the work, and masked it as it went
+		return p.job.Whole(), nil // this attempt did all the work, and masked it as it went
 	}
 	if maker != p.job.ID {
 		// It may be past its retention.
@@ -146,5 +146,5 @@ func (p *publisher) story(ctx context.Context) (first []joblog.Entry, err error)
 		}
 	}
 	// An earlier worker may have known fewer secrets.
-	return report.Masked(append(first, p.job.Log()...), p.job.Redact)
+	return report.Masked(append(first, p.job.Whole()...), p.job.Redact)
 }

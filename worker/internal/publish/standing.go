@@ -17,6 +17,8 @@ type Standing struct {
 	Tip string `json:"tip,omitempty"`
 	// Pulls up to this number were merged before the job began.
 	Merged int `json:"merged,omitempty"`
+	// Over says that what the branch last had has been merged.
+	Over bool `json:"-"`
 	// Work is a digest of what the job is asked, once that is known.
 	Work string `json:"work,omitempty"`
 }
@@ -48,9 +50,9 @@ func inspectStanding(ctx context.Context, job attempt.Clone, repo *forge.Repo) (
 	}
 	if tip != "" && !merged && !slices.Contains(job.Spec.Standing.Ours, tip) {
 		return nil, attempt.Skipf(queue.SkipTouched,
-			"%s has a commit that this batch did not make (%.12s), so it is left alone; %s", head, tip, until)
+			"%s has a commit that mm did not make (%.12s), so it is left alone; %s", head, tip, until)
 	}
-	s.Tip = tip
+	s.Tip, s.Over = tip, merged || mergedPull != 0 && tip == ""
 	return s, nil
 }
 

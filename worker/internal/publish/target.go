@@ -90,7 +90,8 @@ func pacerOf(job attempt.Clone) pacer.Pacer {
 // public returns a job's record as it may be shown on the remote.
 func public(job attempt.Clone, record queue.Job) queue.Job {
 	record.Spec = setup.Shown(job.Spec)
-	record.Spec.Run = job.Redact(job.Spec.Run)
+	record.Spec.Run, record.Spec.Each = job.Redact(job.Spec.Run), job.Redact(job.Spec.Each)
+	record.Spec.EachCheck = job.Redact(job.Spec.EachCheck)
 	return record
 }
 

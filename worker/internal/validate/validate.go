@@ -59,10 +59,13 @@ func (v *Validator) Validate(ctx context.Context, ws *workspace.Workspace, unfin
 	if c.Change, err = ws.Collect(ctx); err != nil {
 		return c, err
 	}
-	if err := v.checkPolicy(ctx, c.Change); err != nil {
-		return c, err
+	commit := ""
+	if c.Change.Changed {
+		if commit, err = c.Change.Commit(ctx, v.job, "Check the change"); err != nil {
+			return c, err
+		}
 	}
-	if c.Judgement, err = v.Judge(ctx, c.Change.Tree, c.Change.Changed); err != nil {
+	if c.Judgement, err = v.judgeCommit(ctx, c.Change, commit); err != nil {
 		return c, err
 	}
 	findings := slices.Concat(c.Findings, c.Change.Findings)
@@ -79,16 +82,29 @@ func (v *Validator) Validate(ctx context.Context, ws *workspace.Workspace, unfin
 	return c, nil
 }
 
-func (v *Validator) checkPolicy(ctx context.Context, change workspace.Change) error {
-	if !change.Changed {
-		return nil
+// ValidateCommit is Validate for a change that no workspace holds, and that has its commits. It stores the patch with the job.
+func (v *Validator) ValidateCommit(ctx context.Context, change workspace.Change, commit string) (c Candidate, err error) {
+	c.Change = change
+	if c.Change.Diff, err = v.job.Diff(ctx, change.Tree); err != nil {
+		return c, err
 	}
-	commit, err := change.Commit(ctx, v.job, "Check the change")
-	if err != nil {
-		return err
+	if err := v.job.Claim.SetPatch(ctx, c.Change.Patch); err != nil {
+		return c, err
 	}
-	size, err := v.job.CheckOutgoing(ctx, commit, "nothing was published; replace that secret, and find out how it got there")
-	return cmp.Or(err, v.job.CheckSize(size))
+	c.Judgement, err = v.judgeCommit(ctx, change, commit)
+	c.Findings = v.job.RedactFindings(slices.Concat(c.Findings, change.Findings))
+	return c, err
+}
+
+// judgeCommit first refuses what may not leave the worker, whatever its verdict.
+func (v *Validator) judgeCommit(ctx context.Context, change workspace.Change, commit string) (gate.Judgement, error) {
+	if change.Changed {
+		size, err := v.job.CheckOutgoing(ctx, commit, "nothing was published; replace that secret, and find out how it got there")
+		if err := cmp.Or(err, v.job.CheckSize(size)); err != nil {
+			return gate.Judgement{}, err
+		}
+	}
+	return v.Judge(ctx, change.Tree, change.Changed)
 }
 
 // Entry returns the candidate's verdict for the log. What the checks printed is left out if the model is told that next.
@@ -104,7 +120,7 @@ func (c Candidate) Entry(told, repair bool) joblog.Entry {
 // Judge has the gate judge a tree, which the job may or may not have changed.
 func (v *Validator) Judge(ctx context.Context, tree string, changed bool) (gate.Judgement, error) {
 	// If the job changed nothing, the user's uncommitted work is no more its fault than the base is.
-	base := v.job.BaseTree()
+	base := v.job.StartTree()
 	if !changed {
 		base = tree
 	}
@@ -124,7 +140,7 @@ func (v *Validator) Judge(ctx context.Context, tree string, changed bool) (gate.
 func (v *Validator) Last() gate.Judgement { return v.last }
 
 // Gate returns the gate that compares with the base commit.
-func (v *Validator) Gate() *gate.Gate { return v.gateOn(v.job.BaseTree()) }
+func (v *Validator) Gate() *gate.Gate { return v.gateOn(v.job.StartTree()) }
 
 // DropHeadStart ends any judging that was begun ahead of time.
 func (v *Validator) DropHeadStart() {
@@ -145,7 +161,7 @@ func (v *Validator) gateOn(base string) *gate.Gate {
 		Config: gate.Config{
 			Setup: job.Config.Setup, Env: job.Env(), Checks: rules.Checks, Require: rules.Require, Timeout: rules.Timeout,
 			KnownFailing: rules.KnownFailing, RequireTests: rules.RequireTests, Protect: rules.Protect,
-			Asked: phrase.Paragraphs(job.Spec.Request, job.Spec.Run, job.Spec.Background, job.Log().Rulings()),
+			Asked: phrase.Paragraphs(job.Spec.Request, job.Spec.Run, job.Spec.Background, job.Whole().Rulings()), Part: job.PartName(),
 		},
 	})
 	return v.gate

@@ -55,7 +55,7 @@ func AccountOf(ctx context.Context, job attempt.Clone, log attempt.Log, diff []b
 		answers = answers[1:]
 	}
 	for len(answers) > 1 {
-		earlier, err := job.Repo.Patch(ctx, job.BaseTree(), answers[0].tree)
+		earlier, err := job.Repo.Patch(ctx, job.StartTree(), answers[0].tree)
 		// The tree of an earlier attempt is gone, if files were left out of it.
 		if !answers[0].replaced && (err != nil || survives(earlier, diff)) {
 			break

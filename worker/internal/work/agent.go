@@ -9,6 +9,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 	"example.com/mm/tools"
 	"example.com/mm/worker/internal/attempt"
@@ -29,7 +30,7 @@ func (s *Session) startAgent(ctx context.Context, failed string) error {
 		}
 	}
 	c := s.modelConfig()
-	c.Earlier, c.Changed, c.Record = s.job.Log().GuidedSteps(), s.changedByAgent, s.record
+	c.Earlier, c.Changed, c.Record = append(s.job.Log().GuidedSteps(), s.carried()), s.changedByAgent, s.record
 	c.Admit = func(ctx context.Context) (func(), error) {
 		if s.fumbles() {
 			return nil, errFumbles
@@ -42,10 +43,13 @@ func (s *Session) startAgent(ctx context.Context, failed string) error {
 	if first != "" {
 		return s.agent.Tell(ctx, first)
 	}
+	if words, ok := s.job.Log().WentOn(); ok && s.job.Log().Own().Count(agentloop.KindUser) == 0 {
+		failed = phrase.Paragraphs(goOnNote, resumedNote, words, failed)
+	}
 	if failed != "" {
 		return s.agent.Tell(ctx, failed)
 	}
-	if reply, replies := s.job.Claim.Reply(); awaitsReply(history) && replies == s.job.Log().Questions() {
+	if reply, replies := s.job.Claim.Reply(); awaitsReply(history) && replies == s.job.Whole().Questions() {
 		if err := s.agent.Tell(ctx, reply); err != nil {
 			return err
 		}
@@ -107,17 +111,6 @@ func (s *Session) record(ctx context.Context, event agentloop.Event) error {
 		return err
 	}
 	return errConflict // before the loop can take it for a question that nobody reads
-}
-
-// charge adds to the job's usage, which is stored with the next entry, so that a job that is cancelled still says what it cost.
-func (s *Session) charge(usage agentloop.Usage) {
-	if usage.Requests > 0 {
-		s.job.Host.Metrics.Used(s.model.Name, queue.Usage(usage))
-		s.outcome.Usage.Requests += usage.Requests
-		s.outcome.Usage.InputTokens += usage.InputTokens
-		s.outcome.Usage.OutputTokens += usage.OutputTokens
-		s.job.Claim.SetUsage(s.outcome.Usage)
-	}
 }
 
 var testsAll = regexp.MustCompile(`go test [^;&|]*\./\.\.\.`)

@@ -17,7 +17,7 @@ const maxConflict = 8 << 10
 // A model that is led has no conversation in which it could be given the answer.
 func ruledRequest(job attempt.Clone) (request, note string) {
 	request = job.Spec.Request
-	for _, c := range job.Log().Conflicts() {
+	for _, c := range job.Whole().Conflicts() {
 		request = phrase.Paragraphs(request, c.Ruling)
 		note = "The request ends with a person's answer to what you said earlier:\n" + phrase.Clip(c.Said, maxConflict/8)
 	}

@@ -94,6 +94,7 @@ func (l *leader) Ask(ctx context.Context, q guided.Question) (agentloop.Event, e
 func (l *leader) samplingConfig(q guided.Question) agentloop.Config {
 	c := l.s.modelConfig()
 	c.System, c.Earlier = phrase.Blocks(guided.System, l.s.kit.Rules), l.s.job.Log().Events()
+	c.Earlier = append(c.Earlier, l.s.carried())
 	if l.phase == phaseRepair { // which leaves half of each budget to the agent
 		c.MaxTurns, c.MaxTokens, c.Timeout = (c.MaxTurns+1)/2, (c.MaxTokens+1)/2, (c.Timeout+1)/2
 	}

@@ -40,7 +40,7 @@ func (s *Session) leadsAtOnce() bool {
 
 // fumbles reports whether the model has shown that it cannot work through tools.
 func (s *Session) fumbles() bool {
-	fumbled, worked := agentloop.Fumbles(s.job.Log().History())
+	fumbled, worked := agentloop.Fumbles(s.job.Log().Own().History())
 	tooMany := fumbled >= min(maxFumbles+worked, maxFumbles+1) && fumbled >= worked
 	return tooMany && s.onProbation() || repliesSinceChange(s.job.Log()) >= maxAstray && s.brokeSyntax()
 }

@@ -19,6 +19,8 @@ import (
 const resumedNote = "Your work was moved to a fresh checkout. Its files and commits are as you left them, " +
 	"but nothing is staged, and stashes, other branches, ignored files, files outside it and running processes are gone."
 
+const goOnNote = "Go on with the request from where you stopped."
+
 // maxUncommitted is how much of the first message names the user's changed files, in characters.
 const maxUncommitted = 600
 
@@ -87,6 +89,8 @@ func (s *Session) surveyWait() time.Duration {
 		return 0
 	case intent.AboutFailure(), s.job.Log().PhaseBegun() == phaseRepair:
 		return s.config.Validate.Timeout
+	case s.job.Spec.Part != nil:
+		return 0
 	case intent.MayUseSurvey(), len(s.config.Validate.Require) > 0 && !intent.Question():
 		return usefulWait
 	case intent.Question(), intent.OnlyProse():
@@ -100,7 +104,9 @@ func (s *Session) openGuide() {
 		return
 	}
 	request, note := ruledRequest(s.job)
-	in := brief.Input{Request: request, After: note, Facts: s.facts(), Window: s.modelConfig().ContextWindow()}
+	in := brief.Input{
+		Request: request, After: phrase.Paragraphs(note, s.circumstances()), Part: s.job.PartName(), Facts: s.facts(), Window: s.modelConfig().ContextWindow(),
+	}
 	switch s.job.Spec.Expect {
 	case queue.ExpectAnswer:
 		in.Wanted = "Only your answer is wanted; changes are thrown away."
@@ -108,10 +114,26 @@ func (s *Session) openGuide() {
 		in.Wanted = "A change to the files is wanted; words alone will not do."
 	}
 	if s.job.Spec.Background != "" {
-		in.After = phrase.Blocks(note, "Background to that request:\n"+s.job.Spec.Background)
+		in.After = phrase.Blocks(in.After, "Background to that request:\n"+s.job.Spec.Background)
 	}
 	s.guide = &guided.Guide{Repo: s.job.Repo, Gate: s.validator.Gate(), Secrets: s.job.Secrets, Input: in, AfterCommand: s.job.Spec.Run != ""}
 	s.job.OnClose(s.guide.Close)
+}
+
+// circumstances follow the request, since they differ between jobs whose prompts begin alike.
+func (s *Session) circumstances() string {
+	var lines []string
+	if name := s.job.PartName(); name != "" {
+		lines = append(lines, "Do this only for "+name+", which commands have in $MM_PART. The rest is done elsewhere.")
+	}
+	if _, ok := s.job.Log().WentOn(); ok {
+		lines = append(lines, "Some of this has been done already, and is in the files.")
+	}
+	ends := s.job.Whole().TryEnds()
+	for _, end := range ends[max(0, len(ends)-2):] {
+		lines = append(lines, "An earlier try at this was thrown away. "+end.Lesson)
+	}
+	return strings.Join(slices.Compact(lines), "\n")
 }
 
 // facts are what the model is told of the job before its request.

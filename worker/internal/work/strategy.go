@@ -93,7 +93,8 @@ func (s *Session) wantsChange() bool {
 	if s.job.Spec.Run != "" { // the command has done what was asked
 		return s.known != nil && len(s.known.Failures) > 0
 	}
-	return s.job.Spec.Expect == queue.ExpectChange || s.job.Spec.Expect != queue.ExpectAnswer && (s.intent.Change() || s.intent.AboutFailure())
+	return s.job.Spec.Part != nil || s.job.Spec.Expect == queue.ExpectChange ||
+		s.job.Spec.Expect != queue.ExpectAnswer && (s.intent.Change() || s.intent.AboutFailure())
 }
 
 // unfinished says why the work is known to have ended short of the request, or "".

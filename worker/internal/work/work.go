@@ -24,6 +24,8 @@ type Outcome struct {
 	Answer, Question string
 	// Usage is all that the job has spent.
 	Usage queue.Usage
+	// UsageByModel is set if the job may escalate.
+	UsageByModel []queue.ModelUsage
 	// Unfinished says why the work is known to have ended short of the request, or is "".
 	Unfinished string
 	// SawFailures says that the model has dealt with, or been shown, what fails on the base.
@@ -66,11 +68,11 @@ func Open(ctx context.Context, job attempt.Clone, ws *workspace.Workspace, v *va
 	request, _ := ruledRequest(job)
 	s := &Session{
 		job: job, ws: ws, validator: v, model: model, config: model.config, intent: brief.IntentOf(request), kit: kit,
-		calledIn: job.Spec.Run != "" && !job.Log().ModelBegan(),
-		outcome:  Outcome{Answer: claimed.Answer, Question: claimed.Question, Usage: claimed.Usage},
+		calledIn: job.Spec.Run != "" && !job.Log().ModelBegan() && job.Spec.Continues == "",
+		outcome:  Outcome{Answer: claimed.Answer, Question: claimed.Question, Usage: job.Whole().Used()},
 	}
 	job.OnClose(func() {
-		s.trackRecord().note(job.ID, job.Log().History())
+		s.trackRecord().note(job.ID, job.Log().Own().History())
 		kit.Close()
 	})
 	// A config that gives the model no way to write is not got round by leading it.
@@ -87,7 +89,10 @@ func (s *Session) Work(ctx context.Context) (Outcome, error) {
 	if errors.Is(err, errConflict) {
 		s.outcome.Answer, s.outcome.Question, err = "", phrase.Clip(s.job.Log().OpenConflict(), maxConflict), nil
 	}
-	s.outcome.Usage = queue.Usage(agentloop.UsageOf(s.job.Log().Events()))
+	s.outcome.Usage = s.job.Whole().Used()
+	if s.config.EscalateTo != "" {
+		s.outcome.UsageByModel = s.job.Whole().UsedByModel(s.model.own)
+	}
 	s.outcome.Unfinished = s.unfinished()
 	// Guided work has dealt with all that the request covers, and a question covers nothing.
 	s.outcome.SawFailures = s.job.Log().LastWord() != nil || s.intent.Question() && s.known != nil && s.known.Survey.Ran

@@ -54,7 +54,7 @@ func (c Change) Commit(ctx context.Context, job attempt.Clone, message string) (
 // Salvage collects the logged work without a checkout or a sandbox.
 func Salvage(ctx context.Context, job attempt.Clone) (Change, error) {
 	w := &Workspace{job: job}
-	if err := w.loadSnapshots(ctx); err != nil {
+	if err := w.loadSnapshots(ctx, job.Log()); err != nil {
 		return Change{}, err
 	}
 	return w.collect(ctx, nil)
@@ -87,7 +87,7 @@ func (w *Workspace) collect(ctx context.Context, leftOut []gitops.LeftOut) (c Ch
 			return c, err
 		}
 	}
-	base := w.job.BaseTree()
+	base := w.job.StartTree()
 	if c.Tree, err = w.job.Repo.Graft(w.saved.Tree, base, c.omitted); err != nil {
 		return c, err
 	}
@@ -181,7 +181,7 @@ func (w *Workspace) leftBySetup() ([]string, error) {
 // omitUncommitted is for an agent that made commits, and so chose what belongs
 // in them: the user's uncommitted files that it did not touch are left out.
 func (w *Workspace) omitUncommitted(c *Change, touched []string) error {
-	paths, err := w.job.ChangedPaths(w.job.BaseTree(), w.start.Tree)
+	paths, err := w.job.ChangedPaths(w.job.StartTree(), w.start.Tree)
 	for _, path := range paths {
 		if !slices.Contains(touched, path) {
 			const detail = "The agent neither committed nor edited it, so its uncommitted change is not in the result."

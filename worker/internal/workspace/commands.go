@@ -21,7 +21,7 @@ import (
 // CheckCondition skips a job whose If fails. That runs in a checkout of its
 // own, before any cache is warmed, since most of a batch may end here.
 func CheckCondition(ctx context.Context, job attempt.Clone) error {
-	if job.Spec.If == "" || job.Log().Has(joblog.KindStage, "work") {
+	if job.Spec.If == "" || job.Whole().Has(joblog.KindStage, "work") {
 		return nil
 	}
 	checkout, err := job.Repo.Checkout(ctx, job.Path("if"), job.BaseTree())
@@ -44,15 +44,25 @@ func CheckCondition(ctx context.Context, job attempt.Clone) error {
 	return attempt.Skipf(queue.SkipIf, "%q exited with %d", safetext.Line(job.Spec.If, 100), code)
 }
 
-// SetUp runs the config's setup commands.
+// SetUp runs the config's setup commands, and logs what they leave.
 func (w *Workspace) SetUp(ctx context.Context) error {
-	cfg := w.job.Config
-	if len(cfg.Setup) == 0 {
+	if len(w.job.Config.Setup) == 0 {
 		return nil
 	}
+	if err := w.RunSetup(ctx); err != nil {
+		return err
+	}
+	if w.job.Log().SnapshotAfter(joblog.AfterSetup) != nil {
+		return w.undoSetup(ctx)
+	}
+	return w.checkpoint(ctx, "saved the workspace", joblog.AfterSetup, time.Now())
+}
+
+// RunSetup only runs them.
+func (w *Workspace) RunSetup(ctx context.Context) error {
 	resumed := w.job.Log().SnapshotAfter(joblog.AfterSetup) != nil
-	for _, script := range cfg.Setup {
-		cmd := sandbox.Command{Args: sandbox.Script(script), Timeout: cfg.Validate.Timeout, Setup: true}
+	for _, script := range w.job.Config.Setup {
+		cmd := sandbox.Command{Args: sandbox.Script(script), Timeout: w.job.Config.Validate.Timeout, Setup: true}
 		_, err := command(ctx, w.job, w.box, "setup", cmd, 0)
 		// Setup passed on the base, so now it is the agent's unfinished work that it fails on.
 		if err != nil && resumed && ctx.Err() == nil {
@@ -61,10 +71,7 @@ func (w *Workspace) SetUp(ctx context.Context) error {
 			return err
 		}
 	}
-	if resumed {
-		return w.undoSetup(ctx)
-	}
-	return w.checkpoint(ctx, "saved the workspace", joblog.AfterSetup, time.Now())
+	return nil
 }
 
 // undoSetup puts back the files that setup overwrote when it ran again on a resumed workspace.
@@ -114,12 +121,16 @@ func command(ctx context.Context, job attempt.Clone, box *sandbox.Box, what stri
 	if err != nil {
 		return 0, err
 	}
-	script := cmd.Args[len(cmd.Args)-1]
-	job.Step(what+": "+script, result.Duration)
+	job.Step(what+": "+cmd.Args[len(cmd.Args)-1], result.Duration)
 	if result.ExitCode <= highest && !result.TimedOut {
 		return result.ExitCode, nil
 	}
-	printed := strings.TrimSpace(job.Redact(output.String()))
+	return result.ExitCode, failure(job, what, cmd, result, output.String())
+}
+
+// failure logs what a command printed, and says how it failed.
+func failure(job attempt.Clone, what string, cmd sandbox.Command, result sandbox.Result, output string) error {
+	script, printed := cmd.Args[len(cmd.Args)-1], strings.TrimSpace(job.Redact(output))
 	job.Warn(what + " printed:\n" + phrase.Clip(printed, 8<<10))
 	how := fmt.Sprintf("exited with %d", result.ExitCode)
 	if result.TimedOut {
@@ -128,5 +139,5 @@ func command(ctx context.Context, job attempt.Clone, box *sandbox.Box, what stri
 		how += ", as a part of a pipe does when the next one stops reading"
 	}
 	why := cmp.Or(result.Limit, printed[strings.LastIndexByte(printed, '\n')+1:], "it printed nothing")
-	return result.ExitCode, attempt.Failf(queue.ReasonSetup, "the %s command %q %s: %s", what, safetext.Line(script, 100), how, why)
+	return attempt.Failf(queue.ReasonSetup, "the %s command %q %s: %s", what, safetext.Line(script, 100), how, why)
 }

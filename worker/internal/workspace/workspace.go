@@ -17,6 +17,9 @@ import (
 
 // Workspace is a checkout in its sandbox.
 type Workspace struct {
+	// Close closes it before the attempt ends, with all that was opened after it.
+	Close func()
+
 	job      attempt.Clone
 	checkout *gitops.Checkout
 	box      *sandbox.Box
@@ -27,9 +30,16 @@ type Workspace struct {
 }
 
 // Open builds the workspace, as an earlier attempt left it if there was one. It is closed with the attempt.
-func Open(ctx context.Context, job attempt.Clone) (_ *Workspace, err error) {
+func Open(ctx context.Context, job attempt.Clone) (*Workspace, error) {
+	return open(ctx, job, job.Log())
+}
+
+// OpenBare builds one that only commands run in, and that is not in the log.
+func OpenBare(ctx context.Context, job attempt.Clone) (*Workspace, error) { return open(ctx, job, nil) }
+
+func open(ctx context.Context, job attempt.Clone, log attempt.Log) (_ *Workspace, err error) {
 	began := time.Now()
-	w := &Workspace{job: job}
+	w := &Workspace{job: job, Close: job.Scope()}
 	if w.checkout, err = job.Repo.Checkout(ctx, job.Path("work"), job.BaseTree()); err != nil {
 		return nil, attempt.FailAs(queue.ReasonRepo, err)
 	}
@@ -38,7 +48,7 @@ func Open(ctx context.Context, job attempt.Clone) (_ *Workspace, err error) {
 	if err := w.warm(ctx); err != nil {
 		return nil, err
 	}
-	if err := w.loadSnapshots(ctx); err != nil {
+	if err := w.loadSnapshots(ctx, log); err != nil {
 		return nil, err
 	}
 	if err := job.CheckUncommitted(ctx, w.start.Tree); err != nil {
@@ -77,14 +87,14 @@ func (w *Workspace) warm(ctx context.Context) error {
 
 // loadSnapshots loads the objects of the submitter's uncommitted changes and of every
 // logged snapshot, and sets start and saved.
-func (w *Workspace) loadSnapshots(ctx context.Context) error {
-	w.start = gitops.Snapshot{Tree: w.job.BaseTree(), Head: w.job.Base().Commit}
+func (w *Workspace) loadSnapshots(ctx context.Context, log attempt.Log) error {
+	w.start = gitops.Snapshot{Tree: w.job.StartTree(), Head: w.job.Base().Commit}
 	var packs []string
 	if uncommitted := w.job.Spec.Uncommitted; uncommitted != nil {
 		w.start.Tree, packs = uncommitted.Tree, []string{uncommitted.Pack}
 	}
 	w.saved = w.start
-	for _, entry := range w.job.Log() {
+	for _, entry := range log {
 		if s := entry.Snapshot; s != nil {
 			w.saved, packs = gitops.Snapshot{Tree: s.Tree, Head: s.Head}, append(packs, s.Pack)
 		}

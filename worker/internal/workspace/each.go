@@ -1,0 +1,69 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"example.com/mm/internal/config"
+	"example.com/mm/internal/sandbox"
+	"example.com/mm/queue"
+	"example.com/mm/worker/internal/attempt"
+)
+
+// maxPartName bounds a line of the command that prints the parts, in bytes.
+const maxPartName = 1024
+
+// searches matches a command whose way to say that it found nothing is a silent status of 1.
+var searches = regexp.MustCompile(`\b([ef]?grep|rg)\b`)
+
+// ListParts runs the job's Each, and returns the names that this prints.
+func (w *Workspace) ListParts(ctx context.Context) ([]string, error) {
+	job := w.job
+	var output, errors strings.Builder
+	cmd := sandbox.Command{Args: sandbox.Script(job.Spec.Each), Timeout: job.Config.Validate.Timeout, Stdout: &output, Stderr: &errors}
+	cmd.MaxOutput = queue.MaxParts * (maxPartName + 2)
+	result, err := w.box.Run(ctx, cmd)
+	if err != nil {
+		return nil, err
+	}
+	job.Step("each: "+job.Spec.Each, result.Duration)
+	names, err := partNames(job.Redact(output.String()))
+	if err != nil {
+		return nil, attempt.Failf(queue.ReasonSetup, "the each command %v", err)
+	}
+	foundNothing := result.ExitCode == 1 && output.Len()+errors.Len() == 0 && searches.MatchString(job.Spec.Each)
+	if result.ExitCode != 0 && !foundNothing || result.TimedOut {
+		return nil, failure(job, "each", cmd, result, errors.String())
+	}
+	return names, nil
+}
+
+// partNames reads one name from each line, and leaves out blank lines and repeats. An error goes on from the command's name.
+func partNames(printed string) (names []string, err error) {
+	if strings.Count(strings.TrimSpace(printed), "\n") >= queue.MaxParts {
+		return nil, fmt.Errorf("printed over %d lines; print folders in place of files, or end it with | head -n %[1]d", queue.MaxParts)
+	}
+	if printed, err = config.ReadText("its output", strings.NewReader(printed), len(printed)); err != nil {
+		return nil, fmt.Errorf("printed what cannot be read: %w", err)
+	}
+	seen := map[string]bool{}
+	for line := range strings.Lines(printed) {
+		name := strings.TrimSpace(line)
+		if strings.HasPrefix(name, "./") || strings.HasSuffix(name, "/") {
+			name = path.Clean(name)
+		}
+		switch {
+		case len(name) > maxPartName:
+			return nil, fmt.Errorf("printed a line of over %d bytes; print one file or folder on each line", maxPartName)
+		case strings.ContainsFunc(name, unicode.IsControl):
+			return nil, fmt.Errorf("printed a line with a control character, %.80q; print one file or folder on each line", name)
+		case name != "" && !seen[name]:
+			names, seen[name] = append(names, name), true
+		}
+	}
+	return names, nil
+}
