@@ -2,7 +2,6 @@ package gate
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"example.com/mm/internal/gate/verdict"
@@ -44,11 +43,4 @@ func TestTheFirstModuleBringsItsChecks(t *testing.T) {
 	t.Parallel()
 	j := newProject(t, notes).judge(t, Config{}, put("go.mod", tiny["go.mod"]), put("tiny.go", "package tiny\n\nvar _ = missing\n"))
 	expect(t, j, verdict.Red, "build_failed go build ./...")
-}
-
-func saysCheckByCheck(t *testing.T, j Judgement, commands ...string) {
-	t.Helper()
-	if got := commandsOf(j); !slices.Equal(got, commands) || !strings.Contains(strings.Join(j.Evidence.Notes, " "), "check by check") {
-		t.Errorf("the checks are %q, want %q, with a note on how they compare: %q", got, commands, j.Evidence.Notes)
-	}
 }

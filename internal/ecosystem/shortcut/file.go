@@ -74,7 +74,8 @@ func (f *file) inside(i int) span { return span{i + 1, max(i+1, f.at(i).pair)} }
 // level yields the tokens that no bracket within the span encloses.
 func (f *file) level(s span) iter.Seq2[int, token] {
 	return func(yield func(int, token) bool) {
-		for i := s.from; i < s.to && yield(i, f.at(i)); i = f.after(i) {
+		for i := s.from; i < s.to && yield(i, f.at(i)); {
+			i = f.after(i)
 		}
 	}
 }
@@ -82,7 +83,8 @@ func (f *file) level(s span) iter.Seq2[int, token] {
 // each yields all tokens of the span.
 func (f *file) each(s span) iter.Seq2[int, token] {
 	return func(yield func(int, token) bool) {
-		for i := max(s.from, 0); i < min(s.to, len(f.tokens)) && yield(i, f.tokens[i]); i++ {
+		for i := max(s.from, 0); i < min(s.to, len(f.tokens)) && yield(i, f.tokens[i]); {
+			i++
 		}
 	}
 }

@@ -22,7 +22,7 @@ const (
 	// stubbing matches a word with which a request calls for a stub.
 	stubbing = `^(stubs?|stubbed|skeletons?|scaffold\w*|placeholders?|notimplemented\w*|unimplemented|unsupported\w*|noop)$`
 	// nothing matches the code of a statement that gives no result worth the name.
-	nothing = `^(pass|\.\.\.|(return ?)?((0|0\.0|- 1|""|nil|null|None|undefined|[fF]alse|[tT]rue|NaN|Ok|Some|[][(){},]+|vec !|` +
+	nothing = `^(pass|\.\.\.|(return ?)?((0|0\.0|- 1|""|nil|null|None|undefined|(?i:false|true)|NaN|Ok|Some|[][(){},]+|vec !|` +
 		`new \w+ (< > )?\( \)|\w+ :: (new|default) \( \)|\w+ \{ ?\}|\[ \] \w+ \{ ?\}) ?)*)$`
 	// filler matches the code of a statement that is only there to use a name.
 	filler = `^((let )?_( , _)* =|del|void) [\w ,&()]*$`

@@ -63,7 +63,7 @@ func (e *env) download(ctx context.Context, wantsPytest bool) error {
 		all = append(all, buildTools(p))
 	}
 	namesPytest := slices.ContainsFunc(plan.Requirements, func(line string) bool { return manifest.NameOf(line) == "pytest" })
-	if wantsPytest && !namesPytest && !(e.isBare(plan) && e.workerHas("pytest")) {
+	if wantsPytest && !namesPytest && (!e.isBare(plan) || !e.workerHas("pytest")) {
 		all = append(all, pytest)
 	}
 	for _, w := range all {
