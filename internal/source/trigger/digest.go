@@ -51,7 +51,7 @@ func (k *look) earlierJobs(ctx context.Context, origin string) (digests []string
 func digest(job queue.Job, log []joblog.Entry, limit int) string {
 	var steps []string
 	asking := false
-	for _, entry := range log {
+	for _, entry := range joblog.Kept(log) {
 		switch e := entry.Agent; {
 		case e == nil:
 		case e.Kind == agentloop.KindReply:

@@ -32,7 +32,7 @@ func (a *Attempt) Inherit(ctx context.Context, fixed queue.Base) (queue.Base, er
 	}
 	// In a try of its own, since an earlier attempt may have copied some of it.
 	copies := Log{{Kind: joblog.KindStep, Text: "copied the work of job " + id, Try: &joblog.Try{Number: a.Whole().Try().Number + 1}}}
-	for _, entry := range entries.ofTry(entries.Try().Number) {
+	for _, entry := range joblog.Kept(entries) {
 		if entry.Agent == nil && entry.Snapshot == nil {
 			continue
 		}

@@ -52,7 +52,7 @@ func (j *Journal) Load(ctx context.Context, q *queue.Queue) error {
 func (j *Journal) add(entry joblog.Entry, size int) {
 	j.whole, j.log, j.size = append(j.whole, entry), append(j.log, entry), j.size+size
 	if entry.Try != nil {
-		j.log = j.whole.ofTry(entry.Try.Number)
+		j.log = joblog.Kept(j.whole)
 	}
 }
 

@@ -8,29 +8,8 @@ import (
 	"example.com/mm/queue"
 )
 
-// ofTry returns the entries that belong to one try.
-func (l Log) ofTry(number int) (own Log) {
-	current := 0
-	for _, entry := range l {
-		if entry.Try != nil {
-			current = entry.Try.Number
-		}
-		if current == number {
-			own = append(own, entry)
-		}
-	}
-	return own
-}
-
 // Try returns the try that the log ends in.
-func (l Log) Try() joblog.Try {
-	for _, entry := range slices.Backward(l) {
-		if entry.Try != nil {
-			return *entry.Try
-		}
-	}
-	return joblog.Try{}
-}
+func (l Log) Try() joblog.Try { return joblog.TryAtEnd(l) }
 
 // TryEnds returns what came of each try that was given up.
 func (l Log) TryEnds() (ends []joblog.TryEnd) {
