@@ -222,6 +222,28 @@ func (q *Queue) cancelParts(ctx context.Context, parent record) {
 	})
 }
 
+// StopParts cancels those parts of a job, as Get gave it, that have not started, and reports whether there were any.
+// The job then ends with the others. Why becomes the Detail of each.
+func (q *Queue) StopParts(ctx context.Context, whole Job, why string) (stopped bool, err error) {
+	for _, part := range whole.Parts {
+		if part.State != Queued {
+			continue
+		}
+		_, err := q.change(ctx, part.Job, func(r *record) error {
+			if r.Job.State != Queued {
+				return ErrNotFree
+			}
+			r.Job.State, r.Job.Detail, r.Delay = Cancelled, why, nil
+			return nil
+		})
+		if err != nil && !errors.Is(err, ErrNotFree) && !errors.Is(err, ErrNotFound) {
+			return stopped, err
+		}
+		stopped = stopped || err == nil
+	}
+	return stopped, nil
+}
+
 // SetResult stores a value for other jobs to build on, which Queue.Result returns.
 func (c *Claim) SetResult(ctx context.Context, result []byte) error {
 	name, err := c.Put(ctx, result)

@@ -223,7 +223,10 @@ func (q *Queue) Cancel(ctx context.Context, id string) (Job, error) {
 		return nil
 	})
 	if r.Job.State == Cancelled && errors.Is(err, ErrRefused) {
-		return r.Job, nil
+		err = nil
+	}
+	if err == nil && r.Parts != nil {
+		return q.Get(ctx, id)
 	}
 	return r.Job, err
 }
