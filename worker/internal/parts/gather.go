@@ -88,8 +88,12 @@ func Why(ended queue.Job) string {
 	findings := slices.DeleteFunc(slices.Clone(ended.Findings), func(f queue.Finding) bool { return f.Kind == verdict.Untested })
 	own := slices.IndexFunc(findings, func(f queue.Finding) bool { return validate.FallsShort([]queue.Finding{f}) })
 	switch {
+	case ended.State == queue.Cancelled && ended.Detail != "":
+		return "It was cancelled, as " + ended.Detail + "."
 	case ended.State == queue.Cancelled:
 		return "It was cancelled."
+	case ended.Reason == queue.ReasonModel: // the server's words hold its address, and a pull request may be public
+		return "The model or its server failed."
 	case ended.State == queue.Failed && (ended.Reason != queue.ReasonChecks || len(findings) == 0):
 		return "It failed: " + ended.Detail + "."
 	case len(findings) == 0:
