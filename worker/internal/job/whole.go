@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,25 +55,30 @@ func (j *job) runWhole(ctx context.Context, clone attempt.Clone) error {
 	case len(carried) == 0:
 		return attempt.Skipf(queue.SkipNoParts, "the each command printed nothing")
 	case last != nil && last.Base == j.record.Base.Commit && last.Reason == "" && j.record.RetryOf == "" && len(done) == len(earlier.Parts):
-		return attempt.Skipf(queue.SkipUnchanged, "no part is left, and nothing has changed since job %s", last.Job)
+		// The next job builds on this one, so that retention does not lose the work while its pull request is open.
+		j.record.Parts = done
+		unchanged := attempt.Skipf(queue.SkipUnchanged, "no part is left, and nothing has changed since job %s", last.Job)
+		return cmp.Or(parts.Keep(ctx, clone, carried), unchanged)
 	}
 	return j.join(ctx, clone, validator, parts.Work{Parts: done, Pieces: carried})
 }
 
 // carry returns the work of the job that this one repeats or follows on a standing branch, and as much of that as goes on today's base.
 func (j *job) carry(ctx context.Context, clone attempt.Clone) (earlier parts.Work, carried parts.Chain, err error) {
-	if j.record.RetryOf != "" {
-		earlier, err = parts.Gather(ctx, clone, j.record.RetryOf)
+	from, last := j.record.RetryOf, j.Spec.Standing
+	if from != "" {
+		earlier, err = workOf(ctx, clone, from)
 	}
-	if last := j.Spec.Standing; err == nil && earlier.Parts == nil && last != nil {
-		if earlier, err = parts.Gather(ctx, clone, last.Job); j.record.RetryOf == "" && earlier.Digest != j.Spec.Work("") {
+	if err == nil && earlier.Parts == nil && last != nil {
+		from = last.Job
+		if earlier, err = workOf(ctx, clone, from); j.record.RetryOf == "" && earlier.Digest != j.Spec.Work("") {
 			earlier = parts.Work{} // it was asked for something else
 		}
 	}
 	if err != nil {
 		return earlier, nil, err
 	}
-	if standing := j.target.Standing; standing != nil && standing.Over {
+	if standing := j.target.Standing; standing != nil && standing.Over && from == last.Job {
 		// What was merged is the base's affair now, even where someone has undone it.
 		earlier.Parts = slices.DeleteFunc(earlier.Parts, func(p queue.Part) bool { return p.LeftOut == "" })
 		return earlier, nil, nil
@@ -82,6 +88,15 @@ func (j *job) carry(ctx context.Context, clone attempt.Clone) (earlier parts.Wor
 		j.Step("kept "+phrase.Count(len(merged.Chain), "part")+" of an earlier job", 0)
 	}
 	return earlier, merged.Chain, err
+}
+
+// workOf returns the work of an earlier job, which may only have published that of another.
+func workOf(ctx context.Context, clone attempt.Clone, id string) (parts.Work, error) {
+	maker, err := publish.Maker(ctx, clone.Queue, id)
+	if err != nil {
+		return parts.Work{}, err
+	}
+	return parts.Gather(ctx, clone, maker)
 }
 
 // listParts makes sure that parts could be done and published, and returns the names of those to do.

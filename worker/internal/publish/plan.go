@@ -51,6 +51,17 @@ func readPlan(ctx context.Context, q *queue.Queue, id string) (p *Plan, err erro
 	return p, nil
 }
 
+// Maker returns the id of the job that made a job's result: its own, unless it took over another's plan.
+func Maker(ctx context.Context, q *queue.Queue, id string) (string, error) {
+	plan, err := readPlan(ctx, q, id)
+	if plan != nil {
+		return plan.Job.ID, nil
+	} else if errors.Is(err, queue.ErrNotFound) {
+		return id, nil
+	}
+	return id, err
+}
+
 // Message writes the commit message of a change, from what the model said of it first and later.
 func Message(job attempt.Clone, change workspace.Change, first string, later []string) (subject, body string, err error) {
 	spec := job.Spec
