@@ -21,6 +21,7 @@ const (
 	maxBody     = 62_000 // GitHub refuses more than 65,536 characters
 	maxRequest  = 8_000
 	maxAnswer   = 10_000
+	maxParts    = 8_000 // a job with parts has no answer
 	maxList     = 5_000
 	maxTemplate = 11_000
 
@@ -32,7 +33,8 @@ const (
 // GitHub's limit, with the repository's template at its end. It holds as much of
 // the log as fits, and with no transcriptURL says how to get the whole from the job.
 func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string) string {
-	work, found := phrase.Blocks(asked(job.Spec), changed(job.Files), checked(job.Evidence)), findings(job.Findings)
+	work := phrase.Blocks(asked(job.Spec), joined(job, len(log) > 0), changed(job.Files), checked(job.Evidence))
+	found := findings(OtherFindings(job))
 	if job.Verdict == verdict.Suspect {
 		work, found = found, work // the findings are then why it is a draft
 	}
@@ -75,6 +77,9 @@ func doubt(job queue.Job) string {
 		return "The checks fail."
 	case verdict.Has(job.Findings, verdict.BranchMoved):
 		return "The checks pass, but the change could not go on the branch that was asked for."
+	case verdict.Has(job.Findings, verdict.PartLeftOut):
+		count := CountParts(job.Parts)
+		return fmt.Sprintf("The checks pass, but the change lacks %d of its %d parts.", count.LeftOut, count.Total)
 	case job.State == queue.NeedsReview:
 		return "The checks pass, but the work may be incomplete. The job's findings say why."
 	}

@@ -83,6 +83,15 @@ func filled(text string, n int) (queue.Job, []joblog.Entry) {
 	}
 }
 
+// divided is filled for a job with parts, which has no answer. It has left out all but one.
+func divided(text string, n, parts int) (queue.Job, []joblog.Entry) {
+	job, log := filled(text, n)
+	job.Answer, job.Spec.Each, job.Spec.EachCheck, job.Spec.Batch = "", text, text, text
+	job.Parts = slices.Repeat([]queue.Part{{Name: text, Job: "p7", State: queue.Failed, LeftOut: text}}, parts)
+	job.Parts[0] = queue.Part{Name: text, Job: "p1", State: queue.Succeeded, Verdict: verdict.Green}
+	return job, log
+}
+
 func jsonString(text string) []byte {
 	data, _ := json.Marshal(text) // a string cannot fail
 	return data
@@ -113,6 +122,45 @@ func TestPullBody(t *testing.T) {
 	}
 	job.Verdict, job.Evidence.Tests.AddedFailOnBase = verdict.Suspect, new(false)
 	wantInOrder(t, PullBody(job, log, link, ""), "draft", "`cover.out`", "Request", "pass without the change too")
+}
+
+func TestAJobWithParts(t *testing.T) {
+	job, log := sample()
+	job.State, job.Spec.Each, job.Spec.EachCheck = queue.NeedsReview, "ls", "make one"
+	job.Findings = []verdict.Finding{{Kind: verdict.PartLeftOut, Subject: "c.go", Detail: "It conflicts."}}
+	job.Parts = []queue.Part{
+		{Name: "a.go", Job: "p1", State: queue.Succeeded, Verdict: verdict.Green},
+		{Name: "b.go", Job: "p2", State: queue.Cancelled, LeftOut: "It was cancelled."},
+		{Name: "c.go", Job: "p3", State: queue.NeedsReview, Verdict: verdict.Green, LeftOut: "It conflicts."},
+	}
+	wantInOrder(t, PullBody(job, log, link, ""), "lacks 2 of its 3 parts", "1 of 3 parts joined", "transcript names the job", "`ls`", "`make one`",
+		"2 parts left out", "`mm-submit retry k3x9a2`", "`c.go`: It conflicts. (job `p3`)", "`b.go`: It was cancelled.", "#### Changes")
+	if body := PullBody(job, nil, "", ""); strings.Contains(body, "ranscript") || strings.Count(body, "It conflicts.") != 1 {
+		t.Errorf("a summary speaks of the transcript, or does not give a reason once:\n%s", body)
+	}
+	wantInOrder(t, string(Markdown(job, log)), "## Parts", "mm-submit transcript JOB", "`a.go`: job `p1`", "`b.go`", "left out. It conflicts.")
+}
+
+func TestTriesAreToldApart(t *testing.T) {
+	job, _ := sample()
+	job.Spec.Continues, job.UsageByModel = "old", []queue.ModelUsage{{Model: "small", Usage: job.Usage}, {Model: "large"}}
+	said := func(text string) joblog.Entry { return event(agentloop.Event{Kind: agentloop.KindReply, Text: text}) }
+	begin := func(text string, try joblog.Try) joblog.Entry {
+		return joblog.Entry{Kind: joblog.KindStep, Text: text, Try: &try}
+	}
+	copied := said("Long ago.")
+	copied.Inherited = true
+	log := []joblog.Entry{
+		begin("copied", joblog.Try{Number: 1}), copied, said("The best."),
+		begin("afresh", joblog.Try{Number: 2, Ended: &joblog.TryEnd{Number: 1}}), said("In vain."),
+		begin("went back", joblog.Try{Number: 1, Ended: &joblog.TryEnd{Number: 2}, Last: true}),
+	}
+	wantInOrder(t, string(Markdown(job, log)), "Usage of `small`: 4 model requests", "Usage of `large`",
+		"Copied from job `old`", "Long ago.", "own work", "The best.", "End of a try", "In vain.", "End of a try", "went back")
+	body := PullBody(job, log, link, "")
+	if wantInOrder(t, body, "the try that made the change", "Long ago.", "The best.", "went back"); strings.Contains(body, "In vain.") {
+		t.Errorf("the description has a try that was thrown away:\n%s", body)
+	}
 }
 
 func TestADraftSaysWhyItIsOne(t *testing.T) {
@@ -171,6 +219,9 @@ func TestPullBodyStaysWithinTheLimit(t *testing.T) {
 	for _, unit := range []string{"word ", "`", "\n_", "界", "@a "} {
 		check(filled(strings.Repeat(unit, 30_000/len(unit)), 20))
 		check(filled(strings.Repeat(unit, 40), 200))
+	}
+	for _, text := range []string{strings.Repeat("word ", 6000), strings.Repeat("\n_", 40)} {
+		wantInOrder(t, check(divided(text, 200, queue.MaxParts)), "1 of 10000 parts joined", "9999 parts left out", "more")
 	}
 
 	job, log := sample()

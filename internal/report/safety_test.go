@@ -94,7 +94,8 @@ func misplaced(n *html.Node) string {
 var actsInCommit = regexp.MustCompile(`(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?):?\s+([\w./-]+)?[#!]\d|(?-i:\W@\w)|\[skip ci\]`)
 
 func checkText(t failer, text string) {
-	job, log := filled(text, 1)
+	job, log := divided(text, 1, 2)
+	job.Answer = text
 	body, whole := PullBody(job, log, link, ""), string(Markdown(job, log))
 	checkLayout(t, render(t, body), link)
 	checkLayout(t, render(t, whole), "")

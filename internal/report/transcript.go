@@ -27,10 +27,16 @@ func Markdown(job queue.Job, log []joblog.Entry) []byte {
 	if job.Spec.Run != "" {
 		parts = append(parts, "## Command", fenced("sh", job.Spec.Run))
 	}
+	inherited := false
 	for _, entry := range withoutEmptyStage(log) {
-		parts = append(parts, pen{}.entry(entry))
+		if entry.Inherited && !inherited {
+			parts = append(parts, "## Copied from job "+code(job.Spec.Continues))
+		} else if inherited && !entry.Inherited {
+			parts = append(parts, "## This job's own work")
+		}
+		parts, inherited = append(parts, pen{}.entry(entry)), entry.Inherited
 	}
-	return []byte(phrase.Blocks(parts...) + "\n")
+	return []byte(phrase.Blocks(append(parts, allParts(job))...) + "\n")
 }
 
 // withoutEmptyStage drops a last stage that has no step yet, as "publish" has in the transcript that it pushes.
@@ -49,6 +55,9 @@ func facts(job queue.Job) string {
 		}
 	}
 	add("Title", job.Title, inline)
+	if of := job.Spec.Part; of != nil {
+		lines = append(lines, "- Part: "+code(of.Name)+" of job "+code(of.Job))
+	}
 	add("Repository", job.Spec.Repo, code)
 	add("Base branch", job.Base.Branch, code)
 	add("Base commit", job.Base.Commit, code)
@@ -62,26 +71,35 @@ func facts(job queue.Job) string {
 	if job.Usage.Requests > 0 {
 		lines = append(lines, "- Usage: "+usage(job.Usage))
 	}
+	if len(job.UsageByModel) > 1 {
+		for _, m := range job.UsageByModel {
+			lines = append(lines, "- Usage of "+code(m.Model)+": "+usage(m.Usage))
+		}
+	}
 	return strings.Join(lines, "\n")
 }
 
-// excerpt folds as much of the log as fits in limit bytes. Where that is not all,
-// it cuts long texts first, and then the middle of the log.
+// excerpt folds as much of the try that made the change as fits in limit bytes. Where that
+// is not all, it cuts long texts first, and then the middle of the log.
 func excerpt(log []joblog.Entry, limit int) string {
-	log = withoutEmptyStage(log)
-	limit -= 200 // the fold and the note of a gap
+	note := ""
+	if slices.ContainsFunc(log, func(e joblog.Entry) bool { return e.Try != nil && e.Try.Ended != nil }) {
+		note = "*This is the try that made the change. The whole transcript has the others.*"
+	}
+	log = withoutEmptyStage(joblog.Kept(log))
+	limit -= 200 + len(note) // the fold and the note of a gap
 	var first, last []string
 	for _, each := range []int{8000, 2000, 600} {
 		var whole bool
 		if first, last, whole = ends(log, pen{limit: each}, limit); whole {
 			if text := phrase.Blocks(slices.Concat(first, last)...); text != "" {
-				return folded("Transcript", text)
+				return folded("Transcript", phrase.Blocks(note, text))
 			}
 			return ""
 		}
 	}
 	gap := fmt.Sprintf("*%s left out here.*", phrase.Count(len(log)-len(first)-len(last), "step"))
-	return folded("Transcript, shortened", phrase.Blocks(slices.Concat(first, []string{gap}, last)...))
+	return folded("Transcript, shortened", phrase.Blocks(slices.Concat([]string{note}, first, []string{gap}, last)...))
 }
 
 // ends takes entries from both ends of the log in turn, while they fit.
@@ -151,6 +169,8 @@ func (p pen) entry(e joblog.Entry) string {
 		return "## Stage: " + p.inline(e.Text)
 	case e.Kind == joblog.KindStage:
 		return "#### Stage: " + p.inline(e.Text)
+	case e.Try != nil && e.Try.Ended != nil && p.limit == 0:
+		return phrase.Blocks("## End of a try", "**mm:** "+p.inline(e.Text))
 	case e.Kind == joblog.KindWarning:
 		return "**Warning:** " + p.inline(e.Text)
 	case e.Text == "":
