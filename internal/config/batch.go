@@ -65,6 +65,8 @@ type batchFile struct {
 	If            string `yaml:"if"`
 	Run           string `yaml:"run"`
 	Request       string `yaml:"request"`
+	Each          string `yaml:"each"`
+	EachCheck     string `yaml:"eachCheck"`
 	Expect        string `yaml:"expect"`
 	Title         string `yaml:"title"`
 	Branch        string `yaml:"branch"`
@@ -268,7 +270,7 @@ func (r *batchReader) batch() Batch {
 		Job: queue.Spec{
 			If: trim(f.If), Run: trim(f.Run), Request: trim(f.Request), Title: trim(f.Title), Branch: trim(f.Branch),
 			Deliver: queue.Deliver(fold(f.Deliver)), Profile: fold(f.Profile), Model: trim(f.Model), Pool: fold(f.Pool),
-			Expect: queue.Expect(fold(f.Expect)),
+			Expect: queue.Expect(fold(f.Expect)), Each: trim(f.Each), EachCheck: trim(f.EachCheck),
 		},
 		Limits: BatchLimits{Concurrency: f.Concurrency, Canary: f.Canary, Tokens: f.TokenBudget, OpenPulls: f.MaxOpenPulls},
 	}
@@ -285,9 +287,13 @@ func (r *batchReader) batch() Batch {
 			"given, such as drop-ioutil: up to 64 ASCII letters, digits, dots and dashes, fit for a branch"},
 		command("if", job.If),
 		command("run", job.Run),
+		command("each", job.Each),
+		command("eachCheck", job.EachCheck),
+		{"eachCheck", job.EachCheck == "" || r.has("each"), "left out, unless each prints the parts that it is to check"},
 		{"request", job.Request != "" || job.Run != "" || r.has("run"), "given, unless there is a run command"},
 		{"expect", slices.Contains([]queue.Expect{"", queue.ExpectChange, queue.ExpectAnswer}, job.Expect), "change or answer"},
 		{"expect", job.Expect != queue.ExpectAnswer || job.Run == "", "change, or left out, where there is a run command"},
+		{"expect", job.Expect != queue.ExpectAnswer || job.Each == "", "change, or left out, where there is an each command"},
 		{"title", !strings.Contains(job.Title, "\n"), "one line"},
 		{"branch", job.Branch == "" || r.locate.IsBranchName(job.Branch) && job.Branch != head,
 			"the name of a branch, and not the batch's own"},

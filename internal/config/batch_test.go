@@ -118,6 +118,9 @@ repos:
 		"name: n\nrun: make\nrepos: [a/b]\nconfig: &c {setup: [x], setup: *c} # already set",
 		"name: n\nrequest: Why?\nrepos: [a/b]\nexpect: words # change or answer",
 		"name: n\nrun: make\nrepos: [a/b]\nexpect: Answer # where there is a run command",
+		"name: n\nrun: make\nrepos: [a/b]\neach: # each must be a command\neachCheck: ! grep x # YAML takes the !",
+		"name: n\nrun: make\nrepos: [a/b]\neachCheck: make # unless each prints\neach-check: make # did you mean \"eachCheck\"",
+		"name: n\nrequest: Why?\nrepos: [a/b]\neach: ls\nexpect: answer # where there is an each command",
 		"- name: n # keys with values",
 	} {
 		_, err := config.ParseBatch("b.yaml", text, asWritten)

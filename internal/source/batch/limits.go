@@ -54,7 +54,7 @@ func (t *tally) add(slot Slot, job queue.Job, proven bool) {
 		// A repository that is out of reach, or not allowed, must not stop the rest.
 	case job.State == queue.Succeeded && len(job.Files) == 0 && job.Spec.Expect != queue.ExpectAnswer:
 		// It has not tried the change.
-	case job.State == queue.Succeeded:
+	case job.State == queue.Succeeded, OutcomeOf(job).proves():
 		t.Passed++
 	case job.State == queue.Failed:
 		t.Failed++
@@ -72,10 +72,17 @@ func (p Pass) broken(spending int) (Stop, string) {
 		return StopCanary, fmt.Sprintf("%d of the first jobs did not succeed, and canary is %d. Fix the cause or lower canary", judged-t.Passed, limits.Canary)
 	case limits.FailureRate > 0 && judged >= fewestJudged && float64(100*t.Failed) >= limits.FailureRate*float64(judged):
 		return StopFailureRate, fmt.Sprintf("%d of %d jobs failed, and stopAtFailureRate is %g%%. Fix the cause or raise the rate", t.Failed, judged, limits.FailureRate)
-	case limits.Tokens > 0 && t.Tokens+spending >= limits.Tokens:
-		return StopTokens, fmt.Sprintf("%d tokens were used, and tokenBudget is %d. Each new run gets the whole budget again", t.Tokens+spending, limits.Tokens)
 	}
-	return "", ""
+	return p.overspent(spending)
+}
+
+// overspent is broken for the token budget alone.
+func (p Pass) overspent(spending int) (Stop, string) {
+	used, budget := p.Tally.Tokens+spending, p.Limits.Tokens
+	if budget == 0 || used < budget {
+		return "", ""
+	}
+	return StopTokens, fmt.Sprintf("%d tokens were used, and tokenBudget is %d. Each new run gets the whole budget again", used, budget)
 }
 
 // room is how many more jobs may start now.

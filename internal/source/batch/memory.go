@@ -6,6 +6,7 @@ import (
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/kv"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
@@ -22,6 +23,8 @@ type Outcome struct {
 	Detail string `json:"detail"`
 	// NoChange is set if it needs review because the model changed nothing.
 	NoChange bool `json:"no_change,omitempty"`
+	// Parts is set on a job that has any.
+	Parts report.PartCount `json:"parts,omitzero"`
 	// WaitsFor is set while it is queued.
 	WaitsFor *queue.Wait `json:"waits_for,omitempty"`
 	Files    int         `json:"files"`
@@ -42,6 +45,7 @@ func OutcomeOf(job queue.Job) Outcome {
 	o := Outcome{
 		Job: job.ID, State: job.State, Skipped: job.Skipped, Reason: job.Reason, Verdict: job.Verdict, Detail: job.Detail,
 		WaitsFor: job.WaitsFor, Files: len(job.Files), Usage: job.Usage, Held: job.Spec.Hold, Publishes: job.Spec.Publishes,
+		Parts: report.CountParts(job.Parts),
 	}
 	switch {
 	case job.State == queue.Waiting:
@@ -59,8 +63,18 @@ func OutcomeOf(job queue.Job) Outcome {
 // Done reports whether the job has ended.
 func (o Outcome) Done() bool { return o.State.Ended() || o.State == Skipped }
 
-// Retriable reports whether the job left its work to do.
-func (o Outcome) Retriable() bool { return o.State == queue.Failed || o.NoChange }
+// LeftParts reports whether the job has ended with parts that are still to do.
+func (o Outcome) LeftParts() bool { return o.State.Ended() && o.Parts.LeftOut > 0 }
+
+// Retriable reports whether the job left work to do.
+func (o Outcome) Retriable() bool { return o.State == queue.Failed || o.NoChange || o.LeftParts() }
+
+// proves reports whether the job shows that the change works. Among hundreds of parts a few may
+// never pass, and they must not stop a batch at its canary every night.
+func (o Outcome) proves() bool {
+	mostly := o.State == queue.NeedsReview && o.Verdict == verdict.Green && o.LeftParts() && o.Parts.Done > o.Parts.LeftOut
+	return o.Files > 0 && (o.State == queue.Succeeded || mostly)
+}
 
 // Publishable reports whether this is a dry run's change that would have been published.
 func (o Outcome) Publishable() bool {
@@ -104,9 +118,15 @@ func (m *memory) learn(job queue.Job) {
 	}
 	if job.Standing != nil {
 		m.Standing = job.Standing
+	} else if job.Parts != nil && job.Spec.Standing != nil {
+		// It left the branch alone, but it has the latest work of the parts, on which the next job is to build.
+		m.Standing = &queue.Standing{Job: job.ID, Ours: job.Spec.Standing.Ours}
+		if job.Skipped == queue.SkipUnchanged {
+			m.Standing.Base = job.Base.Commit
+		}
 	}
 	if job.Skipped != queue.SkipUnchanged {
-		m.Proven = m.Last.State == queue.Succeeded && m.Last.Files > 0
+		m.Proven = m.Last.proves()
 	}
 	if job.Delivery != nil && job.Delivery.URL != "" {
 		m.Pull, m.Merged = job.Delivery.URL, false

@@ -163,16 +163,20 @@ func newPass(last Pass, kind string, limits config.BatchLimits, tasks list, held
 	}
 }
 
-// Retry runs again the jobs of a batch's run that failed, or whose model changed nothing.
+// Retry runs again the jobs of a batch's run that failed, whose model changed nothing, or that left parts out.
 func (s Store) Retry(ctx context.Context, name string) (Run, error) {
 	return s.again(ctx, name, KindRetry, func(report Report) (tasks []task, err error) {
 		for _, row := range report.Repos {
+			next := task{BatchRepo: row.repo, Hold: row.Held, Publishes: row.Publishes, RetryOf: row.Job}
+			if row.Publishes != "" && row.State == queue.NeedsReview {
+				next.Hold, next.Publishes = true, "" // that is out, and the rest is new work of the dry run
+			}
 			if row.Retriable() {
-				tasks = append(tasks, task{BatchRepo: row.repo, Hold: row.Held, Publishes: row.Publishes, RetryOf: row.Job})
+				tasks = append(tasks, next)
 			}
 		}
 		if len(tasks) == 0 {
-			return nil, fmt.Errorf("no job of the batch %s has failed, so there is nothing to retry", name)
+			return nil, fmt.Errorf("no job of the batch %s has failed or left parts out, so there is nothing to retry", name)
 		}
 		return tasks, nil
 	})

@@ -64,10 +64,17 @@ func (s Store) round(ctx context.Context, seen Run) (Run, error) {
 		}
 		sightings[slot.Index] = saw
 	}
+	cut, err := s.holdPartsToBudget(ctx, seen.Pass, sightings)
+	if err != nil {
+		return seen, err
+	}
 	return s.changePass(ctx, seen, func(run *Run) error {
 		p := &run.Pass
 		next, stop := p.Next, p.Stop
 		changed, spending := p.note(sightings)
+		if cut && p.Stop == "" {
+			p.Stop, p.Detail = p.overspent(spending)
+		}
 		if err := s.fill(ctx, run, spending); err != nil {
 			return err
 		}
@@ -78,6 +85,25 @@ func (s Store) round(ctx context.Context, seen Run) (Run, error) {
 		}
 		return nil
 	})
+}
+
+// holdPartsToBudget lets no more parts start once the tokens are spent, and reports whether it kept any from that.
+// One job may have thousands. It then ends with those that are done, and the next run does the rest.
+func (s Store) holdPartsToBudget(ctx context.Context, p Pass, sightings map[int]sighting) (cut bool, err error) {
+	spending := 0
+	for _, saw := range sightings {
+		spending += saw.job.Usage.Tokens()
+	}
+	if stop, _ := p.overspent(spending); stop == "" {
+		return false, nil
+	}
+	for _, saw := range sightings {
+		stopped, err := s.Queue.StopParts(ctx, saw.job, "the batch's tokenBudget was spent")
+		if cut = cut || stopped; err != nil {
+			return cut, err
+		}
+	}
+	return cut, nil
 }
 
 // jobOf returns a slot's job, which it submits or cancels if that is still to do.
