@@ -14,6 +14,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/gitops"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/text/phrase"
@@ -48,32 +49,39 @@ func Fetch(ctx context.Context, q *queue.Queue, prefix string) (*Job, error) {
 	if job.patch, err = q.Patch(ctx, job.ID); err != nil {
 		return nil, err
 	}
-	entries, err := joblog.Read(ctx, q, job.ID)
+	log, err := joblog.Read(ctx, q, job.ID)
 	if err != nil {
 		return nil, err
 	}
-	var packs []string
+	type blob struct{ owner, name string }
+	var packs []blob
 	if uncommitted := job.Spec.Uncommitted; uncommitted != nil {
-		job.start, packs = uncommitted.Tree, []string{uncommitted.Pack}
+		job.start, packs = uncommitted.Tree, []blob{{job.ID, uncommitted.Pack}}
+	} else if of := job.Spec.Part; of != nil && of.Start != nil {
+		job.start, packs = of.Start.Tree, []blob{{of.Job, of.Start.Pack}}
 	}
-	for _, entry := range entries {
+	kept := joblog.Kept(log)
+	for _, entry := range kept {
 		if entry.Agent != nil {
 			job.events = append(job.events, *entry.Agent)
 		}
 		if snapshot := entry.Snapshot; snapshot != nil {
-			if job.end, packs = snapshot.Tree, append(packs, snapshot.Pack); snapshot.After == joblog.AfterSetup {
+			if job.end, packs = snapshot.Tree, append(packs, blob{job.ID, snapshot.Pack}); snapshot.After == joblog.AfterSetup {
 				job.start = snapshot.Tree
 			}
 		}
+	}
+	if job.end == "" && len(kept) < len(log) {
+		job.patch = nil // this try has changed nothing, so that is an earlier one's
 	}
 	// A job that was cut off stored no patch of its last steps, and one that
 	// began with uncommitted changes has those in its patch too.
 	if job.State != queue.Cancelled && job.Spec.Uncommitted == nil && (job.State != queue.Failed || job.patch != nil) {
 		job.end = ""
 	}
-	for _, name := range packs {
-		if name != "" && job.end != "" {
-			pack, err := q.Blob(ctx, job.ID, name)
+	for _, stored := range packs {
+		if stored.name != "" && job.end != "" {
+			pack, err := q.Blob(ctx, stored.owner, stored.name)
 			if err != nil {
 				return nil, err
 			}
@@ -81,6 +89,24 @@ func Fetch(ctx context.Context, q *queue.Queue, prefix string) (*Job, error) {
 		}
 	}
 	return job, nil
+}
+
+// untold tells a model of a job that left no conversation.
+func (j *Job) untold() string {
+	request := cmp.Or(j.Spec.Request, "to run "+j.Spec.Run)
+	if j.Parts == nil {
+		return "(This goes on from a job that never asked you. Its request was: " + request + ")"
+	}
+	note := "(This goes on from a job that was done in parts. Its request for each part, which $MM_PART names, was: " + request
+	left := report.LeftOut(j.Parts)
+	switch {
+	case len(j.patch) == 0:
+		note += "\nThe work of no part is in the files."
+	case len(left) > 0:
+		lines := phrase.Each(left, func(part queue.Part) string { return part.Name + ": " + report.WhyLeftOut(part) })
+		note += "\nThese parts are still to do:\n" + phrase.Clip(strings.Join(lines, "\n"), 4000)
+	}
+	return note + ")"
 }
 
 // Resume brings the chosen job's changes into the checkout, and makes its
@@ -107,7 +133,7 @@ func (s *Session) Resume(ctx context.Context) (string, error) {
 	}
 	s.history, s.note = slices.Clone(job.events), resumedNote
 	if len(s.history) == 0 {
-		s.note = "(This goes on from a job that never asked you. Its request was: " + cmp.Or(job.Spec.Request, "to run "+job.Spec.Run) + ")"
+		s.note = job.untold()
 	}
 	for _, event := range s.history {
 		if event.Kind == agentloop.KindReply {
