@@ -12,24 +12,33 @@ import (
 	"example.com/mm/internal/text/safetext"
 )
 
+// margin is the width of a line's time, with the space around it.
+const margin = 11
+
 // Progress prints a job's log, a line for each step with its time.
 type Progress struct {
 	Clock
 	screen Screen
 	calls  map[string]agentloop.Call // asked for and not yet answered, by id
+	named  map[string]bool           // the parts that have had a line, by job
+	tenths Milestones
 }
 
 // NewProgress returns a Progress that prints on screen.
 func NewProgress(screen Screen) *Progress {
 	p := &Progress{Clock: Clock{Out: screen.Writer}, screen: screen, calls: map[string]agentloop.Call{}}
+	p.named, p.tenths = map[string]bool{}, Milestones{Steps: 10}
 	p.Restart(stepTime)
 	return p
 }
 
 func stepTime(took time.Duration) string { return fmt.Sprintf("%8s  …", took) }
 
-// See prints one entry.
+// See prints one entry, unless it is a copy of what another job did.
 func (p *Progress) See(entry joblog.Entry) error {
+	if entry.Inherited {
+		return nil
+	}
 	p.Lock()
 	defer p.Unlock()
 	p.Restart(stepTime)
@@ -37,7 +46,11 @@ func (p *Progress) See(entry joblog.Entry) error {
 	case joblog.KindStage:
 		fmt.Fprintln(p.screen, p.screen.Paint(Bold, safetext.Line(entry.Text, 40)))
 	case joblog.KindStep:
-		p.step(entry.Seconds, "", entry.Text)
+		colour := Colour("")
+		if entry.Try != nil {
+			colour = Bold
+		}
+		p.step(entry.Seconds, colour, entry.Text)
 	case joblog.KindWarning:
 		fmt.Fprintf(p.screen, "%8s  %s\n", "", p.screen.Paint(Yellow, "warning: "+safetext.Line(entry.Text, 1000)))
 	case joblog.KindGate:
@@ -102,7 +115,6 @@ func (p *Progress) step(seconds float64, colour Colour, text string) {
 	if seconds > 0 {
 		took = Seconds(seconds)
 	}
-	const margin = 11
 	line := safetext.Line(text, max(cmp.Or(p.screen.Width, 160)-margin, 40))
 	fmt.Fprintf(p.screen, "%s  %s\n", p.screen.Paint(Faint, fmt.Sprintf("%8s", took)), p.screen.Paint(colour, line))
 }

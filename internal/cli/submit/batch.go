@@ -22,6 +22,7 @@ A batch is a YAML file:
   run: go fix ./...             # the model is called only if the checks then fail
   request: Replace io/ioutil with os and io.
 
+With "each: git grep -l io/ioutil", each line is a part of the change, done by itself.
 Applying it again updates its pull requests, and opens no second one.`
 
 const batchExamples = `  # See every diff first, then publish without redoing the work
@@ -38,7 +39,8 @@ func (p *program) batch() *cobra.Command {
 		p.batchCommand("diff NAME [REPO...]", "Print the changes of a batch's latest run", (*client).diffBatch),
 		p.detachable("run", p.batchCommand("publish NAME [REPO...]",
 			"Publish all or some of a dry run, without redoing the work", (*client).publishBatch)),
-		p.detachable("run", p.batchCommand("retry NAME", "Run again a batch's jobs that failed, or whose model changed nothing", (*client).retryBatch)),
+		p.detachable("run", p.batchCommand("retry NAME",
+			"Run again a batch's jobs that failed or changed nothing, and the parts that were left out", (*client).retryBatch)),
 		p.batchCommand("wait NAME", "Follow a batch to its end, running its jobs if no worker does", (*client).followBatch),
 		p.batchCommand("cancel NAME", "Start no more of a batch's jobs, and cancel those under way", (*client).cancelBatch),
 		p.batchCommand("close NAME", "Close a batch's open pull requests permanently", (*client).closeBatch))

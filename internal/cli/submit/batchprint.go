@@ -88,15 +88,7 @@ func printRows(w io.Writer, rows []batch.Row) error {
 		header += "\tIS\tCI"
 	}
 	err := printTable(w, header, phrase.Each(rows, func(row batch.Row) []string {
-		state := string(row.State)
-		if why := cmp.Or(string(row.Skipped), string(row.Reason)); why != "" {
-			state += " (" + why + ")"
-		} else if row.Publishable() {
-			state += " (held)"
-		} else if row.NoChange || row.State == queue.Succeeded && row.Files == 0 {
-			state += " (no change)"
-		}
-		cells, pull := []string{row.Name, row.Job, state, string(row.Verdict)}, cmp.Or(row.Pull, &batch.Pull{})
+		cells, pull := []string{row.Name, row.Job, stateCell(row.Outcome), string(row.Verdict)}, cmp.Or(row.Pull, &batch.Pull{})
 		if hasPulls {
 			cells = append(cells, pull.URL)
 		}
@@ -107,6 +99,24 @@ func printRows(w io.Writer, rows []batch.Row) error {
 	}))
 	fmt.Fprintln(w)
 	return err
+}
+
+func stateCell(o batch.Outcome) string {
+	var remarks []string
+	if why := cmp.Or(string(o.Skipped), string(o.Reason)); why != "" {
+		remarks = append(remarks, why)
+	} else if o.Publishable() {
+		remarks = append(remarks, "held")
+	} else if o.NoChange || o.State == queue.Succeeded && o.Files == 0 {
+		remarks = append(remarks, "no change")
+	}
+	if o.LeftParts() {
+		remarks = append(remarks, fmt.Sprintf("%d of %s left out", o.Parts.LeftOut, phrase.Count(o.Parts.Total, "part")))
+	}
+	if remarks == nil {
+		return string(o.State)
+	}
+	return fmt.Sprintf("%s (%s)", o.State, strings.Join(remarks, ", "))
 }
 
 func sumOf(report batch.Report) string {
@@ -128,7 +138,10 @@ func nextSteps(report batch.Report) (steps []string) {
 	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.Publishable() }) {
 		steps = append(steps, fmt.Sprintf("Publish the dry run's changes with: mm-submit batch publish %s [REPO...]", report.Name))
 	}
-	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.NoChange }) {
+	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.LeftParts() }) {
+		steps = append(steps, "See why parts were left out with: mm-submit status JOB",
+			"Do those parts, and any jobs that failed or changed nothing, with: mm-submit batch retry "+report.Name)
+	} else if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.NoChange }) {
 		steps = append(steps, "Run the jobs that changed nothing, and any that failed, again with: mm-submit batch retry "+report.Name)
 	} else if report.Counts[queue.Failed] > 0 {
 		steps = append(steps, "Run the failed jobs again with: mm-submit batch retry "+report.Name)

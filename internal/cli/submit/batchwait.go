@@ -13,6 +13,7 @@ import (
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge/forges"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/text/safetext"
@@ -228,7 +229,7 @@ func (w *batchWatch) step(ctx context.Context, run batch.Run) (batch.Run, error)
 }
 
 func (w *batchWatch) watchJob(ctx context.Context, id string) (err error) {
-	ctx, stop := w.whileQueued(ctx, id, w.tellWait)
+	ctx, stop := w.whileQueued(ctx, id, listener{wait: w.tellWait, parts: w.tellParts()})
 	defer stop()
 	var job queue.Job
 	if w.own == nil {
@@ -260,6 +261,18 @@ func (w *batchWatch) tellWait(job queue.Job) {
 			fmt.Fprintf(w.screen, "%-12s %s\n", job.State, safetext.Line(batch.ShortName(job.Spec.Repo)+" waits for "+wait.Detail, 1000))
 		}
 	})
+}
+
+// tellParts returns what prints a line for each quarter of one job's parts.
+func (w *batchWatch) tellParts() func(queue.Job) {
+	quarters := cli.Milestones{Steps: 4}
+	return func(job queue.Job) {
+		if count := report.CountParts(job.Parts); quarters.Passed(count) {
+			w.show(func() {
+				fmt.Fprintf(w.screen, "%-12s %s: %s\n", queue.Running, safetext.Line(batch.ShortName(job.Spec.Repo), 100), count)
+			})
+		}
+	}
 }
 
 // show runs something that prints, above the bar that a terminal has as its last line.

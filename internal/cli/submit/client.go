@@ -124,11 +124,13 @@ func (c *client) follow(job queue.Job) error {
 	c.cmd.PrintErrln(screen.Paint(cli.Bold, "job "+job.ID))
 	progress := cli.NewProgress(screen)
 	stop := progress.Tick()
-	ctx, stopTelling := c.whileQueued(c.cmd.Context(), job.ID, func(job queue.Job) {
-		if job.WaitsFor.Kind != queue.WaitDelay { // the log tells of that
-			progress.Say("waits for " + job.WaitsFor.Detail)
+	ctx, stopTelling := c.whileQueued(c.cmd.Context(), job.ID, listener{parts: progress.SeeParts, wait: func(held queue.Job) {
+		if held.ID != job.ID {
+			progress.Say("the next part waits for " + held.WaitsFor.Detail)
+		} else if held.WaitsFor.Kind != queue.WaitDelay { // the log tells of that
+			progress.Say("waits for " + held.WaitsFor.Detail)
 		}
-	})
+	}})
 	ended, err := cli.Await(ctx, c.queue, job.ID, own, progress.See)
 	stopTelling()
 	stop()

@@ -40,6 +40,9 @@ var examples = `  # A new branch in the repository that you are in
   # A command makes the change, and no model is needed
   mm-submit --run "go mod tidy" --title "Tidy go.mod"
 
+  # A large change, with a conversation and a commit for each file
+  mm-submit --each "git grep -l io/ioutil" 'replace io/ioutil in $MM_PART'
+
   # On a fleet, without waiting
   mm-submit --nats nats://queue:4222 --repo acme/api --detach - < request.md`
 

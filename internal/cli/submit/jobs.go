@@ -49,7 +49,16 @@ func (c *client) recentIDs(prefix string) (ids []cobra.Completion) {
 }
 
 func (p *program) status() *cobra.Command {
-	return p.jobCommand("status ID", "Print a job as it is now", (*client).printJob)
+	return p.jobCommand("status ID", "Print a job as it is now", func(c *client, job queue.Job) error {
+		switch next := c.heldUp(c.cmd.Context(), job).WaitsFor; {
+		case next == nil, c.json, !awaitsParts(job):
+		case c.isMine(*next):
+			job.WaitsFor.Detail += "; if nothing is running them, do so with: mm-submit wait " + job.ID
+		default:
+			job.WaitsFor.Detail += "; the next waits for " + next.Detail
+		}
+		return c.printJob(job)
+	})
 }
 
 func (p *program) wait() *cobra.Command {
@@ -105,10 +114,16 @@ func (p *program) logs() *cobra.Command {
 	var follow bool
 	cmd := p.jobCommand("logs ID", "Print a job's steps (with --json, an object a line)", func(c *client, job queue.Job) error {
 		ctx, out := c.cmd.Context(), c.cmd.OutOrStdout()
-		see := cli.NewProgress(cli.NewScreen(out)).See
+		progress := cli.NewProgress(cli.NewScreen(out))
+		see := progress.See
 		if c.json {
 			see = func(entry joblog.Entry) error { return cli.PrintJSON(out, entry, "") }
 		}
+		if follow && !c.json && job.Spec.Each != "" {
+			_, stop := c.whileQueued(ctx, job.ID, listener{parts: progress.SeeParts, wait: func(queue.Job) {}})
+			defer stop()
+		}
+		defer c.pointToParts(job, "logs")
 		if follow {
 			_, err := cli.Await(ctx, c.queue, job.ID, nil, see)
 			return err
@@ -144,6 +159,7 @@ func (p *program) diff() *cobra.Command {
 			return c.printJSON(out)
 		case len(patch) == 0:
 			c.say("job %s has no stored change; its state is %s", job.ID, job.State)
+			c.pointToParts(job, "diff")
 		default:
 			err = printPatch(cli.NewScreen(c.cmd.OutOrStdout()), patch)
 		}
@@ -170,10 +186,13 @@ func (p *program) transcript() *cobra.Command {
 }
 
 func (p *program) cancel() *cobra.Command {
-	return p.jobCommand("cancel ID", "Stop a job that has not begun to publish", func(c *client, job queue.Job) error {
+	return p.jobCommand("cancel ID", "Stop a job that has not begun to publish, with its parts", func(c *client, job queue.Job) error {
 		job, err := c.queue.Cancel(c.cmd.Context(), job.ID)
 		if err != nil {
 			return err
+		}
+		if of := job.Spec.Part; of != nil {
+			c.say("job %s goes on without this part; to stop all of it, cancel that", of.Job)
 		}
 		return c.printJob(job)
 	})

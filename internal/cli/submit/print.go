@@ -11,6 +11,7 @@ import (
 	"example.com/mm/internal/agent/setup"
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
@@ -105,10 +106,11 @@ func rowsOf(job queue.Job) (rows []row) {
 		}
 		add("note", evidence.Notes...)
 	}
-	add("finding", phrase.Each(job.Findings, func(f queue.Finding) string { return fmt.Sprintf("%s %s: %s", f.Kind, f.Subject, f.Detail) })...)
-	if usage := job.Usage; usage.Requests > 0 {
-		add("model", fmt.Sprintf("%s, %d tokens in, %d out", phrase.Count(usage.Requests, "request"), usage.InputTokens, usage.OutputTokens))
-	}
+	add("finding", phrase.Each(report.OtherFindings(job), func(f queue.Finding) string {
+		return fmt.Sprintf("%s %s: %s", f.Kind, f.Subject, f.Detail)
+	})...)
+	partRows(job, add)
+	add("model", usageLines(job)...)
 	switch delivery := job.Delivery; {
 	case delivery != nil:
 		add("branch", fmt.Sprintf("%s at %.12s", delivery.Branch, delivery.Commit))
@@ -122,6 +124,20 @@ func rowsOf(job queue.Job) (rows []row) {
 		add("question", job.Question)
 	}
 	return rows
+}
+
+// usageLines gives the total, and then each model's share if there were several.
+func usageLines(job queue.Job) (lines []string) {
+	words := func(u queue.Usage) string {
+		return fmt.Sprintf("%s, %d tokens in, %d out", phrase.Count(u.Requests, "request"), u.InputTokens, u.OutputTokens)
+	}
+	if job.Usage.Requests > 0 {
+		lines = append(lines, words(job.Usage))
+	}
+	if len(job.UsageByModel) > 1 {
+		lines = append(lines, phrase.Each(job.UsageByModel, func(m queue.ModelUsage) string { return m.Model + ": " + words(m.Usage) })...)
+	}
+	return lines
 }
 
 func checkLine(check verdict.Check) string {
@@ -165,11 +181,15 @@ func outcome(job queue.Job) string {
 		return fmt.Sprintf(`%s; reply with: mm-submit answer %s "…"`, line, job.ID)
 	case job.Skipped != "":
 		return line + ", skipped: " + job.Detail
+	case job.State == queue.Cancelled && job.Detail != "":
+		return line + ": " + job.Detail
 	case job.WaitsFor != nil:
 		return line + ", waits for " + job.WaitsFor.Detail
 	case !job.State.Ended() || job.Verdict == "":
 		return line
-	case verdict.Has(job.Findings, verdict.NoChange):
+	case verdict.Has(job.Findings, verdict.PartLeftOut):
+		return fmt.Sprintf("%s, verdict %s, %s left out", line, job.Verdict, phrase.Count(report.CountParts(job.Parts).LeftOut, "part"))
+	case verdict.Has(job.Findings, verdict.NoChange) && job.Spec.Part == nil:
 		return line + ": the model changed nothing; if the request was a question, submit it with --expect answer"
 	case len(job.Files) == 0:
 		return fmt.Sprintf("%s, verdict %s, nothing changed", line, job.Verdict)
