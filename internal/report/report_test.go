@@ -133,12 +133,14 @@ func TestAJobWithParts(t *testing.T) {
 		{Name: "b.go", Job: "p2", State: queue.Cancelled, LeftOut: "It was cancelled."},
 		{Name: "c.go", Job: "p3", State: queue.NeedsReview, Verdict: verdict.Green, LeftOut: "It conflicts."},
 	}
-	wantInOrder(t, PullBody(job, log, link, ""), "lacks 2 of its 3 parts", "1 of 3 parts joined", "transcript names the job", "`ls`", "`make one`",
+	wantInOrder(t, PullBody(job, log, link, ""),
+		"lacks 2 of its 3 parts", "1 of 3 parts joined", "transcript names the job", "`ls`", "`make one`",
 		"2 parts left out", "`mm-submit retry k3x9a2`", "`c.go`: It conflicts. (job `p3`)", "`b.go`: It was cancelled.", "#### Changes")
 	if body := PullBody(job, nil, "", ""); strings.Contains(body, "ranscript") || strings.Count(body, "It conflicts.") != 1 {
 		t.Errorf("a summary speaks of the transcript, or does not give a reason once:\n%s", body)
 	}
-	wantInOrder(t, string(Markdown(job, log)), "## Parts", "mm-submit transcript JOB", "`a.go`: job `p1`", "`b.go`", "left out. It conflicts.")
+	wantInOrder(t, string(Markdown(job, log)),
+		"## Parts", "mm-submit transcript JOB", "`a.go`: job `p1`", "`b.go`", "left out. It conflicts.")
 }
 
 func TestTriesAreToldApart(t *testing.T) {
