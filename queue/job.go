@@ -221,6 +221,8 @@ type Job struct {
 	Answer string `json:"answer"`
 	// Question is what a waiting job asks.
 	Question string `json:"question"`
+	// QuestionNumber counts a waiting job's questions from 1, for AnswerTo. Like WaitsFor, it is set when the job is read.
+	QuestionNumber int `json:"question_number,omitempty"`
 	// Findings is never nil.
 	Findings []Finding `json:"findings"`
 	Base     Base      `json:"base"`

@@ -17,6 +17,9 @@ func (q *Queue) Get(ctx context.Context, id string) (Job, error) {
 	if err == nil && r.Parts != nil && r.Job.Parts == nil {
 		r.Job.Parts, err = q.partsOf(ctx, r)
 	}
+	if r.Job.State == Waiting {
+		r.Job.QuestionNumber = r.Replies + 1
+	}
 	return r.Job, err
 }
 

@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 )
 
@@ -16,6 +17,9 @@ type RetryOptions struct {
 
 // Retry submits the Spec of a job that has ended, as a new job. If that one failed to publish, a worker
 // publishes its result, and does not make another. If it had parts, only those that were left out are done.
+//
+// A retry makes no second branch. It replaces the commits that the job published on a branch of its own. And while
+// an earlier retry is at work or has a result, the same call returns that one, and any other is refused.
 func (q *Queue) Retry(ctx context.Context, id string) (Job, error) {
 	return q.RetryWith(ctx, id, RetryOptions{})
 }
@@ -30,10 +34,50 @@ func (q *Queue) RetryWith(ctx context.Context, id string, opts RetryOptions) (Jo
 	if err != nil {
 		return Job{}, err
 	}
-	return q.RetryAs(ctx, id, spec, "")
+	if old.Delivery != nil && old.State != Failed && spec.Batch == "" { // a batch would take the new commit for a person's
+		spec = old.onItsBranch(spec)
+	}
+	key, err := q.retryKey(ctx, old, spec)
+	if err != nil {
+		return Job{}, err
+	}
+	return q.RetryAs(ctx, id, spec, key)
 }
 
-// Again returns the Spec with which RetryWith would repeat the job, or an ErrRefused.
+// retryKey returns the key for a retry of a job. Each job has one such key, so its retries
+// form a line: one that came to nothing passes the turn on to its own key.
+func (q *Queue) retryKey(ctx context.Context, old Job, spec Spec) (string, error) {
+	for last := old.ID; ; {
+		key := "mm: the retry of " + last
+		entry, err := q.records.Get(ctx, bindingKey(key))
+		if err != nil || len(entry.Value) == 0 {
+			return key, err
+		}
+		bound, err := decodeBinding(key, entry.Value)
+		if err != nil {
+			return "", err
+		}
+		next, err := q.read(ctx, bound.ID)
+		unborn := errors.Is(err, ErrNotFound) // its submit was cut short, or is under way
+		switch {
+		case err != nil && !unborn:
+			return "", err
+		case next.Job.addsNothingTo(old):
+		case bound.Spec == spec.digest():
+			return key, nil
+		case !unborn:
+			return "", refuse("job %s has been retried in another way, as job %s; go on from that one", old.ID, bound.ID)
+		}
+		last = bound.ID
+	}
+}
+
+// addsNothingTo reports whether a retry has ended with no result, or only with the one that the job before it failed to publish.
+func (j Job) addsNothingTo(old Job) bool {
+	return (j.State == Failed || j.State == Cancelled) && (j.Delivery == nil && j.Reason != ReasonPublish || old.Reason == ReasonPublish)
+}
+
+// Again returns the Spec that repeats the job with these differences, or an ErrRefused.
 func (j Job) Again(opts RetryOptions) (Spec, error) {
 	spec, words := j.Spec, strings.TrimSpace(opts.Words)
 	switch {

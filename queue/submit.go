@@ -145,24 +145,31 @@ type binding struct {
 
 func bindingKey(key string) string { return keyPrefix + digest([]byte(key)) }
 
+func (s Spec) digest() string {
+	text, _ := json.Marshal(s) // none of its fields can fail
+	return digest(text)
+}
+
+func decodeBinding(key string, data []byte) (b binding, err error) {
+	err = streams.Decode(fmt.Sprintf("key %q", key), data, &b, &b.Format, format)
+	return b, err
+}
+
 // bindKey returns the id that belongs to key: job's own, if the key is new.
 func (q *Queue) bindKey(ctx context.Context, key string, job Job) (string, error) {
-	spec, err := json.Marshal(job.Spec)
-	if err != nil {
-		return "", err
-	}
-	data, err := json.Marshal(binding{Format: format, ID: job.ID, Spec: digest(spec)})
+	spec := job.Spec.digest()
+	data, err := json.Marshal(binding{Format: format, ID: job.ID, Spec: spec})
 	if err != nil {
 		return "", err
 	}
 	if data, err = q.records.Create(ctx, bindingKey(key), data); err != nil {
 		return "", err
 	}
-	var first binding
-	if err := streams.Decode(fmt.Sprintf("key %q", key), data, &first, &first.Format, format); err != nil {
+	first, err := decodeBinding(key, data)
+	if err != nil {
 		return "", err
 	}
-	if first.Spec != digest(spec) {
+	if first.Spec != spec {
 		return "", refuse("key %q belongs to job %s, which asked for something else; choose another key", key, first.ID)
 	}
 	return first.ID, nil
@@ -189,12 +196,20 @@ func (q *Queue) wakeOrLeave(ctx context.Context, job Job) error {
 
 // Answer gives a waiting job the answer to its question, and queues it again.
 func (q *Queue) Answer(ctx context.Context, id, text string) (Job, error) {
+	return q.AnswerTo(ctx, id, 0, text)
+}
+
+// AnswerTo is Answer, refused unless the job still asks the question with this QuestionNumber. 0 means whichever it asks.
+func (q *Queue) AnswerTo(ctx context.Context, id string, number int, text string) (Job, error) {
 	if strings.TrimSpace(text) == "" || len(text) > MaxRequest {
 		return Job{}, refuse("an answer must be neither empty nor over %d KiB", MaxRequest>>10)
 	}
 	r, err := q.change(ctx, id, func(r *record) error {
 		if r.Job.State != Waiting {
 			return refuse("job %s is not waiting for an answer: its state is %s", id, r.Job.State)
+		}
+		if number != 0 && number != r.Replies+1 {
+			return refuse("job %s now asks its question %d, and this answer is to question %d; read the new one first", id, r.Replies+1, number)
 		}
 		r.Job.State, r.Job.Question = Queued, ""
 		r.Reply, r.Replies = text, r.Replies+1
