@@ -71,7 +71,8 @@ func (d Dashboard) api() http.Handler {
 	}
 	route("GET /api/jobs", asJSON(d.list), "state", "repo", "limit", "after")
 	route("POST /api/jobs", asJSON(d.submit))
-	route("GET /api/jobs/{id}", ofJob(d, func(_ *http.Request, job queue.Job) (queue.Job, error) { return job, nil }))
+	route("GET /api/jobs/{id}", ofJob(d, oneJob), "without")
+	route("GET /api/jobs/{id}/parts", ofJob(d, d.parts), "state", "name", "left_out", "offset", "limit")
 	route("GET /api/jobs/{id}/log", ofJob(d, d.log), "after", "limit", "while", "clip")
 	route("GET /api/jobs/{id}/diff", ofJob(d, d.diff), "after", "file")
 	route("GET /api/jobs/{id}/patch", http.HandlerFunc(d.patch))

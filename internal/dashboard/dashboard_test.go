@@ -112,7 +112,12 @@ func (s site) running(repo string) *queue.Claim {
 	s.t.Helper()
 	job, err := s.Queue.Submit(s.t.Context(), queue.Spec{Repo: repo, Request: "fix it"}, queue.SubmitOptions{})
 	testkit.Must(s.t, err)
-	claim, err := s.Queue.Claim(s.t.Context(), job.ID, time.Minute)
+	return s.claim(job.ID)
+}
+
+func (s site) claim(id string) *queue.Claim {
+	s.t.Helper()
+	claim, err := s.Queue.Claim(s.t.Context(), id, time.Minute)
 	testkit.Must(s.t, err)
 	return claim
 }
@@ -204,6 +209,12 @@ func TestSubmit(t *testing.T) {
 		{with(`"head": "a..b"`), "cannot be a branch's name"},
 		{with(`"profile": "gema-coder"`), "gemma-coder"},
 		{with(`"config": "maxTurn: 3"`), "the config, line 1"},
+		{with(`"config": "env: {APP_PASSWORD: '[redacted]'}"`), "in place of a secret"},
+		{with(`"tries": 21`), "give it 1 to 20"},
+		{with(`"tries": "2"`), `"tries" cannot be a JSON string`},
+		{with(`"eachCheck": "true"`), "no command that prints the parts"},
+		{with(`"each": " "`), "is empty"},
+		{with(`"each": "ls", "expect": "answer"`), "has no parts"},
 		{with(`"key": "k"`), "asked for something else"},
 		{with(`"request": "` + strings.Repeat("x", queue.MaxRequest+1) + `"`), "limit of 256 KiB"},
 		{with(`"title": "` + strings.Repeat("x", maxBody) + `"`), "the body is over the limit"},
@@ -221,6 +232,8 @@ func TestSubmit(t *testing.T) {
 	}
 	s.expect(s.call(200, "GET /api/jobs", ""), "jobs.#", "1")
 	s.expect(s.call(200, "POST /api/jobs", with(fmt.Sprintf(`"repo": %q`, checkout))), "spec.branch", "main")
+	job = s.call(200, "POST /api/jobs", with(`"each": "ls", "eachCheck": "true", "tries": 2`))
+	s.expect(job, "spec.[each,each_check,tries]", `["ls","true",2]`)
 }
 
 func TestSteering(t *testing.T) {
@@ -245,9 +258,113 @@ func TestSteering(t *testing.T) {
 	for _, query := range []string{
 		"jobs?state=done", "jobs?limit=0", "jobs?after=x", "activity?step=1s", "activity?periods=401", job[5:] + "/log?after=-1", job[5:] + "/log?while=30",
 		"jobs?status=failed", "jobs?state=%zz", "jobs?repo=a&repo=b", "counts?state=failed", job[5:] + "/diff?file=a&after=1",
+		job[5:] + "?without=spec", job[5:] + "/parts?state=done", job[5:] + "/parts?left_out=1", job[5:] + "/parts?offset=-1",
 	} {
 		s.call(400, "GET /api/"+query, "")
 	}
+}
+
+func TestAnAnswerIsToOneQuestion(t *testing.T) {
+	s := newSite(t)
+	job := s.finish(s.running(testRepo), queue.Waiting)
+	s.expect(s.call(200, "GET "+job, ""), "question_number", "1")
+	s.expect(s.call(200, "POST "+job+"/answer", `{"text": "yes", "question_number": 1}`), "question_number", "")
+	s.finish(s.claim(filepath.Base(job)), queue.Waiting)
+	s.call(400, "POST "+job+"/answer", `{"text": "yes", "question_number": 1}`)
+	s.expect(s.call(200, "GET "+job, ""), "[state,question_number]", `["waiting",2]`)
+	s.call(200, "POST "+job+"/answer", `{"text": "no", "question_number": 2}`)
+}
+
+func TestRetryWithADifference(t *testing.T) {
+	s := newSite(t)
+	job := s.finish(s.running(testRepo), queue.Failed)
+	for body, want := range map[string]string{
+		`{"config": "maxTurn: 3"}`: "the config, line 1",
+		`{"model": "a\u0000"}`:     "NUL",
+		`{"continue": "yes"}`:      "cannot be a JSON string",
+		`{"request": "x"}`:         "unknown field",
+	} {
+		if got := s.call(400, "POST "+job+"/retry", body).Get("error").Str; !strings.Contains(got, want) {
+			t.Errorf("%s: %s, want %q", body, got, want)
+		}
+	}
+	again := s.call(200, "POST "+job+"/retry", `{"continue": true, "text": "one\r\ntwo", "config": "maxTurns: 9", "model": " large "}`)
+	s.expect(again, "spec.[request,config,model]", `["fix it\n\none\ntwo","maxTurns: 9","large"]`)
+	s.expect(again, "spec.continues", filepath.Base(job))
+}
+
+func TestRetriesMakeOneBranch(t *testing.T) {
+	s := newSite(t)
+	branch := &queue.Delivery{Kind: queue.DeliverBranch, Branch: "mm/fix", Commit: "c1"}
+	end := func(id string, as queue.Job) {
+		testkit.Must(t, s.claim(id).Finish(t.Context(), as))
+	}
+	failed, unpublished := queue.Job{State: queue.Failed}, queue.Job{State: queue.Failed, Reason: queue.ReasonPublish, Delivery: branch}
+	published := queue.Job{State: queue.Succeeded, Delivery: branch}
+	pushed := queue.Job{State: queue.Succeeded, Delivery: &queue.Delivery{Kind: queue.DeliverPush, Branch: "main"}}
+	for name, c := range map[string]struct {
+		first, retry queue.Job
+		head         string
+		another      bool
+	}{
+		"a retry at work":               {first: failed},
+		"a retry that succeeded":        {first: failed, retry: published},
+		"a retry with its own result":   {first: failed, retry: unpublished},
+		"a retry that came to nothing":  {first: failed, retry: failed, another: true},
+		"a result that is still unsent": {first: unpublished, retry: unpublished, another: true},
+		"a success":                     {first: published, head: "mm/fix"},
+		"a change that needs review":    {first: queue.Job{State: queue.NeedsReview, Delivery: branch}, head: "mm/fix"},
+		"a push":                        {first: pushed},
+	} {
+		first := s.call(200, "POST /api/jobs", `{"repo": "acme/api", "request": "x"}`).Get("id").Str
+		end(first, c.first)
+		route := "POST /api/jobs/" + first + "/retry"
+		second := s.call(200, route, "")
+		if c.retry.State != "" {
+			end(second.Get("id").Str, c.retry)
+		}
+		third := s.call(200, route, "{}").Get("id").Str
+		if another := third != second.Get("id").Str; another != c.another || second.Get("spec.head").Str != c.head {
+			t.Errorf("%s: another job is %v, after %s", name, another, second.Get("spec").Raw)
+		}
+		s.expect(s.call(200, route, ""), "id", third)
+		s.call(400, route, `{"text": "differently"}`)
+	}
+}
+
+func TestParts(t *testing.T) {
+	s := newSite(t)
+	ctx, claim := t.Context(), s.running(testRepo)
+	whole := "GET /api/jobs/" + claim.Job().ID
+	s.expect(s.call(200, whole+"/parts", ""), "[parts,progress.total]", "[[],0]")
+	parts := make([]queue.Part, queue.MaxParts)
+	for i := range parts {
+		parts[i] = queue.Part{Name: fmt.Sprintf("Pkg%d", i), State: queue.Succeeded, Verdict: queue.VerdictGreen}
+	}
+	parts[7].State, parts[7].LeftOut = queue.NeedsReview, "It clashes."
+	parts[8], parts[9] = queue.Part{Name: "open"}, queue.Part{Name: "doomed"}
+	testkit.Must(t, claim.Divide(ctx, claim.Job(), parts, nil, nil))
+	testkit.Must(t, claim.AwaitParts(ctx))
+	doomed := s.call(200, whole, "").Get("parts.9.job").Str
+	testkit.Must(t, s.claim(doomed).Finish(ctx, queue.Job{State: queue.Failed, Detail: "no luck"}))
+
+	for query, want := range map[string]string{
+		"limit=4":                     `[10000,["doomed","Pkg7","open","Pkg0"]]`,
+		"offset=9999":                 `[10000,["Pkg9999"]]`,
+		"offset=10001":                `[10000,[]]`,
+		"state=queued,failed":         `[2,["doomed","open"]]`,
+		"left_out=true":               `[1,["Pkg7"]]`,
+		"left_out=false&limit=1":      `[9999,["doomed"]]`,
+		"name=pKG999&offset=9":        `[11,["Pkg9998","Pkg9999"]]`,
+		"name=pkg999&state=cancelled": `[0,[]]`,
+	} {
+		s.expect(s.call(200, whole+"/parts?"+query, ""), "[found,parts.#.name]", want)
+	}
+	s.expect(s.call(200, whole+"/parts", ""), "[parts.#,parts.0.detail,parts.1.left_out]", `[50,"no luck","It clashes."]`)
+	s.expect(s.call(200, whole+"?without=parts", ""), "parts", "")
+	s.expect(s.call(200, "GET /api/jobs", ""), "jobs.#.progress.[total,ended,left_out,counts.queued]", "[[10000,9999,1,1]]")
+	s.expect(s.call(200, "GET /api/counts", ""), "[queued,failed]", "[1,0]")
+	s.call(400, "POST /api/jobs/"+doomed+"/retry", "")
 }
 
 func TestListsAndSums(t *testing.T) {
@@ -261,6 +378,7 @@ func TestListsAndSums(t *testing.T) {
 
 	first := s.call(200, "GET /api/jobs?limit=2", "")
 	s.expect(first, "jobs.#.state", `["running","failed"]`)
+	s.expect(first, "jobs.0.progress", "")
 	s.expect(s.call(200, "GET /api/jobs?after="+first.Get("next").Str, ""), "[jobs.#.state,next]", `[["succeeded"],""]`)
 	s.expect(s.call(200, "GET /api/jobs?state=Failed,+succeeded&repo=API", ""), "jobs.#.state", `["succeeded"]`)
 	s.expect(s.call(200, "GET /api/counts", ""), "@ugly", `{"cancelled":0,"failed":1,"needs_review":0,"queued":0,"running":1,"succeeded":1,"waiting":0}`)
@@ -317,7 +435,12 @@ func TestAJobsSecretsAreStoredAndNotServed(t *testing.T) {
 			t.Errorf("got %s", reply.Raw)
 		}
 	}
-	if again, err := s.Queue.Get(t.Context(), s.call(200, "POST "+path+"/retry", "").Get("id").Str); err != nil || !strings.Contains(again.Spec.Config, password) {
-		t.Errorf("the retry has the config %q (%v)", again.Spec.Config, err)
+	s.expect(s.call(400, "POST "+path+"/retry", `{"config": `+job.Get("spec.config").Raw+`}`), "error", errMasked.Error())
+	for _, body := range []string{"", `{"continue": true, "text": "again", "config": " ", "model": "large"}`} {
+		reply := s.call(200, "POST "+path+"/retry", body)
+		again, err := s.Queue.Cancel(t.Context(), reply.Get("id").Str)
+		if err != nil || strings.Count(again.Spec.Request+again.Spec.Config, password) != 2 || strings.Contains(reply.Raw, password) {
+			t.Errorf("the retry is stored as %+v (%v), and served as %s", again.Spec, err, reply.Raw)
+		}
 	}
 }

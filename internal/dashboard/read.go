@@ -34,7 +34,26 @@ func number(r *http.Request, name string, usual, least, most int) (int, error) {
 
 func stateOf(typed string) queue.State { return queue.State(strings.ToLower(strings.TrimSpace(typed))) }
 
-// listedJob is a job without the parts that have no small bound.
+func oneJob(r *http.Request, job queue.Job) (queue.Job, error) {
+	switch without := r.URL.Query().Get("without"); without {
+	case "":
+	case "parts":
+		job.Parts = nil
+	default:
+		return job, refusef(http.StatusBadRequest, "without is %.40q; only parts can be left out", without)
+	}
+	return job, nil
+}
+
+// statesIn returns the states that a query names.
+func statesIn(r *http.Request) (states []queue.State) {
+	for _, state := range strings.Fields(strings.ReplaceAll(strings.Join(r.URL.Query()["state"], ","), ",", " ")) {
+		states = append(states, stateOf(state))
+	}
+	return states
+}
+
+// listedJob is a job without the fields that have no small bound.
 type listedJob struct {
 	ID       string        `json:"id"`
 	State    queue.State   `json:"state"`
@@ -44,6 +63,7 @@ type listedJob struct {
 	Headline string        `json:"headline"`
 	Detail   string        `json:"detail"`
 	WaitsFor *queue.Wait   `json:"waits_for,omitempty"`
+	Progress progress      `json:"progress,omitzero"`
 	Repo     string        `json:"repo"`
 	Batch    string        `json:"batch,omitempty"`
 	Created  time.Time     `json:"created"`
@@ -61,10 +81,7 @@ func (d Dashboard) list(r *http.Request) (jobList, error) {
 	if err != nil {
 		return jobList{}, err
 	}
-	filter := queue.Filter{Repo: query.Get("repo"), After: query.Get("after"), Limit: limit}
-	for _, state := range strings.Fields(strings.ReplaceAll(strings.Join(query["state"], ","), ",", " ")) {
-		filter.States = append(filter.States, stateOf(state))
-	}
+	filter := queue.Filter{States: statesIn(r), Repo: query.Get("repo"), After: query.Get("after"), Limit: limit}
 	page, err := d.Queue.List(r.Context(), filter)
 	list := jobList{Jobs: []listedJob{}, Next: page.Next}
 	for _, job := range page.Jobs {
@@ -72,7 +89,8 @@ func (d Dashboard) list(r *http.Request) (jobList, error) {
 		list.Jobs = append(list.Jobs, listedJob{
 			ID: job.ID, State: job.State, Reason: job.Reason, Verdict: job.Verdict, Skipped: job.Skipped,
 			Headline: line(cmp.Or(job.Title, job.Spec.Title, job.Spec.Request, job.Spec.Run)), Detail: line(cmp.Or(job.Question, job.Detail)),
-			WaitsFor: job.WaitsFor, Repo: job.Spec.Repo, Batch: job.Spec.Batch, Created: job.Created, Ended: job.Ended,
+			WaitsFor: job.WaitsFor, Progress: progressOf(job.Parts),
+			Repo: job.Spec.Repo, Batch: job.Spec.Batch, Created: job.Created, Ended: job.Ended,
 		})
 	}
 	return list, err
@@ -82,10 +100,13 @@ func line(text string) string { return safetext.Line(phrase.Head(text, 2000), 20
 
 func (d Dashboard) counts(r *http.Request) (map[queue.State]int, error) {
 	counts, err := d.Queue.Counts(r.Context())
-	return withZeros(counts, append([]queue.State{queue.Queued, queue.Running, queue.Waiting}, ends...)), err
+	return withZeros(counts, allStates), err
 }
 
-var ends = []queue.State{queue.Succeeded, queue.NeedsReview, queue.Failed, queue.Cancelled}
+var (
+	ends      = []queue.State{queue.Succeeded, queue.NeedsReview, queue.Failed, queue.Cancelled}
+	allStates = append([]queue.State{queue.Queued, queue.Running, queue.Waiting}, ends...)
+)
 
 // withZeros has a number for each of the states, so that a script need not tell none from null.
 func withZeros(counts map[queue.State]int, states []queue.State) map[queue.State]int {
