@@ -2,7 +2,7 @@
 
 import { get, repeat } from "./api.js";
 import { button, fill, h, outsideLink, refresh } from "./dom.js";
-import { badge, bar, batchLink, choice, compact, count, empty, heading, jobAddress, loading, number, table, when, words, why } from "./parts.js";
+import { badge, bar, batchLink, choice, compact, count, empty, heading, jobAddress, loading, number, table, when, words, why } from "./widgets.js";
 
 /** @type {RepoState[]} in the order of the bar, where those that are done come first */
 const states = ["succeeded", "skipped", "needs_review", "failed", "cancelled", "waiting", "running", "queued", "pending"];

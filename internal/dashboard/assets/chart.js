@@ -2,7 +2,7 @@
 
 import { get, repeat } from "./api.js";
 import { h, refresh } from "./dom.js";
-import { choice, compact, count, loading, number, words } from "./parts.js";
+import { choice, compact, count, loading, number, words } from "./widgets.js";
 
 /** @type {Record<string, {step: string, periods: number}>} */
 const spans = {

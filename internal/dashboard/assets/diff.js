@@ -2,7 +2,7 @@
 
 import { get, send } from "./api.js";
 import { button, exact, fill, fold, h, inParts } from "./dom.js";
-import { attempt, count, empty, number } from "./parts.js";
+import { attempt, count, empty, number } from "./widgets.js";
 
 const signs = { added: "+", deleted: "−", context: "", hunk: "", note: "", file: "" };
 

@@ -3,7 +3,7 @@
 import { get, post, repeat } from "./api.js";
 import { diffView } from "./diff.js";
 import { button, exact, fill, fold, h, longText, outsideLink, refresh } from "./dom.js";
-import { attempt, batchLink, card, compact, count, facts, field, form, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why } from "./parts.js";
+import { attempt, batchLink, card, compact, count, facts, field, form, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why } from "./widgets.js";
 import { Clock } from "./times.js";
 import { Transcript } from "./transcript.js";
 import { judgement } from "./verdict.js";

@@ -3,7 +3,7 @@
 import { get, repeat } from "./api.js";
 import { activityCard } from "./chart.js";
 import { button, fill, h, refresh } from "./dom.js";
-import { card, choice, empty, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why, words } from "./parts.js";
+import { card, choice, empty, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why, words } from "./widgets.js";
 import { workersInBrief } from "./workers.js";
 
 /** @type {State[]} */

@@ -5,7 +5,7 @@ import { batchesPage, batchPage, schedulesPage } from "./batches.js";
 import { fill, h, messageOf } from "./dom.js";
 import { jobPage } from "./job.js";
 import { jobsPage } from "./jobs.js";
-import { empty, field, form, heading, updateTimes } from "./parts.js";
+import { empty, field, form, heading, updateTimes } from "./widgets.js";
 import { submitPage } from "./submit.js";
 import { workersPage } from "./workers.js";
 

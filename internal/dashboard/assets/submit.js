@@ -1,6 +1,6 @@
 import { post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { choice, field, form, heading, jobAddress } from "./parts.js";
+import { choice, field, form, heading, jobAddress } from "./widgets.js";
 
 /** @param {import("./main.js").View} view */
 export async function submitPage({ root }) {

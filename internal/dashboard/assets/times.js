@@ -1,7 +1,7 @@
 // Where a job's time went, worked out from the times of its log's entries.
 
 import { h } from "./dom.js";
-import { bar, duration } from "./parts.js";
+import { bar, duration } from "./widgets.js";
 import { eventOf } from "./transcript.js";
 
 const uses = {

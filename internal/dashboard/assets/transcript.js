@@ -3,7 +3,7 @@
 
 import { get } from "./api.js";
 import { button, exact, fill, fold, h, longText, refresh } from "./dom.js";
-import { count, duration, empty, words } from "./parts.js";
+import { count, duration, empty, words } from "./widgets.js";
 import { judgement } from "./verdict.js";
 
 /** @typedef {import("./dom.js").Children} Children */

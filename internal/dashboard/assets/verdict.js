@@ -1,7 +1,7 @@
 // A verdict, with what it rests on.
 
 import { exact, h, inParts } from "./dom.js";
-import { count, duration, facts, number, words } from "./parts.js";
+import { count, duration, facts, number, words } from "./widgets.js";
 
 /** @type {Record<Verdict, string>} */
 const meanings = {

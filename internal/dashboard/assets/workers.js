@@ -1,6 +1,6 @@
 import { get, repeat } from "./api.js";
 import { fill, h, refresh } from "./dom.js";
-import { badge, bar, empty, heading, jobAddress, loading, table, when } from "./parts.js";
+import { badge, bar, empty, heading, jobAddress, loading, table, when } from "./widgets.js";
 
 /** @param {import("./main.js").View} view */
 export async function workersPage({ root, signal }) {
