@@ -7,6 +7,7 @@ type Verdict = "" | "green" | "unchecked" | "no_worse" | "suspect" | "red";
 type Counts = Partial<Record<RepoState, number>>;
 
 interface Usage { requests: number; input_tokens: number; output_tokens: number }
+interface ModelUsage extends Usage { model: string }
 interface Wait { kind: string; detail: string }
 interface Finding { kind: string; subject: string; detail: string }
 interface FileChange { path: string; status: string; added: number; deleted: number }
@@ -29,21 +30,26 @@ interface Judgement { verdict: Verdict; findings?: Finding[]; evidence?: Evidenc
 
 interface Spec {
   repo: string; request: string; background?: string; title?: string; run?: string; checks?: string[]; config?: string;
-  profile?: string; model?: string; pool?: string; batch?: string; hold?: boolean;
+  profile?: string; model?: string; pool?: string; batch?: string; hold?: boolean; deliver?: string; publishes?: string;
+  each?: string; each_check?: string; tries?: number; continues?: string; part?: { job: string; name: string };
 }
 
 interface Job extends Judgement {
-  id: string; state: State; reason: string; detail: string; answer: string; question: string;
+  id: string; state: State; reason: string; detail: string; answer: string; question: string; question_number?: number;
   base: { branch: string; commit: string };
   delivery: { kind: string; branch: string; commit: string; url: string; transcript?: string } | null;
-  attempts: number; usage: Usage; skipped?: string; title?: string; files?: FileChange[];
+  attempts: number; usage: Usage; usage_by_model?: ModelUsage[]; skipped?: string; title?: string; files?: FileChange[];
   waits_for?: Wait; spec: Spec; retry_of?: string; created: string; ended?: string;
 }
 
 interface ListedJob {
   id: string; state: State; reason: string; verdict: Verdict; headline: string; detail: string;
-  waits_for?: Wait; skipped?: string; repo: string; batch?: string; created: string; ended?: string;
+  waits_for?: Wait; progress?: Progress; skipped?: string; repo: string; batch?: string; created: string; ended?: string;
 }
+
+interface Progress { total: number; ended: number; left_out: number; counts: Counts }
+interface Part { name: string; job: string; state: State; verdict: Verdict; left_out?: string; detail?: string }
+interface PartList { state: State; progress: Progress; found: number; parts: Part[] }
 
 interface JobList { jobs: ListedJob[]; next: string }
 interface Period { start: string; jobs: Counts; input_tokens: number; output_tokens: number }
@@ -59,6 +65,7 @@ interface Entry {
   position: number; clipped?: boolean; time: string; kind: string;
   text?: string; seconds?: number; agent?: AgentEvent; gate?: Judgement;
   guided?: { event?: AgentEvent; subject?: string };
+  try?: { number: number; model?: string; ended?: object; last?: boolean }; inherited?: boolean;
 }
 
 interface LogPart { entries: Entry[]; more: boolean; state: State }

@@ -2,7 +2,7 @@
 
 import { get, repeat } from "./api.js";
 import { button, fill, h, outsideLink, refresh } from "./dom.js";
-import { badge, bar, batchLink, choice, compact, count, empty, heading, jobAddress, loading, number, table, when, words, why } from "./widgets.js";
+import { badge, bar, batchLink, choice, compact, count, empty, heading, jobAddress, jobBadge, loading, number, table, when, words, why } from "./widgets.js";
 
 /** @type {RepoState[]} in the order of the bar, where those that are done come first */
 const states = ["succeeded", "skipped", "needs_review", "failed", "cancelled", "waiting", "running", "queued", "pending"];
@@ -97,7 +97,7 @@ function repoRow(r) {
   const result = r.no_change ? "no_change" : r.reason || r.verdict;
   return [
     h("strong", { title: r.repo }, r.job ? h("a", { href: jobAddress(r.job) }, r.name) : r.name),
-    badge(r.state),
+    jobBadge({ state: r.state, waits_for: r.waits_for }),
     [result && words(result), why(r) && h("small", "", why(r))],
     r.files > 0 && number(r.files),
     tokens > 0 && compact(tokens),

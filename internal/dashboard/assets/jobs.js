@@ -3,7 +3,8 @@
 import { get, repeat } from "./api.js";
 import { activityCard } from "./chart.js";
 import { button, fill, h, refresh } from "./dom.js";
-import { card, choice, empty, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why, words } from "./widgets.js";
+import { inBrief, progressBar } from "./whole.js";
+import { awaitsParts, card, choice, empty, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why, words } from "./widgets.js";
 import { workersInBrief } from "./workers.js";
 
 /** @type {State[]} */
@@ -32,14 +33,16 @@ export async function jobsPage({ root, signal, query }) {
   fill(root, title, tiles, h("div", "columns", h("div", "stack", first, all.element), h("aside", "stack", activity.element, card("Workers", workers))));
 
   const glance = async () => {
-    /** @type {[Counts, RunningWorker[], ...JobList[]]} */
-    const [counts, running, ...lists] = await Promise.all([
-      get("counts", signal), get("workers", signal), ...urgent.map(([state]) => get("jobs", signal, { state, limit: 5 })),
+    /** @type {[Counts, RunningWorker[], JobList, ...JobList[]]} */
+    const [counts, running, queued, ...lists] = await Promise.all([
+      get("counts", signal), get("workers", signal), get("jobs", signal, { state: "queued", limit: 25 }),
+      ...urgent.map(([state]) => get("jobs", signal, { state, limit: 5 })),
     ]);
     counted = counts;
     drawTiles();
     refresh(workers, running, workersInBrief);
     const groups = urgent.map(([state, name], i) => ({ state, name, jobs: lists[i].jobs, total: counts[state] ?? 0 }));
+    groups.unshift({ state: "queued", name: "Running in parts", jobs: queued.jobs.filter(awaitsParts), total: 0 });
     refresh(first, groups, () => groups.filter(({ jobs }) => jobs.length).map(({ state, name, jobs, total }) =>
       card([name, total > jobs.length && h("a", { href: "#/?state=" + state }, "All " + number(total))], rows(jobs))));
   };
@@ -59,11 +62,14 @@ const tile = (state, n, chosen) =>
 function rows(jobs) {
   return h("ul", "jobs", jobs.map((job) => {
     const result = job.reason ? "reason: " + job.reason : job.verdict && "verdict: " + job.verdict;
+    const progress = awaitsParts(job) || job.progress?.left_out ? job.progress : undefined;
+    const cause = awaitsParts(job) ? "" : why(job) || result.replaceAll("_", " ");
     return h("li", "", h("a", { href: jobAddress(job.id) },
       jobBadge(job),
       h("span", "what", h("strong", "", job.headline),
         h("small", "dotted", h("span", { title: job.repo }, shortRepo(job.repo)), job.batch && h("span", "", "batch " + job.batch),
-          (why(job) || result) && h("span", { title: why(job) }, why(job) || result.replaceAll("_", " ")))),
+          progress && h("span", "", inBrief(progress)), cause && h("span", { title: why(job) }, cause)),
+        progress && !job.ended && progressBar(progress)),
       when(job.ended ?? job.created)));
   }));
 }

@@ -15,7 +15,8 @@ export async function submitPage({ root }) {
     key ||= "page-" + crypto.getRandomValues(new Uint32Array(4)).join("-");
     const typed = Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, name === "config" ? String(value) : String(value).trim()]));
     const checks = typed.checks.split("\n").map((check) => check.trim()).filter(Boolean);
-    location.hash = jobAddress((await post("jobs", { ...typed, checks, key })).id);
+    if (!/^\d{0,9}$/.test(typed.tries)) throw new Error("the tries must be a whole number, such as 3");
+    location.hash = jobAddress((await post("jobs", { ...typed, checks, tries: Number(typed.tries), key })).id);
   };
   const element = form("Submit", send,
     field("Repository", repo, "A URL, owner/name on the default forge, or an absolute path on the worker's machine."),
@@ -26,11 +27,14 @@ export async function submitPage({ root }) {
     h("details", "", h("summary", "", "More options"),
       field("Checks", lines("checks", "go vet ./..."), "Commands that must pass, one on each line."),
       field("Command", line("run", "go mod tidy"), "It makes the change in place of the model. The request is then optional."),
+      field("Parts", line("each", "git grep -l ioutil"), "A command that prints the parts of a large change, a file or a folder on each line."),
+      field("Check for each part", line("eachCheck", '! grep -q ioutil "$MM_PART"'), "It must pass for a part to count. The checks above are for the whole."),
       h("div", "pair",
         field("Title", line("title", "written from the change")),
         field("Publish on the branch", line("head", "mm/<slug>-<job id>")),
         field("Profile", line("profile", "default", { list: "profiles" })),
         field("Model", line("model", "the worker's default")),
+        field("Tries, until one is green", line("tries", "the config's, or 1", { inputmode: "numeric" })),
         field("Pool", line("pool", "default")),
         field("Priority", choice([["", "Normal"], ["low", "Low"]], { name: "priority" })),
         field("Expect", choice([["", "As the request reads"], ["change", "A change"], ["answer", "An answer"]], { name: "expect" }))),

@@ -3,7 +3,7 @@
 
 import { get } from "./api.js";
 import { button, exact, fill, fold, h, longText, refresh } from "./dom.js";
-import { count, duration, empty, words } from "./widgets.js";
+import { awaitsParts, count, duration, empty, words } from "./widgets.js";
 import { judgement } from "./verdict.js";
 
 /** @typedef {import("./dom.js").Children} Children */
@@ -28,8 +28,6 @@ const foldedEvents = { system: "System prompt", user: "To the model", nudge: "No
 export const eventOf = (entry) => entry.agent ?? entry.guided?.event;
 
 export class Transcript {
-  /** @type {Usage} */
-  usage = { requests: 0, input_tokens: 0, output_tokens: 0 };
   /** @type {Row[]} */
   #rows = [];
   /** @type {Map<string, Row>} the calls that have no result yet */
@@ -64,7 +62,8 @@ export class Transcript {
   add(read, after) {
     const entry = { ...read, after };
     const event = eventOf(entry);
-    for (const name of /** @type {const} */ (["requests", "input_tokens", "output_tokens"])) this.usage[name] += event?.usage?.[name] ?? 0;
+    if (entry.inherited && !event) return; // it is there only for its files
+    if (entry.try) this.#open.clear();
     const asked = event?.kind === "result" && this.#open.get(event.call_id ?? "");
     if (asked) {
       this.#open.delete(event.call_id ?? "");
@@ -83,9 +82,9 @@ export class Transcript {
   /**
    * Shows what has been added.
    * @param {boolean} caughtUp
-   * @param {State} state
+   * @param {Job} job
    */
-  draw(caughtUp, state) {
+  draw(caughtUp, job) {
     const total = this.#rows.length;
     // The page scrolls along only for someone who has scrolled to the end.
     const end = this.#status.getBoundingClientRect().bottom;
@@ -94,8 +93,8 @@ export class Transcript {
     // Rows are dropped in bulk, and seldom, since someone may be reading them.
     else if (caughtUp) this.#show(total - this.#from > (this.#to ? 5 : 1) * windowSize ? total - windowSize : this.#from, total);
 
-    const doing = !caughtUp ? `Reading the log: ${count(total, "step")} so far` : state === "running" ? "Working" : state === "queued" ? "In the queue" : "";
-    fill(this.#status, doing ? h("p", "live " + state, doing) : !total && empty("Nothing was logged"));
+    const doing = caughtUp ? activity(job) : `Reading the log: ${count(total, "step")} so far`;
+    fill(this.#status, doing ? h("p", "live " + (awaitsParts(job) ? "running" : job.state), doing) : !total && empty("Nothing was logged"));
     if (this.#following && atEnd) this.#status.scrollIntoView({ block: "nearest" });
   }
 
@@ -157,7 +156,14 @@ export class Transcript {
   }
 
   /** @param {Row} row */
-  #row({ entry, call, result }) {
+  #row(row) {
+    const element = this.#step(row);
+    element.classList.toggle("inherited", Boolean(row.entry.inherited));
+    return element;
+  }
+
+  /** @param {Row} row */
+  #step({ entry, call, result }) {
     const [event, gate] = [eventOf(entry), entry.gate];
     const textOf = async () => {
       const whole = await this.#whole(entry);
@@ -166,6 +172,10 @@ export class Transcript {
     if (call !== undefined) return this.#call(entry, call, result);
     if (gate) return h("li", "", fold(summary("Verdict", h("span", "badge " + gate.verdict, words(gate.verdict))), async () => [...judgement(gate), entry.text && longText(await textOf(), "code")]));
     if (entry.kind === "stage") return h("li", "stage", words(entry.text ?? ""));
+    if (entry.try) {
+      const title = entry.try.last ? "The best try" : entry.try.ended ? "Another try" : "From the earlier job";
+      return h("li", "try", h("div", "stage", title), h("div", "line", summary("", [entry.text])));
+    }
     if (!event) {
       const line = summary(entry.kind === "warning" ? "Warning" : "", entry.text, entry.seconds);
       const long = /\n|.{200}/.test(entry.text ?? "");
@@ -200,6 +210,12 @@ export class Transcript {
       ];
     }));
   }
+}
+
+/** @param {Job} job */
+function activity(job) {
+  if (awaitsParts(job)) return "Its parts are at work, each with a transcript of its own";
+  return job.state === "running" ? "Working" : job.state === "queued" ? "In the queue" : "";
 }
 
 /**

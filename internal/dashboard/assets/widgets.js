@@ -10,8 +10,15 @@ export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).repl
 /** @param {string} state of a job, a batch or a worker */
 export const badge = (state) => h("span", "badge " + state, words(state));
 
-/** @param {Job | ListedJob} job that was skipped has succeeded, but must not look as if it had done its work */
-export const jobBadge = (job) => badge(job.skipped && job.state === "succeeded" ? "skipped" : job.state);
+/** @param {{waits_for?: Wait}} job that waits for its parts is queued, but at work */
+export const awaitsParts = (job) => job.waits_for?.kind === "parts";
+
+/** @param {{state: RepoState, skipped?: string, waits_for?: Wait}} job */
+export function jobBadge(job) {
+  if (awaitsParts(job)) return h("span", "badge running", "Running parts");
+  // One that was skipped has succeeded, but must not look as if it had done its work.
+  return badge(job.skipped && job.state === "succeeded" ? "skipped" : job.state);
+}
 
 const plain = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });

@@ -218,6 +218,12 @@ func (d *dashboard) write(selector, text string) {
 	testkit.Must(d.t, d.tab.InsertText(text))
 }
 
+// choose picks one of the options of a list.
+func (d *dashboard) choose(selector, label string) {
+	d.t.Helper()
+	testkit.Must(d.t, d.see(selector, "").Select([]string{label}, true, rod.SelectorTypeText))
+}
+
 func (d *dashboard) value(expression string) string {
 	d.t.Helper()
 	result, err := d.tab.Eval("async () => String(await (" + expression + "))")

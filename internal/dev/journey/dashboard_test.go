@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/creack/pty"
-	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/proto"
 	"github.com/tidwall/gjson"
 
@@ -33,7 +32,7 @@ func TestDashboard(t *testing.T) {
 	for name, story := range map[string]func(*dashboard){
 		"live": followedLive, "question": questionAnswered, "markup": markupStaysText, "token": tokenNeeded, "link": linkOnATerminal,
 		"steering": cancelledAndRetried, "batch": batchAndSchedule, "large": largeInParts, "guided": guidedRepair,
-		"waits": waitsExplained,
+		"waits": waitsExplained, "parts": partsFollowed, "many-parts": manyParts, "going-on": triedAndContinued, "times": timeDivided,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -144,8 +143,10 @@ func questionAnswered(d *dashboard) {
 	}
 	d.see("#trouble", "does not answer")
 	d.start().see("body:has(#trouble:empty)", "Which word is meant?")
+	d.value(`(send => window.fetch = (path, options) => (window.sent = options.body ?? window.sent, send(path, options)))(fetch)`)
 	d.press("button", "Answer")
 	d.see(".job-head", "Succeeded")
+	d.expect("JSON.parse(sent).question_number", "1")
 	d.see("#times", "Waiting for an answer")
 	d.expect(`[...document.querySelectorAll(".call strong")].map((e) => e.innerText)`, "bash,ask_user,edit_file")
 	d.expectCount(".asking", 0)
@@ -296,7 +297,7 @@ func cancelledAndRetried(d *dashboard) {
 	d.expectCount("#all li", 1)
 	d.write("#all input", "acme/web")
 	d.see("#all", "No job matches")
-	testkit.Must(d.t, d.see("#all select", "").Select([]string{"Queued"}, true, rod.SelectorTypeText))
+	d.choose("#all select", "Queued")
 	d.press(".tile[aria-current]", "Queued")
 	d.see("#all", "a stored job")
 	d.open("#/jobs/zzzzzzzzzzzz")
