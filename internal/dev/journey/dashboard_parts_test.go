@@ -21,10 +21,12 @@ func (d *dashboard) shown() gjson.Result {
 
 func partsFollowed(d *dashboard) {
 	mend := scripted.Use("bash", `{"command": "sed -i s/wrold/world/ $MM_PART"}`)
-	d.model.Add(mend, scripted.Say("Mend the word"), scripted.Use("bash", `{"command": "echo wrold >> $MM_PART"}`), scripted.Say("Add a word"))
+	spoil := scripted.Use("bash", `{"command": "echo wrold >> $MM_PART"}`)
+	d.model.Add(mend, scripted.Say("Mend the word"), spoil, scripted.Say("Add a word"))
 	d.hold.Lock()
 	d.start().signIn().press("a", "New job")
-	d.write("[name=repo]", testkit.Repo(d.t, testkit.Files{"a.txt": "wrold\n", "b.txt": "wrold\n", ".mm.yaml": "validate: {checks: ['true']}\n"}))
+	files := testkit.Files{"a.txt": "wrold\n", "b.txt": "wrold\n", ".mm.yaml": "validate: {checks: ['true']}\n"}
+	d.write("[name=repo]", testkit.Repo(d.t, files))
 	d.write("[name=request]", "fix the typo in $MM_PART")
 	d.press("summary", "More options")
 	d.write("[name=config]", "{strategy: agent, validate: {repairs: 0}}")
@@ -152,6 +154,7 @@ func triedAndContinued(d *dashboard) {
 	d.write("[name=config]", "{strategy: agent, maxTurns: 2, escalateTo: large, env: {APP_PASSWORD: "+password+"}}")
 	d.press("button", "Submit")
 	d.see(".notice", "Failed: budget")
+	d.press("button", "Transcript") // a job that has ended before its page opens shows its changes first
 	d.see(".try", "the model large starts afresh")
 	d.expect(`[...document.querySelectorAll(".by-model")].map((e) => e.firstChild.data + ": " + e.lastChild.innerText)`,
 		"small: 2 requests,large: 2 requests")
