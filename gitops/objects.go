@@ -23,7 +23,18 @@ import (
 type objects struct {
 	mu     sync.Mutex // go-git's storage is not safe for concurrent use
 	layers []*filesystem.Storage
+	// wide has the last few large folders that were read. Else to look up each file of one would decode it each time.
+	wide [4]folder
+	next int
 }
+
+type folder struct {
+	entry
+	children map[string]entry
+}
+
+// wideFolder is how many entries make a folder large.
+const wideFolder = 64
 
 func openObjects(dirs ...string) *objects {
 	o := &objects{}
@@ -108,21 +119,45 @@ func (o *objects) size(e entry) (size int64, err error) {
 	return size, err
 }
 
-// children returns a folder's entries by name. Anything else has none.
+// children returns a folder's entries by name. Anything else has none. The caller must not change them.
 func (o *objects) children(dir entry) (map[string]entry, error) {
-	children := map[string]entry{}
 	if !dir.isDir() || dir == treeEntry(EmptyTree) {
-		return children, nil
+		return nil, nil
+	} else if known := o.recall(dir); known != nil {
+		return known, nil
 	}
 	var tree object.Tree
-	err := o.use(plumbing.TreeObject, dir.hash, tree.Decode)
+	if err := o.use(plumbing.TreeObject, dir.hash, tree.Decode); err != nil {
+		return nil, err
+	}
+	children := make(map[string]entry, len(tree.Entries))
 	for _, e := range tree.Entries {
 		if e.Mode == filemode.Deprecated {
 			e.Mode = filemode.Regular
 		}
 		children[e.Name] = entry{e.Mode, e.Hash}
 	}
-	return children, err
+	o.remember(folder{dir, children})
+	return children, nil
+}
+
+func (o *objects) recall(dir entry) map[string]entry {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, known := range o.wide {
+		if known.entry == dir {
+			return known.children
+		}
+	}
+	return nil
+}
+
+func (o *objects) remember(f folder) {
+	if len(f.children) >= wideFolder {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.wide[o.next], o.next = f, (o.next+1)%len(o.wide)
+	}
 }
 
 func (o *objects) put(kind plumbing.ObjectType, data []byte) (plumbing.Hash, error) {
@@ -142,7 +177,7 @@ func (o *objects) store(obj plumbing.EncodedObject) (plumbing.Hash, error) {
 
 // putTree encodes the tree itself, since go-git refuses some names that git takes.
 func (o *objects) putTree(children map[string]entry) (entry, error) {
-	var entries []object.TreeEntry
+	entries := make([]object.TreeEntry, 0, len(children))
 	for name, e := range children {
 		entries = append(entries, object.TreeEntry{Name: name, Mode: e.mode, Hash: e.hash})
 	}

@@ -22,10 +22,15 @@ const packName = "objects.pack"
 // Pack returns all that the commits, or trees, add to the base, for Unpack on
 // another worker. It is nil if they add nothing.
 func (r *Repo) Pack(ctx context.Context, commits ...string) ([]byte, error) {
-	if err := checkHashes(commits...); err != nil {
+	return r.PackBeyond(ctx, r.base.Tree, commits...)
+}
+
+// PackBeyond is Pack for a worker that has another tree besides the base.
+func (r *Repo) PackBeyond(ctx context.Context, tree string, commits ...string) ([]byte, error) {
+	if err := errors.Join(checkHashes(tree), checkHashes(commits...)); err != nil {
 		return nil, err
 	}
-	pack, err := packObjects(ctx, r.git(), r.packLimit(), commits, []string{r.base.Commit, r.base.Tree})
+	pack, err := packObjects(ctx, r.git(), r.packLimit(), commits, []string{r.base.Commit, r.base.Tree, tree})
 	if err != nil {
 		return nil, err
 	}

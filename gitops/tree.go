@@ -102,9 +102,7 @@ func (o *objects) diff(from, to string) ([]delta, error) {
 		if err != nil {
 			return err
 		}
-		both := maps.Clone(before)
-		maps.Copy(both, after)
-		for _, child := range slices.Sorted(maps.Keys(both)) {
+		for _, child := range differing(before, after) {
 			if err := walk(path.Join(name, child), depth+1, before[child], after[child]); err != nil {
 				return err
 			}
@@ -113,6 +111,22 @@ func (o *objects) diff(from, to string) ([]delta, error) {
 	}
 	err := walk("", 0, treeEntry(from), treeEntry(to))
 	return deltas, err
+}
+
+// differing returns, in order, the names under which two folders have different things.
+func differing(before, after map[string]entry) (names []string) {
+	for name, e := range before {
+		if after[name] != e {
+			names = append(names, name)
+		}
+	}
+	for name := range after {
+		if _, was := before[name]; !was {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func pathsOf(deltas []delta) []string {
@@ -177,10 +191,12 @@ func (o *objects) graft(onto, from entry, paths []string) (entry, error) {
 	if onto == from || slices.Contains(paths, "") {
 		return from, nil
 	}
-	children, err := o.children(onto)
+	old, err := o.children(onto)
 	if err != nil {
 		return entry{}, err
 	}
+	children := make(map[string]entry, len(old))
+	maps.Copy(children, old)
 	source, err := o.children(from)
 	if err != nil {
 		return entry{}, err

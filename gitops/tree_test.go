@@ -3,6 +3,7 @@ package gitops
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"pgregory.net/rapid"
 
 	"example.com/mm/internal/testing/testkit"
@@ -182,4 +184,24 @@ func FuzzScanPack(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAChangeToALargeFolderLeavesItsEarlierTreeAlone(t *testing.T) {
+	t.Parallel()
+	repo, content := open(t, testkit.Repo(t, files{"README": "r"})), files{}
+	for i := range wideFolder {
+		content[fmt.Sprint("wide/", i)] = fmt.Sprint(i)
+	}
+	before := edited(t, repo, content)
+	after, err := repo.With(before, map[string][]byte{"wide/new": []byte("new")})
+	must(t, err)
+	deltas, err := repo.objects.diff(before, after)
+	must(t, err)
+	equal(t, pathsOf(deltas), []string{"wide/new"})
+
+	pack, err := repo.PackBeyond(t.Context(), before, after)
+	must(t, err)
+	_, objects, err := packfile.NewScanner(bytes.NewReader(pack)).Header()
+	must(t, err)
+	equal(t, objects, 3) // the file, its folder and the root
 }
