@@ -115,7 +115,11 @@ func (j *job) listParts(ctx context.Context, clone attempt.Clone, v *validate.Va
 
 // divide starts a round for the parts that have no state. They begin with the chain's work.
 func (j *job) divide(ctx context.Context, clone attempt.Clone, chain parts.Chain, all []queue.Part) error {
-	result, start, err := parts.Stow(ctx, clone, chain)
+	result, err := parts.Stow(ctx, clone, chain)
+	if err != nil {
+		return err
+	}
+	start, err := parts.Start(ctx, clone, chain)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"example.com/mm/gitops"
@@ -103,23 +104,22 @@ func (j joiner) tree(c Chain) string {
 	return c[len(c)-1].To
 }
 
-func (j Joined) with(name, why string) Joined {
-	clashes := map[string]string{name: why}
-	for other, why := range j.Clashes {
-		clashes[other] = why
-	}
-	return Joined{j.Chain, clashes}
+// clone returns a Joined that may be added to.
+func (j Joined) clone() Joined {
+	clashes := map[string]string{}
+	maps.Copy(clashes, j.Clashes)
+	return Joined{slices.Clip(j.Chain), clashes}
 }
 
 // extend leaves the Joined that it is given as it was.
 func (j joiner) extend(ctx context.Context, done Joined, pieces []Piece) (Joined, error) {
-	done.Chain = slices.Clip(done.Chain)
+	done = done.clone()
 	for _, p := range pieces {
 		onto := j.tree(done.Chain)
 		merged, err := j.merge(ctx, onto, p.From, p.To)
 		switch {
 		case errors.Is(err, gitops.ErrConflict):
-			done = done.with(p.Name, conflicts)
+			done.Clashes[p.Name] = conflicts
 		case err != nil:
 			return done, err
 		default:
@@ -141,7 +141,9 @@ func (j joiner) search(ctx context.Context, done Joined, pieces []Piece) (Joined
 		return all, err
 	}
 	if len(pieces) == 1 {
-		return done.with(pieces[0].Name, breaks), nil
+		done = done.clone()
+		done.Clashes[pieces[0].Name] = breaks
+		return done, nil
 	}
 	if done, err = j.search(ctx, done, pieces[:len(pieces)/2]); err != nil {
 		return done, err

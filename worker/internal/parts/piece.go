@@ -48,40 +48,64 @@ type result struct {
 	// Work is the digest of what the job was asked.
 	Work   string `json:"work"`
 	Pieces Chain  `json:"pieces"`
-	// Pack names the blob with the pieces' objects.
-	Pack string `json:"pack,omitempty"`
+	// Pack names the blob with the pieces' objects. It lacks those of the tree that a Part started with.
+	Pack string        `json:"pack,omitempty"`
+	Part *queue.PartOf `json:"part,omitempty"`
 }
 
-// Stow stores a chain's objects with the job. It returns the job's result, and the start for parts that are to build on that.
-func Stow(ctx context.Context, job attempt.Clone, c Chain) (_ []byte, start *queue.Start, err error) {
-	r, trees := result{Work: job.Spec.Work(""), Pieces: c}, []string{}
+// Stow stores a chain's objects with the job, and returns the job's result.
+func Stow(ctx context.Context, job attempt.Clone, c Chain) (_ []byte, err error) {
+	r, trees := result{Work: job.Spec.Work(""), Pieces: c, Part: job.Spec.Part}, []string{}
 	for _, p := range c {
 		trees = append(trees, p.From, p.To)
 	}
-	var pack []byte
-	if trees = slices.DeleteFunc(slices.Compact(trees), func(tree string) bool { return tree == job.BaseTree() }); len(trees) > 0 {
-		pack, err = job.Repo.Pack(ctx, trees...)
+	if r.Pack, err = put(ctx, job, slices.Compact(trees)...); err != nil {
+		return nil, err
 	}
-	if len(pack) > 0 {
-		r.Pack, err = job.Claim.Put(ctx, pack)
+	return json.Marshal(r)
+}
+
+// Start stores what parts need to build on a chain; it is nil if that is only the base.
+// Each of them unpacks it, so it has the last tree alone.
+func Start(ctx context.Context, job attempt.Clone, c Chain) (*queue.Start, error) {
+	tree := c.Tree(job)
+	if tree == job.BaseTree() {
+		return nil, nil
 	}
-	if err != nil {
-		return nil, nil, err
+	pack, err := put(ctx, job, tree)
+	return &queue.Start{Tree: tree, Pack: pack}, err
+}
+
+// put stores what trees add to the one that the job started with. It returns the blob's name, or "" if they add nothing.
+func put(ctx context.Context, job attempt.Clone, trees ...string) (string, error) {
+	if trees = slices.DeleteFunc(trees, func(tree string) bool { return tree == job.StartTree() }); len(trees) == 0 {
+		return "", nil
 	}
-	if tree := c.Tree(job); tree != job.BaseTree() {
-		start = &queue.Start{Tree: tree, Pack: r.Pack}
+	pack, err := job.Repo.PackBeyond(ctx, job.StartTree(), trees...)
+	if len(pack) == 0 || err != nil {
+		return "", err
 	}
-	data, err := json.Marshal(r)
-	return data, start, err
+	return job.Claim.Put(ctx, pack)
 }
 
 // Keep makes a chain the job's result.
 func Keep(ctx context.Context, job attempt.Clone, c Chain) error {
-	data, _, err := Stow(ctx, job, c)
+	data, err := Stow(ctx, job, c)
 	if err != nil {
 		return err
 	}
 	return job.Claim.SetResult(ctx, data)
+}
+
+func (r result) unpack(ctx context.Context, job attempt.Clone, id string) error {
+	if of := r.Part; of != nil && of.Start != nil {
+		if _, missing := job.Repo.FS(of.Start.Tree); missing != nil {
+			if err := job.UnpackOf(ctx, of.Job, of.Start.Pack); err != nil {
+				return err
+			}
+		}
+	}
+	return job.UnpackOf(ctx, id, r.Pack)
 }
 
 // load returns a job's result, with its objects in the clone. It is empty if the job has none or is
@@ -90,7 +114,7 @@ func load(ctx context.Context, job attempt.Clone, id string) (r result, err erro
 	data, err := job.Queue.Result(ctx, id)
 	if data != nil {
 		if err = json.Unmarshal(data, &r); err == nil {
-			err = job.UnpackOf(ctx, id, r.Pack)
+			err = r.unpack(ctx, job, id)
 		}
 	}
 	if err == nil && len(r.Pieces) > 0 {
