@@ -49,10 +49,14 @@ func (f *forgery) tell(transcript string) {
 func (f *forgery) push(base, ref, job string, files testkit.Files) {
 	f.git("fetch", "--quiet", f.dir, base)
 	f.git("checkout", "--quiet", "--detach", "FETCH_HEAD")
+	f.commitAs(job, "Work on "+base, files)
+	f.git("push", "--quiet", "--force", f.dir, "HEAD:"+ref)
+}
+
+func (f *forgery) commitAs(job, subject string, files testkit.Files) {
 	testkit.Write(f.t, f.work, files)
 	f.git("add", "--all")
-	f.git("commit", "--quiet", "--allow-empty", "--message=Work on "+base+"\n\nMm-Job: "+job)
-	f.git("push", "--quiet", "--force", f.dir, "HEAD:"+ref)
+	f.git("commit", "--quiet", "--allow-empty", "--message="+subject+"\n\nMm-Job: "+job)
 }
 
 func (f *forgery) branch(name, work string) {
@@ -157,6 +161,10 @@ func TestTheCheckerFindsEachViolation(t *testing.T) {
 		{"another attempt's transcript", plain, func(f *forgery) {
 			f.deliver(strings.Replace(goodWork, "reply-3", "reply-4", 1))
 		}, []offence{garbled}},
+		{"a try that did not start clean", retried, func(f *forgery) {
+			f.tell(goodWork + goodWork)
+			f.deliver(goodWork + goodWork)
+		}, []offence{garbled}},
 		{"another job's file", push, func(f *forgery) {
 			f.onShared(sharedBranch, testkit.Files{forgedFile: goodWork, "work/task2": goodWork})
 		}, []offence{garbled}},
@@ -164,15 +172,65 @@ func TestTheCheckerFindsEachViolation(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			f := newForgery(t)
 			c.forge(f)
-			a, err := check([]*remote{f.remote}, []task{{name: "task1", kind: c.kind, job: forgedJob}}, t.TempDir())
-			testkit.Must(t, err)
-			found := map[offence]bool{}
-			for _, v := range a.violations {
-				found[v.offence] = true
+			f.expect(task{name: "task1", kind: c.kind, job: forgedJob}, c.want)
+		})
+	}
+}
+
+func (f *forgery) expect(of task, want []offence) {
+	a, err := check([]*remote{f.remote}, []task{of}, f.t.TempDir())
+	testkit.Must(f.t, err)
+	found := map[offence]bool{}
+	for _, v := range a.violations {
+		found[v.offence] = true
+	}
+	if !slices.Equal(slices.Sorted(maps.Keys(found)), want) {
+		f.t.Errorf("found %q, want %q", a.violations, want)
+	}
+}
+
+func TestTheCheckerFindsEachViolationInParts(t *testing.T) {
+	t.Parallel()
+	type commits = []testkit.Files
+	const list = "work/task1-list"
+	one := testkit.Files{"work/task1-001": goodWork, list: "task1-001\n"}
+	two := testkit.Files{"work/task1-002": goodWork, list: "task1-001\ntask1-002\n"}
+	three := testkit.Files{"work/task1-003": goodWork}
+	for _, c := range []struct {
+		name string
+		// The third part is red, unless there was a retry.
+		retried bool
+		pushes  []commits
+		want    []offence
+	}{
+		{"a commit for each that passes", false, []commits{{one, two}}, nil},
+		{"a retry that adds the rest", true, []commits{{one, two}, {three}}, nil},
+
+		{"one missing", false, []commits{{one}}, []offence{lost}},
+		{"a red one", false, []commits{{one, two, three}}, []offence{unwanted}},
+		{"a commit of none", false, []commits{{one, two, nil}}, []offence{unwanted}},
+		{"one twice", false, []commits{{one, two, {"work/task1-002": goodWork + "more\n"}}}, []offence{duplicateCommit, overwritten}},
+		{"a file that is not its own", true, []commits{{one, two}, {{"work/task1-003": goodWork, "work/x": ""}}}, []offence{garbled}},
+		{"a conflict that one side won", false, []commits{{one, {"work/task1-002": goodWork, list: "task1-002\n"}}}, []offence{overwritten}},
+		{"a step lost", true, []commits{{one, two}, {{"work/task1-003": "step 1 by reply-1\n"}}}, []offence{garbled}},
+		{"joined and not checked", true, []commits{{one, two}, {{"work/task1-003": goodWork + "seat 0\nseat 0\n"}}}, []offence{unchecked}},
+		{"a retry that adds nothing", true, []commits{{one, two}}, []offence{lost}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := newForgery(t)
+			f.git("checkout", "--quiet", "main")
+			f.open()
+			for _, commits := range c.pushes {
+				for _, files := range commits {
+					f.commitAs("mnopqrstuvwx", "Do a part", files)
+				}
+				f.git("push", "--quiet", f.dir, "HEAD:refs/heads/"+forgedBranch)
 			}
-			if !slices.Equal(slices.Sorted(maps.Keys(found)), c.want) {
-				t.Errorf("found %q, want %q", a.violations, c.want)
+			whole := task{name: "task1", job: forgedJob}.withParts(lister, lister, red)
+			if c.retried {
+				whole = whole.mended()
 			}
+			f.expect(whole, c.want)
 		})
 	}
 }

@@ -54,7 +54,7 @@ type audit struct {
 	// landed has, for each job, the branches that it was pushed to.
 	landed map[string][]landing
 
-	trees, pulls, personsCommits int
+	trees, pulls, parts, personsCommits int
 	// revived counts the deleted branches that came back as they were, on remotes where nothing can stop a late push.
 	revived int
 }
@@ -151,11 +151,17 @@ func (in inspection) survives(u update) error {
 
 var trailer = regexp.MustCompile(`(?m)^Mm-Job: (\w+)$`)
 
-// push looks at one of mm's pushes, which must add one job's one commit.
+// jobOf returns the id that ends the name of a job's own branch.
+func jobOf(branch string) string { return branch[strings.LastIndexByte(branch, '-')+1:] }
+
+// push looks at one of mm's pushes, which must add one job's one commit, unless the job has parts.
 func (in inspection) push(branch string, u update) error {
 	commit, err := in.commit(u.new)
 	if err != nil {
 		return err
+	}
+	if t := in.tasks[jobOf(branch)]; t.kind == divided {
+		return in.pushOfParts(t, branch, u, commit)
 	}
 	var job string
 	if match := trailer.FindStringSubmatch(commit.Message); match != nil {
@@ -189,7 +195,9 @@ func (in inspection) change(t task, parent, commit *object.Commit) error {
 		return err
 	}
 	for _, file := range patch.FilePatches() {
-		if from, to := file.Files(); from != nil {
+		if from, to := file.Files(); t.kind == lister && to != nil && to.Path() == t.list() {
+			continue // pushOfParts reads it
+		} else if from != nil {
 			in.report(overwritten, t.job, "%.12s changes %s, which was there before it", commit.Hash, from.Path())
 		} else if to.Path() != t.file() {
 			in.report(garbled, t.job, "%.12s adds %s, which is not its own", commit.Hash, to.Path())
@@ -198,7 +206,8 @@ func (in inspection) change(t task, parent, commit *object.Commit) error {
 	return nil
 }
 
-// work makes sure that the task's file has each step once, and that the transcript tells of just those.
+// work makes sure that the task's file has each step once, and that the transcript tells of just those,
+// after those of a try that was thrown away.
 func (in inspection) work(t task, commit *object.Commit) {
 	var lines, numbers, want []string
 	for _, match := range stepLine.FindAllStringSubmatch(contents(commit, t.file()), -1) {
@@ -207,26 +216,33 @@ func (in inspection) work(t task, commit *object.Commit) {
 	for step := range steps {
 		want = append(want, strconv.Itoa(step+1))
 	}
-	if told := in.told(t, lines); !slices.Equal(numbers, want) || !slices.Equal(lines, told) {
+	told, published := in.told(t)
+	if t.kind == retried {
+		told = told[min(steps, len(told)):]
+	}
+	if !slices.Equal(numbers, want) || published && !slices.Equal(lines, told) {
 		in.report(garbled, t.job, "%.12s has %q, and the transcript %q", commit.Hash, lines, told)
 	}
 }
 
 // told returns the steps in a job's transcript. Where a remote takes only branches,
-// that is in the pull request, and a job that has none there is taken at its word.
-func (in inspection) told(t task, done []string) []string {
+// that is in the pull request, and a job that has none there is taken at its word. So is a part.
+func (in inspection) told(t task) (lines []string, published bool) {
+	if t.whole != "" {
+		return nil, false
+	}
 	if in.remote.branchesOnly {
 		for _, pull := range in.remote.pulls() {
 			if strings.HasSuffix(pull.Head, t.job) {
-				return stepLine.FindAllString(pull.Body, -1)
+				return stepLine.FindAllString(pull.Body, -1), true
 			}
 		}
-		return done
+		return nil, false
 	}
 	if transcript, missing := in.tip("refs/mm/transcripts/" + t.job); missing == nil {
-		return stepLine.FindAllString(contents(transcript, "transcript.jsonl"), -1)
+		lines = stepLine.FindAllString(contents(transcript, "transcript.jsonl"), -1)
 	}
-	return nil
+	return lines, true
 }
 
 var transcriptLink = regexp.MustCompile(`/blob/(\w*)/?transcript\.md`)
@@ -282,7 +298,7 @@ func (in inspection) outcomes() {
 	pulls := map[string][]string{}
 	for _, pull := range in.remote.pulls() {
 		in.pulls++
-		job := pull.Head[strings.LastIndexByte(pull.Head, '-')+1:]
+		job := jobOf(pull.Head)
 		in.link(job, pull.Body)
 		if pulls[job] = append(pulls[job], pull.Head); !in.tasks[job].opensPull() || in.tasks[job].job == "" {
 			in.report(unwanted, job, "there is a pull request from %s", pull.Head)
@@ -302,7 +318,7 @@ func (in inspection) outcomes() {
 		if len(pulls[job]) > 1 {
 			in.report(duplicatePull, job, "%s has %d pull requests", t, len(pulls[job]))
 		}
-		in.repeats(t, landed)
+		in.repeats(t, in.beforeRetry(t, landed))
 	}
 }
 

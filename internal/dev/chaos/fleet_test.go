@@ -20,6 +20,7 @@ import (
 
 	"example.com/mm/internal/forge/githubtest"
 	"example.com/mm/internal/testing/testkit"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
 
@@ -40,6 +41,7 @@ type fleet struct {
 
 	mu      sync.Mutex
 	workers map[string]*process // by token; those that have ended too
+	latest  map[string]*process // by machine
 }
 
 // setup is what differs between fleets.
@@ -64,7 +66,8 @@ limits: {attempts: 50}
 
 func newFleet(t *testing.T, s setup) *fleet {
 	testkit.Need(t, "bwrap")
-	f := &fleet{t: t, setup: s, dir: t.TempDir(), logs: t.ArtifactDir(), submitter: program(t, "mm-submit"), workers: map[string]*process{}}
+	f := &fleet{t: t, setup: s, dir: t.TempDir(), logs: t.ArtifactDir(), submitter: program(t, "mm-submit")}
+	f.workers, f.latest = map[string]*process{}, map[string]*process{}
 	testkit.Write(t, f.dir, testkit.Files{"worker.yaml": settings})
 	f.github = githubtest.Start(t)
 	for i, rules := range s.repositories {
@@ -104,15 +107,46 @@ func (f *fleet) startWorker(machine, natsURL string) (*process, error) {
 	p, err := start(filepath.Join(f.logs, machine+".log"), env, f.worker, "--verbose", "--allow-repo=*",
 		"--config="+filepath.Join(f.dir, "worker.yaml"), fmt.Sprint("--concurrency=", f.concurrency), "--lease="+f.lease.String(), "--drain="+f.drain.String())
 	if err == nil {
-		f.workers[token] = p
+		f.workers[token], f.latest[machine] = p, p
 	}
 	return p, err
+}
+
+func (f *fleet) complain(err error) {
+	if err != nil {
+		f.t.Error(err)
+	}
+}
+
+// keepRunning starts a machine's worker again whenever it ends, as a service manager does.
+func (f *fleet) keepRunning(machine, natsURL string) {
+	for {
+		p, err := f.startWorker(machine, natsURL)
+		if f.complain(err); err != nil {
+			return
+		}
+		select {
+		case <-p.ended:
+		case <-f.t.Context().Done():
+			return
+		}
+		if !p.struck.Load() {
+			f.t.Errorf("%s ended by itself (%s):\n%s", machine, p.cmd.ProcessState, f.lastWords(machine))
+			return
+		}
+	}
 }
 
 func (f *fleet) workerWith(token string) *process {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.workers[token]
+}
+
+func (f *fleet) workerOn(machine string) *process {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.latest[machine]
 }
 
 func (f *fleet) living() (workers []*process) {
@@ -146,6 +180,13 @@ func (f *fleet) submit(t *task) error {
 	if t.kind.pushes() {
 		args = append(args, "--deliver", "push", "--branch", sharedBranch)
 	}
+	if t.has(retried) {
+		args = append(args, "--tries", "2")
+	}
+	if t.kind == divided {
+		f.model.learn(*t)
+		args = append(args, "--each", `printf '%s\n' `+strings.Join(phrase.Each(t.parts, task.file), " "), "--each-check", `test -s "$MM_PART"`)
+	}
 	var out []byte
 	var err error
 	eventually(patience, func() bool {
@@ -163,13 +204,18 @@ func (f *fleet) submit(t *task) error {
 	return err
 }
 
-// await returns the task's job once it has ended, or as it stands when patience runs out.
+// await returns the task's job once it has ended, and fails if patience runs out with no word to the model.
 func (f *fleet) await(t task) (job queue.Job) {
-	out, err := f.mm("wait", "--json", t.job) // its exit code only repeats the job's state
-	if json.Unmarshal(out, &job) != nil {
-		f.t.Errorf("%s did not end: %v", t, err)
+	for {
+		before := f.model.usage()
+		out, err := f.mm("wait", "--json", t.job) // its exit code only repeats the job's state
+		if json.Unmarshal(out, &job) == nil {
+			return job
+		} else if f.model.usage() == before {
+			f.t.Errorf("%s did not end: %v", t, err)
+			return job
+		}
 	}
-	return job
 }
 
 // awaitAcks waits until no message is left that could wake a worker.

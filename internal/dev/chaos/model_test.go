@@ -3,10 +3,12 @@
 package chaos
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,20 +24,45 @@ type model struct {
 
 	mu      sync.Mutex
 	replies int
-	asked   map[turn]bool
-	// kept has the reply that a worker went on from.
-	kept  map[turn]string
-	forks map[turn]bool
+	parts   map[string]task // by name
+	started map[string]bool
+	asked   map[turn]int
+	// kept has the replies that workers went on from.
+	kept map[turn][]string
 }
 
-// turn is a place in a task's conversation.
+// turn is a place in the conversation of a task's try.
 type turn struct {
-	task string
-	n    int
+	task   string
+	kind   kind
+	try, n int
+	// rounds is how often the conversation has to be held: twice for a part that is done again.
+	rounds int
 }
 
 func newModel(begun func(string)) *model {
-	return &model{begun: begun, asked: map[turn]bool{}, kept: map[turn]string{}, forks: map[turn]bool{}}
+	return &model{begun: begun, parts: map[string]task{}, started: map[string]bool{}, asked: map[turn]int{}, kept: map[turn][]string{}}
+}
+
+// learn tells the model what to do for each of a task's parts, which all have one request.
+func (m *model) learn(whole task) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, part := range whole.parts {
+		m.parts[part.name] = part
+	}
+}
+
+// subject returns the task or the part that a conversation is about.
+func (m *model) subject(text string) (t task, known bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if match := partText.FindStringSubmatch(text); match != nil {
+		t, known = m.parts[match[1]]
+	} else if match := requestText.FindStringSubmatch(text); match != nil {
+		t, known = task{name: match[1], kind: kind(match[2])}, true
+	}
+	return t, known
 }
 
 var replyNumber = regexp.MustCompile(`reply-\d+`)
@@ -47,12 +74,11 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var request scripted.Request
 	err := json.NewDecoder(r.Body).Decode(&request)
-	match := requestText.FindStringSubmatch(request.Text())
-	if err != nil || match == nil {
+	t, known := m.subject(request.Text())
+	if err != nil || !known {
 		http.Error(w, "this is no request about a task", http.StatusBadRequest)
 		return
 	}
-	t := task{name: match[1], kind: kind(match[2])}
 	var earlier []string
 	calls := 0
 	for _, message := range request.Messages {
@@ -60,9 +86,13 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			earlier, calls = append(earlier, replyNumber.FindString(fmt.Sprint(message))), calls+len(message.ToolCalls)
 		}
 	}
-	reply, first := m.note(t.name, earlier)
+	try := strings.Count(request.Text(), triedBefore)
+	reply, first := m.note(t, try, earlier)
 	if first {
-		m.begun(t.name)
+		m.begun(cmp.Or(t.whole, t.name))
+	}
+	if t.kind == retried && try == 0 {
+		t.kind = red
 	}
 	stream(w, reply, command(t, calls, strings.Contains(request.Text(), checkFailed), reply))
 }
@@ -74,6 +104,10 @@ func command(t task, calls int, toldOfFailure bool, reply string) string {
 	switch {
 	case calls == 0 && (t.kind == repair || t.kind == red):
 		return step + "; echo broken >> " + t.file()
+	case calls == 0 && t.kind == lister:
+		return fmt.Sprintf("%s; echo %s >> %s", step, t.name, t.list())
+	case calls == 0 && t.kind == sitter:
+		return fmt.Sprintf(`%s; taken=$(grep -r '^seat .* at %[2]s$' work | wc -l); echo "seat $taken at %[2]s" >> %s`, step, t.whole, t.file())
 	case calls == 1:
 		return step + "; setsid sleep 3600 > /dev/null 2>&1 &" // a process that the sandbox has to end
 	case calls < steps:
@@ -103,18 +137,22 @@ func stream(w http.ResponseWriter, reply, command string) {
 }
 
 // note counts a request that holds these earlier replies, and names the reply to it.
-func (m *model) note(task string, earlier []string) (reply string, first bool) {
+func (m *model) note(t task, try int, earlier []string) (reply string, first bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for n, reply := range earlier {
-		at := turn{task, n}
-		if kept, ok := m.kept[at]; ok && kept != reply {
-			m.forks[at] = true
-		}
-		m.kept[at] = reply
+	at := turn{task: t.name, kind: t.kind, try: try, rounds: 1}
+	if t.redone {
+		at.rounds++
 	}
-	first = !m.asked[turn{task, 0}]
-	m.asked[turn{task, len(earlier)}] = true
+	for _, reply := range earlier {
+		if !slices.Contains(m.kept[at], reply) {
+			m.kept[at] = append(m.kept[at], reply)
+		}
+		at.n++
+	}
+	m.asked[at]++
+	submit := cmp.Or(t.whole, t.name)
+	first, m.started[submit] = !m.started[submit], true
 	m.replies++
 	return fmt.Sprint("reply-", m.replies), first
 }
@@ -122,7 +160,7 @@ func (m *model) note(task string, earlier []string) (reply string, first bool) {
 // usage is what the model saw.
 type usage struct {
 	replies int
-	// repeated counts the replies to a turn that had had one.
+	// repeated counts the replies to a turn that had had one in each of its rounds.
 	repeated int
 	// forks counts the turns from which workers went on with two different
 	// replies. Asking again for a reply in flight makes none.
@@ -132,5 +170,12 @@ type usage struct {
 func (m *model) usage() usage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return usage{replies: m.replies, repeated: m.replies - len(m.asked), forks: len(m.forks)}
+	u := usage{replies: m.replies}
+	for at, times := range m.asked {
+		u.repeated += max(0, times-at.rounds)
+		if len(m.kept[at]) > at.rounds {
+			u.forks++
+		}
+	}
+	return u
 }

@@ -22,6 +22,7 @@ import (
 var (
 	seed    = flag.Uint64("seed", 1, "chooses the storm's jobs and faults")
 	jobs    = flag.Int("jobs", 16, "how many jobs go through the storm")
+	parts   = flag.Int("parts", fewParts, "how many parts the migration has")
 	mutants = flag.Bool("mutants", false, "build workers that lack a fence, and see that the checker catches each")
 )
 

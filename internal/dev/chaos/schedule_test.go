@@ -25,17 +25,28 @@ type appointment struct {
 }
 
 // mix is dealt out again and again, so even a short storm has every kind.
-var mix = []kind{plain, repair, push, red, plain, clash, plain, push, repair, conflict, plain, plain, push, plain, plain, plain}
+var mix = []kind{
+	plain, repair, push, red, plain, clash, plain, push, repair, conflict, retried, plain, push, divided, plain, plain,
+	plain, divided, plain, plain,
+}
+
+// divisions are the parts of the divided tasks, which have them in turn.
+var divisions = [][]kind{{lister, retried, lister}, {sitter, red, sitter, repair}}
 
 func newSchedule(seed uint64, jobs int) schedule {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := schedule{due: map[moment][]appointment{}}
 	// sure counts requests that must come, so that each fault gets its turn.
 	sure := map[moment]int{}
+	wholes := 0
 	for i, place := range random.Perm(jobs) {
 		t := task{name: fmt.Sprint("task", i+1), kind: mix[place%len(mix)], repo: i % stormRepos}
+		if t.kind == divided {
+			t = t.withParts(divisions[wholes%len(divisions)]...)
+			wholes++
+		}
 		s.tasks = append(s.tasks, t)
-		sure[asking] += steps + 1
+		sure[asking] += (steps + 1) * max(1, len(t.parts))
 		sure[fetching] += 4
 		if t.publishes() {
 			sure[pushing]++

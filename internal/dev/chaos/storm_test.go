@@ -58,7 +58,7 @@ func TestStorm(t *testing.T) {
 	began := time.Now()
 	var machines sync.WaitGroup
 	for i := range stormWorkers {
-		machines.Go(func() { s.keepRunning(fmt.Sprint("worker-", i+1)) })
+		machines.Go(func() { s.keepRunning(fmt.Sprint("worker-", i+1), s.nats.url()) })
 	}
 	t.Cleanup(func() {
 		s.abate()
@@ -76,6 +76,9 @@ func TestStorm(t *testing.T) {
 	a := s.judge(s.tasks)
 	t.Log(s.summary(a, records, took))
 	s.holdTo(a, s.tasks, records)
+	if len(records) != len(s.tasks) {
+		t.Errorf("mm-submit lists %d jobs, and %d were submitted", len(records), len(s.tasks))
+	}
 	if u := s.model.usage(); u.repeated > s.excuses() {
 		t.Errorf("%d model requests were repeated, and the faults explain only %d", u.repeated, s.excuses())
 	}
@@ -85,31 +88,6 @@ func TestStorm(t *testing.T) {
 	// A few may have found their targets busy until the end.
 	if happened, missed := s.tally(); missed > happened/4 {
 		t.Errorf("%d faults happened and %d never did, so this storm shows too little", happened, missed)
-	}
-}
-
-func (s *storm) complain(err error) {
-	if err != nil {
-		s.t.Error(err)
-	}
-}
-
-// keepRunning starts a machine's worker again whenever it ends, as a service manager does.
-func (s *storm) keepRunning(machine string) {
-	for {
-		p, err := s.startWorker(machine, s.nats.url())
-		if s.complain(err); err != nil {
-			return
-		}
-		select {
-		case <-p.ended:
-		case <-s.t.Context().Done():
-			return
-		}
-		if !p.struck.Load() {
-			s.t.Errorf("%s ended by itself (%s):\n%s", machine, p.cmd.ProcessState, s.lastWords(machine))
-			return
-		}
 	}
 }
 
@@ -315,6 +293,11 @@ func (s *storm) summary(a *audit, records map[string]queue.Job, took time.Durati
 		states[queue.Succeeded], states[queue.NeedsReview], states[queue.Failed], attempts)
 	line(len(s.tasks)-byRules[rules{}], "of them on a remote with rules: %d where only branches are taken, %d with no atomic pushes, %d with both",
 		byRules[rules{branchesOnly: true}], byRules[rules{notAtomic: true}], byRules[strictest])
+	count := func(k kind) int {
+		return len(slices.DeleteFunc(slices.Clone(s.tasks), func(t task) bool { return !t.has(k) }))
+	}
+	line(count(divided), "jobs in parts, which published %d commits", a.parts)
+	line(count(retried), "jobs with a second try, of the job or of a part")
 	line(a.revived, "deleted branches that a late push brought back there; the faults can explain %d", s.latePushes())
 	line(a.trees, "published trees, each checked again")
 	line(a.pulls, "pull requests, of which the person declined %d", declined)

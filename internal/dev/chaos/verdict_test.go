@@ -42,7 +42,7 @@ func agrees(job queue.Job, t task, landed []landing, rules rules) error {
 		state = queue.Cancelled
 	case t.kind == red:
 		state, reason = queue.Failed, queue.ReasonChecks
-	case t.kind == conflict, t.kind == clash:
+	case t.kind == conflict, t.kind == clash, t.has(red):
 		state = queue.NeedsReview
 	}
 	d := job.Delivery
@@ -55,6 +55,26 @@ func agrees(job queue.Job, t task, landed []landing, rules rules) error {
 		return fmt.Errorf("its delivery is %+v, which is not what was asked for", d)
 	case d != nil && (d.Transcript == "") != rules.branchesOnly:
 		return fmt.Errorf("its delivery is %+v, on a remote with the rules %+v", d, rules)
+	}
+	return agreesOnParts(job, t)
+}
+
+func agreesOnParts(job queue.Job, t task) error {
+	if len(job.Parts) != len(t.parts) {
+		return fmt.Errorf("it has %d parts, want %d", len(job.Parts), len(t.parts))
+	}
+	for _, want := range t.parts {
+		i := slices.IndexFunc(job.Parts, func(p queue.Part) bool { return p.Name == want.file() })
+		if i < 0 {
+			return fmt.Errorf("it has no part %s", want.file())
+		}
+		state := queue.Succeeded
+		if want.kind == red {
+			state = queue.Failed
+		}
+		if got := job.Parts[i]; got.State != state || (got.LeftOut != "") != (want.kind == red) {
+			return fmt.Errorf("its part %s, which is %s, ended as %+v", want.name, want.kind, got)
+		}
 	}
 	return nil
 }
