@@ -30,7 +30,7 @@ func (s *site) addWorker(ctx context.Context, args ...string) (err error) {
 	return err
 }
 
-// modelWait is how long each job of moreWorkers waits for its two replies.
+// modelWait is how long each job of moreWorkers, and each part of sharedParts, waits for its two replies.
 const modelWait = 5 * time.Second
 
 // steadyRate returns the jobs that workers end in a minute, from the end of the first round to that of the last.
@@ -60,17 +60,27 @@ func steadyRate(ctx context.Context, q *queue.Queue, workers int, spec queue.Spe
 	return float64(rounds*workers) / span.Minutes(), nil
 }
 
-func moreWorkers(ctx context.Context, r *rig) ([]figure, error) {
-	s, err := r.newSite(r.startModel(func(turn int, request scripted.Request) scripted.Step {
+// warmUp is the request of a job that does not count. It waits just long enough for each worker to get one.
+const warmUp = "Warm up."
+
+// startNoteTaker serves a model that makes one call and then answers, and takes so long for the two.
+func (r *rig) startNoteTaker(wait time.Duration, call func() scripted.Step) (baseURL string) {
+	return r.startModel(func(turn int, request scripted.Request) scripted.Step {
 		step := scripted.Step{Say: "Wrote the note."}
 		if turn == 0 {
-			step = scripted.Use("write_file", fmt.Sprintf(`{"path": "note.txt", "content": "%d\n"}`, time.Now().UnixNano()))
+			step = call()
 		}
-		step.Delay = modelWait.Seconds() / 2
-		if strings.Contains(string(request.Body), "Warm up.") {
+		step.Delay = wait.Seconds() / 2
+		if strings.Contains(string(request.Body), warmUp) {
 			step.Delay = 0.5
 		}
 		return step
+	})
+}
+
+func moreWorkers(ctx context.Context, r *rig) ([]figure, error) {
+	s, err := r.newSite(r.startNoteTaker(modelWait, func() scripted.Step {
+		return scripted.Use("write_file", fmt.Sprintf(`{"path": "note.txt", "content": "%d\n"}`, time.Now().UnixNano()))
 	}))
 	if err != nil {
 		return nil, err
@@ -87,7 +97,7 @@ func moreWorkers(ctx context.Context, r *rig) ([]figure, error) {
 				return figures, err
 			}
 		}
-		if err := runJobs(ctx, q, workers, queue.Spec{Repo: in.url, Request: "Warm up."}); err != nil {
+		if err := runJobs(ctx, q, workers, queue.Spec{Repo: in.url, Request: warmUp}); err != nil {
 			return figures, err
 		}
 		rate, err := steadyRate(ctx, q, workers, queue.Spec{Repo: in.url, Request: "Write a note."})

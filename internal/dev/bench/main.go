@@ -33,6 +33,8 @@ var rows = []row{
 	{"briefing", briefings},
 	{"memory", workerMemory},
 	{"workers", moreWorkers},
+	{"shared", sharedParts},
+	{"parts", manyParts},
 	{"stored", storedJobs},
 	{"turns", longJob},
 	{"nats", natsLoad},
@@ -42,7 +44,7 @@ var rows = []row{
 // options are the flags.
 type options struct {
 	repo, llama, cases string
-	runs               int
+	runs, parts        int
 	keep               bool
 }
 
@@ -57,6 +59,7 @@ func main() {
 	flag.StringVar(&opts.llama, "llama", "", "the `URL` of a llama-server that has just started, for the row prompts")
 	flag.StringVar(&opts.cases, "cases", "", "a `FOLDER` of cases from mm-worker eval --history --save, for the row briefing")
 	flag.IntVar(&opts.runs, "runs", 9, "take each median from `N` runs")
+	flag.IntVar(&opts.parts, "parts", 1000, "the row parts sets a job of `N` parts beside one of a tenth as many")
 	flag.BoolVar(&opts.keep, "keep", false, "keep the repositories, queues and logs, and say where")
 	flag.Parse()
 
@@ -84,8 +87,8 @@ func pick(chosen string, names []string) (picked []row, err error) {
 }
 
 func run(ctx context.Context, opts options, picked []row) error {
-	if opts.runs < 1 || flag.NArg() > 0 {
-		return errors.New("it takes only flags, and -runs of 1 or more")
+	if opts.runs < 1 || opts.parts < 10 || flag.NArg() > 0 {
+		return errors.New("it takes only flags, with -runs of 1 or more and -parts of 10 or more")
 	}
 	r, err := newRig(ctx, opts)
 	if err != nil {
