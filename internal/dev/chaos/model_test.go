@@ -82,8 +82,9 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var earlier []string
 	calls := 0
 	for _, message := range request.Messages {
-		if message.Role == "assistant" {
-			earlier, calls = append(earlier, replyNumber.FindString(fmt.Sprint(message))), calls+len(message.ToolCalls)
+		// A resumed conversation has a filler in the model's name, which is no turn.
+		if reply := replyNumber.FindString(fmt.Sprint(message)); message.Role == "assistant" && reply != "" {
+			earlier, calls = append(earlier, reply), calls+len(message.ToolCalls)
 		}
 	}
 	try := strings.Count(request.Text(), triedBefore)
