@@ -47,10 +47,11 @@ race: race-packages ## Run the concurrent packages' tests and the worker's journ
 
 SEED ?= 1
 JOBS ?= 500
+PARTS ?= 200
 
-chaos: ## Run a fleet through faults, and check it from outside; SEED=1 JOBS=500
+chaos: ## Run a fleet through faults, and check it from outside; SEED=1 JOBS=500 PARTS=200
 	@mkdir -p bin && rm -rf bin/_artifacts
-	go test ./internal/dev/chaos -count=1 -v -timeout 1h -artifacts -outputdir $(CURDIR)/bin -args -seed $(SEED) -jobs $(JOBS) -mutants
+	go test ./internal/dev/chaos -count=1 -v -timeout 1h -artifacts -outputdir $(CURDIR)/bin -args -seed $(SEED) -jobs $(JOBS) -parts $(PARTS) -mutants
 
 deploy-check: ## Validate the files in deploy/; `.ci/install deploy` installs the validators
 	go test -tags deploy -count=1 ./deploy/...

@@ -117,6 +117,20 @@ func TestAKillBeforeTheModelIsToldSpendsNoRepair(t *testing.T) {
 	s.holdToPromises(s.audit())
 }
 
+func TestAKillBetweenTriesSpendsNone(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, program(t, "mm-worker"), strictest, "", nil)
+	s.task.kind = retried
+	s.play(s.killedAt(func(subject string, payload []byte) bool {
+		return strings.HasPrefix(subject, "mm.log.") && bytes.Contains(payload, []byte("starts afresh"))
+	}))
+	s.succeed()
+	if u := s.model.usage(); u.repeated > 0 {
+		t.Errorf("%d requests to the model were repeated", u.repeated)
+	}
+	s.holdToPromises(s.audit())
+}
+
 func TestAPullRequestThatCameAndWentIsFound(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, program(t, "mm-worker"), rules{}, opening, func(s *scene, c *call) {

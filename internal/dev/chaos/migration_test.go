@@ -199,8 +199,8 @@ func (m *migration) holdToEnd(whole task, job string) (commits int) {
 			t.Errorf("the pull request does not say that %s was left out:\n%s", part.file(), pull.Body)
 		}
 	}
-	if !whole.has(red) && strings.Contains(pull.Body, checkFailed) {
-		t.Errorf("no part is left out, and the pull request still tells of a failure:\n%s", pull.Body)
+	if strings.Contains(pull.Body, "check.sh:") != whole.has(red) {
+		t.Errorf("the pull request must name the check that failed just as long as a part is left out:\n%s", pull.Body)
 	}
 	return len(strings.Fields(testkit.Git(t, m.remotes[0].dir, "rev-list", "main.."+pull.Head)))
 }
