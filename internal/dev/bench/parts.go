@@ -29,7 +29,8 @@ func (r *rig) newDivider(ctx context.Context, wait time.Duration) (d divider, er
 
 // run returns a job of n parts once it has pushed them all.
 func (d divider) run(ctx context.Context, request string, n int) (queue.Job, error) {
-	job, err := d.q.Submit(ctx, queue.Spec{Repo: d.in.url, Request: request, Each: fmt.Sprint("seq -f notes/%g.txt ", n)}, queue.SubmitOptions{})
+	spec := queue.Spec{Repo: d.in.url, Request: request, Each: fmt.Sprintf("seq -f notes/%%g.txt %d", n)}
+	job, err := d.q.Submit(ctx, spec, queue.SubmitOptions{})
 	if err == nil {
 		job, err = d.q.Follow(ctx, job.ID, nil)
 	}
