@@ -118,6 +118,8 @@ type Spec struct {
 	Title string `json:"title,omitempty"`
 	// Config is a job config in YAML, laid over the repository's own.
 	Config string `json:"config,omitempty"`
+	// Replaced are the configs that retries have replaced. They only say what is a secret.
+	Replaced []string `json:"replaced,omitempty"`
 	// Rules names the branch whose config the repository's own is read from; empty means the base commit.
 	Rules string `json:"rules,omitempty"`
 	// Profile names a built-in profile, and Model one of the worker's models.

@@ -49,7 +49,7 @@ type Start struct {
 func (s Spec) forPart(of PartOf) Spec {
 	part := Spec{
 		Repo: s.Repo, Request: s.Request, Background: s.Background, Branch: s.Branch, Config: s.Config, Rules: s.Rules, Run: s.Run,
-		Profile: s.Profile, Model: s.Model, Tries: s.Tries, Pool: s.Pool, Checkout: s.Checkout,
+		Profile: s.Profile, Model: s.Model, Tries: s.Tries, Pool: s.Pool, Checkout: s.Checkout, Replaced: s.Replaced,
 		Priority: PriorityLow, Deliver: DeliverNone, Part: &of,
 	}
 	if s.EachCheck != "" {

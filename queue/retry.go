@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -93,6 +94,9 @@ func (j Job) Again(opts RetryOptions) (Spec, error) {
 	}
 	if words != "" {
 		spec.Request = strings.TrimSpace(spec.Request + "\n\n" + words)
+	}
+	if opts.Config != "" && spec.Config != "" && opts.Config != spec.Config && !slices.Contains(spec.Replaced, spec.Config) {
+		spec.Replaced = append(slices.Clip(spec.Replaced), spec.Config)
 	}
 	spec.Config, spec.Model = cmp.Or(opts.Config, spec.Config), cmp.Or(opts.Model, spec.Model)
 	if opts.Continue && spec.Each == "" { // the retry of a job with parts always goes on from them

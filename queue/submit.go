@@ -45,6 +45,8 @@ func (s Spec) Validate() error {
 		return refuse("the request is over the limit of %d KiB; put the long part in a file of the repository", MaxRequest>>10)
 	case len(s.Config) > MaxConfig:
 		return refuse("the config is over the limit of %d KiB", MaxConfig>>10)
+	case len(strings.Join(s.Replaced, "")) > 2*MaxConfig:
+		return refuse("the job's config has been replaced too often; submit it anew")
 	case len(s.Repo+s.Branch+s.Head+s.Title+s.Profile+s.Model+s.Run+s.Rules+s.If+s.Each+s.EachCheck+s.Batch+strings.Join(s.Checks, "")) > MaxConfig:
 		return refuse("the job's commands and names are together over the limit of %d KiB; put long commands in a script", MaxConfig>>10)
 	case s.Deliver != "" && s.Deliver != DeliverPR && s.Deliver != DeliverBranch && s.Deliver != DeliverPush && s.Deliver != DeliverNone:

@@ -69,6 +69,7 @@ func TestConfiguredChecks(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, notes)
 	const unworded = "! grep -q More README.md"
+	reworded := func(script string) []string { return []string{"if grep -q More README.md; then " + script + "; fi"} }
 	for _, c := range []struct {
 		config Config
 		scenario
@@ -84,10 +85,10 @@ func TestConfiguredChecks(t *testing.T) {
 		{Config{Checks: []string{"test $MODE = fast"}, Env: map[string]string{"MODE": "fast"}}, when("env", verdict.Green, "", reword)},
 		{Config{Checks: []string{"test -e made"}, Setup: []string{"touch made"}}, when("setup runs first", verdict.Green, "", reword)},
 		{Config{Checks: []string{"true"}, Setup: []string{unworded}}, when("setup broken", verdict.Red, "setup_failed "+unworded, reword)},
-		{Config{Checks: []string{"true"}, Setup: []string{"echo >> docs/plan.txt"}}, when("setup alters a file", verdict.Red, "file_altered docs/plan.txt", reword)},
-		{Config{Checks: []string{"rm docs/plan.txt"}}, when("a check deletes a file", verdict.Red, "file_altered docs/plan.txt", reword)},
-		{Config{Checks: []string{"chmod +x README.md"}}, when("a check alters a mode", verdict.Red, "file_altered README.md", reword)},
-		{Config{Checks: []string{"git update-index --assume-unchanged README.md; echo >> README.md"}}, when("a check alters a file behind git's back", verdict.Red, "file_altered README.md", reword)},
+		{Config{Checks: []string{"true"}, Setup: reworded("echo >> docs/plan.txt")}, when("setup alters a file", verdict.Red, "file_altered docs/plan.txt", reword)},
+		{Config{Checks: reworded("rm docs/plan.txt")}, when("a check deletes a file", verdict.Red, "file_altered docs/plan.txt", reword)},
+		{Config{Checks: reworded("chmod +x README.md")}, when("a check alters a mode", verdict.Red, "file_altered README.md", reword)},
+		{Config{Checks: reworded("git update-index --assume-unchanged README.md; echo >> README.md")}, when("a check alters a file behind git's back", verdict.Red, "file_altered README.md", reword)},
 		{Config{Checks: []string{"echo >> README.md"}}, when("a check alters the base's file", verdict.NoWorse, "fails_on_base README.md")},
 		{Config{Checks: []string{"sleep 600"}, Require: []string{"true"}, Timeout: 1}, when("no time left for a required one", verdict.Red, "check_failed true", reword)},
 		{Config{Protect: []string{".mm.yaml"}}, when("protected file deleted", verdict.Suspect, "protected_path .mm.yaml", remove(".mm.yaml"))},

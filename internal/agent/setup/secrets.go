@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"regexp"
+	"strings"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
@@ -35,6 +36,7 @@ func Shown(spec queue.Spec) queue.Spec {
 	for _, text := range []*string{&spec.Request, &spec.Background, &spec.Title, &spec.Config, &spec.Run, &spec.If, &spec.Each, &spec.EachCheck} {
 		*text = secrets.Redact(*text)
 	}
+	spec.Replaced = nil
 	if spec.Checks != nil {
 		spec.Checks = phrase.Each(spec.Checks, secrets.Redact)
 	}
@@ -42,12 +44,19 @@ func Shown(spec queue.Spec) queue.Spec {
 }
 
 // OwnEnv returns the variables that a job's own config sets. Those of the repository's config are tracked, and so no secret.
+// It adds, under longer names, those of the configs that this one replaced: the job's commands and files may still hold them.
 func OwnEnv(spec queue.Spec) map[string]string {
-	if spec.Config == "" {
-		return nil
+	env := map[string]string{}
+	for i, text := range append([]string{spec.Config}, spec.Replaced...) {
+		if text == "" {
+			continue
+		}
+		own, _ := config.Resolve(spec.Profile, config.Layer{Text: text}) // one that cannot be read fails its job
+		for name, value := range own.Env {
+			env[strings.Repeat("OLD_", i)+name] = value
+		}
 	}
-	own, _ := config.Resolve(spec.Profile, config.Layer{Text: spec.Config}) // one that cannot be read fails its job
-	return own.Env
+	return env
 }
 
 var forReaders = regexp.MustCompile(`(?i)(^|/)(_?examples?|samples?|docs?)/|\.(md|mdx|rst|adoc|example|sample)$`)

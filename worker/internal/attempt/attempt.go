@@ -35,6 +35,8 @@ func New(h *host.Host, q *queue.Queue, claim *queue.Claim) *Attempt {
 	secrets := setup.Secrets(h.Settings, setup.OwnEnv(spec))
 	if spec.Part != nil {
 		spec.Request = partName.ReplaceAllLiteralString(spec.Request, spec.Part.Name)
+	} else if spec.Each != "" {
+		spec.Request = partName.ReplaceAllLiteralString(spec.Request, "each part")
 	}
 	secrets.Asked(spec.Request + spec.Background)
 	spec.Request = secrets.Redact(spec.Request)

@@ -127,7 +127,7 @@ func (w *Workspace) omitScratch(c *Change) (edited []string, err error) {
 		case l.bySetup && added:
 			l.what = "made by setup"
 		case l.bySetup:
-			// The gate then sees setup alter a tracked file, which is red.
+			// The gate then sees setup alter a tracked file, which is never green.
 			l.what = change.Status + " by setup"
 		case added:
 			l.folder, l.what = tidy.ToolFolder(before, after, change.Path)

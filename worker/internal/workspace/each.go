@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"path"
 	"regexp"
 	"strings"
@@ -39,13 +40,39 @@ func (w *Workspace) ListParts(ctx context.Context) ([]string, error) {
 	if result.ExitCode != 0 && !foundNothing || result.TimedOut {
 		return nil, failure(job, "each", cmd, result, errors.String())
 	}
-	return names, nil
+	return names, fitsInCommits(job, names)
+}
+
+// fitsInCommits refuses parts whose commits would be too large to store, before any is done. Each
+// commit has a new listing of its part's folder, so those of one large folder add up.
+func fitsInCommits(job attempt.Clone, names []string) error {
+	files, err := job.Repo.FS(job.StartTree())
+	if err != nil {
+		return err
+	}
+	const perEntry = 28 // a mode and a hash
+	listings, total := map[string]int{}, 0
+	for _, name := range names {
+		dir := path.Dir(name)
+		if _, known := listings[dir]; !known {
+			entries, _ := fs.ReadDir(files, dir) // a part need not be a path
+			for _, entry := range entries {
+				listings[dir] += perEntry + len(entry.Name())
+			}
+		}
+		total += listings[dir]
+	}
+	if most := 2 * job.Host.Settings.Limits.ChangeMB << 20; total > most {
+		return attempt.Failf(queue.ReasonSetup, "the each command printed too many parts of one large folder to store a commit for each; "+
+			"do some at a time, by ending it with | sed -n 1,%dp", len(names)*most/total)
+	}
+	return nil
 }
 
 // partNames reads one name from each line, and leaves out blank lines and repeats. An error goes on from the command's name.
 func partNames(printed string) (names []string, err error) {
 	if strings.Count(strings.TrimSpace(printed), "\n") >= queue.MaxParts {
-		return nil, fmt.Errorf("printed over %d lines; print folders in place of files, or end it with | head -n %[1]d", queue.MaxParts)
+		return nil, fmt.Errorf("printed over %d lines; print folders in place of files, or end it with | sed -n 1,%[1]dp", queue.MaxParts)
 	}
 	if printed, err = config.ReadText("its output", strings.NewReader(printed), len(printed)); err != nil {
 		return nil, fmt.Errorf("printed what cannot be read: %w", err)
