@@ -29,14 +29,20 @@ type Attempt struct {
 
 var partName = regexp.MustCompile(`\$MM_PART\b|\$\{MM_PART\}`)
 
+// Worded returns a job's request as a title or a branch's name is made of it.
+func Worded(spec queue.Spec) string {
+	if spec.Each == "" {
+		return spec.Request
+	}
+	return partName.ReplaceAllLiteralString(spec.Request, "each part")
+}
+
 // New starts an attempt. Close it once the claim has ended.
 func New(h *host.Host, q *queue.Queue, claim *queue.Claim) *Attempt {
 	spec := claim.Job().Spec
 	secrets := setup.Secrets(h.Settings, setup.OwnEnv(spec))
 	if spec.Part != nil {
 		spec.Request = partName.ReplaceAllLiteralString(spec.Request, spec.Part.Name)
-	} else if spec.Each != "" {
-		spec.Request = partName.ReplaceAllLiteralString(spec.Request, "each part")
 	}
 	secrets.Asked(spec.Request + spec.Background)
 	spec.Request = secrets.Redact(spec.Request)

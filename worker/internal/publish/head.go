@@ -11,6 +11,7 @@ import (
 
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
+	"example.com/mm/worker/internal/attempt"
 )
 
 var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
@@ -20,7 +21,7 @@ func headOf(job queue.Job) string {
 	if job.Spec.Head != "" {
 		return job.Spec.Head
 	}
-	return "mm/" + slug(cmp.Or(job.Spec.Title, job.Spec.Request, job.Spec.Run)) + "-" + job.ID
+	return "mm/" + slug(cmp.Or(job.Spec.Title, attempt.Worded(job.Spec), job.Spec.Run)) + "-" + job.ID
 }
 
 // slug returns the first words of text, in letters that any ref name may hold.

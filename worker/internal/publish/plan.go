@@ -65,7 +65,9 @@ func Maker(ctx context.Context, q *queue.Queue, id string) (string, error) {
 // Message writes the commit message of a change, from what the model said of it first and later.
 func Message(job attempt.Clone, change workspace.Change, first string, later []string) (subject, body string, err error) {
 	spec := job.Spec
-	in := commitmsg.Input{Title: spec.Title, Request: spec.Request, Answer: first, Later: later, Run: job.Redact(spec.Run), Patch: change.Patch}
+	in := commitmsg.Input{
+		Title: spec.Title, Request: attempt.Worded(spec), Answer: first, Later: later, Run: job.Redact(spec.Run), Patch: change.Patch,
+	}
 	for _, file := range change.Files {
 		in.Files = append(in.Files, commitmsg.File{Path: file.Path, Status: file.Status})
 	}
