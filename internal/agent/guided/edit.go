@@ -141,7 +141,7 @@ func (e *edit) check(ctx context.Context, last *State) (*State, error) {
 		if start.Survey, err = e.Gate.Survey(ctx, start.Tree, surveyWait); err != nil {
 			return nil, err
 		}
-		start.Others = start.Survey.Failures
+		start.Others = slices.DeleteFunc(slices.Clone(start.Survey.Failures), func(f gate.Failure) bool { return f.Required })
 	}
 	now := &State{Tree: tree, Survey: survey}
 	now.Failures = slices.DeleteFunc(slices.Clone(survey.Failures), func(f gate.Failure) bool { return slices.ContainsFunc(e.start.Others, f.Same) })
@@ -195,6 +195,9 @@ func (e *edit) rewrite(ctx context.Context, now *State, name string) error {
 	}
 	b, err := e.Brief(ctx, now)
 	if err != nil {
+		return err
+	}
+	if changed, err := e.substitute(ctx, b, name); changed || err != nil {
 		return err
 	}
 	q, unfit := e.questionFor(b, name)
