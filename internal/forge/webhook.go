@@ -38,6 +38,14 @@ type Event struct {
 	Label string
 	// Comment has the Kind, ID, Body and Time of a comment. A review has only a Time, if that.
 	Comment Comment
+	// Stirs is set, with or without an Action, if the Look of a pull request may have changed.
+	Stirs Stir
+}
+
+// Stir says which pull requests to look at again: the one with a Number, those from or onto a Branch, or those whose head is a Commit.
+type Stir struct {
+	Number         int
+	Branch, Commit string
 }
 
 // Signed reports whether a delivery has the signature of any forge, right or wrong.
