@@ -20,7 +20,7 @@ type Driver interface {
 
 // Remote is a repository as seen in one try. A method that Repo has too is described there.
 type Remote interface {
-	// Load reads the repository, and follows a renaming or a transfer. Only Pull and CIState may be called without it.
+	// Load reads the repository, and follows a renaming or a transfer. Only Pull, Look and CIState may be called without it.
 	Load(ctx context.Context) error
 	Check(ctx context.Context) error
 	Pulls
@@ -41,8 +41,18 @@ type Pulls interface {
 	Pulls(ctx context.Context, base, head string) ([]FoundPull, error)
 	Pull(ctx context.Context, number int) (PullState, error)
 	CreatePull(ctx context.Context, p Pull) (FoundPull, error)
-	EditPull(ctx context.Context, number int, title, body string) error
+	// EditPull leaves alone what is nil.
+	EditPull(ctx context.Context, number int, title, body *string) (PullState, error)
 	ClosePull(ctx context.Context, number int) error
+	Look(ctx context.Context, number int, last Look) (Look, error)
+	// Merge merges what Look has just returned, if it still has that head. It makes one write.
+	Merge(ctx context.Context, look Look) (commit string, err error)
+}
+
+// Flagger is a Remote too, where a draft is more than a mark in the title.
+type Flagger interface {
+	// Flag makes a draft of the pull request that Pull has just returned, or makes it ready.
+	Flag(ctx context.Context, draft bool) error
 }
 
 // Assigner adds labels and reviewers to a pull request. A forge may drop a name

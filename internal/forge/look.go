@@ -2,6 +2,9 @@ package forge
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 )
 
@@ -14,16 +17,21 @@ const (
 // Look is where a pull request stands.
 type Look struct {
 	PullState
-	// BaseCommit is the tip of the base branch now.
+	// BaseCommit is the tip of the base branch now, or "" if that branch is gone.
 	BaseCommit string
 	// CI is CINone, CIPassing, CIPending or CIFailing, of HeadCommit. Only an open pull request has it.
 	CI string
-	// Review sums up each reviewer's latest standing review, whether or not a rule asks for reviews. A request for changes wins.
+	// Review sums up each reviewer's latest standing review, whether or not a rule asks for reviews. A request for
+	// changes wins. A dismissed review does not stand, nor does an approval that the forge marks as stale.
 	Review string
 	// Reviewed means that anyone has submitted a review, even one that no longer stands.
 	Reviewed bool
+	// ReviewsSeen is only for the next Look, which can tell by it that Review still holds.
+	ReviewsSeen int
 	// Conflict is set only where the forge says so for sure.
 	Conflict bool
+	// Unsure means that the forge is still working out whether it can be merged, or has one answer for that and a conflict.
+	Unsure bool
 	// Blocked is why the forge's own rules would refuse a merge, in a few words, where it says so.
 	Blocked     string
 	MergeCommit string
@@ -31,10 +39,37 @@ type Look struct {
 }
 
 // Look reads where a pull request stands. Last is the previous Look, or empty, and may lack Title and Body.
-// While nothing has changed it takes at most two requests. A pull request or a repository that is gone gives ErrGone.
-func (r *Repo) Look(ctx context.Context, number int, _ Look) (look Look, err error) {
-	if look.PullState, err = r.PullByNumber(ctx, number); err == nil && look.State == PullOpen {
-		look.CI, err = r.CIState(ctx, look.HeadCommit)
+// While nothing has changed it takes at most two requests, unless the token has to ask for each kind of CI by itself.
+// A pull request or a repository that is gone gives ErrGone.
+func (r *Repo) Look(ctx context.Context, number int, last Look) (Look, error) {
+	look, err := peek(ctx, r, fmt.Sprint("pull request ", number), func(at Remote) (Look, error) { return at.Look(ctx, number, last) })
+	return look, r.nameGone(number, err)
+}
+
+// ReviewOf sums up the reviews that stand.
+func ReviewOf(standing []string) string {
+	for _, verdict := range []string{ReviewChanges, ReviewApproved} {
+		if slices.Contains(standing, verdict) {
+			return verdict
+		}
 	}
-	return look, err
+	return ""
+}
+
+// tend is try for an operation on one pull request, which gives ErrGone if the repository is gone.
+func (r *Repo) tend(ctx context.Context, number int, operation func(*Link, Remote) error) error {
+	return r.nameGone(number, r.Call(ctx, r.Path, func(l *Link) error {
+		at := r.Server.Driver.At(ctx, l, r.Path)
+		if err := at.Load(ctx); err != nil {
+			return OrGone(err)
+		}
+		return operation(l, at)
+	}))
+}
+
+func (r *Repo) nameGone(number int, err error) error {
+	if errors.Is(err, ErrGone) {
+		return fmt.Errorf("pull request %d of %s: %w", number, r.Path, err)
+	}
+	return err
 }

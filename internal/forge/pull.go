@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -127,27 +126,6 @@ func (r *Repo) FindPull(ctx context.Context, base, head string) (newest *PullSta
 	return newest, err
 }
 
-// EditPull gives a pull request p's title (unless that is empty) and body, and
-// writes nothing if it has them. It sets or clears a draft as far as the forge can.
-func (r *Repo) EditPull(ctx context.Context, number int, p Pull) error {
-	p.Title = safetext.Line(p.Title, maxTitle)
-	return r.try(ctx, func(at Remote) error {
-		old, err := at.Pull(ctx, number)
-		if err != nil {
-			return About(err, "pull request %d", number)
-		}
-		mark := r.Server.DraftMark
-		title := cmp.Or(p.Title, strings.TrimPrefix(old.Title, string(mark)))
-		if p.Draft && !old.Flagged {
-			title = mark.Add(title)
-		}
-		if title == old.Title && p.Body == old.Body {
-			return nil
-		}
-		return About(at.EditPull(ctx, number, title, p.Body), "the change to pull request %d", number)
-	})
-}
-
 // ClosePull closes a pull request without merging it. Its branch stays.
 func (r *Repo) ClosePull(ctx context.Context, number int) error {
 	return r.try(ctx, func(at Remote) error {
@@ -157,6 +135,9 @@ func (r *Repo) ClosePull(ctx context.Context, number int) error {
 
 // DraftMark is what the title of a draft starts with.
 type DraftMark string
+
+// On reports whether a title has the mark.
+func (m DraftMark) On(title string) bool { return strings.HasPrefix(title, string(m)) }
 
 // Add returns the title with the mark on it once.
 func (m DraftMark) Add(title string) string {

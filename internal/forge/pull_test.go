@@ -59,7 +59,7 @@ func TestEnforcedLimits(t *testing.T) {
 		g.Patience = time.Minute
 		g.server.Limit(limits)
 		ensure(t, g.Repo, somePull)
-		err := g.EditPull(t.Context(), 1, forge.Pull{Body: "new"})
+		err := g.Rewrite(t.Context(), 1, to(forge.Text{Body: "new"}))
 		if later, ok := errors.AsType[*forge.UnavailableError](err); !ok || later.Wait.Round(10*time.Minute) != time.Hour || g.server.Refused() != 1 {
 			t.Errorf("%+v: got %v after %d refusals", limits, err, g.server.Refused())
 		}
@@ -97,8 +97,9 @@ func editAndFind(t *testing.T, r *forge.Repo, p forge.Pull, commit string) {
 	t.Helper()
 	pacer := &recorder{}
 	r.Pacer, p.Title, p.Body = pacer, "Better", "new"
-	testkit.Must(t, r.EditPull(t.Context(), 1, p))
-	testkit.Must(t, r.EditPull(t.Context(), 1, p))
+	edit := to(forge.Text{Title: p.Title, Body: p.Body})
+	testkit.Must(t, r.Rewrite(t.Context(), 1, edit))
+	testkit.Must(t, r.Rewrite(t.Context(), 1, edit))
 	got, err := r.FindPull(t.Context(), p.Base, p.Head)
 	if got == nil || *got != (forge.PullState{
 		Number: 1, URL: got.URL, State: forge.PullOpen, Title: p.Title, Body: "new", Base: "main", Head: p.Head, HeadCommit: commit,
@@ -109,7 +110,7 @@ func editAndFind(t *testing.T, r *forge.Repo, p forge.Pull, commit string) {
 	if got, err := r.FindPull(t.Context(), p.Base, "absent"); got != nil || err != nil {
 		t.Errorf("with none: %+v, %v", got, err)
 	}
-	wantError(t, r.EditPull(t.Context(), 9, p), "pull request 9")
+	wantError(t, r.Rewrite(t.Context(), 9, edit), "pull request 9")
 }
 
 func wantPull(t *testing.T, r *forge.Repo, number int, state string) {

@@ -111,6 +111,10 @@ func (c Caller) Retry(ctx context.Context, on Path, operation func(*Link) error)
 
 func (c Caller) pause(ctx context.Context, wait time.Duration, why *Failure) error {
 	c.Tell("waiting %s for %s: %s", wait.Round(time.Second), c.Server.Name, why)
+	return c.sleep(ctx, wait)
+}
+
+func (c Caller) sleep(ctx context.Context, wait time.Duration) error {
 	if c.Sleep != nil {
 		return c.Sleep(ctx, wait)
 	}

@@ -97,7 +97,7 @@ func (r *Repo) Thread(ctx context.Context, number int) (Thread, error) {
 
 func readThread(ctx context.Context, at Remote, number int) (t Thread, err error) {
 	if t.Issue, t.RepoID, err = at.Issue(ctx, number); err != nil {
-		return t, orGone(err)
+		return t, OrGone(err)
 	}
 	if t.Comments, err = at.Comments(ctx, number); err != nil {
 		return t, About(err, "the comments on issue %d", number)
@@ -179,14 +179,14 @@ func (r *Repo) AddComment(ctx context.Context, number int, body string) (int64, 
 // EditComment replaces the text of a plain comment. One that does not exist gives ErrGone.
 func (r *Repo) EditComment(ctx context.Context, id int64, body string) error {
 	return r.try(ctx, func(at Remote) error {
-		return orGone(About(at.EditComment(ctx, id, body), "the change to comment %d", id))
+		return OrGone(About(at.EditComment(ctx, id, body), "the change to comment %d", id))
 	})
 }
 
 // DeleteComment deletes a plain comment, if it is still there.
 func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
 	err := r.try(ctx, func(at Remote) error {
-		return orGone(About(at.DeleteComment(ctx, id), "the deletion of comment %d", id))
+		return OrGone(About(at.DeleteComment(ctx, id), "the deletion of comment %d", id))
 	})
 	if errors.Is(err, ErrGone) {
 		return nil
@@ -194,8 +194,8 @@ func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
 	return err
 }
 
-// orGone is ErrGone if the forge has no such thing, and else err.
-func orGone(err error) error {
+// OrGone is ErrGone if the forge has no such thing, and else err.
+func OrGone(err error) error {
 	if failed, ok := errors.AsType[*Failure](err); ok && (failed.Absent() || failed.Status == http.StatusGone) {
 		return ErrGone
 	}

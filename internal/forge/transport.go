@@ -54,6 +54,7 @@ type Link struct {
 	Token string
 
 	paced   time.Duration // spent in the Pacer
+	booked  bool          // the next write has been paced
 	stopped error         // the Pacer's, kept here because the API libraries reword errors
 }
 
@@ -63,18 +64,36 @@ func (l *Link) Unpaced() *Link { return &Link{Caller: Caller{Server: l.Server}, 
 // Client sends through the link.
 func (l *Link) Client() *http.Client { return &http.Client{Transport: l} }
 
+// pace waits for the next write's turn.
+func (l *Link) pace(ctx context.Context) error {
+	if began := time.Now(); !l.booked && l.stopped == nil {
+		l.stopped = l.Pacer.BeforeWrite(ctx, l.Server.id())
+		l.paced += time.Since(began)
+	}
+	l.booked = true
+	return l.stopped
+}
+
+// due reports whether a write is needed. If so, it waits for that write's turn and asks again, since the wait can be long.
+func (l *Link) due(ctx context.Context, needed func() (bool, error)) (bool, error) {
+	due, err := needed()
+	if due && err == nil && l.Pacer != nil {
+		if err = l.pace(ctx); err == nil {
+			due, err = needed()
+		}
+	}
+	return due && err == nil, err
+}
+
 // RoundTrip hands on to a second client, so that the request's timeout starts after the pacing.
 func (l *Link) RoundTrip(request *http.Request) (*http.Response, error) {
 	if l.Pacer != nil && request.Method != http.MethodGet && request.Method != http.MethodHead {
-		if began := time.Now(); l.stopped == nil {
-			l.stopped = l.Pacer.BeforeWrite(request.Context(), l.Server.id())
-			l.paced += time.Since(began)
-		}
-		if l.stopped != nil {
+		err := l.pace(request.Context())
+		if l.booked = false; err != nil {
 			if request.Body != nil {
 				request.Body.Close()
 			}
-			return nil, l.stopped
+			return nil, err
 		}
 	}
 	reply, err := direct.Do(request)

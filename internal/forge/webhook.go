@@ -11,7 +11,8 @@ type Webhook interface {
 	Signed(header http.Header) bool
 	// Verify returns the JSON of a delivery, if it was sent with the secret.
 	Verify(header http.Header, body []byte, secret string) (payload []byte, ok bool)
-	// Event has no Action if the payload is another forge's, or is nothing to mm. It fails only if that is not JSON.
+	// Event has no Action, though it may stir, if the payload is another forge's, or is nothing to mm.
+	// It fails only if that is not JSON.
 	Event(payload []byte) (Event, error)
 }
 
@@ -63,12 +64,16 @@ func (c Config) Verify(header http.Header, body []byte, secret string) (payload 
 	return nil, false
 }
 
-// Event reads a payload as the first forge that makes something of it.
-func (c Config) Event(payload []byte) (Event, error) {
+// Event reads a payload as the first forge that finds an Action in it, or else as the first that it stirs.
+func (c Config) Event(payload []byte) (stirring Event, err error) {
 	for _, kind := range c.kinds {
-		if event, err := kind.Webhook.Event(payload); event.Action != 0 || err != nil {
+		event, err := kind.Webhook.Event(payload)
+		if event.Action != 0 || err != nil {
 			return event, err
 		}
+		if stirring.Stirs == (Stir{}) {
+			stirring = event
+		}
 	}
-	return Event{}, nil
+	return stirring, nil
 }

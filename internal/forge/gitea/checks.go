@@ -6,8 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"code.gitea.io/sdk/gitea"
 
@@ -47,14 +49,14 @@ func (g *remote) FailedJobs(ctx context.Context, commit string) (checks []forge.
 		return nil, nil
 	}
 	page := fmt.Sprintf("?page=1&limit=%d", PageSize)
-	found, err := fetchJSON[struct {
+	found, _, err := fetchJSON[struct {
 		Runs []actionRun `json:"workflow_runs"`
 	}](ctx, g, "/actions/runs"+page+"&head_sha="+url.QueryEscape(commit))
 	for _, run := range found.Runs {
 		if cmp.Or(run.HeadSHA, run.CommitSHA) != commit {
 			continue
 		}
-		jobs, err := fetchJSON[actionJobs](ctx, g, fmt.Sprintf("/actions/runs/%d/jobs%s", run.ID, page))
+		jobs, _, err := fetchJSON[actionJobs](ctx, g, fmt.Sprintf("/actions/runs/%d/jobs%s", run.ID, page))
 		if err != nil {
 			return checks, forge.About(err, "the jobs of Actions")
 		}
@@ -63,9 +65,9 @@ func (g *remote) FailedJobs(ctx context.Context, commit string) (checks []forge.
 				continue
 			}
 			// Each job has a status too, so one with no log is named there.
-			if log, err := g.fetch(ctx, fmt.Sprintf("/actions/jobs/%d/logs", job.ID)); err == nil {
-				checks = append(checks, forge.FailedCheck{Name: job.Name, Log: forge.EndOfLog(log)})
-				log.Close()
+			if log, err := g.send(ctx, http.MethodGet, fmt.Sprintf("/actions/jobs/%d/logs", job.ID), nil); err == nil {
+				checks = append(checks, forge.FailedCheck{Name: job.Name, Log: forge.EndOfLog(log.Body)})
+				log.Body.Close()
 			}
 		}
 	}
@@ -86,13 +88,24 @@ func (g *remote) FailedStatuses(ctx context.Context, commit string) (checks []fo
 	return checks, forge.About(err, "the statuses of commits")
 }
 
-func (g *remote) CIState(_ context.Context, commit string) (string, error) {
-	combined, reply, err := g.client.GetCombinedStatus(g.Owner, g.Name, commit)
-	if err != nil {
-		return "", failure(reply, err)
+// CIState reads every page, since Gitea sums up only the statuses on the one that it gives.
+func (g *remote) CIState(ctx context.Context, commit string) (string, error) {
+	state := forge.CINone
+	for page, seen := 1, 0; ; page++ {
+		path := fmt.Sprintf("/commits/%s/status?limit=%d&page=%d", url.PathEscape(commit), PageSize, page)
+		combined, header, err := fetchJSON[struct {
+			State    string
+			Statuses []struct{}
+		}](ctx, g, path)
+		if err != nil {
+			return "", err
+		}
+		if len(combined.Statuses) == 0 {
+			return state, nil
+		}
+		state, seen = forge.WorseCI(state, forge.CIOf(combined.State)), seen+len(combined.Statuses)
+		if total, _ := strconv.Atoi(header.Get("X-Total-Count")); seen >= total {
+			return state, nil
+		}
 	}
-	if len(combined.Statuses) == 0 {
-		return forge.CINone, nil
-	}
-	return forge.CIOf(string(combined.State)), nil
 }

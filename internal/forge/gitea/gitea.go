@@ -1,10 +1,10 @@
 package gitea
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -41,6 +41,8 @@ type remote struct {
 	link   *forge.Link
 	client *gitea.Client
 	repo   *gitea.Repository
+	// mergeBase is that of the pull request that was looked at last.
+	mergeBase string
 }
 
 func (g *remote) Load(context.Context) error {
@@ -114,14 +116,17 @@ func failure(reply *gitea.Response, err error) *forge.Failure {
 	return forge.NewFailure(reply.Response, err.Error(), err)
 }
 
-// fetch asks for a path under the repository, where the SDK lacks or misreads the reply. The caller closes the body.
-func (g *remote) fetch(ctx context.Context, path string) (io.ReadCloser, error) {
+// send makes a request for a path under the repository, where the SDK lacks or misreads the reply. The caller closes the body.
+func (g *remote) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	address := g.link.Server.API.JoinPath("api/v1/repos", g.Owner, g.Name).String() + path
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "token "+g.link.Token)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
 	reply, err := g.link.Client().Do(request)
 	if err != nil {
 		return nil, forge.NewFailure(nil, "", err)
@@ -132,27 +137,27 @@ func (g *remote) fetch(ctx context.Context, path string) (io.ReadCloser, error) 
 		_ = json.NewDecoder(reply.Body).Decode(&refusal) // the status is enough without it
 		return nil, forge.NewFailure(reply, refusal.Message, nil)
 	}
-	return reply.Body, nil
+	return reply, nil
 }
 
-// fetchJSON reads one value through fetch.
-func fetchJSON[T any](ctx context.Context, g *remote, path string) (value T, err error) {
-	body, err := g.fetch(ctx, path)
+// fetchJSON reads one value through send.
+func fetchJSON[T any](ctx context.Context, g *remote, path string) (value T, header http.Header, err error) {
+	reply, err := g.send(ctx, http.MethodGet, path, nil)
 	if err != nil {
-		return value, err
+		return value, nil, err
 	}
-	defer body.Close()
-	if err := json.NewDecoder(body).Decode(&value); err != nil {
-		return value, forge.NewFailure(nil, err.Error(), err)
+	defer reply.Body.Close()
+	if err := json.NewDecoder(reply.Body).Decode(&value); err != nil {
+		return value, nil, forge.NewFailure(nil, err.Error(), err)
 	}
-	return value, nil
+	return value, reply.Header, nil
 }
 
-// fetchAll reads a list through fetch, up to its first empty page: the
+// fetchAll reads a list through send, up to its first empty page: the
 // timeline drops entries after it has cut a page, and counts only that page.
 func fetchAll[T any](ctx context.Context, g *remote, path string) (all []T, err error) {
 	for page := 1; ; page++ {
-		items, err := fetchJSON[[]T](ctx, g, fmt.Sprintf("%s?limit=%d&page=%d", path, PageSize, page))
+		items, _, err := fetchJSON[[]T](ctx, g, fmt.Sprintf("%s?limit=%d&page=%d", path, PageSize, page))
 		if err != nil {
 			return nil, err
 		}

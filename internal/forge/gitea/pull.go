@@ -87,9 +87,14 @@ func (g *remote) CreatePull(_ context.Context, p forge.Pull) (forge.FoundPull, e
 	return toPull(pull), nil
 }
 
-func (g *remote) EditPull(_ context.Context, number int, title, body string) error {
-	_, reply, err := g.client.EditPullRequest(g.Owner, g.Name, int64(number), gitea.EditPullRequestOption{Title: title, Body: &body})
-	return check(reply, err)
+func (g *remote) EditPull(_ context.Context, number int, title, body *string) (forge.PullState, error) {
+	// Gitea takes an empty title for none.
+	options := gitea.EditPullRequestOption{Title: *cmp.Or(title, new("")), Body: body}
+	pull, reply, err := g.client.EditPullRequest(g.Owner, g.Name, int64(number), options)
+	if err != nil {
+		return forge.PullState{}, failure(reply, err)
+	}
+	return toPull(pull).PullState, nil
 }
 
 func (g *remote) Pull(_ context.Context, number int) (forge.PullState, error) {
@@ -148,10 +153,14 @@ func (g *remote) AddReviewers(ctx context.Context, number int, names []string) (
 	return g.Reviewers(ctx, number)
 }
 
-func (g *remote) Reviewers(_ context.Context, number int) (names []string, err error) {
-	reviews, err := listAll(func(page gitea.ListOptions) ([]*gitea.PullReview, *gitea.Response, error) {
+func (g *remote) listReviews(number int) ([]*gitea.PullReview, error) {
+	return listAll(func(page gitea.ListOptions) ([]*gitea.PullReview, *gitea.Response, error) {
 		return g.client.ListPullReviews(g.Owner, g.Name, int64(number), gitea.ListPullReviewsOptions{ListOptions: page})
 	})
+}
+
+func (g *remote) Reviewers(_ context.Context, number int) (names []string, err error) {
+	reviews, err := g.listReviews(number)
 	for _, review := range reviews {
 		if review.ReviewerTeam != nil {
 			names = append(names, g.Owner+"/"+review.ReviewerTeam.Name)

@@ -31,6 +31,8 @@ type Server struct {
 	Client *gitea.Client
 
 	tokens map[string]string // by user
+	direct string            // URL, or what is behind front
+	front  *front
 }
 
 // Start runs Gitea until the test ends.
@@ -42,12 +44,21 @@ func Start(t testing.TB) *Server {
 // StartUnder is Start for a Gitea under a sub-path, such as "/git".
 func StartUnder(t testing.TB, subPath string) *Server {
 	t.Helper()
+	return start(t, subPath, nil)
+}
+
+func start(t testing.TB, subPath string, front *front) *Server {
+	t.Helper()
 	program, dir := testkit.Need(t, "gitea"), t.TempDir()
 	me, err := user.Current()
 	testkit.Must(t, err)
 	port := freePort(t)
-	s := &Server{URL: fmt.Sprintf("http://127.0.0.1:%d%s", port, subPath), User: "pat", tokens: map[string]string{}}
-	testkit.Write(t, dir, testkit.Files{"app.ini": fmt.Sprintf(settings, me.Username, dir, port, s.URL, subPath != "")})
+	host := fmt.Sprint("127.0.0.1:", port)
+	s := &Server{URL: "http://" + host + subPath, User: "pat", tokens: map[string]string{}, front: front}
+	if s.direct = s.URL; front != nil {
+		s.URL = front.serve(t, host)
+	}
+	testkit.Write(t, dir, testkit.Files{"app.ini": fmt.Sprintf(settings, me.Username, dir, port, s.URL, subPath != "", s.direct)})
 
 	log, err := os.Create(filepath.Join(dir, "output.log"))
 	testkit.Must(t, err)
@@ -79,7 +90,7 @@ func StartUnder(t testing.TB, subPath string) *Server {
 			t.Fatalf("Gitea did not start:\n%s", output)
 		default:
 		}
-		reply, err := http.Get(s.URL + "/api/v1/version")
+		reply, err := http.Get(s.direct + "/api/v1/version")
 		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
 	})
 
@@ -98,7 +109,7 @@ func freePort(t testing.TB) int {
 
 func (s *Server) client(t testing.TB, login gitea.ClientOption) *gitea.Client {
 	t.Helper()
-	client, err := gitea.NewClient(s.URL, login, gitea.SetGiteaVersion(""))
+	client, err := gitea.NewClient(s.direct, login, gitea.SetGiteaVersion(""))
 	testkit.Must(t, err)
 	return client
 }
@@ -139,7 +150,7 @@ func (s *Server) Get(t testing.TB, address string) string {
 	return string(send(t, http.MethodGet, address, http.Header{"Authorization": {"token " + s.Token}}, nil))
 }
 
-// send returns a reply's body, and fails the test unless its status is 200.
+// send returns a reply's body, and fails the test unless its status is 200 or 201.
 func send(t testing.TB, method, address string, header http.Header, body []byte) []byte {
 	t.Helper()
 	request, err := http.NewRequest(method, address, bytes.NewReader(body))
@@ -149,7 +160,7 @@ func send(t testing.TB, method, address string, header http.Header, body []byte)
 	testkit.Must(t, err)
 	defer reply.Body.Close()
 	data, err := io.ReadAll(reply.Body)
-	if err != nil || reply.StatusCode != http.StatusOK {
+	if err != nil || reply.StatusCode != http.StatusOK && reply.StatusCode != http.StatusCreated {
 		t.Fatalf("%s %s: %s %.500s, %v", method, address, reply.Status, data, err)
 	}
 	return data
@@ -163,7 +174,7 @@ I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %[3]d
 ROOT_URL = %[4]s/
-LOCAL_ROOT_URL = %[4]s/
+LOCAL_ROOT_URL = %[6]s/
 USE_SUB_URL_PATH = %[5]t
 DISABLE_SSH = true
 OFFLINE_MODE = true

@@ -16,6 +16,7 @@ type Person struct {
 	Token  string
 
 	t           testing.TB
+	server      *Server
 	owner, repo string
 }
 
@@ -25,7 +26,7 @@ func (s *Server) Person(t testing.TB, name, owner, repo string) Person {
 	if s.tokens[name] == "" {
 		s.AddUser(t, name)
 	}
-	return Person{Client: s.client(t, gitea.SetToken(s.tokens[name])), Token: s.tokens[name], t: t, owner: owner, repo: repo}
+	return Person{Client: s.client(t, gitea.SetToken(s.tokens[name])), Token: s.tokens[name], t: t, server: s, owner: owner, repo: repo}
 }
 
 // Invite makes a user a collaborator.

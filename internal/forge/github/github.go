@@ -37,7 +37,7 @@ func newClient(l *forge.Link) *github.Client {
 func isInstallationToken(token string) bool { return strings.HasPrefix(token, "ghs_") }
 
 func (*driver) At(_ context.Context, l *forge.Link, name forge.Path) forge.Remote {
-	return &remote{Path: name, client: newClient(l), isApp: isInstallationToken(l.Token)}
+	return &remote{Path: name, link: l, client: newClient(l), isApp: isInstallationToken(l.Token)}
 }
 
 func (g *remote) Load(ctx context.Context) error {
@@ -69,10 +69,12 @@ type repository struct {
 // remote implements forge.Remote.
 type remote struct {
 	forge.Path
+	link   *forge.Link
 	client *github.Client
 	repo   *repository
 	header http.Header // of the reply that held repo
 	isApp  bool
+	pullID string // in GraphQL, of the pull request that was read last
 }
 
 func (g *remote) Check(context.Context) error {

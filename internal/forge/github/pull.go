@@ -12,13 +12,14 @@ import (
 	"example.com/mm/internal/text/phrase"
 )
 
-// draftMark at least shows a draft where the account's plan has no drafts, or the pull request is open already.
+// draftMark at least shows a draft where the account's plan has no drafts, or the token may not set one.
 const draftMark forge.DraftMark = "WIP: "
 
 func (g *remote) found(pull *github.PullRequest) forge.FoundPull {
 	e := forge.FoundPull{Labels: labelNames(pull.Labels), PullState: forge.PullState{
 		Number: pull.GetNumber(), URL: pull.GetHTMLURL(), State: forge.StateOf(pull.GetState() == "open", pull.MergedAt != nil),
-		Draft: pull.GetDraft(), Flagged: pull.GetDraft(), Title: pull.GetTitle(), Body: pull.GetBody(), Base: pull.GetBase().GetRef(),
+		Draft: pull.GetDraft() || draftMark.On(pull.GetTitle()), Flagged: pull.GetDraft(),
+		Title: pull.GetTitle(), Body: pull.GetBody(), Base: pull.GetBase().GetRef(),
 		Head: pull.GetHead().GetRef(), HeadCommit: pull.GetHead().GetSHA(), HeadRepo: pull.GetHead().GetRepo().GetID(),
 	}}
 	e.Asked = phrase.Each(pull.RequestedReviewers, (*github.User).GetLogin)
@@ -68,14 +69,25 @@ func (g *remote) CreatePull(ctx context.Context, p forge.Pull) (forge.FoundPull,
 	return forge.FoundPull{}, failed
 }
 
-// EditPull cannot set or clear a draft, which the REST API does not offer.
-func (g *remote) EditPull(ctx context.Context, number int, title, body string) error {
-	_, reply, err := g.client.PullRequests.Edit(ctx, g.Owner, g.Name, number, &github.PullRequest{Title: &title, Body: &body})
-	return check(reply, err)
+func (g *remote) EditPull(ctx context.Context, number int, title, body *string) (forge.PullState, error) {
+	pull, reply, err := g.client.PullRequests.Edit(ctx, g.Owner, g.Name, number, &github.PullRequest{Title: title, Body: body})
+	return g.found(cmp.Or(pull, new(github.PullRequest))).PullState, check(reply, err)
+}
+
+// Flag implements forge.Flagger. The REST API has no way to.
+func (g *remote) Flag(ctx context.Context, draft bool) error {
+	mutation := "markPullRequestReadyForReview"
+	if draft {
+		mutation = "convertPullRequestToDraft"
+	}
+	query := "mutation($id: ID!) { " + mutation + "(input: {pullRequestId: $id}) { clientMutationId } }"
+	_, _, err := graph[struct{}](ctx, g.client, query, variables{ID: g.pullID}, "")
+	return err
 }
 
 func (g *remote) Pull(ctx context.Context, number int) (forge.PullState, error) {
 	pull, reply, err := g.client.PullRequests.Get(ctx, g.Owner, g.Name, number)
+	g.pullID = pull.GetNodeID()
 	return g.found(cmp.Or(pull, new(github.PullRequest))).PullState, check(reply, err)
 }
 

@@ -2,6 +2,7 @@ package github
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,6 +10,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,6 +69,35 @@ type delivery struct {
 		Created   time.Time `json:"created_at"`
 		Submitted time.Time `json:"submitted_at"`
 	}
+	// Ref and After are a push's, and SHA and State a status's.
+	Ref, After, SHA, State string
+	CheckRun               run `json:"check_run"`
+	CheckSuite             run `json:"check_suite"`
+	WorkflowRun            run `json:"workflow_run"`
+}
+
+type run struct {
+	HeadSHA string `json:"head_sha"`
+}
+
+// stirring are the actions on a pull request that can change its Look. Gitea says synchronized and reviewed.
+var stirring = []string{
+	"synchronize", "synchronized", "edited", "closed", "reopened", "ready_for_review", "converted_to_draft", "submitted", "dismissed", "reviewed",
+}
+
+func (d delivery) stirs() forge.Stir {
+	branch, isBranch := strings.CutPrefix(d.Ref, "refs/heads/")
+	switch {
+	case isBranch && d.After != "":
+		return forge.Stir{Branch: branch}
+	case d.SHA != "" && d.State != "" && d.State != "pending":
+		return forge.Stir{Commit: d.SHA}
+	case d.Action == "completed":
+		return forge.Stir{Commit: cmp.Or(d.CheckRun.HeadSHA, d.CheckSuite.HeadSHA, d.WorkflowRun.HeadSHA)}
+	case d.Pull != nil && d.Comment == nil && slices.Contains(stirring, d.Action):
+		return forge.Stir{Number: d.Pull.Number}
+	}
+	return forge.Stir{}
 }
 
 // Event goes by the payload alone, since a workflow's file has no headers.
@@ -85,7 +116,7 @@ func ReadEvent(payload []byte, actions map[string]forge.Action) (forge.Event, er
 			return forge.Event{}, err
 		}
 	}
-	e, kind := forge.Event{Action: actions[d.Action], Repo: d.Repository.CloneURL}, forge.CommentPlain
+	e, kind := forge.Event{Action: actions[d.Action], Repo: d.Repository.CloneURL, Stirs: d.stirs()}, forge.CommentPlain
 	if d.Issue != nil {
 		e.Issue.Number = d.Issue.Number
 	} else if d.Pull != nil {
@@ -104,7 +135,10 @@ func ReadEvent(payload []byte, actions map[string]forge.Action) (forge.Event, er
 		if d.Action == "labeled" {
 			e.Label = d.Label.Name
 		}
-	case e.Action != forge.Closed:
+	case e.Action == forge.Closed:
+	case e.Stirs != forge.Stir{}:
+		return forge.Event{Repo: e.Repo, Stirs: e.Stirs}, nil
+	default:
 		return forge.Event{}, nil
 	}
 	return e, nil

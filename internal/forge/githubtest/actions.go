@@ -31,9 +31,13 @@ func (r *Repo) Job(t testing.TB, commit, name, conclusion, log string) {
 	r.results = append(r.results, result{id: len(r.results) + 1, commit: commit, name: name, state: conclusion, logURL: store.URL + "/log?sig=signed"})
 }
 
-// Status records a commit status, with a state such as pending, success or failure.
+// Status records a commit status, with a state such as pending, success or failure, in place of any of that name.
 func (r *Repo) Status(commit, name, state, description string) {
 	defer r.lock()()
+	if at := slices.IndexFunc(r.results, func(ci result) bool { return ci.commit == commit && ci.name == name && ci.logURL == "" }); at >= 0 {
+		r.results[at].state, r.results[at].detail = state, description
+		return
+	}
 	r.results = append(r.results, result{id: len(r.results) + 1, commit: commit, name: name, state: state, detail: description})
 }
 

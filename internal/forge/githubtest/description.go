@@ -41,14 +41,21 @@ type part struct {
 	Responses   map[string]part `json:"responses"`
 }
 
+var descriptionPath = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("GITHUB_OPENAPI"); path != "" {
+		return path, nil
+	}
+	root, err := exec.Command("npm", "root", "-g").Output()
+	if err != nil {
+		return "", fmt.Errorf("npm root -g: %w: %w", err, os.ErrNotExist)
+	}
+	return filepath.Join(strings.TrimSpace(string(root)), "@octokit", "openapi", "generated", "api.github.com.json"), nil
+})
+
 var loadDescription = sync.OnceValues(func() (*description, error) {
-	path := os.Getenv("GITHUB_OPENAPI")
-	if path == "" {
-		root, err := exec.Command("npm", "root", "-g").Output()
-		if err != nil {
-			return nil, fmt.Errorf("npm root -g: %w: %w", err, os.ErrNotExist)
-		}
-		path = filepath.Join(strings.TrimSpace(string(root)), "@octokit", "openapi", "generated", "api.github.com.json")
+	path, err := descriptionPath()
+	if err != nil {
+		return nil, err
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -57,7 +57,7 @@ func (s *Server) spend(r *http.Request, header http.Header) (refusal string) {
 			return "API rate limit exceeded"
 		}
 	}
-	if s.limits.Writes > 0 && r.Method != http.MethodGet && !s.secondary.take(s.limits.Writes, s.limits.WriteWindow) {
+	if s.limits.Writes > 0 && r.Method != http.MethodGet && r.Method != Query && !s.secondary.take(s.limits.Writes, s.limits.WriteWindow) {
 		header.Set("Retry-After", fmt.Sprint(int(time.Until(s.secondary.end)/time.Second)+1))
 		return "You have exceeded a secondary rate limit"
 	}

@@ -69,12 +69,14 @@ func editPull(repo *Repo, p *Pull, c change) (int, any) {
 	return http.StatusOK, repo.pullJSON(*p)
 }
 
-func listReviews(repo *Repo, p *Pull, _ change) (int, any) {
-	reviews := append([]object{}, repo.issues[p.Number-1].reviews...)
+func listReviews(repo *Repo, p *Pull, _ change) (int, any) { return http.StatusOK, repo.reviews(*p) }
+
+func (r *Repo) reviews(p Pull) []object {
+	reviews := append([]object{}, r.issues[p.Number-1].reviews...)
 	for _, user := range p.reviewed {
 		reviews = append(reviews, object{"user": object{"login": user}, "state": "APPROVED"})
 	}
-	return http.StatusOK, reviews
+	return reviews
 }
 
 func requestReviewers(repo *Repo, p *Pull, c change) (int, any) {

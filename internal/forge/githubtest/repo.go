@@ -28,6 +28,9 @@ type Repo struct {
 	pulls         []Pull
 	public        bool
 	collaborators []string
+	rules         Rules
+	methods       []string          // of merging; nil allows all
+	trees         map[string]string // of merges, by their two commits
 
 	issues   []*Issue // the pull requests among them, by number
 	roles    map[string]string
@@ -43,14 +46,18 @@ type Pull struct {
 	Draft, Closed, Merged        bool
 	// Labels and Reviewers are sorted. Reviewers are those still awaited, teams as org/team.
 	Labels, Reviewers []string
+	// MergeCommit is what a merge through the API gave the base.
+	MergeCommit string
 
-	reviewed []string
+	reviewed   []string
+	mergedHead string
 }
 
 // Repo creates "owner/name", whose branch main has the files.
 func (s *Server) Repo(t testing.TB, fullName string, files testkit.Files) *Repo {
 	t.Helper()
 	r := &Repo{URL: s.URL + "/" + fullName + ".git", Dir: filepath.Join(s.root, fullName+".git"), server: s, roles: map[string]string{}}
+	r.trees = map[string]string{}
 	r.owner, r.name, _ = strings.Cut(fullName, "/")
 	testkit.Git(t, s.root, "clone", "--quiet", "--bare", testkit.Repo(t, files), r.Dir)
 	defer s.lock()()
@@ -118,6 +125,7 @@ func (r *Repo) pullJSON(p Pull) object {
 		return object{"ref": branch, "label": r.owner + ":" + branch, "sha": r.tip(branch), "repo": r.json()}
 	}
 	head := end(p.Head)
+	head["sha"] = cmp.Or(p.mergedHead, head["sha"].(string))
 	if r.issues[p.Number-1].fork {
 		head["repo"].(object)["id"] = -r.id
 	}
@@ -128,7 +136,7 @@ func (r *Repo) pullJSON(p Pull) object {
 	}
 	return object{
 		"labels": p.labelsJSON(), "requested_reviewers": users, "requested_teams": teams, "merged_at": mergedAt,
-		"id": r.id<<16 + p.Number, "number": p.Number, "html_url": p.URL, "state": p.state(),
+		"id": r.id<<16 + p.Number, "node_id": r.nodeID(p), "number": p.Number, "html_url": p.URL, "state": p.state(),
 		"title": p.Title, "body": p.Body, "draft": p.Draft, "base": end(p.Base), "head": head,
 	}
 }

@@ -1,10 +1,10 @@
 // Package githubtest is a stand-in for GitHub on loopback: git over HTTP, and the
-// part of the REST API that mm uses. Every API request and reply is checked
-// against GitHub's published OpenAPI description, and a mismatch fails the test.
+// parts of the REST and GraphQL APIs that mm uses. Every API request and reply is checked
+// against GitHub's published OpenAPI description or GraphQL schema, and a mismatch fails the test.
 //
 // The description comes from `npm install -g @octokit/openapi`, or from the file
 // that GITHUB_OPENAPI names. It lacks the size limits and the wording of errors;
-// those follow what GitHub's users have reported.
+// those follow what GitHub's users have reported. The schema is @octokit/graphql-schema, installed beside it.
 package githubtest
 
 import (
@@ -71,6 +71,8 @@ type Options struct {
 	NoPulls bool
 	// FineGrained makes the token one that may not read check runs.
 	FineGrained bool
+	// Checking makes GitHub say that it does not know yet whether a pull request can be merged.
+	Checking bool
 	// NoRateLimit takes away the route for the rate limit, as on an Enterprise server by default.
 	NoRateLimit bool
 }
@@ -107,6 +109,7 @@ func Start(t testing.TB) *Server {
 			s.route(mux, pattern, handle)
 		}
 	}
+	mux.HandleFunc("POST /api/graphql", s.serveGraphQL)
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("githubtest does not serve %s %s", r.Method, r.URL)
 		http.NotFound(w, r)
@@ -168,24 +171,10 @@ func (s *Server) route(mux *http.ServeMux, pattern string, handle handler) {
 		if err := s.description.checkRequest(pattern, r, body); err != nil {
 			s.t.Errorf("the request %s breaks GitHub's description: %v", pattern, err)
 		}
-		var status int
-		var reply any
-		fault, faulty := s.nextFault(r)
-		if fault.Meanwhile != nil {
-			fault.Meanwhile()
-			faulty = false
-		}
-		if !faulty || fault.After {
-			status, reply = s.serve(pattern, handle, call{Request: r, server: s, body: body, header: w.Header()})
-		}
-		if faulty {
-			if fault.Status == 0 {
-				panic(http.ErrAbortHandler)
-			}
-			maps.Copy(w.Header(), fault.Header)
-			status, reply = problem(fault.Status, cmp.Or(fault.Message, http.StatusText(fault.Status)))
-		}
-		if status == http.StatusNoContent || status == http.StatusFound && !faulty {
+		status, reply := s.answer(w, r, func() (int, any) {
+			return s.serve(pattern, handle, call{Request: r, server: s, body: body, header: w.Header()})
+		})
+		if status == http.StatusNoContent || status == http.StatusFound && reply == nil {
 			w.WriteHeader(status)
 			return
 		}
@@ -200,6 +189,25 @@ func (s *Server) route(mux *http.ServeMux, pattern string, handle handler) {
 		w.WriteHeader(status)
 		_, _ = w.Write(data) // the client may have left
 	})
+}
+
+// answer returns the reply of work, or of the fault that is due.
+func (s *Server) answer(w http.ResponseWriter, r *http.Request, work func() (int, any)) (int, any) {
+	fault, faulty := s.nextFault(r)
+	if fault.Meanwhile != nil {
+		fault.Meanwhile()
+	}
+	if !faulty || fault.Meanwhile != nil {
+		return work()
+	}
+	if fault.After {
+		work()
+	}
+	if fault.Status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	maps.Copy(w.Header(), fault.Header)
+	return problem(fault.Status, cmp.Or(fault.Message, http.StatusText(fault.Status)))
 }
 
 func (s *Server) nextFault(r *http.Request) (fault Fault, ok bool) {

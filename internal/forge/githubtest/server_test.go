@@ -2,6 +2,7 @@ package githubtest
 
 import (
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -80,5 +81,19 @@ func TestGitNeedsTheToken(t *testing.T) {
 	testkit.Git(t, dir, "push", "--quiet", "--atomic", "origin", "HEAD:refs/heads/work", "HEAD:refs/mm/transcripts/1")
 	if got, want := repo.tip("work"), testkit.Git(t, dir, "rev-parse", "HEAD"); got != want {
 		t.Errorf("the branch is at %q, want %s", got, want)
+	}
+}
+
+func TestSchemaCatchesMistakes(t *testing.T) {
+	if _, err := loadSchema(); errors.Is(err, os.ErrNotExist) {
+		testkit.Missing(t, "GitHub's GraphQL schema is missing: install npm's @octokit/graphql-schema beside @octokit/openapi")
+	}
+	for fields, want := range map[string]string{
+		"isDraft": "", "draft": "Cannot query field", "reviews(states: [REJECTED]) { totalCount }": "REJECTED", "baseRef": "subfields",
+	} {
+		_, err := parseGraphQL(`query($n: Int!) { repository(owner: "a", name: "b") { pullRequest(number: $n) { `+fields+` } } }`, object{"n": 1})
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", fields, err)
+		}
 	}
 }

@@ -125,7 +125,8 @@ func (p *publisher) renewPull(ctx context.Context, want forge.Pull) (url string,
 	case pull.State != forge.PullOpen:
 		return pull.URL, nil
 	default:
-		if err := p.forge.EditPull(ctx, pull.Number, want); err != nil {
+		text := forge.Text{Title: want.Title, Body: want.Body, Draft: want.Draft}
+		if err := p.forge.Rewrite(ctx, pull.Number, func(forge.Text) forge.Text { return text }); err != nil {
 			return "", err
 		}
 	}
