@@ -69,7 +69,7 @@ func (m *merger) vet(ctx context.Context, at Remote) (look Look, err error) {
 			return look, nil
 		}
 		if wait > 8*time.Second {
-			return look, MergeRefused(fmt.Sprintf("it conflicts with %s, or %s is still checking whether it does", look.Base, m.Server.Name))
+			return look, MergeRefused(fmt.Sprintf("it conflicts with %s, or %s is still checking that", look.Base, m.Server.Name))
 		}
 		if err := m.sleep(ctx, wait); err != nil {
 			return look, fmt.Errorf("stopped while waiting for %s: %w", m.Server.Name, err)

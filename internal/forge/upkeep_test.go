@@ -84,7 +84,8 @@ func (r *tended) whileWaiting(do func()) {
 func (r *tended) wantRefusal(cause string) {
 	r.t.Helper()
 	_, err := r.Merge(r.t.Context(), r.number, r.head)
-	if refused, ok := errors.AsType[forge.MergeRefused](err); !ok || !strings.Contains(string(refused), cause) || r.look().State == forge.PullMerged {
+	if refused, ok := errors.AsType[forge.MergeRefused](err); !ok || !strings.Contains(string(refused), cause) ||
+		r.look().State == forge.PullMerged {
 		r.t.Fatalf("got %v, want a refusal with %q", err, cause)
 	}
 }
@@ -98,7 +99,8 @@ func (r *tended) wantMerge(parents int) (subject string) {
 	testkit.Git(r.t, dir, "clone", "--quiet", "--bare", r.address, ".")
 	testkit.Git(r.t, dir, "cat-file", "-e", "main:"+look.Head)
 	ids, subject, _ := strings.Cut(testkit.Git(r.t, dir, "log", "-1", "--format=%H %P%n%s", "main"), "\n")
-	if ids := strings.Fields(ids); ids[0] != commit || len(ids) != 1+parents || look.State != forge.PullMerged || look.MergeCommit != commit {
+	if ids := strings.Fields(ids); ids[0] != commit || len(ids) != 1+parents ||
+		look.State != forge.PullMerged || look.MergeCommit != commit {
 		r.t.Errorf("merged as %s; main and its parents are %s; the look is %+v", commit, ids, look)
 	}
 	return subject
@@ -148,8 +150,10 @@ func looksFollow(t *testing.T, r *tended) {
 		step.change()
 		first, before, writes := r.look(), len(r.requests()), r.pacer.writes
 		for _, got := range []forge.Look{first, r.look()} {
-			if got.State != want.State || got.Draft != want.Draft || got.CI != want.CI || got.Review != want.Review || got.Reviewed != want.Reviewed ||
-				got.BaseCommit != base || got.HeadCommit != r.head || got.Body != "why" || got.Conflict || got.Updated.IsZero() || got.HeadRepo == 0 {
+			if got.State != want.State || got.Draft != want.Draft || got.CI != want.CI ||
+				got.Review != want.Review || got.Reviewed != want.Reviewed ||
+				got.BaseCommit != base || got.HeadCommit != r.head || got.Body != "why" ||
+				got.Conflict || got.Updated.IsZero() || got.HeadRepo == 0 {
 				t.Fatalf("step %d: got %+v, want %+v", i, got, want)
 			}
 		}
@@ -293,7 +297,8 @@ func TestGitHubsRulesHoldForAnAdministrator(t *testing.T) {
 	r.open("work")
 	r.sam.Commit("main", testkit.Files{"other": "1\n"})
 	for want, rules := range map[string]githubtest.Rules{
-		"approving review": {Approval: true}, "up to date": {UpToDate: true}, "a rule of main": {Check: "test"}, "merge queue": {Queue: true},
+		"approving review": {Approval: true}, "up to date": {UpToDate: true},
+		"a rule of main": {Check: "test"}, "merge queue": {Queue: true},
 	} {
 		if g.hosted.Protect(rules); !strings.Contains(r.look().Blocked, want) {
 			t.Errorf("%+v: blocked by %q", rules, r.last.Blocked)
@@ -332,7 +337,8 @@ func TestGitHubsDrafts(t *testing.T) {
 			return forge.Text{Title: old.Title, Body: old.Body + "+", Draft: draft}
 		}))
 		writes := slices.DeleteFunc(r.requests()[before:], func(request string) bool { return strings.HasPrefix(request, "GET") })
-		if title, body, flagged := r.sam.Text(1); title != wantTitle || body != wantBody || flagged != wantFlag || !slices.Equal(writes, wantWrites) {
+		if title, body, flagged := r.sam.Text(1); title != wantTitle || body != wantBody || flagged != wantFlag ||
+			!slices.Equal(writes, wantWrites) {
 			t.Fatalf("got %q, %q, %t after %q", title, body, flagged, writes)
 		}
 	}
@@ -376,7 +382,7 @@ func TestGraphQLFaults(t *testing.T) {
 		{"", "/graphql", 200, `{"errors":[{"type":"RATE_LIMIT","code":"graphql_rate_limit","message":"Over."}]}`, "is limiting requests"},
 		{"/api/v3", "/api/graphql", 200, `{"data":null,"errors":[{"message":"Something went wrong"}]}`, "is failing"},
 		{"", "/graphql", 200, `{"errors":[{"message":"No such field","extensions":{"code":"undefinedField"}}]}`, "No such field"},
-		{"", "/graphql", 200, `{"data":{"repository":null},"errors":[{"type":"FORBIDDEN","path":["repository"],"message":"SAML"}]}`, "403 SAML"},
+		{"", "/graphql", 200, `{"data":{},"errors":[{"type":"FORBIDDEN","path":["repository"],"message":"SAML"}]}`, "403 SAML"},
 		{"", "/graphql", 200, `{}`, "no data"},
 		{"", "/graphql", 404, `{"message":"Not Found"}`, "404 Not Found"},
 	} {

@@ -83,8 +83,9 @@ func TestWhatGitHubsRecordedDeliveriesStir(t *testing.T) {
 				}
 			case "check_run.completed", "check_suite.completed", "workflow_run.completed":
 				want.Commit = example.Get(name + ".head_sha").Str
-			case "pull_request.synchronize", "pull_request.edited", "pull_request.closed", "pull_request.reopened", "pull_request.ready_for_review",
-				"pull_request.converted_to_draft", "pull_request_review.submitted", "pull_request_review.dismissed", "pull_request_review.edited":
+			case "pull_request.synchronize", "pull_request.edited", "pull_request.closed", "pull_request.reopened",
+				"pull_request.ready_for_review", "pull_request.converted_to_draft",
+				"pull_request_review.submitted", "pull_request_review.dismissed", "pull_request_review.edited":
 				want.Number = int(example.Get("pull_request.number").Int())
 			}
 			got, err := (vars{}).config().Event([]byte(example.Raw))

@@ -24,7 +24,8 @@ func (g *remote) Merge(ctx context.Context, look forge.Look) (string, error) {
 		{Name: "rebase-merge", Allowed: g.repo.AllowRebaseMerge, Replays: true},
 	}, func() (bool, error) {
 		commits, err := listAll(func(page gitea.ListOptions) ([]*gitea.Commit, *gitea.Response, error) {
-			return g.client.ListPullRequestCommits(g.Owner, g.Name, int64(look.Number), gitea.ListPullRequestCommitsOptions{ListOptions: page})
+			options := gitea.ListPullRequestCommitsOptions{ListOptions: page}
+			return g.client.ListPullRequestCommits(g.Owner, g.Name, int64(look.Number), options)
 		})
 		return slices.ContainsFunc(commits, func(c *gitea.Commit) bool { return len(c.Parents) > 1 }), err
 	})

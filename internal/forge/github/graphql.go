@@ -52,9 +52,9 @@ func (e graphError) status() int {
 }
 
 // graph sends a query or a mutation. If the token may not read the field named optional, that is null, and denied is set.
-func graph[T any](ctx context.Context, client *github.Client, query string, vars variables, optional string) (data T, denied bool, err error) {
+func graph[T any](ctx context.Context, c *github.Client, query string, vars variables, optional string) (data T, denied bool, err error) {
 	address := "graphql"
-	if strings.HasSuffix(client.BaseURL.Path, "/v3/") {
+	if strings.HasSuffix(c.BaseURL.Path, "/v3/") {
 		address = "../graphql" // an Enterprise server has /api/v3 and /api/graphql
 	}
 	request := struct {
@@ -65,7 +65,7 @@ func graph[T any](ctx context.Context, client *github.Client, query string, vars
 		Data   *T
 		Errors []graphError
 	}
-	reply, err := send(ctx, client, http.MethodPost, address, request, &answer)
+	reply, err := send(ctx, c, http.MethodPost, address, request, &answer)
 	if err != nil {
 		return data, false, failure(reply, err)
 	}

@@ -82,7 +82,8 @@ type run struct {
 
 // stirring are the actions on a pull request that can change its Look. Gitea says synchronized and reviewed.
 var stirring = []string{
-	"synchronize", "synchronized", "edited", "closed", "reopened", "ready_for_review", "converted_to_draft", "submitted", "dismissed", "reviewed",
+	"synchronize", "synchronized", "edited", "closed", "reopened", "ready_for_review", "converted_to_draft",
+	"submitted", "dismissed", "reviewed",
 }
 
 func (d delivery) stirs() forge.Stir {

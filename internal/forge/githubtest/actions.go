@@ -34,7 +34,8 @@ func (r *Repo) Job(t testing.TB, commit, name, conclusion, log string) {
 // Status records a commit status, with a state such as pending, success or failure, in place of any of that name.
 func (r *Repo) Status(commit, name, state, description string) {
 	defer r.lock()()
-	if at := slices.IndexFunc(r.results, func(ci result) bool { return ci.commit == commit && ci.name == name && ci.logURL == "" }); at >= 0 {
+	same := func(ci result) bool { return ci.commit == commit && ci.name == name && ci.logURL == "" }
+	if at := slices.IndexFunc(r.results, same); at >= 0 {
 		r.results[at].state, r.results[at].detail = state, description
 		return
 	}

@@ -39,7 +39,8 @@ func (c call) setDraft(draft bool) resolver {
 			case c.server.options.ReadOnly:
 				return notAccessible
 			case draft && c.server.options.NoDrafts:
-				return graphError{"FORBIDDEN", account(c.Request) + " does not have permission to convert the pull request " + id + " to draft."}
+				return graphError{"FORBIDDEN", account(c.Request) +
+					" does not have permission to convert the pull request " + id + " to draft."}
 			}
 			repo.pulls[at].Draft = draft
 			repo.issues[repo.pulls[at].Number-1].touch()
@@ -80,7 +81,8 @@ func (r *Repo) pullGraph(p Pull) object {
 	}
 	if base != "" {
 		reply["baseRef"] = object{
-			"target": object{"oid": base}, "refUpdateRule": object{"requiresLinearHistory": r.rules.Linear}, "branchProtectionRule": notAccessible,
+			"target": object{"oid": base}, "refUpdateRule": object{"requiresLinearHistory": r.rules.Linear},
+			"branchProtectionRule": notAccessible,
 		}
 	}
 	if p.Merged {

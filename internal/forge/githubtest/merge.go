@@ -167,7 +167,8 @@ func listCommits(repo *Repo, p *Pull, _ change) (int, any) {
 	commits := []object{}
 	for line := range strings.Lines(string(out)) {
 		ids := strings.Fields(line)
-		commits = append(commits, object{"sha": ids[0], "parents": phrase.Each(ids[1:], func(id string) object { return object{"sha": id} })})
+		parents := phrase.Each(ids[1:], func(id string) object { return object{"sha": id} })
+		commits = append(commits, object{"sha": ids[0], "parents": parents})
 	}
 	return http.StatusOK, commits
 }

@@ -91,7 +91,8 @@ func TestSchemaCatchesMistakes(t *testing.T) {
 	for fields, want := range map[string]string{
 		"isDraft": "", "draft": "Cannot query field", "reviews(states: [REJECTED]) { totalCount }": "REJECTED", "baseRef": "subfields",
 	} {
-		_, err := parseGraphQL(`query($n: Int!) { repository(owner: "a", name: "b") { pullRequest(number: $n) { `+fields+` } } }`, object{"n": 1})
+		query := `query($n: Int!) { repository(owner: "a", name: "b") { pullRequest(number: $n) { ` + fields + ` } } }`
+		_, err := parseGraphQL(query, object{"n": 1})
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", fields, err)
 		}
