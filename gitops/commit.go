@@ -184,6 +184,16 @@ func (r *Repo) Touched(head string) ([]string, error) {
 	return slices.Compact(paths), nil
 }
 
+// Stage writes a commit of a tree on the base, for a checkout to start from. It is the same on every worker, and is never published.
+func (r *Repo) Stage(tree string) (string, error) {
+	who := object.Signature{Name: "mm", Email: "mm@localhost", When: time.Unix(1, 0).UTC()}
+	commit := object.Commit{Author: who, Committer: who, Message: "The work so far\n", TreeHash: plumbing.NewHash(tree)}
+	if r.base.Commit != "" {
+		commit.ParentHashes = []plumbing.Hash{plumbing.NewHash(r.base.Commit)}
+	}
+	return r.storeCommit(commit)
+}
+
 // CommitFiles writes a commit with no parent that holds just these files.
 func (r *Repo) CommitFiles(files map[string][]byte, message string, who Identity, at time.Time) (string, error) {
 	root, err := r.objects.putTree(nil)
@@ -221,6 +231,10 @@ func (r *Repo) putCommit(tree, parent, message string, who Identity, at time.Tim
 			return "", err
 		}
 	}
+	return r.storeCommit(commit)
+}
+
+func (r *Repo) storeCommit(commit object.Commit) (string, error) {
 	obj := &plumbing.MemoryObject{}
 	if err := commit.Encode(obj); err != nil {
 		return "", err

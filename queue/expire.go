@@ -49,6 +49,7 @@ func (q *Queue) Expire(ctx context.Context, before time.Time) (deleted int, err 
 
 // endedBefore returns the next jobs to delete, and the revision of the last.
 func (q *Queue) endedBefore(ctx context.Context, before time.Time, after uint64, most int) (due []remains, last uint64, err error) {
+	wholes := map[string]error{}
 	// An ended job is never written again, so they come in the order of their ends.
 	err = q.records.Scan(ctx, ">", after, func(entry streams.Entry) error {
 		id, isJob := idOfKey(entry.Key)
@@ -58,6 +59,9 @@ func (q *Queue) endedBefore(ctx context.Context, before time.Time, after uint64,
 			return nil
 		}
 		r, err := q.decode(ctx, id, entry.Value)
+		if of := r.Job.Spec.Part; err == nil && of != nil {
+			err = q.outlived(ctx, of.Job, before, wholes)
+		}
 		if errors.Is(err, ErrUnreachable) {
 			return err
 		}
@@ -67,6 +71,23 @@ func (q *Queue) endedBefore(ctx context.Context, before time.Time, after uint64,
 		return nil
 	})
 	return due, last, err
+}
+
+var errNeeded = errors.New("the part's whole job is not past its retention")
+
+// outlived returns nil if a whole job has no more use for its parts. It notes each answer in known.
+func (q *Queue) outlived(ctx context.Context, id string, before time.Time, known map[string]error) error {
+	if err, asked := known[id]; asked {
+		return err
+	}
+	r, err := q.read(ctx, id)
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	} else if err == nil && (!r.Job.State.Ended() || !r.Job.Ended.Before(before)) {
+		err = errNeeded
+	}
+	known[id] = err
+	return err
 }
 
 // unlist takes jobs out of the index for good: its mark is then past the last of their records.

@@ -3,6 +3,7 @@ package queue
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"example.com/mm/internal/testing/testkit"
 	"example.com/mm/internal/text/phrase"
@@ -79,6 +80,21 @@ func TestCancellingAWholeJobCancelsItsParts(t *testing.T) {
 	}
 	_, err = running.ReportPart(t.Context(), Usage{})
 	wantErr(t, "a running part's report", err, ErrLost)
+}
+
+func TestAPartIsKeptForAsLongAsItsWhole(t *testing.T) {
+	t.Parallel()
+	q, whole := divided(t, "done", "queued")
+	done := claim(t, q, whole.Parts[0].Job)
+	testkit.Must(t, done.Finish(t.Context(), ended(done.Job(), Succeeded)))
+	if deleted, err := q.Expire(t.Context(), time.Now().Add(time.Hour)); deleted != 0 || err != nil {
+		t.Errorf("while the whole waits, %d jobs were deleted: %v", deleted, err)
+	}
+	_, err := q.Cancel(t.Context(), whole.ID)
+	testkit.Must(t, err)
+	if deleted, err := q.Expire(t.Context(), time.Now().Add(time.Hour)); deleted != 3 || err != nil {
+		t.Errorf("after its end, %d jobs were deleted: %v", deleted, err)
+	}
 }
 
 func TestEachStateAndVerdictHasItsOwnMark(t *testing.T) {

@@ -99,6 +99,9 @@ func (j Job) Again(opts RetryOptions) (Spec, error) {
 		spec.Replaced = append(slices.Clip(spec.Replaced), spec.Config)
 	}
 	spec.Config, spec.Model = cmp.Or(opts.Config, spec.Config), cmp.Or(opts.Model, spec.Model)
+	if j.Reason != ReasonPublish {
+		spec.Continues = ""
+	}
 	if opts.Continue && spec.Each == "" { // the retry of a job with parts always goes on from them
 		spec.Continues = j.ID
 	}

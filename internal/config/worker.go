@@ -77,6 +77,8 @@ type Limits struct {
 	CommandTimeout  time.Duration `yaml:"commandTimeout"`
 	ValidateTimeout time.Duration `yaml:"validateTimeout"`
 	Repairs         int           `yaml:"repairs"`
+	// Tries counts that of escalateTo too.
+	Tries int `yaml:"tries"`
 	// ChangeMB bounds the files that one job adds or changes, together.
 	ChangeMB int `yaml:"changeMB"`
 	// TranscriptMB bounds the log of one job.
@@ -94,6 +96,9 @@ func (l Limits) Cap(job Job) Job {
 	job.CommandTimeout = atMost(job.CommandTimeout, l.CommandTimeout)
 	job.Validate.Timeout = atMost(job.Validate.Timeout, l.ValidateTimeout)
 	job.Validate.Repairs = atMost(job.Validate.Repairs, l.Repairs)
+	if job.Tries = atMost(job.Tries, l.Tries); job.Tries == l.Tries {
+		job.EscalateTo = ""
+	}
 	return job
 }
 

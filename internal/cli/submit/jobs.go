@@ -219,7 +219,12 @@ func (p *program) retry() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.start(queue.Job{Spec: spec, RetryOf: job.ID}, func() (queue.Job, error) { return c.queue.RetryAs(c.cmd.Context(), job.ID, spec, "") })
+		return c.start(queue.Job{Spec: spec, RetryOf: job.ID}, func() (queue.Job, error) {
+			if spec.Each != "" || opts.Continue { // which build on the job, so that two would be rivals
+				return c.queue.RetryWith(c.cmd.Context(), job.ID, opts)
+			}
+			return c.queue.RetryAs(c.cmd.Context(), job.ID, spec, "")
+		})
 	})
 	cmd.Flags().BoolVar(&opts.Continue, "continue", false, "go on from the job's workspace and conversation, with new budgets")
 	cmd.Flags().StringVar(&configFile, "config", "", "a job config `FILE`, in place of the job's")

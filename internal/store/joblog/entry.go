@@ -105,7 +105,7 @@ type TryEnd struct {
 	Number int `json:"number"`
 	// Lesson says in a line or two what went wrong.
 	Lesson string `json:"lesson"`
-	// Fit is its verdict, if it left a change that could be published.
+	// Fit is its verdict, if it left a change.
 	Fit *Gate `json:"fit,omitempty"`
 }
 

@@ -76,7 +76,7 @@ func (j *job) endOf(made *result, err error) joblog.TryEnd {
 	if err != nil {
 		ended.State, ended.Reason = queue.Failed, attempt.ReasonOf(err)
 		ended.Detail, _, _ = strings.Cut(err.Error(), ";") // what follows is advice for a person
-	} else if made.Verdict != verdict.Red && made.Change.Changed {
+	} else if made.Change.Changed {
 		end.Fit = &joblog.Gate{Verdict: made.Verdict, Evidence: made.Evidence}
 	}
 	if len(ended.Files) > 0 {
@@ -101,7 +101,7 @@ func nextTry(cfg config.Job, ends []joblog.TryEnd, used queue.Usage) (next joblo
 	}
 	best := len(ends) - 1
 	for i, end := range slices.Backward(ends) {
-		if fit, than := end.Fit, ends[best].Fit; fit != nil && (than == nil || gate.Better(fit.Verdict, fit.Evidence, than.Verdict, than.Evidence)) {
+		if fit, than := end.Fit, ends[best].Fit; fit != nil && beats(*fit, than) {
 			best = i
 		}
 	}
@@ -110,6 +110,18 @@ func nextTry(cfg config.Job, ends []joblog.TryEnd, used queue.Usage) (next joblo
 	}
 	next.Number, next.Last = ends[best].Number, true
 	return next, fmt.Sprintf("went back to try %d, which is the best, and was judged %s", best+1, ends[best].Fit.Verdict)
+}
+
+// beats reports whether one try is better than another, which is nil if it left no change. One that is suspect
+// may pass only because it changed the tests, so it never beats an honest failure.
+func beats(one joblog.Gate, other *joblog.Gate) bool {
+	switch {
+	case other == nil:
+		return one.Verdict != verdict.Red && one.Verdict != verdict.Suspect
+	case one.Verdict != other.Verdict && (one.Verdict == verdict.Suspect || other.Verdict == verdict.Suspect):
+		return other.Verdict == verdict.Suspect
+	}
+	return gate.Better(one.Verdict, one.Evidence, other.Verdict, other.Evidence)
 }
 
 // recall returns the change of the try that the job has gone back to, with the verdict that it had.

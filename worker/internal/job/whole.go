@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
@@ -32,6 +33,9 @@ const (
 func (j *job) runWhole(ctx context.Context, clone attempt.Clone) error {
 	validator := validate.New(clone)
 	if j.Claim.Round() > 0 {
+		if found := j.branchAsFound(); found != "" && !j.Whole().Has(joblog.KindStep, found) {
+			return attempt.Skipf(queue.SkipTouched, "%s or its pull request has changed since the job began; a retry keeps the parts that are done", j.Spec.Head)
+		}
 		if _, err := workspace.OpenBare(ctx, clone); err != nil { // which warms the caches
 			return err
 		}
@@ -45,13 +49,13 @@ func (j *job) runWhole(ctx context.Context, clone attempt.Clone) error {
 	if err != nil {
 		return err
 	}
-	todo, err := j.listParts(ctx, clone, validator, earlier, carried)
+	todo, carried, err := j.listParts(ctx, clone, validator, earlier, carried)
 	done := earlier.Done(carried)
 	switch last := j.Spec.Standing; {
 	case err != nil:
 		return err
 	case len(todo) > 0:
-		return j.divide(ctx, clone, carried, append(done, phrase.Each(todo, func(name string) queue.Part { return queue.Part{Name: name} })...))
+		return j.divide(ctx, clone, carried, append(done, parts.Named(todo)...))
 	case len(carried) == 0:
 		return attempt.Skipf(queue.SkipNoParts, "the each command printed nothing")
 	case last != nil && last.Base == j.record.Base.Commit && last.Reason == "" && j.record.RetryOf == "" && len(done) == len(earlier.Parts):
@@ -63,11 +67,23 @@ func (j *job) runWhole(ctx context.Context, clone attempt.Clone) error {
 	return j.join(ctx, clone, validator, parts.Work{Parts: done, Pieces: carried})
 }
 
+// branchAsFound says in words what a standing branch has, which must not change while the parts are done; "" for any other branch.
+func (j *job) branchAsFound() string {
+	if s := j.target.Standing; s != nil {
+		return fmt.Sprintf("%s is at %.12s, and its pull request comes after number %d", j.Spec.Head, cmp.Or(s.Tip, "no commit"), s.Merged)
+	}
+	return ""
+}
+
 // carry returns the work of the job that this one repeats or follows on a standing branch, and as much of that as goes on today's base.
 func (j *job) carry(ctx context.Context, clone attempt.Clone) (earlier parts.Work, carried parts.Chain, err error) {
 	from, last := j.record.RetryOf, j.Spec.Standing
-	if from != "" {
-		earlier, err = workOf(ctx, clone, from)
+	// A retry that failed before it had parts leaves those of the job before it.
+	for next := from; next != "" && err == nil && earlier.Parts == nil; {
+		from = next
+		if earlier, err = workOf(ctx, clone, from); err == nil {
+			next, err = retried(ctx, clone.Queue, from)
+		}
 	}
 	if err == nil && earlier.Parts == nil && last != nil {
 		from = last.Job
@@ -90,6 +106,15 @@ func (j *job) carry(ctx context.Context, clone attempt.Clone) (earlier parts.Wor
 	return earlier, merged.Chain, err
 }
 
+// retried returns the id of the job that another repeats; "" if there is none, or the other is gone.
+func retried(ctx context.Context, q *queue.Queue, id string) (string, error) {
+	job, err := q.Get(ctx, id)
+	if errors.Is(err, queue.ErrNotFound) {
+		return "", nil
+	}
+	return job.RetryOf, err
+}
+
 // workOf returns the work of an earlier job, which may only have published that of another.
 func workOf(ctx context.Context, clone attempt.Clone, id string) (parts.Work, error) {
 	maker, err := publish.Maker(ctx, clone.Queue, id)
@@ -99,10 +124,10 @@ func workOf(ctx context.Context, clone attempt.Clone, id string) (parts.Work, er
 	return parts.Gather(ctx, clone, maker)
 }
 
-// listParts makes sure that parts could be done and published, and returns the names of those to do.
-func (j *job) listParts(ctx context.Context, clone attempt.Clone, v *validate.Validator, earlier parts.Work, carried parts.Chain) ([]string, error) {
+// listParts makes sure that parts could be done and published. It returns the names of those to do, and the pieces that stay.
+func (j *job) listParts(ctx context.Context, clone attempt.Clone, v *validate.Validator, earlier parts.Work, carried parts.Chain) (todo []string, kept parts.Chain, err error) {
 	if err := publish.CheckHead(ctx, clone); err != nil {
-		return nil, attempt.FailAs(queue.ReasonRepo, err)
+		return nil, nil, attempt.FailAs(queue.ReasonRepo, err)
 	}
 	ws, err := workspace.OpenBare(ctx, clone.From(carried.Tree(clone)))
 	if err == nil {
@@ -111,21 +136,31 @@ func (j *job) listParts(ctx context.Context, clone attempt.Clone, v *validate.Va
 	if err == nil {
 		err = v.Ready(ctx, ws)
 	}
-	if err != nil {
-		return nil, err
+	var printed []string
+	if err == nil {
+		printed, err = ws.ListParts(ctx)
 	}
-	todo := earlier.Undone(carried)
-	if j.record.RetryOf == "" || len(todo) == 0 {
-		printed, err := ws.ListParts(ctx)
-		if err != nil {
-			return nil, err
+	if err != nil {
+		return nil, nil, err
+	}
+	// A finished part that is printed again may have more to do: if the base has changed it, or if it left the whole red.
+	again := carried.Among(printed)
+	if !earlier.Red || j.record.RetryOf == "" {
+		if again, err = ws.StillFailing(ctx, again); err != nil {
+			return nil, nil, err
 		}
-		todo = parts.Work{Parts: phrase.Each(printed, func(name string) queue.Part { return queue.Part{Name: name} })}.Undone(carried)
+	}
+	if kept, err = carried.Without(ctx, clone, again); err != nil {
+		return nil, nil, err
+	}
+	if todo = earlier.Undone(kept); j.record.RetryOf == "" || len(todo) == 0 {
+		lost := parts.Work{Parts: parts.Named(carried.Names())}.Undone(kept)
+		todo = parts.Work{Parts: parts.Named(append(printed, lost...))}.Undone(kept)
 	}
 	if len(todo) > 0 && j.Spec.Run == "" {
 		j.model, err = work.Connect(ctx, clone)
 	}
-	return todo, err
+	return todo, kept, err
 }
 
 // divide starts a round for the parts that have no state. They begin with the chain's work.
@@ -140,6 +175,11 @@ func (j *job) divide(ctx context.Context, clone attempt.Clone, chain parts.Chain
 	}
 	j.Stage("work")
 	todo := slices.DeleteFunc(slices.Clone(all), func(p queue.Part) bool { return p.State != "" })
+	if found := j.branchAsFound(); found != "" && j.Claim.Round() == 0 {
+		if err := j.Write(ctx, joblog.Entry{Kind: joblog.KindStep, Text: found}); err != nil {
+			return err
+		}
+	}
 	if j.Claim.Round() == 0 {
 		j.Step("queued "+phrase.Count(len(todo), "part"), 0)
 	} else {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
@@ -21,6 +22,8 @@ type Work struct {
 	Pieces []Piece
 	// Digest is that of what the job was asked.
 	Digest string
+	// Red says that the joined parts failed the whole's checks.
+	Red bool
 }
 
 // Passes reports whether a part with this verdict and these findings is joined. What fails on
@@ -58,7 +61,7 @@ func Gather(ctx context.Context, job attempt.Clone, id string) (Work, error) {
 		}
 	}
 	err = group.Wait()
-	return Work{whole.Parts, append(joined.Pieces, slices.Concat(own...)...), joined.Work}, err
+	return Work{whole.Parts, append(joined.Pieces, slices.Concat(own...)...), joined.Work, whole.Verdict == verdict.Red}, err
 }
 
 func names(pieces []Piece) map[string]bool {
@@ -105,12 +108,17 @@ func Why(ended queue.Job) string {
 	return "It was " + cmp.Or(string(ended.Verdict), "not checked") + ", for " + f.Subject + ": " + f.Detail
 }
 
-// Undone returns the names of the parts that have no piece.
+// Named returns parts that are yet to be done.
+func Named(all []string) []queue.Part {
+	return phrase.Each(all, func(name string) queue.Part { return queue.Part{Name: name} })
+}
+
+// Undone returns, once each, the names of the parts that have no piece.
 func (w Work) Undone(joined []Piece) (undone []string) {
 	has := names(joined)
 	for _, part := range w.Parts {
 		if !has[part.Name] {
-			undone = append(undone, part.Name)
+			undone, has[part.Name] = append(undone, part.Name), true
 		}
 	}
 	return undone

@@ -36,6 +36,21 @@ func (c Chain) Tree(job attempt.Clone) string {
 	return c[len(c)-1].To
 }
 
+// Names returns those of the pieces.
+func (c Chain) Names() []string { return phrase.Each(c, func(p Piece) string { return p.Name }) }
+
+// Among returns those of some names that have a piece.
+func (c Chain) Among(all []string) []string {
+	has := names(c)
+	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !has[name] })
+}
+
+// Without returns the chain less some pieces, and less those that cannot do without them.
+func (c Chain) Without(ctx context.Context, job attempt.Clone, gone []string) (Chain, error) {
+	rest, err := Merge(ctx, job, slices.DeleteFunc(slices.Clone(c), func(p Piece) bool { return slices.Contains(gone, p.Name) }))
+	return rest.Chain, err
+}
+
 // Commit writes a commit for each piece that changes anything, and returns the last.
 func (c Chain) Commit(ctx context.Context, job attempt.Clone) (string, error) {
 	return job.Repo.CommitEach(ctx, phrase.Each(c, func(p Piece) gitops.Plan {

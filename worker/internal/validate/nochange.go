@@ -24,6 +24,9 @@ func owesChange(spec queue.Spec, explained bool) bool {
 // hasOwnCheck reports whether a command that must pass came with the request. Those of the
 // repository say nothing of it, nor do those that a follow-up, which has Rules, inherits.
 func hasOwnCheck(spec queue.Spec) bool {
+	if spec.Part != nil { // the config's are for the whole
+		return len(spec.Checks) > 0
+	}
 	own, _ := config.Resolve(spec.Profile, config.Layer{Text: spec.Config}) // prepare has reported any mistake
 	return spec.Rules == "" && len(spec.Checks)+len(own.Validate.Require) > 0
 }

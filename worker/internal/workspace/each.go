@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -41,6 +42,23 @@ func (w *Workspace) ListParts(ctx context.Context) ([]string, error) {
 		return nil, failure(job, "each", cmd, result, errors.String())
 	}
 	return names, fitsInCommits(job, names)
+}
+
+// StillFailing returns those of the parts for which the job's EachCheck fails in the workspace.
+func (w *Workspace) StillFailing(ctx context.Context, names []string) (failing []string, err error) {
+	if w.job.Spec.EachCheck == "" {
+		return nil, nil
+	}
+	for _, name := range names {
+		check := sandbox.Command{Args: sandbox.Script(w.job.Spec.EachCheck), Env: []string{"MM_PART=" + name}, Timeout: w.job.Config.Validate.Timeout}
+		result, err := w.box.Run(ctx, check)
+		if err != nil {
+			return nil, err
+		} else if result.ExitCode != 0 {
+			failing = append(failing, name)
+		}
+	}
+	return failing, nil
 }
 
 // fitsInCommits refuses parts whose commits would be too large to store, before any is done. Each
@@ -80,6 +98,9 @@ func partNames(printed string) (names []string, err error) {
 	seen := map[string]bool{}
 	for line := range strings.Lines(printed) {
 		name := strings.TrimSpace(line)
+		if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' { // as git prints a name that is not ASCII
+			name = plain
+		}
 		if strings.HasPrefix(name, "./") || strings.HasSuffix(name, "/") {
 			name = path.Clean(name)
 		}

@@ -14,6 +14,7 @@ func TestPartsAreReadOneToALine(t *testing.T) {
 		"":                              nil,
 		"a.go\nb/c.go\n":                {"a.go", "b/c.go"},
 		"\ufeffa.go\r\n\r\n  b.go \r\n": {"a.go", "b.go"},
+		`"caf\303\251.go"`:              {"café.go"},
 		"./a/\na\n./\n":                 {"a", "."},
 		"my file.go\n$(id); -rf\n":      {"my file.go", "$(id); -rf"},
 	} {
