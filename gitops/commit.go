@@ -29,7 +29,9 @@ type Plan struct {
 	// Clean, if set, rewrites each of the agent's messages.
 	Clean func(string) string
 	// SignOff gives each commit the Identity's Signed-off-by.
-	SignOff  bool
+	SignOff bool
+	// Work, if set, is one word that names what was asked. ReadBranch takes a commit for ours by it.
+	Work     string
 	JobID    string
 	Identity Identity
 	Time     time.Time
@@ -56,7 +58,7 @@ func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
 	tip, tipTree := r.base.Commit, r.base.Tree
 	add := func(tree, message string) (err error) {
 		if tree != tipTree {
-			tip, err = r.putCommit(tree, tip, plan.finished(message), plan.Identity, plan.Time)
+			tip, err = r.putCommit(tree, plan.finished(message), plan.Identity, plan.Time, tip)
 			tipTree = tree
 		}
 		return cmp.Or(err, ctx.Err())
@@ -95,7 +97,7 @@ func (r *Repo) CommitEach(ctx context.Context, plans []Plan) (tip string, err er
 			return "", fmt.Errorf("%q is not a job's id", plan.JobID)
 		}
 		tree = plan.Tree
-		if tip, err = r.putCommit(tree, tip, plan.finished(""), plan.Identity, plan.Time); err != nil {
+		if tip, err = r.putCommit(tree, plan.finished(""), plan.Identity, plan.Time, tip); err != nil {
 			return "", err
 		}
 	}
@@ -108,6 +110,9 @@ func (plan Plan) finished(message string) string {
 	if plan.SignOff {
 		who := plan.Identity.clean()
 		message = withTrailer(message, fmt.Sprintf("Signed-off-by: %s <%s>", who.Name, who.Email))
+	}
+	if plan.Work != "" {
+		message = withTrailer(message, "Mm-Work: "+plan.Work)
 	}
 	return withTrailer(message, "Mm-Job: "+plan.JobID) + "\n"
 }
@@ -204,10 +209,10 @@ func (r *Repo) CommitFiles(files map[string][]byte, message string, who Identity
 	if err != nil {
 		return "", err
 	}
-	return r.putCommit(tree, "", plainText(message)+"\n", who, at)
+	return r.putCommit(tree, plainText(message)+"\n", who, at)
 }
 
-func (r *Repo) putCommit(tree, parent, message string, who Identity, at time.Time) (string, error) {
+func (r *Repo) putCommit(tree, message string, who Identity, at time.Time, parents ...string) (string, error) {
 	if at.Unix() <= 0 {
 		return "", errors.New("a commit needs a time")
 	}
@@ -215,8 +220,10 @@ func (r *Repo) putCommit(tree, parent, message string, who Identity, at time.Tim
 	// In UTC, so that workers in different time zones agree on the hash.
 	signature := object.Signature{Name: who.Name, Email: who.Email, When: at.UTC()}
 	commit := object.Commit{Author: signature, Committer: signature, Message: message, TreeHash: plumbing.NewHash(tree)}
-	if parent != "" {
-		commit.ParentHashes = []plumbing.Hash{plumbing.NewHash(parent)}
+	for _, parent := range parents {
+		if parent != "" {
+			commit.ParentHashes = append(commit.ParentHashes, plumbing.NewHash(parent))
+		}
 	}
 	if signing := r.cache.opts.Signing; signing.Key != "" {
 		unsigned := &plumbing.MemoryObject{}
@@ -246,7 +253,7 @@ func (r *Repo) storeCommit(commit object.Commit) (string, error) {
 var (
 	jobID = regexp.MustCompile(`^[!-~]+$`)
 	// Git reads no trailer that follows a scissors line.
-	forgedLine  = regexp.MustCompile(`(?im)^[^\S\n]*(mm-job[^\S\n]*:|# -+ >8 -+).*\n?`)
+	forgedLine  = regexp.MustCompile(`(?im)^[^\S\n]*(mm-(?:job|work)[^\S\n]*:|# -+ >8 -+).*\n?`)
 	trailerEnd  = regexp.MustCompile(`\n\n([A-Za-z0-9-]+: .*\n)+$`)
 	lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "")
 )
@@ -255,7 +262,7 @@ func plainText(text string) string {
 	return strings.TrimSpace(lineEndings.Replace(strings.ToValidUTF8(text, "\uFFFD")))
 }
 
-// tidyMessage returns the message without any Mm-Job trailer.
+// tidyMessage returns the message without any trailer of ours.
 func tidyMessage(message string) string {
 	for {
 		tidy := forgedLine.ReplaceAllString(plainText(message), "")

@@ -89,7 +89,7 @@ func (r *Repo) Replay(ctx context.Context, commit string, onto *Repo, at time.Ti
 		if merged == tree {
 			continue
 		}
-		if tip, err = onto.putCommit(merged, tip, c.Message, Identity{c.Author.Name, c.Author.Email}, at); err != nil {
+		if tip, err = onto.putCommit(merged, c.Message, Identity{c.Author.Name, c.Author.Email}, at, tip); err != nil {
 			return "", "", err
 		}
 		tree = merged

@@ -132,10 +132,10 @@ func (r *Repo) eachCommit(ctx context.Context, hash string, visit func(hash, mes
 		if err != nil {
 			return err
 		}
-		if len(commit.ParentHashes) > 1 {
-			return fmt.Errorf("%.12s is a merge, so Commit did not write it", hash)
-		}
 		parent, before := firstParent(commit), EmptyTree
+		if len(commit.ParentHashes) > 1 { // what it merges is on the remote
+			parent = r.base.Commit
+		}
 		if parent != "" {
 			previous, err := r.objects.commit(parent)
 			if err != nil {

@@ -22,7 +22,7 @@ func TestReplayMergesOrSaysWhereItCannot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			origin, cache := testkit.Repo(t, files{"a.txt": text}), newCache(t, Options{})
 			before := openIn(t, cache, origin, Base{})
-			first, err := before.putCommit(edited(t, before, files{"b.bin": "\x00\x01"}), before.Base().Commit, "Add bytes\n", worker, noon)
+			first, err := before.putCommit(edited(t, before, files{"b.bin": "\x00\x01"}), "Add bytes\n", worker, noon, before.Base().Commit)
 			must(t, err)
 			commit, err := before.Commit(t.Context(), planFor(Snapshot{Head: first, Tree: edited(t, before, files{"b.bin": "\x00\x01", "a.txt": ours})}))
 			must(t, err)

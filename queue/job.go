@@ -157,12 +157,27 @@ type Spec struct {
 	// Standing makes Head a branch that job after job keeps up to date, with one
 	// pull request. It is the last such job's Job.Standing, or empty for the first.
 	Standing *Standing `json:"standing,omitempty"`
+	// Keeps makes the job one that only keeps up the open pull request from Head, which is a standing branch.
+	Keeps Keeping `json:"keeps,omitempty"`
 	// Checkout is the local checkout that Repo is the origin of. A submitter that
 	// works its own job commits under the git identity set there.
 	Checkout string `json:"checkout,omitempty"`
 	// Uncommitted holds changes to start from that are in no commit.
 	Uncommitted *Uncommitted `json:"uncommitted,omitempty"`
 }
+
+// Keeping says what a job may do to keep up a pull request. Each merges it with its base, checks that, and repairs it.
+type Keeping string
+
+// The ways to keep up a pull request.
+const (
+	// KeepWork does no more.
+	KeepWork Keeping = "work"
+	// KeepRunning may also run the job's command again, since that alone made the change.
+	KeepRunning Keeping = "running"
+	// KeepFollowing also does the request, which is a person's follow-up.
+	KeepFollowing Keeping = "following"
+)
 
 // Uncommitted is the state of a checkout whose changes are in no commit.
 type Uncommitted struct {
@@ -195,10 +210,12 @@ const (
 	SkipIf Skip = "if"
 	// SkipNoParts is a Spec.Each that printed nothing.
 	SkipNoParts Skip = "no_parts"
-	// SkipUnchanged is the same work as last time, on the same commit.
+	// SkipUnchanged is the same work as last time, which needs no new commit.
 	SkipUnchanged Skip = "unchanged"
 	// SkipTouched is a branch that a person has committed to, or whose pull request has another base.
 	SkipTouched Skip = "touched"
+	// SkipNeedless is an open pull request that has nothing left to change, and so was closed.
+	SkipNeedless Skip = "needless"
 	// SkipEmpty is a repository with no commit.
 	SkipEmpty Skip = "empty"
 	// SkipDeclined is a pull request that was closed unmerged.

@@ -35,7 +35,7 @@ func (q *Queue) RetryWith(ctx context.Context, id string, opts RetryOptions) (Jo
 	if err != nil {
 		return Job{}, err
 	}
-	if old.Delivery != nil && old.State != Failed && spec.Batch == "" { // a batch would take the new commit for a person's
+	if old.Delivery != nil && old.State != Failed {
 		spec = old.onItsBranch(spec)
 	}
 	key, err := q.retryKey(ctx, old, spec)

@@ -61,6 +61,8 @@ func (s Spec) Validate() error {
 		return refuse("a job that expects an answer runs no check and no command; leave them out, or expect a change")
 	case s.Standing != nil && (s.Head == "" || s.Deliver == DeliverPush):
 		return refuse("a standing branch needs a head of its own, and cannot be delivered by push")
+	case s.Keeps != "" && s.Standing == nil:
+		return refuse("a job that keeps up a pull request needs its standing branch")
 	case s.Tries < 0 || s.Tries > MaxTries:
 		return refuse("a job cannot have %d tries; give it 1 to %d", s.Tries, MaxTries)
 	case s.Closes < 0, s.Publishes != "" && (s.Hold || !validID(s.Publishes)):

@@ -72,6 +72,8 @@ type PullRequest struct {
 	Reviewers []string `yaml:"reviewers,flow" doc:"Asked for a review: users, or teams as org/team."`
 	Draft     bool     `yaml:"draft" doc:"Makes even a green pull request a draft."`
 	Template  bool     `yaml:"template" doc:"Ends the description with the repository's template."`
+	Repairs   int      `yaml:"repairs" doc:"Times that a conflict, red checks or red CI go back to the model, for each commit of a person's or new request."`
+	AutoMerge bool     `yaml:"autoMerge" doc:"Merges it once it is green on the current base, CI passes and the forge's rules are met."`
 }
 
 // Validate is what the gate asks of a change.
@@ -194,6 +196,7 @@ func (j *Job) check() (key, want string) {
 		rule{"context.window", j.Context.Window == 0 || j.Context.Window >= minWindow, windowSizes},
 		rule{"context.threshold", j.Context.Threshold >= 0 && j.Context.Threshold <= 100, "a percentage, from 0 to 100"},
 		rule{"tries", j.Tries > 0 && j.Tries <= queue.MaxTries, fmt.Sprintf("from 1 to %d", queue.MaxTries)},
+		rule{"pullRequest.repairs", j.PullRequest.Repairs >= 0, "0 or more"},
 		rule{"maxTurns", j.MaxTurns > 0, "at least 1"},
 		rule{"maxTokens", j.MaxTokens >= 0, "0 or more"},
 		rule{"timeout", j.Timeout > 0, "longer than 0s"},

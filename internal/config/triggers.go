@@ -21,9 +21,11 @@ type Triggers struct {
 	// DailyCap is the most jobs that one repository may start in any 24 hours.
 	DailyCap int    `yaml:"dailyCap"`
 	Pool     string `yaml:"pool"`
+	// Upkeep makes the worker look after mm's open pull requests, a few in each Interval.
+	Upkeep bool `yaml:"upkeep"`
 }
 
-var defaultTriggers = Triggers{Label: "mm", Interval: time.Minute, DailyCap: 20}
+var defaultTriggers = Triggers{Label: "mm", Interval: time.Minute, DailyCap: 20, Upkeep: true}
 
 func (t *Triggers) rules() []rule {
 	t.Label, t.Pool = strings.TrimSpace(t.Label), fold(t.Pool)

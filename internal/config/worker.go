@@ -96,6 +96,7 @@ func (l Limits) Cap(job Job) Job {
 	job.CommandTimeout = atMost(job.CommandTimeout, l.CommandTimeout)
 	job.Validate.Timeout = atMost(job.Validate.Timeout, l.ValidateTimeout)
 	job.Validate.Repairs = atMost(job.Validate.Repairs, l.Repairs)
+	job.PullRequest.Repairs = atMost(job.PullRequest.Repairs, l.Repairs)
 	if job.Tries = atMost(job.Tries, l.Tries); job.Tries == l.Tries {
 		job.EscalateTo = ""
 	}

@@ -19,20 +19,40 @@ import (
 // parts' limits add up to well under maxBody; the transcript gets what is left.
 const (
 	maxBody     = 62_000 // GitHub refuses more than 65,536 characters
+	maxStatus   = 600    // with the hidden marks
 	maxRequest  = 8_000
 	maxAnswer   = 10_000
 	maxParts    = 8_000 // a job with parts has no answer
 	maxList     = 5_000
 	maxTemplate = 11_000
 
+	// maxDescription and maxTitle are what every forge takes, in characters.
+	maxDescription, maxTitle = 65_000, 250
+
 	// The first screen shows this much of the request.
 	askedBytes, askedLines = 360, 4
 )
 
-// PullBody returns the description of a job's pull request, always within
-// GitHub's limit, with the repository's template at its end. It holds as much of
-// the log as fits, and with no transcriptURL says how to get the whole from the job.
+// PullBody returns the description of a job's new pull request, always within GitHub's limit, with the repository's template at its end.
 func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string) string {
+	return NewText(RevisionOf(job, log, transcriptURL, template), template).Body
+}
+
+// NewText returns the text of a new pull request.
+func NewText(r Revision, template string) Text {
+	t := Revise(Text{}, r)
+	// The template is Markdown that is meant to show as such. Last of all, it can hide nothing of ours.
+	t.Body = phrase.Blocks(t.Body, shownTemplate(template)) + "\n"
+	return t
+}
+
+func shownTemplate(template string) string {
+	return head(strings.TrimSpace(safetext.InertPage(template)), maxTemplate)
+}
+
+// RevisionOf describes a job's change, and leaves room for a template. It holds as much of
+// the log as fits, and with no transcriptURL says how to get the whole from the job.
+func RevisionOf(job queue.Job, log []joblog.Entry, transcriptURL, template string) Revision {
 	work := phrase.Blocks(asked(job.Spec), joined(job, len(log) > 0), changed(job.Files), checked(job.Evidence))
 	found := findings(OtherFindings(job))
 	if job.Verdict == verdict.Suspect {
@@ -42,28 +62,13 @@ func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string)
 	if job.Spec.Closes > 0 {
 		closes = fmt.Sprintf("Closes #%d.", job.Spec.Closes)
 	}
-	top := phrase.Blocks(headline(job), closes, work, found, answer(job.Answer))
-	// The template is Markdown that is meant to show as such. Last of all, it can hide nothing of ours.
-	bottom := phrase.Blocks(footer(job, transcriptURL, len(log) > 0), head(strings.TrimSpace(safetext.InertPage(template)), maxTemplate))
-	return phrase.Blocks(top, excerpt(log, maxBody-len(top)-len(bottom)), bottom) + "\n"
+	top, bottom := phrase.Blocks(closes, work, found, answer(job.Answer)), footer(job, transcriptURL, len(log) > 0)
+	room := maxBody - maxStatus - len(top) - len(bottom) - len(shownTemplate(template))
+	return Revision{Standing: Judged(job), Title: job.Title, Details: phrase.Blocks(top, excerpt(log, room), bottom)}
 }
 
-func headline(job queue.Job) string {
-	switch {
-	case job.Verdict == "":
-		return "⚠️ **No verdict:** no check was run."
-	case job.Verdict == verdict.Red:
-		return "❌ **Red:** the checks fail."
-	case doubt(job) != "":
-		return "⚠️ **This is a draft.** " + doubt(job)
-	case job.Evidence != nil && len(job.Evidence.Checks) == 0:
-		return "✅ **Green, but no check was run:** the configuration asks for none."
-	}
-	return "✅ **Green:** the checks pass on exactly these files, and mm found no weakened test."
-}
-
-// doubt says why a change needs a person's review; "" if it does not.
-func doubt(job queue.Job) string {
+// Doubt says why a change needs a person's review; "" if it does not.
+func Doubt(job queue.Job) string {
 	switch {
 	case job.Verdict == verdict.Suspect:
 		return suspicion(job.Findings)

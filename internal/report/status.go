@@ -85,11 +85,13 @@ func delivered(job queue.Job) string {
 		return phrase.Blocks("💬 **Nothing was changed.**", judgement(job))
 	case d.Kind == queue.DeliverPush:
 		return phrase.Blocks("✅ **Pushed** "+d.Commit+" to "+name(d.Branch)+". mm's checks passed on exactly these files.", judgement(job))
+	case job.Spec.Keeps != "":
+		return "**Pushed** " + d.Commit + " to " + name(d.Branch) + ", with " + name(job.Base.Branch) + " merged in. " + Judged(job).line + "\n\n" + judgement(job)
 	case job.Spec.Deliver == queue.DeliverPush:
 		where := "Review it first: it is commit " + d.Commit + ", on a branch of its own, " + name(d.Branch) + "."
-		return phrase.Blocks("⚠️ **Not pushed to this pull request.** "+doubt(job)+" "+where, judgement(job))
+		return phrase.Blocks("⚠️ **Not pushed to this pull request.** "+Doubt(job)+" "+where, judgement(job))
 	case job.State == queue.NeedsReview:
-		return phrase.Blocks("⚠️ **Opened a draft pull request:** "+d.URL, doubt(job))
+		return phrase.Blocks("⚠️ **Opened a draft pull request:** "+d.URL, Doubt(job))
 	}
 	return "✅ **Opened a pull request**, after mm's checks passed: " + d.URL
 }

@@ -6,19 +6,26 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"example.com/mm/internal/config"
 	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/source/schedule"
+	"example.com/mm/internal/source/upkeep"
 	"example.com/mm/queue"
 	"example.com/mm/worker"
 )
 
-// serveBatches fires schedules and moves batches on, until ctx ends or stop is called.
-func serveBatches(ctx context.Context, w *worker.Worker, q *queue.Queue, log zerolog.Logger) (stop func()) {
+// serveBatches fires schedules, moves batches on and keeps pull requests up, until ctx ends or stop is called.
+func serveBatches(ctx context.Context, settings config.Triggers, w *worker.Worker, q *queue.Queue, log zerolog.Logger) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	forges := batch.Forges{Config: w.Forges(q, queue.PriorityLow), Allows: w.AllowsAmong}
 	var chores sync.WaitGroup
 	chores.Go(func() { batch.Serve(ctx, q, w.Describe(), forges, log) })
 	chores.Go(func() { schedule.Serve(ctx, q, log) })
+	if settings.Upkeep {
+		keeper := upkeep.Keeper{Queue: q, Forges: forges.Config}
+		watch := upkeep.Watch{Keeper: keeper, Allows: w.Allows, Interval: settings.Interval, Crew: w.Describe().AllowRepos, Log: log}
+		chores.Go(func() { watch.Serve(ctx) })
+	}
 	return func() {
 		cancel()
 		chores.Wait()

@@ -154,7 +154,7 @@ func (p *program) serve(cmd *cobra.Command, f *serveFlags) error {
 		signal.Stop(signals)
 		close(hurry)
 	}()
-	defer serveBatches(ctx, w, q, log)()
+	defer serveBatches(ctx, settings.Triggers, w, q, log)()
 	return w.Serve(ctx, q, hurry)
 }
 

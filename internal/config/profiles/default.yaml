@@ -11,4 +11,4 @@ validate:
   timeout: 20m
   repairs: 3
   protect: [.github/workflows/**, .gitea/workflows/**, .forgejo/workflows/**, .mm.yaml]
-pullRequest: {labels: [], reviewers: [], template: true}
+pullRequest: {labels: [], reviewers: [], template: true, repairs: 2}

@@ -81,3 +81,9 @@ const PartLeftOut = "part_left_out"
 
 // BranchMoved is the kind of finding of a change that could not go to the branch that was asked for.
 const BranchMoved = "branch_moved"
+
+// Unfinished is the finding that the work is known to have ended short of the request.
+const Unfinished = "unfinished"
+
+// Shortfalls are the kinds of finding that make even a green change need review, on any base.
+var Shortfalls = []string{Unfinished, NoChange, BranchMoved, PartLeftOut, "submodule_change_left_out"}

@@ -183,6 +183,16 @@ func (s Store) spec(ctx context.Context, run Run) (config.Batch, error) {
 	return getData[config.Batch](ctx, s, run.Spec, 0)
 }
 
+// Canary returns that of a batch's latest spec; 0 if it has none, or there is no such batch.
+func (s Store) Canary(ctx context.Context, name string) (int, error) {
+	run, found, err := kv.Get[Run](ctx, kv.Of(s.Queue), runKey(name))
+	if !found {
+		return 0, err
+	}
+	b, err := s.spec(ctx, run)
+	return b.Limits.Canary, err
+}
+
 func (s Store) putList(ctx context.Context, tasks []task) (list, error) {
 	l := list{ID: rand.Text(), Len: len(tasks)}
 	for page := 0; page*pageSize < len(tasks); page++ {

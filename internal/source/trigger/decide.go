@@ -13,6 +13,7 @@ import (
 
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/report"
+	"example.com/mm/internal/store/pulls"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
@@ -203,9 +204,29 @@ func (k *look) forComment(ctx context.Context) (*run, error) {
 		Request: followUpRequest(asks), Branch: k.thread.Head, Rules: k.thread.Base, Deliver: queue.DeliverPush,
 		Config: was.Config, Profile: was.Profile, Model: was.Model, Checks: was.Checks, Pool: was.Pool,
 	}
-	r.Spec.Background, err = k.background(ctx, asks, origin.ID)
-	return r, err
+	if r.Spec.Background, err = k.background(ctx, asks, origin.ID); err != nil {
+		return r, err
+	}
+	return r, k.mergeIfConflicting(ctx, r.Spec)
 }
+
+// mergeIfConflicting has a follow-up start from its pull request merged with the base, if the two conflict.
+// Not every forge says so, and the request may.
+func (k *look) mergeIfConflicting(ctx context.Context, spec *queue.Spec) error {
+	known, err := pulls.Store{Queue: k.queue}.Get(ctx, pulls.Key(k.repo.Address(), k.thread.Head))
+	if err != nil {
+		return err
+	}
+	now, err := k.repo.Look(ctx, k.thread.Number, forge.Look{})
+	marked := known.Check.Trouble == pulls.Conflict && known.Check.Head == k.thread.HeadCommit
+	if err == nil && (marked || now.Conflict || mentionsMerging.MatchString(spec.Request)) {
+		spec.Branch, spec.Head, spec.Rules, spec.Deliver = k.thread.Base, k.thread.Head, "", queue.DeliverPR
+		spec.Keeps, spec.Standing = queue.KeepFollowing, &queue.Standing{}
+	}
+	return err
+}
+
+var mentionsMerging = regexp.MustCompile(`(?i)\b(?:(?:resolve|fix)\b.{0,20}\bconflicts?|merge conflicts?|rebase)\b`)
 
 var jobBranch = regexp.MustCompile(`^mm/.*-([a-z2-7]{12})$`)
 

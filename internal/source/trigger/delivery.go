@@ -3,11 +3,13 @@ package trigger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/source/upkeep"
 	"example.com/mm/internal/store/kv"
 )
 
@@ -20,6 +22,8 @@ type passedOver struct {
 func (p *passedOver) Error() string { return p.why }
 
 var errIgnored = &passedOver{http.StatusOK, "ignored: this event asks nothing of mm"}
+
+var errStirred = &passedOver{http.StatusAccepted, "stored"}
 
 // undated is how old a review is taken to be if its delivery does not say.
 const undated = 5 * time.Minute
@@ -52,6 +56,30 @@ func (s *Service) take(ctx context.Context, payload []byte, before time.Duration
 	if err != nil {
 		return note{}, &passedOver{http.StatusBadRequest, "the event is not JSON: " + err.Error()}
 	}
+	stirred, err := s.stir(ctx, event)
+	if err != nil {
+		return note{}, err
+	}
+	n, err := s.leaveFor(ctx, event, before)
+	if stirred && errors.Is(err, errIgnored) {
+		return n, errStirred
+	}
+	return n, err
+}
+
+// stir tells the upkeep of an event that may have changed a pull request of mm's, and reports whether there is one.
+func (s *Service) stir(ctx context.Context, event forge.Event) (bool, error) {
+	if event.Stirs == (forge.Stir{}) || s.alone {
+		return false, nil
+	}
+	repo, refusal := s.repo(ctx, event.Repo)
+	if refusal != nil {
+		return false, nil //nolint:nilerr // mm has no pull request there to keep up
+	}
+	return upkeep.Stir(ctx, s.queue, repo.Address(), event.Stirs)
+}
+
+func (s *Service) leaveFor(ctx context.Context, event forge.Event, before time.Duration) (note, error) {
 	n, reply := s.noteFor(event)
 	if n.Number <= 0 {
 		return n, errIgnored

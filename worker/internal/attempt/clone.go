@@ -20,7 +20,9 @@ type Clone struct {
 	Identity gitops.Identity
 	// Config is empty until Configure.
 	Config config.Job
-	start  string
+	// Work names what the job is asked, in the commits of a pull request or a standing branch.
+	Work           string
+	start, carried string
 }
 
 // Fetch returns the job's repository at a base that an earlier attempt fixed or, if that is empty, at the one that was asked for.
@@ -95,6 +97,27 @@ func (c Clone) StartTree() string { return cmp.Or(c.start, c.BaseTree()) }
 func (c Clone) From(tree string) Clone {
 	c.start = tree
 	return c
+}
+
+// Carrying returns the clone with a workspace that begins as this tree: an open pull request, merged with the base.
+// The job's change is still compared with the base, and so includes it.
+func (c Clone) Carrying(tree string) Clone {
+	c.carried = tree
+	return c
+}
+
+// Carries reports whether the job goes on from an open pull request.
+func (c Clone) Carries() bool { return c.carried != "" }
+
+// FirstTree returns the tree that a workspace begins as.
+func (c Clone) FirstTree() string { return cmp.Or(c.carried, c.StartTree()) }
+
+// Mends reports whether all that is left for a model is to fix what fails, since a command or earlier work has done what was asked.
+func (c Clone) Mends() bool {
+	if c.Carries() {
+		return c.Log().Repair().Checks
+	}
+	return c.Spec.Run != ""
 }
 
 // Configure returns the clone with the job's config. The repository's part is read from where no job

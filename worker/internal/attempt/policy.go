@@ -18,7 +18,7 @@ func (c Clone) CheckOutgoing(ctx context.Context, commit, consequence string) (s
 
 // CheckUncommitted keeps secrets, as in a .env that git does not ignore, from coming into the job with the submitter's files.
 func (c Clone) CheckUncommitted(ctx context.Context, tree string) error {
-	if tree == c.StartTree() {
+	if tree == c.FirstTree() {
 		return nil
 	}
 	refuse := c.refuseSecrets(ctx, true, "the job did not start; have git ignore that file, or leave out --uncommitted")
@@ -43,15 +43,20 @@ type Diff struct {
 	Patch []byte
 }
 
+// Files lists those in which two trees differ.
+func (c Clone) Files(from, to string) (files []queue.FileChange, err error) {
+	changes, err := c.Repo.Changes(from, to)
+	for _, f := range changes {
+		files = append(files, queue.FileChange{Path: c.Redact(f.Path), Status: f.Status, Added: f.Added, Deleted: f.Deleted})
+	}
+	return files, err
+}
+
 // Diff compares a tree with the base. A change past the size limit has its files, an error, and no patch.
 func (c Clone) Diff(ctx context.Context, tree string) (d Diff, err error) {
 	base := c.StartTree()
-	changes, err := c.Repo.Changes(base, tree)
-	if err != nil {
+	if d.Files, err = c.Files(base, tree); err != nil {
 		return d, err
-	}
-	for _, f := range changes {
-		d.Files = append(d.Files, queue.FileChange{Path: c.Redact(f.Path), Status: f.Status, Added: f.Added, Deleted: f.Deleted})
 	}
 	var leaky []string
 	size, err := c.Repo.Differing(base, tree, func(item gitops.Item) error {

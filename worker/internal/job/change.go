@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 
 	"example.com/mm/internal/agent/brief"
@@ -52,7 +53,7 @@ func (j *job) change(ctx context.Context, clone attempt.Clone, ws *workspace.Wor
 
 // takeTurns goes on until a verdict does not go back to the model.
 func (r *rounds) takeTurns(ctx context.Context) (*result, error) {
-	for withModel := r.Spec.Run == "" || r.Log().ModelBegan() || r.Spec.Continues != "" && r.Spec.Request != ""; ; withModel = true {
+	for withModel := r.modelGoesFirst(); ; withModel = true {
 		if err := r.begin(ctx); err != nil {
 			return nil, err
 		}
@@ -76,6 +77,14 @@ func (r *rounds) takeTurns(ctx context.Context) (*result, error) {
 	}
 }
 
+// modelGoesFirst is false where it takes a verdict to call for the model.
+func (r *rounds) modelGoesFirst() bool {
+	if r.clone.Carries() && r.Spec.Keeps != queue.KeepFollowing {
+		return r.Log().ModelBegan()
+	}
+	return r.Spec.Run == "" || r.Log().ModelBegan() || r.Spec.Continues != "" && r.Spec.Request != ""
+}
+
 // begin starts a round of work with the job's command, unless that has run.
 func (r *rounds) begin(ctx context.Context) error {
 	r.Stage("work")
@@ -83,7 +92,7 @@ func (r *rounds) begin(ctx context.Context) error {
 	if err := r.ws.Run(ctx); err != nil {
 		return err
 	}
-	return r.unlessDone(ctx)
+	return r.unlessDone(ctx, r.clone)
 }
 
 // work has the model go on until it answers or asks.
@@ -117,18 +126,32 @@ func (r *rounds) validate(ctx context.Context, outcome work.Outcome) (c validate
 		return c, false, err
 	}
 	if r.session == nil {
-		again = r.needsModel(c)
-		return c, again, r.Write(ctx, c.Entry(again, again && c.Verdict == verdict.NoWorse))
+		again, failure := r.callsForModel(ctx, c)
+		if attempt.FromQueue(failure) {
+			return c, false, failure
+		}
+		return c, again, cmp.Or(r.Write(ctx, c.Entry(again, again && c.Verdict == verdict.NoWorse)), failure)
 	}
 	if r.config.Strategy != config.StrategyGuided {
 		repairs := r.config.Validate.Repairs
 		again = validate.MayRepair(r.Log(), c.Verdict, repairs, outcome.SawFailures) ||
-			r.Spec.Run == "" && r.Spec.Part == nil && validate.MayAskForTests(r.Log(), c, repairs)
+			r.Spec.Run == "" && r.Spec.Part == nil && !r.clone.Carries() && validate.MayAskForTests(r.Log(), c, repairs)
 	}
 	if err := r.Write(ctx, c.Entry(again, again)); err != nil || !again {
 		return c, false, err
 	}
 	return c, true, r.session.Tell(ctx, c.Feedback)
+}
+
+// callsForModel reports whether a change that no model has worked on goes to one.
+func (r *rounds) callsForModel(ctx context.Context, c validate.Candidate) (bool, error) {
+	if r.clone.Carries() {
+		return r.repairs(ctx, r.clone, c)
+	} else if !r.needsModel(c) {
+		return false, nil
+	}
+	err := r.mayRedo(ctx, r.clone)
+	return err == nil, err
 }
 
 // needsModel reports whether the checks failed after the job's command, and there is a request and a model to fix that.

@@ -22,6 +22,7 @@ type job struct {
 	// record is what will be stored when the attempt ends.
 	record queue.Job
 	// Each of these is empty until a stage has returned it.
+	clone  attempt.Clone
 	config config.Job
 	target publish.Target
 	model  work.Model
@@ -57,9 +58,23 @@ func (j *job) run(ctx context.Context) error {
 	clone, err := j.prepare(ctx)
 	if err != nil {
 		return err
-	} else if j.Spec.Each != "" {
+	}
+	switch how, err := j.approach(ctx, clone); {
+	case err != nil:
+		return err
+	case how == carry:
+		return j.keepUp(ctx, clone)
+	case j.Spec.Each != "":
 		return j.runWhole(ctx, clone)
 	}
+	if err := j.hold(ctx, afresh); err != nil {
+		return err
+	}
+	return j.makeChange(ctx, clone)
+}
+
+// makeChange takes a job from its workspace to its end.
+func (j *job) makeChange(ctx context.Context, clone attempt.Clone) error {
 	validator := validate.New(clone)
 	ws, err := j.openWorkspace(ctx, clone, validator)
 	if err != nil {
@@ -76,10 +91,18 @@ func (j *job) run(ctx context.Context) error {
 func (j *job) finish(ctx context.Context, clone attempt.Clone, made *result) error {
 	account := work.AccountOf(ctx, clone, made.log, made.Change.Patch)
 	j.record.Answer = account.String()
+	state := validate.StateOf(made.Verdict, made.Findings)
+	if j.target.Open != nil && !made.Change.Changed && state == queue.Succeeded && (clone.Carries() || j.Spec.Run != "" || j.Spec.Expect == "") {
+		return j.closeAsDone(ctx, clone)
+	}
 	if err := made.Refusal(j.Spec.Expect); err != nil {
 		return err
 	}
-	j.record.State = validate.StateOf(made.Verdict, made.Findings)
+	if j.record.State = state; clone.Carries() {
+		if done, err := j.finishKeeping(ctx, clone, made); done {
+			return err
+		}
+	}
 	switch {
 	case j.Spec.Part != nil:
 		return j.handIn(ctx, clone, made, account)
@@ -92,11 +115,14 @@ func (j *job) finish(ctx context.Context, clone attempt.Clone, made *result) err
 	if err != nil || j.Spec.Deliver == queue.DeliverNone {
 		return err
 	}
+	if clone, err = j.signed(ctx, clone); err != nil {
+		return err
+	}
 	commit, err := made.Change.Commit(ctx, clone, subject+"\n\n"+body)
 	if err != nil {
 		return err
 	}
-	return j.deliver(ctx, clone, commit)
+	return j.deliver(ctx, clone, made.Change.Tree, commit)
 }
 
 // prepare fetches the base, and finds out what of the repository could stop the job before a token is spent.
@@ -119,24 +145,24 @@ func (j *job) prepare(ctx context.Context) (clone attempt.Clone, err error) {
 	}
 	j.record.Base = clone.Base()
 	if clone, err = clone.Configure(ctx); err == nil {
-		j.config = clone.Config
+		j.clone, j.config = clone, clone.Config
 		j.target, err = publish.Check(ctx, clone)
 	}
 	if err != nil {
 		return clone, attempt.FailAs(queue.ReasonRepo, err)
 	}
-	return clone, workspace.CheckCondition(ctx, clone)
+	return clone, j.checkCondition(ctx, clone)
 }
 
 // openWorkspace reaches the model, and builds the workspace, as an earlier attempt left it if there was one.
 func (j *job) openWorkspace(ctx context.Context, clone attempt.Clone, v *validate.Validator) (ws *workspace.Workspace, err error) {
 	if j.Spec.Run == "" {
-		if err := j.unlessDone(ctx); err != nil {
+		if err := j.unlessDone(ctx, clone); err != nil {
 			return nil, err
 		}
 	}
 	// A later try reaches its model as it starts, so that a failure there loses no earlier one's result.
-	if j.Spec.Run == "" && len(j.Whole().TryEnds()) == 0 {
+	if j.Spec.Run == "" && !clone.Carries() && len(j.Whole().TryEnds()) == 0 {
 		if j.model, err = work.Connect(ctx, clone); err != nil {
 			return nil, err
 		}
@@ -171,9 +197,13 @@ func pinAndOpen(ctx context.Context, clone attempt.Clone, record queue.Job) (*wo
 }
 
 // deliver seals a commit, and publishes it.
-func (j *job) deliver(ctx context.Context, clone attempt.Clone, commit string) error {
+func (j *job) deliver(ctx context.Context, clone attempt.Clone, tree, commit string) error {
 	if !j.Spec.Hold {
 		j.Stage("publish")
+	}
+	commit, err := j.ontoBranch(ctx, clone, tree, commit)
+	if err != nil {
+		return err
 	}
 	plan, err := publish.NewPlan(ctx, clone, j.target, j.record, commit)
 	if err != nil {

@@ -80,8 +80,8 @@ func (j *job) fail(ctx context.Context, cause error) error {
 	if !j.Sealed() && slices.Contains(lasting, reason) {
 		j.leaveStanding()
 	}
-	if !slices.Contains(cutShort, reason) {
-		return nil
+	if err := j.withdraw(ctx); err != nil || !slices.Contains(cutShort, reason) {
+		return err
 	}
 	return j.keepWork(ctx)
 }

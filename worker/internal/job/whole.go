@@ -51,15 +51,22 @@ func (j *job) runWhole(ctx context.Context, clone attempt.Clone) error {
 	}
 	todo, carried, err := j.listParts(ctx, clone, validator, earlier, carried)
 	done := earlier.Done(carried)
-	switch last := j.Spec.Standing; {
+	open, last := j.target.Open, j.Spec.Standing
+	switch {
 	case err != nil:
 		return err
 	case len(todo) > 0:
 		return j.divide(ctx, clone, carried, append(done, parts.Named(todo)...))
+	case open != nil && j.record.RetryOf == "" && asksTheSame(open, j.Spec) && open.Has(clone, carried.Tree(clone)):
+		// All is done that the pull request can have. The next job builds on this one, so that retention does not lose the work.
+		j.record.Parts = done
+		if err := parts.Keep(ctx, clone, carried); err != nil {
+			return err
+		}
+		return j.keepUp(ctx, clone)
 	case len(carried) == 0:
 		return attempt.Skipf(queue.SkipNoParts, "the each command printed nothing")
 	case last != nil && last.Base == j.record.Base.Commit && last.Reason == "" && j.record.RetryOf == "" && len(done) == len(earlier.Parts):
-		// The next job builds on this one, so that retention does not lose the work while its pull request is open.
 		j.record.Parts = done
 		unchanged := attempt.Skipf(queue.SkipUnchanged, "no part is left, and nothing has changed since job %s", last.Job)
 		return cmp.Or(parts.Keep(ctx, clone, carried), unchanged)
@@ -226,6 +233,9 @@ func (j *job) finishWhole(ctx context.Context, clone attempt.Clone, validator *v
 	}
 	commit := ""
 	if change.Changed {
+		if clone, err = j.signed(ctx, clone); err != nil {
+			return err
+		}
 		if commit, err = chain.Commit(ctx, clone); err != nil {
 			return err
 		}
@@ -249,7 +259,7 @@ func (j *job) finishWhole(ctx context.Context, clone attempt.Clone, validator *v
 	if j.record.Title, _, err = publish.Message(clone, c.Change, "", nil); err != nil || j.Spec.Deliver == queue.DeliverNone {
 		return err
 	}
-	return j.deliver(ctx, clone, commit)
+	return j.deliver(ctx, clone, change.Tree, commit)
 }
 
 // leftOut returns the findings for the parts that are not in the change.

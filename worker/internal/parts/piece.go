@@ -54,7 +54,9 @@ func (c Chain) Without(ctx context.Context, job attempt.Clone, gone []string) (C
 // Commit writes a commit for each piece that changes anything, and returns the last.
 func (c Chain) Commit(ctx context.Context, job attempt.Clone) (string, error) {
 	return job.Repo.CommitEach(ctx, phrase.Each(c, func(p Piece) gitops.Plan {
-		return gitops.Plan{Tree: p.To, Message: p.Message, SignOff: job.Config.SignOff, JobID: p.Job, Identity: job.Identity, Time: p.Time}
+		return gitops.Plan{
+			Tree: p.To, Message: p.Message, SignOff: job.Config.SignOff, Work: job.Work, JobID: p.Job, Identity: job.Identity, Time: p.Time,
+		}
 	}))
 }
 

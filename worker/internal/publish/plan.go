@@ -68,6 +68,9 @@ func Message(job attempt.Clone, change workspace.Change, first string, later []s
 	in := commitmsg.Input{
 		Title: spec.Title, Request: attempt.Worded(spec), Answer: first, Later: later, Run: job.Redact(spec.Run), Patch: change.Patch,
 	}
+	if repair := job.Log().Repair(); repair.Order != "" {
+		in.Title, in.Request, in.Run = "", repair.Order, ""
+	}
 	for _, file := range change.Files {
 		in.Files = append(in.Files, commitmsg.File{Path: file.Path, Status: file.Status})
 	}

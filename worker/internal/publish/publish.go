@@ -3,6 +3,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -114,23 +115,26 @@ func (p *publisher) openPull(ctx context.Context, push *gitops.Publication, entr
 	case push.Record != "" && !gitops.RefusedForSize(push.Refusal):
 		entries = nil // what a remote objects to in a file, such as a secret, is no better in a description
 	}
-	rules := p.job.Config.PullRequest
+	rules, template := p.job.Config.PullRequest, p.job.Redact(template(p.job))
+	r := report.RevisionOf(plan.Job, entries, link, template)
+	r.Details, r.StaysDraft = p.job.Redact(r.Details), rules.Draft
+	text := report.NewText(r, template)
 	pull := forge.Pull{
-		Base: plan.Job.Base.Branch, Head: plan.Delivery.Branch, Title: plan.Job.Title, Job: plan.Job.ID,
-		Draft: plan.Job.State == queue.NeedsReview || rules.Draft, Labels: rules.Labels, Reviewers: rules.Reviewers,
-		Body: p.job.Redact(report.PullBody(plan.Job, entries, link, template(p.job))),
+		Base: plan.Job.Base.Branch, Head: plan.Delivery.Branch, Title: text.Title, Body: text.Body, Draft: text.Draft,
+		Job: plan.Job.ID, Labels: rules.Labels, Reviewers: rules.Reviewers,
 	}
 	var url string
 	if plan.Standing != nil {
-		url, err = p.renewPull(ctx, pull)
+		url, text, err = p.renewPull(ctx, pull, r)
 	} else {
 		url, err = p.forge.EnsurePull(ctx, pull)
 	}
-	if url != "" {
-		p.Arrived.Kind, p.Arrived.URL = queue.DeliverPR, url
-		p.job.Step("opened "+url, time.Since(began))
+	if url == "" {
+		return err
 	}
-	return err
+	p.Arrived.Kind, p.Arrived.URL = queue.DeliverPR, url
+	p.job.Step("opened "+url, time.Since(began))
+	return cmp.Or(p.register(ctx, url, text), err)
 }
 
 // story returns the log of how the plan's result came about, which may begin in another job.

@@ -40,6 +40,9 @@ func unfitf(format string, args ...any) error { return unfit(fmt.Sprintf(format,
 // goes to a branch of its own as it was, unless that would publish what was dropped.
 // It reports again unless the base has the change already.
 func (p *publisher) catchUp(ctx context.Context, rewritten bool) (again bool, err error) {
+	if s := p.Plan.Standing; s != nil && (s.Shared || s.Carried) {
+		return false, abandon(ctx, p.job.Attempt, p.Plan, "Its commit is on top of others, which cannot be replayed.")
+	}
 	next, err := replay(ctx, p.job, p.Plan, rewritten)
 	if err == nil {
 		return p.goOnFrom(ctx, next)

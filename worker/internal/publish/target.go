@@ -17,6 +17,8 @@ type Target struct {
 	Forge *forge.Repo
 	// Standing is nil unless the job's head is a standing branch.
 	Standing *Standing
+	// Open is set if that has an open pull request.
+	Open *Open
 }
 
 func publishes(spec queue.Spec) bool {
@@ -44,6 +46,7 @@ func Check(ctx context.Context, job attempt.Clone) (t Target, err error) {
 	case t.Forge != nil && empty:
 		t.Forge = nil
 		job.Warn("the repository is empty, so the result is a branch with no pull request")
+	case t.Forge != nil && spec.Standing != nil: // findPull sees to it
 	case t.Forge != nil:
 		err = t.Forge.Check(ctx)
 	default:
@@ -58,7 +61,7 @@ func Check(ctx context.Context, job attempt.Clone) (t Target, err error) {
 		return t, err
 	}
 	err = job.WithFreshToken(func() (err error) {
-		t.Standing, err = inspectStanding(ctx, job, t.Forge)
+		t.Standing, t.Open, err = inspectStanding(ctx, job, t.Forge)
 		return err
 	})
 	return t, err

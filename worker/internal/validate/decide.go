@@ -45,7 +45,7 @@ func toldVerdicts(log attempt.Log) map[verdict.Verdict]int {
 
 // StateOf returns the state that a change earns, if it is not red. Some findings make even a green one need review.
 func StateOf(v verdict.Verdict, findings []queue.Finding) queue.State {
-	if v == verdict.Green && !FallsShort(findings) && !verdict.Has(findings, verdict.BranchMoved, verdict.PartLeftOut) {
+	if v == verdict.Green && !verdict.Has(findings, verdict.Shortfalls...) {
 		return queue.Succeeded
 	}
 	return queue.NeedsReview
@@ -53,13 +53,13 @@ func StateOf(v verdict.Verdict, findings []queue.Finding) queue.State {
 
 // FallsShort reports whether findings show that a change is less than was asked for, or than was made.
 func FallsShort(findings []queue.Finding) bool {
-	return verdict.Has(findings, workspace.FindingSubmodule, findingUnfinished, verdict.NoChange)
+	return verdict.Has(findings, workspace.FindingSubmodule, verdict.Unfinished, verdict.NoChange)
 }
 
 // OnAnyBase returns the findings that are not the gate's, and so hold wherever the change is put.
 func OnAnyBase(findings []queue.Finding) []queue.Finding {
 	kinds := []string{
-		workspace.FindingLeftOut, workspace.FindingSubmodule, workspace.FindingUncommitted, findingUnfinished, verdict.BranchMoved, verdict.PartLeftOut,
+		workspace.FindingLeftOut, workspace.FindingSubmodule, workspace.FindingUncommitted, verdict.Unfinished, verdict.BranchMoved, verdict.PartLeftOut,
 	}
 	return slices.DeleteFunc(slices.Clone(findings), func(f queue.Finding) bool { return !slices.Contains(kinds, f.Kind) })
 }

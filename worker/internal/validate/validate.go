@@ -9,15 +9,13 @@ import (
 
 	"example.com/mm/internal/agent/brief"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
 	"example.com/mm/worker/internal/workspace"
 )
-
-// findingUnfinished says that the work is known to have ended short of the request.
-const findingUnfinished = "unfinished"
 
 // Candidate is a change that the gate has judged.
 type Candidate struct {
@@ -69,13 +67,13 @@ func (v *Validator) Validate(ctx context.Context, ws *workspace.Workspace, unfin
 		return c, err
 	}
 	findings := slices.Concat(c.Findings, c.Change.Findings)
-	if !c.Change.Changed && brief.IntentOf(v.job.Spec.Request).Commits() {
+	if !c.Change.Changed && !v.job.Carries() && brief.IntentOf(v.job.Spec.Request).Commits() {
 		unfinished = "a commit was asked for, and none was made"
 	}
 	if unfinished != "" {
-		findings = append(findings, queue.Finding{Kind: findingUnfinished, Subject: "the request", Detail: "Not finished: " + unfinished + "."})
+		findings = append(findings, queue.Finding{Kind: verdict.Unfinished, Subject: "the request", Detail: "Not finished: " + unfinished + "."})
 	}
-	if !c.Change.Changed && owesChange(v.job.Spec, v.job.Log().Explained()) {
+	if !c.Change.Changed && !v.job.Carries() && owesChange(v.job.Spec, v.job.Log().Explained()) {
 		findings = append(findings, noChange)
 	}
 	c.Findings = v.job.RedactFindings(findings)

@@ -17,9 +17,13 @@ const maxConflict = 8 << 10
 // A model that is led has no conversation in which it could be given the answer.
 func ruledRequest(job attempt.Clone) (request, note string) {
 	request = job.Spec.Request
+	if r := job.Log().Repair(); r.Order != "" {
+		request, note = r.Order, phrase.Paragraphs(r.Details, "The files hold your earlier work, which must stay done. It was for this request:\n"+request)
+	}
+	ruled := ""
 	for _, c := range job.Whole().Conflicts() {
 		request = phrase.Paragraphs(request, c.Ruling)
-		note = "The request ends with a person's answer to what you said earlier:\n" + phrase.Clip(c.Said, maxConflict/8)
+		ruled = "The request ends with a person's answer to what you said earlier:\n" + phrase.Clip(c.Said, maxConflict/8)
 	}
-	return request, note
+	return request, phrase.Paragraphs(ruled, note)
 }

@@ -63,9 +63,9 @@ func (s *Session) lookAround(ctx context.Context) (_ *guided.State, err error) {
 		}
 		state.Tree = s.outcome.Change.Tree
 	}
-	if s.job.Spec.Run != "" {
+	if s.job.Mends() {
 		var judged gate.Judgement
-		judged, err = s.validator.Judge(ctx, state.Tree, state.Tree != s.ws.Start().Tree)
+		judged, err = s.validator.Judge(ctx, state.Tree, state.Tree != s.ws.Start().Tree || s.job.Carries())
 		state.Survey = judged.Survey
 	} else {
 		state.Survey, err = s.guide.Gate.Survey(ctx, state.Tree, s.surveyWait())
@@ -116,7 +116,7 @@ func (s *Session) openGuide() {
 	if s.job.Spec.Background != "" {
 		in.After = phrase.Blocks(in.After, "Background to that request:\n"+s.job.Spec.Background)
 	}
-	s.guide = &guided.Guide{Repo: s.job.Repo, Gate: s.validator.Gate(), Secrets: s.job.Secrets, Input: in, AfterCommand: s.job.Spec.Run != ""}
+	s.guide = &guided.Guide{Repo: s.job.Repo, Gate: s.validator.Gate(), Secrets: s.job.Secrets, Input: in, AfterCommand: s.job.Spec.Run != "" && !s.job.Carries()}
 	s.job.OnClose(s.guide.Close)
 }
 
@@ -125,6 +125,9 @@ func (s *Session) circumstances() string {
 	var lines []string
 	if name := s.job.PartName(); name != "" {
 		lines = append(lines, "Do this only for "+name+", which commands have in $MM_PART. The rest is done elsewhere.")
+	}
+	if s.job.Spec.Keeps == queue.KeepFollowing {
+		lines = append(lines, s.job.Base().Branch+" has been merged in. Any conflicts stand between marker lines, and must be resolved.")
 	}
 	if _, ok := s.job.Log().WentOn(); ok {
 		lines = append(lines, "Some of this has been done already, and is in the files.")

@@ -90,10 +90,10 @@ func (s *Session) wantsChange() bool {
 	if end := s.job.Log().PhaseEnd(phaseRepair); end != nil && end.Solved {
 		return end.More
 	}
-	if s.job.Spec.Run != "" { // the command has done what was asked
+	if s.job.Mends() { // the command has done what was asked
 		return s.known != nil && len(s.known.Failures) > 0
 	}
-	return s.job.Spec.Part != nil || s.job.Spec.Expect == queue.ExpectChange ||
+	return s.job.Spec.Part != nil || s.job.Log().Repair().Order != "" || s.job.Spec.Expect == queue.ExpectChange ||
 		s.job.Spec.Expect != queue.ExpectAnswer && (s.intent.Change() || s.intent.AboutFailure())
 }
 
@@ -123,7 +123,7 @@ func (s *Session) repairFirst(ctx context.Context) (call *agentloop.Event, err e
 
 // isAll reports whether fixing a state's failures is all that is left of the job.
 func (s *Session) isAll(state *guided.State) bool {
-	return s.job.Spec.Run != "" || s.intent.Beyond(state.Failures).Empty()
+	return s.job.Mends() || s.intent.Beyond(state.Failures).Empty()
 }
 
 // lead has the model do the whole request without tools.
@@ -156,10 +156,10 @@ func (s *Session) leadFrom(ctx context.Context, state *guided.State) (result gui
 	case len(state.Failures) > 0:
 		result, err = s.guide.Repair(ctx, state, manySamples)
 		// With no sample taken, the failure pointed at no code.
-		if err != nil || s.job.Spec.Run != "" || s.isAll(state) && (result.Solved || result.Samples > 0) {
+		if err != nil || s.job.Mends() || s.isAll(state) && (result.Solved || result.Samples > 0) {
 			return result, err
 		}
-	case s.job.Spec.Run != "" || s.intent.OnlyAboutFailure() && (!state.Survey.Ran || s.intent.Qualified()):
+	case s.job.Mends() || s.intent.OnlyAboutFailure() && (!state.Survey.Ran || s.intent.Qualified()):
 		return result, nil
 	case s.intent.OnlyAboutFailure():
 		result.Solved, result.Answer = true, "The checks were run, and nothing that the request speaks of fails. No file was changed."
@@ -183,7 +183,7 @@ func (s *Session) leadFrom(ctx context.Context, state *guided.State) (result gui
 func (s *Session) takeGuided(end joblog.PhaseEnd) error {
 	s.outcome.Answer, s.outcome.Question = end.Answer, ""
 	changed := slices.ContainsFunc(s.job.Log(), func(e joblog.Entry) bool { return e.Guided != nil && e.Snapshot != nil })
-	if !end.Done && !changed && s.job.Spec.Run == "" {
+	if !end.Done && !changed && !s.job.Mends() {
 		return attempt.Failf(queue.ReasonNoChange, "the model gave nothing that could be used; try strategy: auto, or a larger model")
 	}
 	return nil

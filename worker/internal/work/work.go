@@ -68,7 +68,7 @@ func Open(ctx context.Context, job attempt.Clone, ws *workspace.Workspace, v *va
 	request, _ := ruledRequest(job)
 	s := &Session{
 		job: job, ws: ws, validator: v, model: model, config: model.config, intent: brief.IntentOf(request), kit: kit,
-		calledIn: job.Spec.Run != "" && !job.Log().ModelBegan() && job.Spec.Continues == "",
+		calledIn: job.Mends() && !job.Log().ModelBegan() && job.Spec.Continues == "",
 		outcome:  Outcome{Answer: claimed.Answer, Question: claimed.Question, Usage: job.Whole().Used()},
 	}
 	job.OnClose(func() {

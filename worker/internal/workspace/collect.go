@@ -46,7 +46,7 @@ func (c Change) Commit(ctx context.Context, job attempt.Clone, message string) (
 	author := fmt.Sprintf("%s <%s>", job.Identity.Name, job.Identity.Email)
 	return job.Repo.Commit(ctx, gitops.Plan{
 		Tree: c.Tree, Head: c.head, Omit: c.omitted, Message: message, Title: safetext.Line(job.Spec.Title, math.MaxInt),
-		SignOff: job.Config.SignOff, JobID: job.ID, Identity: job.Identity, Time: time.Now(),
+		SignOff: job.Config.SignOff, JobID: job.ID, Identity: job.Identity, Time: time.Now(), Work: job.Work,
 		Clean: func(agents string) string { return commitmsg.Own(job.Redact(agents), author) },
 	})
 }
@@ -66,7 +66,9 @@ func (w *Workspace) Collect(ctx context.Context) (Change, error) {
 }
 
 func (w *Workspace) collect(ctx context.Context, leftOut []gitops.LeftOut) (c Change, err error) {
-	c.head = w.saved.Head
+	if !w.job.Carries() { // which adds one commit to the pull request
+		c.head = w.saved.Head
+	}
 	for _, left := range leftOut {
 		kind := FindingLeftOut
 		if left.Submodule {
@@ -88,7 +90,7 @@ func (w *Workspace) collect(ctx context.Context, leftOut []gitops.LeftOut) (c Ch
 		}
 	}
 	base := w.job.StartTree()
-	if c.Tree, err = w.job.Repo.Graft(w.saved.Tree, base, c.omitted); err != nil {
+	if c.Tree, err = w.job.Repo.Graft(w.saved.Tree, w.job.FirstTree(), c.omitted); err != nil {
 		return c, err
 	}
 	c.Changed = c.Tree != base && len(committed)+len(edited) > 0
@@ -181,7 +183,7 @@ func (w *Workspace) leftBySetup() ([]string, error) {
 // omitUncommitted is for an agent that made commits, and so chose what belongs
 // in them: the user's uncommitted files that it did not touch are left out.
 func (w *Workspace) omitUncommitted(c *Change, touched []string) error {
-	paths, err := w.job.ChangedPaths(w.job.StartTree(), w.start.Tree)
+	paths, err := w.job.ChangedPaths(w.job.FirstTree(), w.start.Tree)
 	for _, path := range paths {
 		if !slices.Contains(touched, path) {
 			const detail = "The agent neither committed nor edited it, so its uncommitted change is not in the result."

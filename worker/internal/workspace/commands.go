@@ -18,13 +18,13 @@ import (
 	"example.com/mm/worker/internal/attempt"
 )
 
-// CheckCondition skips a job whose If fails. That runs in a checkout of its
-// own, before any cache is warmed, since most of a batch may end here.
-func CheckCondition(ctx context.Context, job attempt.Clone) error {
-	if job.Spec.If == "" || job.Whole().Has(joblog.KindStage, "work") {
+// CheckCondition returns an attempt.Skip if the job's If fails on a tree. That runs in a checkout
+// of its own, before any cache is warmed, since most of a batch may end here.
+func CheckCondition(ctx context.Context, job attempt.Clone, tree string) error {
+	if job.Spec.If == "" {
 		return nil
 	}
-	checkout, err := job.Repo.Checkout(ctx, job.Path("if"), job.BaseTree())
+	checkout, err := job.Repo.Checkout(ctx, job.Path("if"), tree)
 	if err != nil {
 		return attempt.FailAs(queue.ReasonRepo, err)
 	}
@@ -103,14 +103,38 @@ func (w *Workspace) undoSetup(ctx context.Context) error {
 
 // Run runs the command that makes the job's change, if it has one and that has not run yet.
 func (w *Workspace) Run(ctx context.Context) error {
-	if w.job.Spec.Run == "" || w.job.Log().SnapshotAfter(joblog.AfterRun) != nil {
+	if w.job.Spec.Run == "" || w.job.Carries() || w.job.Log().SnapshotAfter(joblog.AfterRun) != nil {
 		return nil
 	}
-	cmd := sandbox.Command{Args: sandbox.Script(w.job.Spec.Run), Timeout: w.job.Config.Timeout}
-	if _, err := command(ctx, w.job, w.box, "run", cmd, 0); err != nil {
+	if err := w.run(ctx); err != nil {
 		return err
 	}
 	return w.checkpoint(ctx, "saved the workspace", joblog.AfterRun, time.Now())
+}
+
+func (w *Workspace) run(ctx context.Context) error {
+	cmd := sandbox.Command{Args: sandbox.Script(w.job.Spec.Run), Timeout: w.job.Config.Timeout}
+	_, err := command(ctx, w.job, w.box, "run", cmd, 0)
+	return err
+}
+
+// Rehearse runs setup and the job's command on the base, outside the log, and returns the tree after each.
+func Rehearse(ctx context.Context, job attempt.Clone) (before, after string, err error) {
+	w, err := OpenBare(ctx, job)
+	if err != nil {
+		return "", "", err
+	}
+	defer w.Close()
+	var trees [2]gitops.Snapshot
+	for i, step := range []func(context.Context) error{w.RunSetup, w.run} {
+		if err := step(ctx); err != nil {
+			return "", "", err
+		}
+		if trees[i], _, err = w.checkout.Snapshot(ctx, w.box); err != nil {
+			return "", "", err
+		}
+	}
+	return trees[0].Tree, trees[1].Tree, nil
 }
 
 // command runs one of the job's own shell commands, and returns its exit code. One above highest fails the job.

@@ -88,7 +88,7 @@ func (w *Workspace) warm(ctx context.Context) error {
 // loadSnapshots loads the objects of the submitter's uncommitted changes and of every
 // logged snapshot, and sets start and saved.
 func (w *Workspace) loadSnapshots(ctx context.Context, log attempt.Log) (err error) {
-	w.start = gitops.Snapshot{Tree: w.job.StartTree(), Head: w.job.Base().Commit}
+	w.start = gitops.Snapshot{Tree: w.job.FirstTree(), Head: w.job.Base().Commit}
 	if w.start.Tree != w.job.BaseTree() {
 		// As a commit, or else `git restore` would undo the work of others.
 		if w.start.Head, err = w.job.Repo.Stage(w.start.Tree); err != nil {
