@@ -39,6 +39,8 @@ type edit struct {
 	due [][]string
 	// left are the files in which the model saw nothing to change.
 	left []string
+	// mended are the files whose compile errors have been asked for line by line.
+	mended []string
 }
 
 func newEdit(b *brief.Brief) (e *edit, unfit error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/agent/brief"
+	"example.com/mm/internal/gate"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -26,16 +27,14 @@ var (
 // spot is the lines of a file from one up to another, counted from 0.
 type spot struct{ from, to int }
 
-// spotsIn returns the lines that hold code which a request names, each with the rest of any call that it opens.
-// It leaves out Go's imports, which the worker mends.
-func spotsIn(file *brief.File, request string) (spots []spot) {
-	words, lines := codeWord.FindAllString(request, -1), strings.Split(file.Text, "\n")
-	at := 0
+// spotsIn returns the lines that are wanted, each with the rest of any call that it opens. It leaves out Go's imports, which the worker mends.
+func spotsIn(file *brief.File, wanted func(number int, line string) bool) (spots []spot) {
+	at, lines := 0, strings.Split(file.Text, "\n")
 	if file.Syntax != nil {
 		at = strings.Count(file.Text[:headEnd(file)], "\n") + 1
 	}
 	for ; at < len(lines); at++ {
-		if !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lines[at], word) }) {
+		if !wanted(at+1, lines[at]) {
 			continue
 		}
 		s, open := spot{at, at + 1}, 0
@@ -50,14 +49,38 @@ func spotsIn(file *brief.File, request string) (spots []spot) {
 	return spots
 }
 
+// linesToDo returns the spots of a part's file that are to be asked for, and the order that goes with them: at
+// first those that hold code which the request names, and then once more those that do not compile.
+func (e *edit) linesToDo(b *brief.Brief, file *brief.File) (spots []spot, order string) {
+	if !e.isPart || !e.intent.Says(substitutes) || len(file.Text) <= shortFile {
+		return nil, ""
+	}
+	if e.draft.files[file.Path] == nil {
+		words := codeWord.FindAllString(strings.ReplaceAll(b.Request, b.Part, " "), -1)
+		return spotsIn(file, func(_ int, line string) bool {
+			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) })
+		}), "with the request applied to it"
+	}
+	if slices.Contains(e.mended, file.Path) {
+		return nil, ""
+	}
+	e.mended = append(e.mended, file.Path)
+	return spotsIn(file, func(number int, _ string) bool {
+		return slices.ContainsFunc(b.Failures, func(f gate.Failure) bool {
+			at, ok := b.Code.ErrorAt(f)
+			return ok && at.File.Path == file.Path && at.Line == number
+		})
+	}), "corrected, so that it compiles"
+}
+
 // substitute does a part's request to replace one thing by another, a line at a time, and reports whether that changed the file.
 // A model writes a line far sooner than its function, and cannot drop or reword what it does not write.
 func (e *edit) substitute(ctx context.Context, b *brief.Brief, name string) (changed bool, err error) {
 	file := e.draft.file(name)
-	if !e.isPart || !e.intent.Says(substitutes) || e.draft.files[name] != nil || file == nil || len(file.Text) <= shortFile {
+	if file == nil {
 		return false, nil
 	}
-	spots := spotsIn(file, strings.ReplaceAll(b.Request, b.Part, " "))
+	spots, order := e.linesToDo(b, file)
 	if len(spots) > maxSpots {
 		return false, nil
 	}
@@ -68,7 +91,7 @@ func (e *edit) substitute(ctx context.Context, b *brief.Brief, name string) (cha
 			said, err := e.Host.Ask(ctx, Question{
 				Subject: "a line of " + name, Briefing: b.Around(""),
 				Task: "This is from " + name + ":\n" + phrase.Fence(brief.Language(name), old) +
-					"\nGive just that with the request applied to it, in one code block, with no comment and nothing else.",
+					"\nGive just that, " + order + ", in one code block, with no comment and nothing else.",
 				Enough: func(text string) bool {
 					answer := parseReply(text, false)
 					return answer.prose > maxProse || slices.ContainsFunc(answer.blocks, func(b block) bool { return b.closed && unindent(b.text) != old })
