@@ -3,7 +3,6 @@ package gitops
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"hash/maphash"
 	"os"
 	"path/filepath"

@@ -69,7 +69,7 @@ func TestUntestedCodeGoesBackToTheAgentOnce(t *testing.T) {
 		"again":                      {attempt.Log{judged(verdict.Green, "", true), told}, verdict.Green, untested, 3, false},
 		"by a model that was led":    {attempt.Log{led}, verdict.Green, untested, 3, false},
 		"which needs review anyway":  {nil, verdict.Unchecked, untested, 3, false},
-		"in work that is unfinished": {nil, verdict.Green, []queue.Finding{untested[0], {Kind: findingUnfinished}}, 3, false},
+		"in work that is unfinished": {nil, verdict.Green, []queue.Finding{untested[0], {Kind: verdict.Unfinished}}, 3, false},
 	} {
 		candidate := Candidate{Judgement: gate.Judgement{Verdict: c.verdict, Findings: c.findings}}
 		if got := MayAskForTests(c.log, candidate, c.repairs); got != c.want {
@@ -106,7 +106,7 @@ func TestWhatNeedsReview(t *testing.T) {
 		{verdict.Green, workspace.FindingUncommitted, queue.Succeeded},
 		{verdict.Green, workspace.FindingSubmodule, queue.NeedsReview},
 		{verdict.Green, verdict.Untested, queue.Succeeded},
-		{verdict.Green, findingUnfinished, queue.NeedsReview},
+		{verdict.Green, verdict.Unfinished, queue.NeedsReview},
 		{verdict.Green, verdict.NoChange, queue.NeedsReview},
 		{verdict.Green, verdict.BranchMoved, queue.NeedsReview},
 		{verdict.Unchecked, "", queue.NeedsReview},
