@@ -46,7 +46,7 @@ const (
 )
 
 var (
-	statusLine = regexp.MustCompile(`(?m)^(.*?) ?<!-- mm:status line=(\w+) title=(\w+) draft=(\S+)( short)?( closed)? -->(.*)$\n*`)
+	statusLine = regexp.MustCompile(`(?m)^(.*)<!-- mm:status line=(\w+) title=(\w+) draft=(\S+)( short)?( closed)? -->(.*)$\n*`)
 	detailsEnd = regexp.MustCompile(`\n\n<!-- mm:end (\w+) -->`)
 	// earlier takes the claim out of a status line that a person has made their own.
 	earlier = strings.NewReplacer("✅ **Green", "**Earlier green", "⚠️ **This is a draft.**", "**Earlier:**", "❌ **Do not merge.**", "**Earlier:**")
@@ -83,7 +83,7 @@ func split(t Text) (m Marks, line, before, after string) {
 	}
 	group := func(i int) string { return body[max(at[2*i], 0):max(at[2*i+1], 0)] }
 	m = Marks{Short: group(5) != "" && t.Draft, Closed: group(6) != "", line: group(2), title: group(3), draft: group(4)}
-	line, before, after = group(1), body[:at[0]], phrase.Blocks(strings.TrimSpace(group(7)), body[at[1]:])
+	line, before, after = strings.TrimSpace(group(1)), body[:at[0]], phrase.Blocks(strings.TrimSpace(group(7)), body[at[1]:])
 	if digest(line) != m.line {
 		line, after = "", phrase.Blocks(earlier.Replace(line), after)
 	}
@@ -106,7 +106,7 @@ func Revise(old Text, r Revision) Text {
 	if fresh || !r.Standing.Short || !strings.HasPrefix(line, draftLead) {
 		line = r.Standing.line
 	}
-	m.line, m.Closed = digest(line), m.Closed || r.Standing.closed
+	m.line, m.Short, m.Closed = digest(line), m.Short && now.Draft, m.Closed || r.Standing.closed
 	now.Body = before + phrase.Blocks(line+" "+m.String(), after)
 	if strings.TrimSpace(now.Body) == strings.TrimSpace(strings.ReplaceAll(old.Body, "\r\n", "\n")) {
 		now.Body = old.Body

@@ -22,7 +22,7 @@ import (
 var awkward = []string{
 	"Fixes #1", "closes pat/api#1", "**fixes** #1", "@sam", "_@sam_", "&#64;sam", "`x`@sam", "[skip ci]", "GH-1", "!1", ":gitea:", "sam@example.com",
 	"![x](/x.png)", "<img src=/x.png>", "[[x.png]]", "[x]: /x.png", "[x]", "[^1]", "https://forge.test/x", "www.forge.test", "$x^2$", "$$", `\(x\)`, `\`,
-	"</details>", "</blockquote>", "<!--", "<table>", "<h1>", "```", "````", "~~~", "```mermaid", "`", "``", "`a`", "**", "*", "~~x~~", strings.Repeat("`", 300),
+	"<!-- mm:end 0 -->", "</details>", "</blockquote>", "<!--", "<table>", "<h1>", "```", "````", "~~~", "```mermaid", "`", "``", "`a`", "**", "*", "~~x~~", strings.Repeat("`", 300),
 	"a`b@forge.test![x](/x.png)`", "**a**b@forge.test<img>",
 	"# Big", "===", "---", "- - -", "- [x] done", "1.", "> [!NOTE]", "**Note**", "| a |", ":-:", ": term", "\x1b[31m", "\u202e", "\u00a0",
 }
@@ -82,6 +82,7 @@ func misplaced(n *html.Node) string {
 		ours += " h1 h2 h4 hr details summary"
 	}
 	switch {
+	case n.Type == html.CommentNode && !quoted && strings.HasPrefix(n.Data, " mm:"):
 	case n.Type == html.CommentNode, n.Type == html.ElementNode && !slices.Contains(strings.Fields(ours), n.Data):
 		return "the element " + n.Data
 	case n.Type == html.TextNode && live.MatchString(n.Data):
