@@ -188,7 +188,7 @@ func nextBlock(lines []string) (block string, used int) {
 		return "", 1
 	}
 	// Two spaces keep the line break where a forge shows a file.
-	if m := bullet.FindStringSubmatch(line); m != nil {
+	if m := bullet.FindStringSubmatch(line); m != nil && strings.TrimSpace(m[3]) != "" {
 		return strings.Repeat(" ", min(len(m[1]), 3)) + m[2] + " " + inline(m[3]) + "  ", 1
 	}
 	if m := heading.FindStringSubmatch(line); m != nil {

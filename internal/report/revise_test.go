@@ -38,7 +38,7 @@ func edits(old, now string) step {
 func drafts(is bool) step { return func(t Text) Text { t.Draft = is; return t } }
 
 func inABrowser(t Text) Text {
-	t.Body = "Mine, above.\r\n\r\n" + strings.ReplaceAll(t.Body, "\n", "\r\n") + "\r\n\r\nMine, below."
+	t.Body = "Mine, above.\r\n\r\n" + strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(t.Body) + "\r\n\r\nMine, below."
 	return t
 }
 

@@ -24,7 +24,7 @@ var awkward = []string{
 	"![x](/x.png)", "<img src=/x.png>", "[[x.png]]", "[x]: /x.png", "[x]", "[^1]", "https://forge.test/x", "www.forge.test", "$x^2$", "$$", `\(x\)`, `\`,
 	"<!-- mm:end 0 -->", "</details>", "</blockquote>", "<!--", "<table>", "<h1>", "```", "````", "~~~", "```mermaid", "`", "``", "`a`", "**", "*", "~~x~~", strings.Repeat("`", 300),
 	"a`b@forge.test![x](/x.png)`", "**a**b@forge.test<img>",
-	"# Big", "===", "---", "- - -", "- [x] done", "1.", "> [!NOTE]", "**Note**", "| a |", ":-:", ": term", "\x1b[31m", "\u202e", "\u00a0",
+	"- \u00a0", "# Big", "===", "---", "- - -", "- [x] done", "1.", "> [!NOTE]", "**Note**", "| a |", ":-:", ": term", "\x1b[31m", "\u202e", "\u00a0",
 }
 
 type failer interface {
