@@ -13,11 +13,11 @@ type MergeRefused string
 
 func (e MergeRefused) Error() string { return string(e) }
 
-// Merge merges a pull request if its head is still that commit, and returns the commit that the base got.
-// It never overrides the forge's rules, and is safe to repeat. It also gives a MergeRefused for a draft, for one
-// with changes requested, and if the base or CI changes while it waits, since the caller went by those.
-func (r *Repo) Merge(ctx context.Context, number int, head string) (commit string, err error) {
-	m := merger{Repo: r, number: number, head: head}
+// Merge merges a pull request if its head, its base and its CI are still as the caller has seen them, and returns the commit that
+// the base got. It never overrides the forge's rules, and is safe to repeat. It also gives a MergeRefused for a draft,
+// and for one with changes requested.
+func (r *Repo) Merge(ctx context.Context, seen Look) (commit string, err error) {
+	m, number := merger{Repo: r, seen: seen}, seen.Number
 	err = r.tend(ctx, number, func(l *Link, at Remote) error {
 		var look Look
 		due, err := l.due(ctx, func() (due bool, err error) {
@@ -33,7 +33,7 @@ func (r *Repo) Merge(ctx context.Context, number int, head string) (commit strin
 			return About(err, "the merge of pull request %d", number)
 		}
 		// Another worker, or a try whose reply was lost, may have got there first.
-		if look, err = at.Look(ctx, number, look); err == nil && look.State == PullMerged && look.HeadCommit == head {
+		if look, err = at.Look(ctx, number, look); err == nil && look.State == PullMerged && look.HeadCommit == seen.HeadCommit {
 			commit = look.MergeCommit
 			return nil
 		}
@@ -45,22 +45,17 @@ func (r *Repo) Merge(ctx context.Context, number int, head string) (commit strin
 	return commit, nil
 }
 
-// merger is one call of Merge. It outlasts a try.
+// merger is one call of Merge.
 type merger struct {
 	*Repo
-	number int
-	head   string
-	first  *Look
+	seen Look
 }
 
 // vet returns a Look that is open and may be merged, or is merged already. It gives an unsure forge 16 seconds.
-func (m *merger) vet(ctx context.Context, at Remote) (look Look, err error) {
+func (m merger) vet(ctx context.Context, at Remote) (look Look, err error) {
 	for wait := time.Second / 4; ; wait *= 2 {
-		if look, err = at.Look(ctx, m.number, look); err != nil {
+		if look, err = at.Look(ctx, m.seen.Number, look); err != nil {
 			return look, err
-		}
-		if m.first == nil {
-			m.first = new(look)
 		}
 		if why := m.obstacle(look); why != "" {
 			return look, MergeRefused(why)
@@ -78,12 +73,12 @@ func (m *merger) vet(ctx context.Context, at Remote) (look Look, err error) {
 }
 
 // obstacle does not leave the rules to the forge, which may let an administrator's token pass them unasked.
-func (m *merger) obstacle(look Look) string {
+func (m merger) obstacle(look Look) string {
 	switch {
 	case look.State == PullClosed:
 		return "it is closed"
-	case look.HeadCommit != m.head:
-		return fmt.Sprintf("its head is %.12s, and no longer %.12s", look.HeadCommit, m.head)
+	case look.HeadCommit != m.seen.HeadCommit:
+		return fmt.Sprintf("its head is %.12s, and no longer %.12s", look.HeadCommit, m.seen.HeadCommit)
 	case look.State == PullMerged:
 		return ""
 	case m.TextOf(look.PullState).Draft:
@@ -92,9 +87,9 @@ func (m *merger) obstacle(look Look) string {
 		return "a reviewer has asked for changes"
 	case look.Conflict:
 		return "it conflicts with " + look.Base
-	case look.Base != m.first.Base || look.BaseCommit != m.first.BaseCommit:
+	case look.Base != m.seen.Base || look.BaseCommit != m.seen.BaseCommit:
 		return "its base has just moved"
-	case look.CI != m.first.CI && look.CI != CIPassing:
+	case look.CI != m.seen.CI && look.CI != CIPassing:
 		return "its CI is now " + look.CI
 	}
 	return look.Blocked

@@ -81,9 +81,21 @@ func (r *tended) whileWaiting(do func()) {
 	}
 }
 
+// seen is a look that has the head which the test last knew.
+func (r *tended) seen() forge.Look {
+	look := r.look()
+	look.HeadCommit = r.head
+	return look
+}
+
 func (r *tended) wantRefusal(cause string) {
 	r.t.Helper()
-	_, err := r.Merge(r.t.Context(), r.number, r.head)
+	r.wantRefusalOf(r.seen(), cause)
+}
+
+func (r *tended) wantRefusalOf(seen forge.Look, cause string) {
+	r.t.Helper()
+	_, err := r.Merge(r.t.Context(), seen)
 	if refused, ok := errors.AsType[forge.MergeRefused](err); !ok || !strings.Contains(string(refused), cause) ||
 		r.look().State == forge.PullMerged {
 		r.t.Fatalf("got %v, want a refusal with %q", err, cause)
@@ -93,7 +105,7 @@ func (r *tended) wantRefusal(cause string) {
 // wantMerge returns the subject of main's new tip, which must have that many parents, and the branch's file.
 func (r *tended) wantMerge(parents int) (subject string) {
 	r.t.Helper()
-	commit, err := r.Merge(r.t.Context(), r.number, r.head)
+	commit, err := r.Merge(r.t.Context(), r.seen())
 	testkit.Must(r.t, err)
 	dir, look := r.t.TempDir(), r.look()
 	testkit.Git(r.t, dir, "clone", "--quiet", "--bare", r.address, ".")
@@ -250,7 +262,7 @@ func goneIsGone(t *testing.T, r *tended) {
 	for _, path := range []forge.Path{r.Path, {Owner: r.Path.Owner, Name: "gone"}} {
 		repo := &forge.Repo{Caller: r.Caller, Path: path}
 		_, looked := repo.Look(t.Context(), 99, forge.Look{})
-		_, merged := repo.Merge(t.Context(), 99, r.head)
+		_, merged := repo.Merge(t.Context(), forge.Look{PullState: forge.PullState{Number: 99}})
 		for _, err := range []error{looked, merged, repo.Rewrite(t.Context(), 99, to(forge.Text{}))} {
 			if !errors.Is(err, forge.ErrGone) {
 				t.Errorf("%s: got %v", path, err)
@@ -324,6 +336,16 @@ func TestGitHubsRulesHoldForAnAdministrator(t *testing.T) {
 		t.Errorf("no conflict in %+v", r.last)
 	}
 	r.wantRefusal("conflicts with main")
+}
+
+func TestAMergeGoesByWhatItsCallerSaw(t *testing.T) {
+	r, _ := tendGitHub(t)
+	r.open("work")
+	seen := r.look()
+	r.sam.SetStatus(r.head, "test", "failure", "")
+	r.wantRefusalOf(seen, "its CI is now failing")
+	r.sam.Commit("main", testkit.Files{"other": "1\n"})
+	r.wantRefusalOf(seen, "its base has just moved")
 }
 
 func TestGitHubsDrafts(t *testing.T) {

@@ -58,10 +58,12 @@ type setup struct {
 
 // settings lifts two limits that are meant for gentler days: the pace that
 // GitHub asks for, and the attempts after which a job is blamed for its workers' deaths.
+// The audit knows each job that there is, so the workers submit none.
 const settings = `git: {name: mm, email: mm@example.com}
 sandbox: {mode: bubblewrap}
 pace: {github: {gap: 10ms, perHour: 20000}}
 limits: {attempts: 50}
+triggers: {upkeep: false}
 `
 
 func newFleet(t *testing.T, s setup) *fleet {

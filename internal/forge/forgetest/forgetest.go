@@ -7,8 +7,41 @@ import (
 	"example.com/mm/internal/testing/testkit"
 )
 
-// Person is a user at work on the pull requests of one repository. What the forge refuses fails the test.
+// Forge is a test server.
+type Forge interface {
+	// Env returns the settings that point mm at it.
+	Env() []string
+	// Requests returns the method and path of each API request that mm has made.
+	Requests() []string
+	// Host creates a private repository whose branch main has the files.
+	Host(t testing.TB, name string, files testkit.Files) Repo
+}
+
+// Repo is a repository on a Forge.
+type Repo struct {
+	// URL is the address that mm is given, and Git one that the test's own git can use.
+	URL, Git string
+	// Person returns a user who administers it, and is not the owner of mm's token.
+	Person func(name string) Person
+	// Pulls returns its pull requests in any state, oldest first.
+	Pulls func() []Pull
+	// Hook has its events sent to one more address.
+	Hook func(url, secret string)
+}
+
+// Pull is a pull request as a person sees it. Head is its branch.
+type Pull struct {
+	Number                 int
+	URL, Head, Title, Body string
+	Draft, Open, Merged    bool
+}
+
+// Person is a user at work in one repository. What the forge refuses fails the test.
+// A number is a pull request's, but for those of OpenIssue and Label.
 type Person interface {
+	OpenIssue(title, body string) (number int)
+	Label(number int, names ...string)
+
 	Approve(number int)
 	RequestChanges(number int, body string)
 	// Dismiss dismisses every review that stands.

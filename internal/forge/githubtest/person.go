@@ -3,6 +3,7 @@ package githubtest
 import (
 	"maps"
 	"testing"
+	"time"
 
 	"example.com/mm/internal/forge/forgetest"
 	"example.com/mm/internal/testing/testkit"
@@ -32,6 +33,20 @@ func (p Person) change(number int, change func(*Pull)) {
 
 // Approve implements forgetest.Person.
 func (p Person) Approve(number int) { p.repo.Issue(number).Review(p.name, "APPROVED", "") }
+
+// OpenIssue implements forgetest.Person.
+func (p Person) OpenIssue(title, body string) int {
+	return p.repo.OpenIssue(p.name, title, body).Number
+}
+
+// Label implements forgetest.Person.
+func (p Person) Label(number int, names ...string) {
+	issue := p.repo.Issue(number)
+	issue.Label(p.name, names...)
+	for _, name := range names {
+		p.send(issue.Payload(p.name, "labeled", object{"label": object{"name": name}}))
+	}
+}
 
 // RequestChanges implements forgetest.Person.
 func (p Person) RequestChanges(number int, body string) {
@@ -84,7 +99,10 @@ func (p Person) UpdateBranch(number int) {
 }
 
 // Say implements forgetest.Person.
-func (p Person) Say(number int, body string) { p.repo.Issue(number).Say(p.name, body) }
+func (p Person) Say(number int, body string) {
+	issue, now := p.repo.Issue(number), time.Now().Truncate(time.Second)
+	p.send(issue.Payload(p.name, "created", object{"comment": object{"id": issue.Say(p.name, body), "body": body, "created_at": now}}))
+}
 
 // Comments implements forgetest.Person.
 func (p Person) Comments(number int) []string {
@@ -101,12 +119,15 @@ func (p Person) Reopen(number int) {
 
 // Commit implements forgetest.Person.
 func (p Person) Commit(branch string, files testkit.Files) string {
-	return forgetest.Commit(p.t, p.repo.Dir, branch, files)
+	commit := forgetest.Commit(p.t, p.repo.Dir, branch, files)
+	p.send(p.repo.payload(object{"ref": "refs/heads/" + branch, "after": commit}))
+	return commit
 }
 
 // SetStatus implements forgetest.Person.
 func (p Person) SetStatus(commit, name, state, description string) {
 	p.repo.Status(commit, name, state, description)
+	p.send(p.repo.payload(object{"sha": commit, "context": name, "state": state}))
 }
 
 // RequireApproval implements forgetest.Person.

@@ -29,7 +29,8 @@ type Repo struct {
 	public        bool
 	collaborators []string
 	rules         Rules
-	methods       []string          // of merging; nil allows all
+	methods       []string // of merging; nil allows all
+	hooks         []hook
 	trees         map[string]string // of merges, by their two commits
 
 	issues   []*Issue // the pull requests among them, by number

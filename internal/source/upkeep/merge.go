@@ -27,7 +27,11 @@ func (k Keeper) Merge(ctx context.Context, p pulls.Pull) (pulls.Pull, error) {
 		return p, err
 	}
 	// Two that are each green on one base may be red together, and a canary is of no use if the others do not wait for it.
-	for _, name := range []string{"merge " + p.Batch, "merge " + p.Repo} {
+	locks := []string{"merge " + p.Repo}
+	if p.Batch != "" {
+		locks = []string{"merge " + p.Batch, locks[0]}
+	}
+	for _, name := range locks {
 		release, err := kv.Of(k.Queue).Acquire(ctx, kv.Slots{Name: name, Limit: 1, Lease: mergeLease}, false)
 		if err != nil {
 			return p, err
@@ -44,7 +48,7 @@ func (k Keeper) Merge(ctx context.Context, p pulls.Pull) (pulls.Pull, error) {
 	why, err := k.hindrance(ctx, repo, p)
 	var commit string
 	if why == "" && err == nil {
-		commit, err = repo.Merge(ctx, p.Number, p.Check.Head)
+		commit, err = repo.Merge(ctx, p.Seen)
 	}
 	if refused, ok := errors.AsType[forge.MergeRefused](err); ok {
 		why = string(refused)
@@ -54,7 +58,6 @@ func (k Keeper) Merge(ctx context.Context, p pulls.Pull) (pulls.Pull, error) {
 	return k.store().Update(ctx, p, func(p *pulls.Pull) {
 		if p.Refused = why; why == "" {
 			p.Seen.State, p.Seen.MergeCommit, p.Moved = forge.PullMerged, commit, time.Now()
-			p.HadCI = p.Seen.CI == forge.CIPassing
 		}
 	})
 }

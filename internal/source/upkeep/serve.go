@@ -47,7 +47,10 @@ func (w Watch) Serve(ctx context.Context) {
 	})
 	crew := "upkeep-" + kv.Name(strings.Join(w.Crew, " "))
 	chores.Go(func() {
-		store.ByTurns(ctx, crew, w.Interval, func() error { return w.round(ctx, looksPerRound) }, failed)
+		store.ByTurns(ctx, crew, w.Interval, func() error {
+			_, err := w.round(ctx, looksPerRound)
+			return err
+		}, failed)
 	})
 	news, stop, err := store.Listen(stirKey)
 	if err != nil {
@@ -55,39 +58,52 @@ func (w Watch) Serve(ctx context.Context) {
 		return
 	}
 	defer stop()
-	for ctx.Err() == nil {
+	var again <-chan time.Time
+	for wait := time.Second; ; wait *= 2 {
 		select {
 		case <-ctx.Done():
+			return
+		case <-again:
 		case <-news:
 			// Events come in bursts. The worker that wins the turn after one has seen it all.
-			_ = streams.Pause(ctx, time.Second)
-			if mine, _ := store.Turn(ctx, crew+"-stirred", time.Second/2); mine { // a poll makes up for a failure
-				if err := w.round(ctx, 0); err != nil && ctx.Err() == nil {
-					failed(err)
-				}
-			}
+			wait, _ = time.Second, streams.Pause(ctx, time.Second)
+		}
+		again = nil
+		if mine, _ := store.Turn(ctx, crew+"-stirred", time.Second/2); !mine { // a poll makes up for a failure
+			continue
+		}
+		waiting, err := w.round(ctx, 0)
+		if err != nil && ctx.Err() == nil {
+			failed(err)
+		}
+		if waiting && wait < w.Interval {
+			again = time.After(wait)
 		}
 	}
 }
 
-// round tends the pull requests that a webhook has stirred, and at most so many others, those that were left longest.
-func (w Watch) round(ctx context.Context, polls int) error {
+// round tends the pull requests that are stirred, and at most so many others, those that were left longest.
+// It reports whether any stays stirred, since a job is at work on it.
+func (w Watch) round(ctx context.Context, polls int) (waiting bool, _ error) {
 	all, err := w.store().List(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	slices.SortStableFunc(all, func(a, b pulls.Pull) int { return a.Looked.Compare(b.Looked) })
 	var failures []error
-	for _, p := range all {
+	for _, p := range slices.DeleteFunc(all, func(p pulls.Pull) bool { return w.Allows(p.Repo) != nil }) {
 		stirred := p.Stirred.After(p.Looked)
-		if !stirred && (polls == 0 || !pollDue(p, w.Interval, time.Now())) || w.Allows(p.Repo) != nil {
+		if stirred && w.atWork(ctx, p) {
+			stirred, waiting = false, true
+		}
+		if !stirred && (polls == 0 || !pollDue(p, w.Interval, time.Now())) {
 			continue
 		}
-		err := w.tend(ctx, p)
-		if errors.Is(err, ErrNoToken) {
+		busy, err := w.tend(ctx, p)
+		if waiting = waiting || busy; errors.Is(err, ErrNoToken) {
 			continue // it is for another worker
 		} else if _, down := errors.AsType[*forge.UnavailableError](err); down || errors.Is(err, forge.ErrUnauthorized) || ctx.Err() != nil {
-			return err
+			return waiting, err
 		} else if err != nil {
 			// To the end of the line, or it would keep the others from their turn.
 			_, _ = w.store().Update(ctx, p, func(p *pulls.Pull) { p.Looked = time.Now() })
@@ -97,7 +113,13 @@ func (w Watch) round(ctx context.Context, polls int) error {
 			polls--
 		}
 	}
-	return errors.Join(failures...)
+	return waiting, errors.Join(failures...)
+}
+
+// atWork reports whether a job is known to be at work on a pull request.
+func (w Watch) atWork(ctx context.Context, p pulls.Pull) bool {
+	busy, _ := w.store().AtWork(ctx, p.Keeper) // in doubt, a look does no harm
+	return busy || p.Check.Repairing
 }
 
 // pollDue reports whether it is time for a look. The longer a pull request has been quiet, the less often that is.
@@ -106,17 +128,26 @@ func pollDue(p pulls.Pull, interval time.Duration, now time.Time) bool {
 	return p.Open() && now.Sub(p.Looked) >= min(max(quiet/10, interval/2), slowest*interval)
 }
 
-func (w Watch) tend(ctx context.Context, p pulls.Pull) (err error) {
+// tend leaves a pull request stirred if a job is at work on it, so that it is looked at again when that has ended.
+func (w Watch) tend(ctx context.Context, p pulls.Pull) (busy bool, err error) {
 	if p, err = w.Look(ctx, p); err != nil {
-		return err
+		return false, err
 	}
-	if _, err := w.Check(ctx, p); err != nil || !WantsMerge(p) {
-		return err
+	job, err := w.Check(ctx, p)
+	if err == nil {
+		busy, err = w.store().AtWork(ctx, job)
 	}
-	if p, err = w.Merge(ctx, p); p.Seen.State == forge.PullMerged {
-		w.Log.Info().Str("pull", p.URL).Str("commit", p.Check.Head).Msg("merged")
+	switch {
+	case err != nil:
+	case busy:
+		_, err = w.store().Update(ctx, p, func(p *pulls.Pull) { p.Stirred = time.Now() })
+	// CI that runs only on pull requests may be about to report on its first.
+	case WantsMerge(p) && (p.Seen.CI != forge.CINone || time.Since(p.Moved) >= w.Interval):
+		if p, err = w.Merge(ctx, p); p.Seen.State == forge.PullMerged {
+			w.Log.Info().Str("pull", p.URL).Str("commit", p.Check.Head).Msg("merged")
+		}
 	}
-	return err
+	return busy, err
 }
 
 // WantsMerge reports whether a pull request is to be merged unasked, and nothing is known to be in the way but an earlier refusal.

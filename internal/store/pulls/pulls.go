@@ -37,7 +37,7 @@ type Pull struct {
 	// Check is mm's own last word on it, and Seen the forge's, which lacks the description.
 	Check Check      `json:"check"`
 	Seen  forge.Look `json:"seen"`
-	// Looked is when Seen was read, and Moved when it last differed. Stirred is when a webhook last told of a change.
+	// Looked is when Seen was read, and Moved when it last differed. Stirred is when another look was last called for.
 	Looked  time.Time `json:"looked,omitzero"`
 	Moved   time.Time `json:"moved,omitzero"`
 	Stirred time.Time `json:"stirred,omitzero"`
@@ -48,7 +48,7 @@ type Pull struct {
 	Keeper string `json:"keeper,omitempty"`
 	// Refused is why it was not merged when it looked as Seen does.
 	Refused string `json:"refused,omitempty"`
-	// HadCI is set if CI passed on it when mm merged it. Proven is set once CI has passed on the base with it.
+	// HadCI is set once CI has judged any of its heads. Proven is set once CI has passed on the base with it.
 	HadCI  bool `json:"had_ci,omitempty"`
 	Proven bool `json:"proven,omitempty"`
 }
@@ -112,7 +112,7 @@ func (p *Pull) See(look forge.Look, at time.Time) {
 	if look != p.Seen {
 		p.Seen, p.Moved, p.Refused = look, at, ""
 	}
-	p.Looked = at
+	p.Looked, p.HadCI = at, p.HadCI || look.CI == forge.CIPassing || look.CI == forge.CIFailing
 }
 
 // Store reads and changes the records of one queue.

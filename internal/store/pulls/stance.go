@@ -60,6 +60,8 @@ func (p Pull) Stance() (_ Stance, cause string) {
 		return Blocked, "CI fails, as it does on " + seen.Base + "."
 	case seen.CI == forge.CIPending:
 		return AwaitsCI, "CI is running."
+	case seen.CI == forge.CINone && p.HadCI:
+		return Blocked, "It is green, but CI has not reported on its latest commit."
 	case cmp.Or(seen.Blocked, p.Refused) != "":
 		return Blocked, "It is green, but " + cmp.Or(seen.Blocked, p.Refused) + "."
 	}

@@ -13,6 +13,7 @@ func TestWhereAPullRequestStands(t *testing.T) {
 	}{
 		"green on its base":             {func(*Pull) {}, Ready},
 		"with no CI":                    {func(p *Pull) { p.Seen.CI = forge.CINone }, Ready},
+		"CI has yet to see a repair":    {func(p *Pull) { p.Seen.CI, p.HadCI = forge.CINone, true }, Blocked},
 		"the base moved":                {func(p *Pull) { p.Seen.BaseCommit = "later" }, Stale},
 		"someone pushed":                {func(p *Pull) { p.Seen.HeadCommit = "theirs" }, Stale},
 		"CI runs":                       {func(p *Pull) { p.Seen.CI = forge.CIPending }, AwaitsCI},

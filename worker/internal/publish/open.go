@@ -46,16 +46,21 @@ func findPull(ctx context.Context, job attempt.Clone, repo *forge.Repo) (*Open, 
 		return nil, err
 	}
 	var look forge.Look
+	see := func(p *pulls.Pull) { p.See(look, began) }
 	if known.Open() {
-		if look, err = repo.Look(ctx, known.Number, known.Seen); err == nil {
-			known, err = store.Update(ctx, known, func(p *pulls.Pull) { p.See(look, began) })
-		}
-		if err != nil && !errors.Is(err, forge.ErrGone) {
+		if look, err = repo.Look(ctx, known.Number, known.Seen); err != nil && !errors.Is(err, forge.ErrGone) {
+			return nil, err
+		} else if known, err = store.Update(ctx, known, see); err != nil {
 			return nil, err
 		}
 	}
 	if look.State != forge.PullOpen {
 		if look, err = search(ctx, job, repo); err != nil || look.Number == 0 {
+			return nil, err
+		}
+	}
+	if look.State == forge.PullOpen && look.Number == known.Number && !known.Open() { // it was reopened
+		if known, err = store.Update(ctx, known, see); err != nil {
 			return nil, err
 		}
 	}
