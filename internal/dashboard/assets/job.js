@@ -3,6 +3,7 @@
 import { get, post, repeat } from "./api.js";
 import { diffView } from "./diff.js";
 import { button, exact, fill, fold, h, longText, outsideLink, refresh } from "./dom.js";
+import { drafted } from "./kept.js";
 import { retryButtons, retryForm } from "./retry.js";
 import { Clock } from "./times.js";
 import { Transcript } from "./transcript.js";
@@ -148,7 +149,8 @@ function header(job, problem) {
 function answerForm(job) {
   const text = h("textarea", { name: "answer", rows: "3", required: true });
   const send = async () => void (await post(`jobs/${job.id}/answer`, { text: text.value, question_number: job.question_number }));
-  return h("section", "card asking waiting", h("h2", "", "The agent asks"), h("div", "padded", longText(job.question), form("Answer", send, field("Your answer", text))));
+  const answer = drafted(`answer ${job.id} ${job.question_number}`, form("Answer", send, field("Your answer", text)));
+  return h("section", "card asking waiting", h("h2", "", "The agent asks"), h("div", "padded", longText(job.question), answer));
 }
 
 /** @param {Spec} spec */

@@ -3,6 +3,7 @@
 import { get, repeat } from "./api.js";
 import { activityCard } from "./chart.js";
 import { button, fill, h, refresh } from "./dom.js";
+import { keepInAddress } from "./kept.js";
 import { inBrief, progressBar } from "./whole.js";
 import { awaitsParts, card, choice, empty, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why, words } from "./widgets.js";
 import { workersInBrief } from "./workers.js";
@@ -86,7 +87,7 @@ function jobList(signal, query, onFilter) {
   const list = h("div", "", loading());
   const element = h("section", { class: "card", id: "all" }, h("header", "", h("h2", "", "All jobs"), repo, state), list);
   /** @type {string[]} where each page that was turned to begins */
-  let trail = [];
+  let trail = query.get("after")?.split(" ") ?? [];
   let asking = new AbortController();
 
   /** @type {Promise<void>} */
@@ -97,6 +98,7 @@ function jobList(signal, query, onFilter) {
       const mine = AbortSignal.any([signal, asking.signal]);
       const filter = { state: state.value, repo: repo.value.trim() };
       const filtered = Boolean(filter.state || filter.repo);
+      keepInAddress({ ...filter, after: trail.join(" ") });
       onFilter(filter);
       const turn = (/** @type {string[]} */ to) => {
         trail = to;
@@ -116,9 +118,7 @@ function jobList(signal, query, onFilter) {
     };
     let typing = 0;
     const filter = () => {
-      const pairs = [["state", state.value], ["repo", repo.value.trim()]].filter(([, value]) => value);
       if (signal.aborted) return;
-      history.replaceState(null, "", pairs.length ? "#/?" + new URLSearchParams(pairs) : "#/");
       trail = [];
       load();
     };

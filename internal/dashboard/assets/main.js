@@ -5,6 +5,7 @@ import { batchesPage, batchPage, schedulesPage } from "./batches.js";
 import { fill, h, messageOf } from "./dom.js";
 import { jobPage } from "./job.js";
 import { jobsPage } from "./jobs.js";
+import { leavePlace, takePlace } from "./kept.js";
 import { empty, field, form, heading, updateTimes } from "./widgets.js";
 import { submitPage } from "./submit.js";
 import { workersPage } from "./workers.js";
@@ -29,6 +30,7 @@ const main = /** @type {HTMLElement} */ (document.getElementById("page"));
 let leaving = new AbortController();
 
 async function show() {
+  leavePlace();
   leaving.abort();
   const mine = (leaving = new AbortController());
   // Each page has a root of its own, so that a late reply cannot draw over the next.
@@ -43,7 +45,7 @@ async function show() {
   const section = "#/" + (path.split("/")[1] ?? "").replace(/^jobs$/, "");
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.getAttribute("href") === section ? "page" : null;
   main.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  takePlace(root, mine.signal);
   try {
     const [pattern, page] = pages.find(([pattern]) => pattern.test(path)) ?? [];
     if (!pattern || !page) throw new Error("there is no such page");
@@ -89,6 +91,10 @@ function signInPage(root, problem) {
 addEventListener("hashchange", show);
 addEventListener("signedout", show);
 addEventListener("storage", show); // another tab has signed in or out
-document.getElementById("sign-out")?.addEventListener("click", signOut);
+addEventListener("pagehide", (event) => event.persisted || leavePlace());
+document.getElementById("sign-out")?.addEventListener("click", () => {
+  signOut();
+  sessionStorage.clear(); // a draft may hold a secret
+});
 setInterval(updateTimes, 20_000);
 show();

@@ -2,6 +2,7 @@
 
 import { post } from "./api.js";
 import { button, h } from "./dom.js";
+import { drafted } from "./kept.js";
 import { attempt, choice, field, form, jobAddress } from "./widgets.js";
 
 /**
@@ -48,12 +49,14 @@ export function retryForm(job) {
   const model = h("input", { name: "model", placeholder: own || "the same", spellcheck: "false", autocapitalize: "off" });
   const config = h("textarea", { name: "config", rows: "3", class: "mono", placeholder: "maxTurns: 80", spellcheck: "false" });
   const send = () => retry(job, { continue: start.value === "stopped", text: text.value, model: model.value, config: config.value });
-  return h("details", { class: "card again", id: "again" },
-    h("summary", "", each ? "Retry what is left, with changes" : "Continue, or retry with changes"),
-    h("div", "padded", form("Start the new job", send,
-      field("More words", text, "They are added to the request."),
-      h("div", "pair",
-        !each && field("Start from", start, "Where it stopped, the files and the conversation are kept. The budgets are new."),
-        field("Model", model)),
-      field("Job config", config, "YAML in place of this job's whole config. Leave it empty to keep that, with its secrets."))));
+  const changes = form("Start the new job", send,
+    field("More words", text, "They are added to the request."),
+    h("div", "pair",
+      !each && field("Start from", start, "Where it stopped, the files and the conversation are kept. The budgets are new."),
+      field("Model", model)),
+    field("Job config", config, "YAML in place of this job's whole config. Leave it empty to keep that, with its secrets."));
+  const element = h("details", { class: "card again", id: "again" },
+    h("summary", "", each ? "Retry what is left, with changes" : "Continue, or retry with changes"), h("div", "padded", changes));
+  drafted("retry " + job.id, changes);
+  return element;
 }

@@ -1,5 +1,6 @@
 import { post } from "./api.js";
-import { fill, h } from "./dom.js";
+import { button, fill, h } from "./dom.js";
+import { drafted, unique } from "./kept.js";
 import { choice, field, form, heading, jobAddress } from "./widgets.js";
 
 /** @param {import("./main.js").View} view */
@@ -10,15 +11,16 @@ export async function submitPage({ root }) {
   const repo = line("repo", "acme/api", { required: true });
 
   // Sending the same form again, after a reply was lost, makes no second job.
-  let key = "";
+  const key = h("input", { type: "hidden", name: "key" });
+  const renew = () => (key.value = "page-" + unique());
+  renew();
   const send = async () => {
-    key ||= "page-" + crypto.getRandomValues(new Uint32Array(4)).join("-");
     const typed = Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, name === "config" ? String(value) : String(value).trim()]));
     const checks = typed.checks.split("\n").map((check) => check.trim()).filter(Boolean);
     if (!/^\d{0,9}$/.test(typed.tries)) throw new Error("the tries must be a whole number, such as 3");
-    location.hash = jobAddress((await post("jobs", { ...typed, checks, tries: Number(typed.tries), key })).id);
+    location.hash = jobAddress((await post("jobs", { ...typed, checks, tries: Number(typed.tries) })).id);
   };
-  const element = form("Submit", send,
+  const element = form("Submit", send, key,
     field("Repository", repo, "A URL, owner/name on the default forge, or an absolute path on the worker's machine."),
     field("Request", h("textarea", { name: "request", rows: "7", placeholder: "Fix the failing test" })),
     h("div", "pair",
@@ -39,7 +41,8 @@ export async function submitPage({ root }) {
         field("Priority", choice([["", "Normal"], ["low", "Low"]], { name: "priority" })),
         field("Expect", choice([["", "As the request reads"], ["change", "A change"], ["answer", "An answer"]], { name: "expect" }))),
       field("Job config", lines("config", "maxTurns: 40"), "YAML, as in a --config file.")));
-  element.addEventListener("input", () => (key = ""));
-  fill(root, h("div", "slim", heading("New job"), h("div", "card padded", element)));
+  element.addEventListener("input", renew);
+  const clear = button("Clear", () => element.reset(), "quiet");
+  fill(root, h("div", "slim", h("header", "job-head", heading("New job"), clear), h("div", "card padded", drafted("new job", element))));
   repo.focus();
 }

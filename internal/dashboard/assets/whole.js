@@ -2,6 +2,7 @@
 
 import { get, repeat } from "./api.js";
 import { button, exact, h, refresh } from "./dom.js";
+import { keepInAddress } from "./kept.js";
 import { badge, bar, choice, count, empty, jobAddress, loading, number, words } from "./widgets.js";
 
 /** @type {State[]} in the order of the bar, where those that have ended come first */
@@ -41,8 +42,7 @@ export function partsCard(id, signal, query) {
       asking = new AbortController();
       const mine = AbortSignal.any([signal, asking.signal]);
       const place = { name: name.value.trim(), state: state.value, offset };
-      const kept = String(new URLSearchParams(Object.entries(place).flatMap(([key, value]) => (value ? [[key, String(value)]] : []))));
-      history.replaceState(null, "", jobAddress(id) + (kept && "?" + kept));
+      keepInAddress(place);
       const filter = place.state === "left_out" ? { ...place, state: "", left_out: "true" } : place;
       const turn = (/** @type {number} */ to) => {
         load(to);

@@ -146,7 +146,7 @@ export function form(label, send, ...fields) {
   });
   element.addEventListener("submit", (event) => {
     event.preventDefault();
-    attempt(go, problem, send);
+    attempt(go, problem, () => send().then(() => void element.dispatchEvent(new Event("sent"))));
   });
   return element;
 }
