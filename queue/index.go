@@ -25,6 +25,8 @@ const (
 // root is the stored list of the pages, the oldest first.
 type root struct {
 	Format int `json:"format"`
+	// Skips is set if the rows say which jobs were skipped. An index without that is built again.
+	Skips bool `json:"skips,omitempty"`
 	// Mark is the revision up to which the pages hold every record.
 	Mark  uint64  `json:"mark"`
 	Pages []*page `json:"pages"`
@@ -93,6 +95,9 @@ func (q *Queue) openIndex(ctx context.Context) (_ *index, err error) {
 	}
 	for _, p := range x.Pages {
 		x.taken[p.Slot] = true
+	}
+	if !x.Skips {
+		x.root = root{}
 	}
 	return x, nil
 }
@@ -227,7 +232,7 @@ func (x *index) save(ctx context.Context) error {
 }
 
 func (x *index) encodeRoot() ([]byte, error) {
-	x.Format = format
+	x.Format, x.Skips = format, true
 	data, err := json.Marshal(x.root)
 	if err == nil && !x.q.fits(data) {
 		return nil, errIndexFull

@@ -81,6 +81,9 @@ func (w *world) advance() {
 		if !w.jobs[i].State.Ended() {
 			r, err := w.q.change(w.t.Context(), w.jobs[i].ID, func(r *record) error {
 				r.Job.State, r.Job.Usage.InputTokens = states[w.IntN(len(states))], w.IntN(100)
+				if r.Job.State == Succeeded && w.IntN(2) == 0 {
+					r.Job.Skipped = SkipIf
+				}
 				return nil
 			})
 			testkit.Must(w.t, err)
@@ -137,7 +140,7 @@ func (w *world) damagePage() {
 
 func (w *world) check() {
 	t, ctx := w.t, w.t.Context()
-	f := Filter{Limit: 1 + w.IntN(20), Repo: []string{"", "", " REPO1"}[w.IntN(3)]}
+	f := Filter{Limit: 1 + w.IntN(20), Repo: []string{"", "", " REPO1"}[w.IntN(3)], Skipped: []*bool{nil, nil, new(true), new(false)}[w.IntN(4)]}
 	if w.IntN(2) == 0 {
 		f.States = []State{states[w.IntN(len(states))], Queued}
 	}
@@ -159,7 +162,11 @@ func (w *world) check() {
 		if counts[job.State]++; job.State.Ended() {
 			tokens[job.Ended.Sub(w.began)/step] += job.Usage.InputTokens
 		}
-		if (f.States == nil || slices.Contains(f.States, job.State)) && (f.Repo == "" || strings.HasSuffix(job.Spec.Repo, "1")) {
+		if job.Skipped != "" {
+			counts[Skipped]++
+		}
+		if (f.States == nil || slices.Contains(f.States, job.State)) && (f.Repo == "" || strings.HasSuffix(job.Spec.Repo, "1")) &&
+			(f.Skipped == nil || *f.Skipped == (job.Skipped != "")) {
 			want = append(want, job.ID+" "+string(job.State))
 		}
 	}

@@ -26,10 +26,15 @@ const (
 
 var states = []State{Queued, Running, Waiting, Succeeded, NeedsReview, Failed, Cancelled}
 
+// Skipped is no job's State. In counts, it has those of the jobs that Succeeded which had nothing to do.
+const Skipped State = "skipped"
+
 // Filter says which jobs to list. The zero Filter gives the newest 50.
 type Filter struct {
 	// States, unless empty, are the states that a job may be in.
 	States []State
+	// Skipped, if set, keeps only the jobs that were skipped, or only the others.
+	Skipped *bool
 	// Repo is a part of the repository's name, in any case.
 	Repo string
 	// After is the Next of the page before.
@@ -108,11 +113,15 @@ func (f *Filter) resolve() (place, error) {
 
 func (p place) cursor() string { return fmt.Sprintf("%s-%s", p.ID, strconv.FormatInt(p.Created, 36)) }
 
+func (f Filter) fits(r row) bool {
+	return !r.Part && slices.Contains(f.States, r.State) && strings.Contains(r.Repo, f.Repo) && (f.Skipped == nil || *f.Skipped == r.Skipped)
+}
+
 // search returns the newest rows that fit and are older than a place.
 func (x *index) search(ctx context.Context, f Filter, after place) (rows []row, next string, err error) {
 	looked := 0
 	for _, p := range slices.Backward(x.Pages) {
-		if p.First.compare(after) >= 0 || !p.has(f.States...) {
+		if p.First.compare(after) >= 0 || !p.has(f.States...) || f.Skipped != nil && *f.Skipped && !p.has(Skipped) {
 			continue
 		}
 		if looked++; looked > maxLook && f.Repo != "" {
@@ -123,7 +132,7 @@ func (x *index) search(ctx context.Context, f Filter, after place) (rows []row, 
 		}
 		end, _ := p.find(after)
 		for _, r := range slices.Backward(p.rows[:end]) {
-			if !r.Part && slices.Contains(f.States, r.State) && strings.Contains(r.Repo, f.Repo) {
+			if f.fits(r) {
 				if len(rows) == f.Limit {
 					return rows, after.cursor(), nil
 				}
@@ -135,7 +144,7 @@ func (x *index) search(ctx context.Context, f Filter, after place) (rows []row, 
 	return rows, "", nil
 }
 
-// Counts returns how many jobs are in each state. A state with none is left out.
+// Counts returns how many jobs are in each state, and how many were Skipped. A state with none is left out.
 func (q *Queue) Counts(ctx context.Context) (map[State]int, error) {
 	counts := map[State]int{}
 	return counts, q.readIndex(ctx, func(x *index) error {
@@ -151,7 +160,7 @@ func (q *Queue) Counts(ctx context.Context) (map[State]int, error) {
 // Period tells of the jobs that ended in a span of time.
 type Period struct {
 	Start time.Time
-	// Ended counts them by their states. It is never nil.
+	// Ended counts them as Counts does. It is never nil.
 	Ended map[State]int
 	// InputTokens and OutputTokens are all that those jobs used, whenever they did.
 	InputTokens, OutputTokens int
@@ -192,7 +201,7 @@ func (x *index) tally(ctx context.Context, periods []Period, step time.Duration)
 		} else if period != nil {
 			period.spend(p.tokens)
 			for state, n := range p.Counts {
-				if state.Ended() {
+				if state.Ended() || state == Skipped {
 					period.Ended[state] += n
 				}
 			}
@@ -201,7 +210,7 @@ func (x *index) tally(ctx context.Context, periods []Period, step time.Duration)
 	return x.eachRow(ctx, divided, func(r row) {
 		if period := periodOf(r.Ended); period != nil {
 			period.spend(r.tokens)
-			period.Ended[r.State]++
+			r.countIn(period.Ended)
 		}
 	})
 }

@@ -41,7 +41,8 @@ type row struct {
 	State State  `json:"state"`
 	Repo  string `json:"repo"`
 	// Part is set on the job of a part, which only the sweep sees.
-	Part bool `json:"part,omitempty"`
+	Part    bool `json:"part,omitempty"`
+	Skipped bool `json:"skipped,omitempty"`
 	// GiveUp is set on a job that is queued, and Ended and the tokens on one that has ended.
 	GiveUp int64 `json:"give_up,omitempty"`
 	Ended  int64 `json:"end,omitempty"`
@@ -51,12 +52,19 @@ type row struct {
 func (r *record) row() row {
 	job, repo := r.Job, strings.ToLower(r.Job.Spec.Repo)
 	out := row{place: place{job.Created.UnixNano(), job.ID}, State: job.State, Repo: strings.ToValidUTF8(repo[max(len(repo)-repoBytes, 0):], "")}
+	out.Skipped = job.State == Succeeded && job.Skipped != ""
 	if out.Part = job.Spec.Part != nil; job.State.Ended() && !out.Part {
 		out.Ended, out.tokens = job.Ended.UnixNano(), tokens{job.Usage.InputTokens, job.Usage.OutputTokens}
 	} else if at := r.giveUpAt(); !at.IsZero() {
 		out.GiveUp = at.UnixNano()
 	}
 	return out
+}
+
+func (r row) countIn(counts map[State]int) {
+	if counts[r.State]++; r.Skipped {
+		counts[Skipped]++
+	}
 }
 
 // page is a run of rows. The root holds its sums, so most calls never load it.
@@ -91,7 +99,7 @@ func newPage(rows []row) *page {
 			}
 			continue
 		}
-		p.Counts[r.State]++
+		r.countIn(p.Counts)
 		if r.State.Ended() {
 			p.FirstEnd, p.LastEnd = min(cmp.Or(p.FirstEnd, r.Ended), r.Ended), max(p.LastEnd, r.Ended)
 			p.Input, p.Output = p.Input+r.Input, p.Output+r.Output
