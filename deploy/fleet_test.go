@@ -230,9 +230,11 @@ func (f fleet) rights(t *testing.T, job string) {
 			t.Errorf("the %s cannot %s: %v", c.allowed, c.deed, err)
 		}
 	}
-	// A list does not fail without this right; it only stays slow.
-	if err := f.publish(t, "submitter", "$KV.mm_index.page.99"); err != nil {
-		t.Errorf("the submitter cannot bring the index up to date: %v", err)
+	// A list does not fail without the first; it only stays slow.
+	for _, key := range []string{"mm_index.page.99", "mm_shared.inbox.x", "mm_shared.pull.x", "mm_shared.slots.merge.x", "mm_shared.pace.x"} {
+		if err := f.publish(t, "submitter", "$KV."+key); err != nil {
+			t.Errorf("the submitter cannot write %s: %v", key, err)
+		}
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 // and whoever reads it first applies the records written since.
 const (
 	rootKey = "root"
+	edition = 1
 	// saveAfter is how many records a reader applies before it spares the next one the work.
 	saveAfter = 32
 )
@@ -25,8 +26,8 @@ const (
 // root is the stored list of the pages, the oldest first.
 type root struct {
 	Format int `json:"format"`
-	// Skips is set if the rows say which jobs were skipped. An index without that is built again.
-	Skips bool `json:"skips,omitempty"`
+	// Edition goes up when rows come to say more. An index of an earlier one is built again.
+	Edition int `json:"edition,omitempty"`
 	// Mark is the revision up to which the pages hold every record.
 	Mark  uint64  `json:"mark"`
 	Pages []*page `json:"pages"`
@@ -96,7 +97,7 @@ func (q *Queue) openIndex(ctx context.Context) (_ *index, err error) {
 	for _, p := range x.Pages {
 		x.taken[p.Slot] = true
 	}
-	if !x.Skips {
+	if x.Edition < edition {
 		x.root = root{}
 	}
 	return x, nil
@@ -232,7 +233,7 @@ func (x *index) save(ctx context.Context) error {
 }
 
 func (x *index) encodeRoot() ([]byte, error) {
-	x.Format, x.Skips = format, true
+	x.Format, x.Edition = format, edition
 	data, err := json.Marshal(x.root)
 	if err == nil && !x.q.fits(data) {
 		return nil, errIndexFull

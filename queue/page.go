@@ -47,12 +47,14 @@ type row struct {
 	GiveUp int64 `json:"give_up,omitempty"`
 	Ended  int64 `json:"end,omitempty"`
 	tokens
+	ties
 }
 
 func (r *record) row() row {
 	job, repo := r.Job, strings.ToLower(r.Job.Spec.Repo)
 	out := row{place: place{job.Created.UnixNano(), job.ID}, State: job.State, Repo: strings.ToValidUTF8(repo[max(len(repo)-repoBytes, 0):], "")}
 	out.Skipped = job.State == Succeeded && job.Skipped != ""
+	out.ties = tiesOf(job)
 	if out.Part = job.Spec.Part != nil; job.State.Ended() && !out.Part {
 		out.Ended, out.tokens = job.Ended.UnixNano(), tokens{job.Usage.InputTokens, job.Usage.OutputTokens}
 	} else if at := r.giveUpAt(); !at.IsZero() {
@@ -75,6 +77,8 @@ type page struct {
 	Counts   map[State]int `json:"counts"`
 	// OpenParts counts the parts that have not ended. Counts leaves out all parts.
 	OpenParts int `json:"open_parts,omitempty"`
+	// Tied counts the rows that LooseEnds has to see.
+	Tied int `json:"tied,omitempty"`
 	// FirstEnd, LastEnd and the tokens are those of its jobs that have ended.
 	FirstEnd int64 `json:"from,omitempty"`
 	LastEnd  int64 `json:"to,omitempty"`
@@ -99,7 +103,9 @@ func newPage(rows []row) *page {
 			}
 			continue
 		}
-		r.countIn(p.Counts)
+		if r.countIn(p.Counts); r.ties != (ties{}) {
+			p.Tied++
+		}
 		if r.State.Ended() {
 			p.FirstEnd, p.LastEnd = min(cmp.Or(p.FirstEnd, r.Ended), r.Ended), max(p.LastEnd, r.Ended)
 			p.Input, p.Output = p.Input+r.Input, p.Output+r.Output

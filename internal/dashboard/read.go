@@ -148,21 +148,8 @@ func (d Dashboard) workers(r *http.Request) ([]queue.Worker, error) {
 	return d.Queue.Workers(r.Context())
 }
 
-type listedBatch struct {
-	batch.Summary
-	Done int `json:"done"`
-}
-
-func (d Dashboard) batches(r *http.Request) ([]listedBatch, error) {
-	runs, err := batch.Store{Queue: d.Queue}.List(r.Context())
-	listed := []listedBatch{}
-	for _, run := range runs {
-		// A pass that retries has only some of the run's repositories.
-		done, tasks := run.Pass.Progress()
-		summary := run.Summary()
-		listed = append(listed, listedBatch{summary, max(0, summary.Total-(tasks-done))})
-	}
-	return listed, err
+func (d Dashboard) batches(r *http.Request) ([]batch.Overview, error) {
+	return batch.Store{Queue: d.Queue}.Overviews(r.Context())
 }
 
 func (d Dashboard) batch(r *http.Request) (batch.Report, error) {

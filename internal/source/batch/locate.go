@@ -37,7 +37,7 @@ func (Locator) IsBranchName(name string) bool { return gitops.CheckBranchName(na
 // Find implements config.Locator.
 func (l Locator) Find(entry, dir string, job queue.Spec) (config.BatchRepo, string, error) {
 	repo, err := l.find(entry, dir, job)
-	return repo, repoKey(repo.Repo), err
+	return repo, RepoKey(repo.Repo), err
 }
 
 func (l Locator) find(entry, dir string, job queue.Spec) (config.BatchRepo, error) {
@@ -72,8 +72,8 @@ func (l Locator) find(entry, dir string, job queue.Spec) (config.BatchRepo, erro
 	return config.BatchRepo{Repo: remote.URL}, err
 }
 
-// repoKey is the same for every spelling of a repository's address. What a batch remembers is stored under it.
-func repoKey(address string) string {
+// RepoKey is the same for every spelling of a repository's address. What a batch remembers is stored under it.
+func RepoKey(address string) string {
 	if filepath.IsAbs(address) {
 		return filepath.Clean(address)
 	}

@@ -3,11 +3,13 @@ package batch
 import (
 	"context"
 	"errors"
+	"time"
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/kv"
+	"example.com/mm/internal/text/patch"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
 )
@@ -32,6 +34,16 @@ type Outcome struct {
 	// Held is set on a dry run's job, and Publishes on the job that publishes one.
 	Held      bool   `json:"held"`
 	Publishes string `json:"publishes,omitempty"`
+	// Cause says why it failed or needs review.
+	Cause string `json:"cause"`
+	// Digest is the same for two jobs whose patches change the same lines of the same files.
+	Digest string    `json:"digest,omitempty"`
+	Ended  time.Time `json:"ended,omitzero"`
+	// Commit is what it published.
+	Commit string `json:"commit,omitempty"`
+	// Repeats is set if it left the repository as an earlier job had. Worked is set if it got as far as a result of its own.
+	Repeats bool `json:"repeats,omitempty"`
+	Worked  bool `json:"worked,omitempty"`
 }
 
 // The states that a batch shows besides those of jobs.
@@ -45,7 +57,18 @@ func OutcomeOf(job queue.Job) Outcome {
 	o := Outcome{
 		Job: job.ID, State: job.State, Skipped: job.Skipped, Reason: job.Reason, Verdict: job.Verdict, Detail: job.Detail,
 		WaitsFor: job.WaitsFor, Files: len(job.Files), Usage: job.Usage, Held: job.Spec.Hold, Publishes: job.Spec.Publishes,
-		Parts: report.CountParts(job.Parts),
+		Parts: report.CountParts(job.Parts), Cause: report.Why(job), Ended: job.Ended,
+	}
+	if job.Delivery != nil {
+		o.Commit = job.Delivery.Commit
+	}
+	switch left := job.Standing; {
+	case job.Skipped != "":
+		o.Repeats = job.Skipped == queue.SkipUnchanged || job.Skipped == queue.SkipTouched
+	case job.State == queue.Failed && left != nil:
+		o.Repeats, o.Worked = left.Job != job.ID, left.Job == job.ID && left.Work != ""
+	default:
+		o.Worked = job.State == queue.Succeeded || job.State == queue.NeedsReview
 	}
 	switch {
 	case job.State == queue.Waiting:
@@ -58,6 +81,20 @@ func OutcomeOf(job queue.Job) Outcome {
 		o.Detail = safetext.Line(job.Answer, 1000)
 	}
 	return o
+}
+
+// outcomeOf is OutcomeOf with the Digest.
+func (s Store) outcomeOf(ctx context.Context, job queue.Job) (Outcome, error) {
+	o := OutcomeOf(job)
+	if o.Files == 0 || !job.State.Ended() {
+		return o, nil
+	}
+	text, err := s.Queue.Patch(ctx, job.ID)
+	if errors.Is(err, queue.ErrNotFound) || err == nil && len(text) == 0 {
+		return o, nil
+	}
+	o.Digest = patch.Digest(string(text))
+	return o, err
 }
 
 // Done reports whether the job has ended.
@@ -88,6 +125,9 @@ type memory struct {
 	Run  int     `json:"run"`
 	Pass int     `json:"pass"`
 	Last Outcome `json:"last"`
+	// Made is the latest job that Worked, and Pushed the latest that published, of any run but a dry one.
+	Made   Outcome `json:"made,omitzero"`
+	Pushed Outcome `json:"pushed,omitzero"`
 	// Tokens is what the run's earlier jobs here used.
 	Tokens   int             `json:"tokens,omitempty"`
 	Standing *queue.Standing `json:"standing,omitempty"`
@@ -102,19 +142,25 @@ type memory struct {
 func (m memory) unfinished() bool { return m.Last.Job != "" && !m.Last.Done() }
 
 // note makes a job of the run's latest pass the last one.
-func (m *memory) note(run Run, repo config.BatchRepo, job queue.Job) {
+func (m *memory) note(run Run, repo config.BatchRepo, job queue.Job, o Outcome) {
 	if m.Run != run.Number {
 		m.Tokens = 0
 	} else if m.Last.Job != job.ID {
 		m.Tokens += m.Last.Usage.Tokens()
 	}
 	m.BatchRepo, m.Run, m.Pass = repo, run.Number, run.Pass.Number
-	m.learn(job)
+	m.learn(job, o)
 }
 
-func (m *memory) learn(job queue.Job) {
-	if m.Last = OutcomeOf(job); job.Spec.Hold || !job.State.Ended() {
+func (m *memory) learn(job queue.Job, o Outcome) {
+	if m.Last = o; job.Spec.Hold || !job.State.Ended() {
 		return
+	}
+	if o.Worked {
+		m.Made = o
+	}
+	if o.Commit != "" {
+		m.Pushed = o
 	}
 	if job.Standing != nil {
 		m.Standing = job.Standing
@@ -134,16 +180,20 @@ func (m *memory) learn(job queue.Job) {
 }
 
 func memoryKey(name string, repo config.BatchRepo) string {
-	return repoPrefix + kv.Name(name) + "." + kv.Name(repoKey(repo.Repo))
+	return repoPrefix + kv.Name(name) + "." + kv.Name(RepoKey(repo.Repo))
 }
 
 // remember notes a slot's job. A process that is late with it changes nothing.
 func (s Store) remember(ctx context.Context, run Run, repo config.BatchRepo, job queue.Job) (memory, error) {
+	o, err := s.outcomeOf(ctx, job)
+	if err != nil {
+		return memory{}, err
+	}
 	return kv.Change(ctx, kv.Of(s.Queue), memoryKey(run.Name, repo), func(m *memory) error {
 		if m.Pass > run.Pass.Number || m.Pass == run.Pass.Number && m.Last.Done() {
 			return kv.ErrUnchanged
 		}
-		m.note(run, repo, job)
+		m.note(run, repo, job, o)
 		return nil
 	})
 }
@@ -164,7 +214,7 @@ func (s Store) recallAll(ctx context.Context, name string) (map[string]memory, e
 	}
 	all := make(map[string]memory, len(stored))
 	for _, m := range stored {
-		if all[repoKey(m.Repo)], err = s.catchUp(ctx, name, m); err != nil {
+		if all[RepoKey(m.Repo)], err = s.catchUp(ctx, name, m); err != nil {
 			return nil, err
 		}
 	}
@@ -180,15 +230,16 @@ func (s Store) catchUp(ctx context.Context, name string, m memory) (memory, erro
 	if err != nil {
 		return m, err
 	}
-	if !job.State.Ended() {
-		m.learn(job)
-		return m, nil
+	o, err := s.outcomeOf(ctx, job)
+	if err != nil || !job.State.Ended() {
+		m.learn(job, o)
+		return m, err
 	}
 	return kv.Change(ctx, kv.Of(s.Queue), memoryKey(name, m.BatchRepo), func(m *memory) error {
 		if m.Last.Job != job.ID || m.Last.Done() {
 			return kv.ErrUnchanged
 		}
-		m.learn(job)
+		m.learn(job, o)
 		return nil
 	})
 }

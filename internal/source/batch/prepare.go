@@ -124,7 +124,7 @@ func (s Store) longestLeftFirst(ctx context.Context, name string, tasks []task) 
 	all, err := s.recallAll(ctx, name)
 	lastRun := map[string]int{}
 	for _, t := range tasks {
-		lastRun[t.Repo] = all[repoKey(t.Repo)].Run
+		lastRun[t.Repo] = all[RepoKey(t.Repo)].Run
 	}
 	slices.SortStableFunc(tasks, func(a, b task) int { return lastRun[a.Repo] - lastRun[b.Repo] })
 	return err
@@ -135,7 +135,7 @@ func (s Store) pullsFirst(ctx context.Context, name string, tasks []task, forges
 	open, err := s.openPulls(ctx, name, forges)
 	var first, rest []task
 	for _, t := range tasks {
-		if t.HasPull = open[repoKey(t.Repo)]; t.HasPull {
+		if t.HasPull = open[RepoKey(t.Repo)]; t.HasPull {
 			first = append(first, t)
 		} else {
 			rest = append(rest, t)

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,21 +10,15 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/store/kv"
+	"example.com/mm/internal/store/pulls"
 )
-
-// Pull is a batch's pull request in one repository.
-type Pull struct {
-	URL string `json:"url"`
-	// State is open, merged or closed, and CI is passing, failing, pending or none.
-	// Each is empty unless the forge was asked and answered; CI, unless it is open too.
-	State string `json:"state"`
-	CI    string `json:"ci"`
-}
 
 var errNoToken = errors.New("no token is set here")
 
@@ -50,18 +45,65 @@ func forgeWide(err error) bool {
 	return outage || errors.Is(err, forge.ErrUnauthorized)
 }
 
-// AskForges fills in the state of each pull request, and adds a note for what it could not.
+// records are a batch's pull requests, by their own addresses and by their repositories' keys.
+type records map[string]pulls.Pull
+
+func recordsOf(name string, all []pulls.Pull) records {
+	found := records{}
+	for _, p := range all {
+		if p.Batch == name {
+			found[p.URL], found[RepoKey(p.Repo)] = p, p
+		}
+	}
+	return found
+}
+
+// of returns a repository's. For a pull request that has none, it makes one up of what the batch remembers, with no Branch.
+func (r records) of(repo string, m memory) pulls.Pull {
+	for _, key := range []string{m.Pull, RepoKey(repo)} {
+		if p, found := r[key]; found {
+			return p
+		}
+	}
+	p := pulls.Pull{Repo: repo, URL: m.Pull}
+	if m.Merged {
+		p.Seen.State = forge.PullMerged
+	}
+	return p
+}
+
+// AskForges brings each pull request up to date, and adds a note for what it could not.
 func (r *Report) AskForges(ctx context.Context, forges forge.Config) {
+	if r.Past {
+		return
+	}
+	var asked []*pulls.Pull
+	for i := range r.Repos {
+		if p := &r.Repos[i].record; p.URL != "" && p.Seen.State != forge.PullMerged {
+			asked = append(asked, p)
+		}
+	}
+	if note := r.store.Look(ctx, forges, asked); note != "" {
+		r.Notes = append(r.Notes, note)
+	}
+	r.settle()
+}
+
+// Look brings records up to date from their forges, for a person who is reading. It returns a note on those that it could not.
+// It stores what is new, so that the dashboard agrees, but leaves each as due for the upkeep's own look as it was.
+func (s Store) Look(ctx context.Context, forges forge.Config, records []*pulls.Pull) (note string) {
 	group, asking := errgroup.WithContext(ctx)
 	group.SetLimit(4) // a forge may count many requests at once as abuse
-	failures := make([]error, len(r.Repos))
-	for i, row := range r.Repos {
-		if row.Pull == nil || row.Pull.State == forge.PullMerged {
-			continue
-		}
+	failures := make([]error, len(records))
+	var readOnly atomic.Bool
+	for i, p := range records {
 		group.Go(func() error {
+			began, before := time.Now(), p.Seen
 			if failures[i] = context.Cause(asking); failures[i] == nil {
-				failures[i] = row.Pull.ask(asking, forges, row.Repo)
+				failures[i] = look(asking, forges, p, began)
+			}
+			if p.Seen != before && p.Branch != "" && !readOnly.Load() && s.share(ctx, *p, began) != nil {
+				readOnly.Store(true) // as a submitter may be
 			}
 			if forgeWide(failures[i]) {
 				return failures[i]
@@ -71,51 +113,67 @@ func (r *Report) AskForges(ctx context.Context, forges forge.Config) {
 	}
 	cause := group.Wait()
 	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); len(failures) == 0 {
-		return
+		return ""
 	}
-	if cause == nil {
-		cause = failures[0]
-	}
-	r.Notes = append(r.Notes, fmt.Sprintf("cannot show the state or the CI of %d of the pull requests: %v", len(failures), cause))
+	return fmt.Sprintf("cannot show the present state or the CI of %d of the pull requests: %v", len(failures), cmp.Or(cause, failures[0]))
 }
 
-func (p *Pull) ask(ctx context.Context, forges forge.Config, repo string) error {
-	on, number, err := findPull(ctx, forges, repo, p.URL)
+func look(ctx context.Context, forges forge.Config, p *pulls.Pull, began time.Time) error {
+	on, number, err := findPull(ctx, forges, p.Repo, p.URL)
 	if err != nil {
 		return err
 	}
-	pull, err := on.PullByNumber(ctx, number)
-	if p.State = pull.State; err != nil || p.State != forge.PullOpen {
-		return err
+	seen, err := on.Look(ctx, number, p.Seen)
+	if err == nil {
+		p.Number = number
+		p.See(seen, began)
 	}
-	p.CI, err = on.CIState(ctx, pull.HeadCommit)
+	return err
+}
+
+func (s Store) share(ctx context.Context, seen pulls.Pull, began time.Time) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	_, err := pulls.Store{Queue: s.Queue}.Update(ctx, seen, func(p *pulls.Pull) {
+		looked := p.Looked
+		p.See(seen.Seen, began)
+		p.Looked = looked
+	})
 	return err
 }
 
 // eachOpenPull passes on the batch's open pull requests, those of earlier runs too.
 // With an error, it passes on one whose state is unknown.
-func (s Store) eachOpenPull(ctx context.Context, name string, forges forge.Config, see func(m memory, on *forge.Repo, number int, err error) error) error {
+func (s Store) eachOpenPull(ctx context.Context, name string, forges forge.Config,
+	see func(memory, pulls.Pull, *forge.Repo, error) error,
+) error {
 	all, err := s.recallAll(ctx, name)
 	if err != nil {
 		return err
 	}
+	stored, err := pulls.Store{Queue: s.Queue}.List(ctx)
+	if err != nil {
+		return err
+	}
+	records := recordsOf(name, stored)
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		m := all[key]
-		if m.Pull == "" || m.Merged {
+		p := records.of(m.Repo, m)
+		if p.URL == "" || p.Seen.State == forge.PullMerged {
 			continue
 		}
 		var pull forge.PullState
-		on, number, err := findPull(ctx, forges, m.Repo, m.Pull)
-		if err == nil {
+		on, number, err := findPull(ctx, forges, m.Repo, p.URL)
+		if p.Number = number; err == nil {
 			pull, err = on.PullByNumber(ctx, number)
 		}
 		switch {
 		case forgeWide(err) || ctx.Err() != nil:
 		case err != nil || pull.State == forge.PullOpen:
-			err = see(m, on, number, err)
+			err = see(m, p, on, err)
 		case pull.State == forge.PullMerged:
 			_, err = kv.Change(ctx, kv.Of(s.Queue), memoryKey(name, m.BatchRepo), func(now *memory) error {
-				now.Merged = now.Pull == m.Pull
+				now.Merged = now.Pull == p.URL
 				return nil
 			})
 		}
@@ -129,13 +187,13 @@ func (s Store) eachOpenPull(ctx context.Context, name string, forges forge.Confi
 // openPulls returns the keys of the repositories in which the batch has an open pull request.
 func (s Store) openPulls(ctx context.Context, name string, forges forge.Config) (map[string]bool, error) {
 	open := map[string]bool{}
-	return open, s.eachOpenPull(ctx, name, forges, func(m memory, _ *forge.Repo, _ int, err error) error {
+	return open, s.eachOpenPull(ctx, name, forges, func(m memory, _ pulls.Pull, _ *forge.Repo, err error) error {
 		if errors.Is(err, errNoToken) {
 			return fmt.Errorf("cannot count the open pull requests: %w", err)
 		}
 		// A repository that is gone has none.
 		if err == nil {
-			open[repoKey(m.Repo)] = true
+			open[RepoKey(m.Repo)] = true
 		}
 		return nil
 	})
@@ -151,14 +209,19 @@ func (s Store) Close(ctx context.Context, name string, forges forge.Config, tell
 	if run.Going() {
 		return busy(run)
 	}
-	return s.eachOpenPull(ctx, name, forges, func(m memory, on *forge.Repo, number int, err error) error {
+	readOnly := false
+	return s.eachOpenPull(ctx, name, forges, func(_ memory, p pulls.Pull, on *forge.Repo, err error) error {
 		if err == nil {
-			err = on.ClosePull(ctx, number)
+			err = on.ClosePull(ctx, p.Number)
 		}
 		if forgeWide(err) {
 			return err
 		}
-		tell(m.Pull, err)
+		if err == nil && p.Branch != "" && !readOnly {
+			p.Seen.State = forge.PullClosed
+			readOnly = s.share(ctx, p, time.Now()) != nil // the next look makes that good
+		}
+		tell(p.URL, err)
 		return nil
 	})
 }

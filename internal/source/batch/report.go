@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/mm/internal/config"
-	"example.com/mm/internal/forge"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/mm/internal/store/pulls"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
@@ -20,6 +21,8 @@ type Summary struct {
 	Name   string `json:"name"`
 	Run    int    `json:"run"`
 	DryRun bool   `json:"dry_run"`
+	// Pass is the command that last worked on it: apply, retry or publish.
+	Pass string `json:"pass"`
 	// State is running, finished, stopped or cancelled.
 	State   string    `json:"state"`
 	Stop    Stop      `json:"stop"`
@@ -32,7 +35,7 @@ type Summary struct {
 // Summary sums the run up.
 func (r Run) Summary() Summary {
 	s := Summary{
-		Name: r.Name, Run: r.Number, DryRun: r.DryRun, State: "finished", Stop: r.Pass.Stop, Detail: r.Pass.Detail,
+		Name: r.Name, Run: r.Number, DryRun: r.DryRun, Pass: r.Pass.Kind, State: "finished", Stop: r.Pass.Stop, Detail: r.Pass.Detail,
 		Total: r.Repos.Len, Started: r.Started, Ended: r.Pass.Ended,
 	}
 	switch {
@@ -51,74 +54,124 @@ func (r Run) Summary() Summary {
 
 // Report is a run with each of its repositories.
 type Report struct {
-	Summary
-	Counts map[queue.State]int `json:"counts"`
-	Tokens int                 `json:"tokens"`
-	Repos  []Row               `json:"repos"`
+	Overview
+	Repos []Row `json:"repos"`
 	// Notes say what the report cannot show.
 	Notes []string `json:"notes"`
+	// Past is set on a run that another has followed. It is as it stood when that began.
+	Past bool `json:"past,omitempty"`
 
-	run Run
+	store Store
+	run   Run
 }
 
-// Row is one repository of a run.
-type Row struct {
-	// Name is the shortest end of Repo that tells it from the others: owner/name, as a rule.
-	Name string `json:"name"`
-	Repo string `json:"repo"`
-	Outcome
-	// Pull is the batch's latest pull request there, which an earlier run may have opened.
-	Pull *Pull `json:"pull"`
-	// Patch is for the caller to fill in.
-	Patch string `json:"patch,omitempty"`
-	// Latest is set if the run's latest pass came to this repository.
-	Latest bool `json:"-"`
+// Dropped reports whether it is of a dry run that was cancelled.
+func (r Report) Dropped() bool { return r.run.Dropped }
 
-	repo config.BatchRepo
+// Facts are what has happened to a batch's jobs and pull requests that the batch had no part in.
+type Facts struct {
+	Pulls []pulls.Pull
+	// Retries is that of queue.LooseEnds.
+	Retries map[string]queue.Lead
 }
 
-// Report describes a batch's latest run. It asks no forge, and reads only the jobs that are under way.
-func (s Store) Report(ctx context.Context, name string) (Report, error) {
-	report, err := s.report(ctx, name)
-	if errors.Is(err, errReplaced) {
-		return s.report(ctx, name)
+func (s Store) factsSince(ctx context.Context, started time.Time) (Facts, error) {
+	records, err := pulls.Store{Queue: s.Queue}.List(ctx)
+	if err != nil {
+		return Facts{}, err
 	}
-	return report, err
+	loose, err := s.Queue.LooseEnds(ctx, started.Add(-time.Hour)) // clocks differ
+	return Facts{records, loose.Retries}, err
 }
 
-func (s Store) report(ctx context.Context, name string) (Report, error) {
+// Report describes a batch's latest run. It asks no forge, and reads only the jobs that are under way or were retried by hand.
+func (s Store) Report(ctx context.Context, name string) (Report, error) {
 	run, err := s.Get(ctx, name)
 	if err != nil {
 		return Report{}, err
 	}
+	facts, err := s.factsSince(ctx, run.Started)
+	if err != nil {
+		return Report{}, err
+	}
+	return s.latest(ctx, run, facts)
+}
+
+// Reports describes each batch's latest run, the newest first.
+func (s Store) Reports(ctx context.Context, facts Facts) ([]Report, error) {
+	runs, err := s.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.reportsOf(ctx, runs, facts)
+}
+
+// Overviews sums up each batch's latest run, the newest first.
+func (s Store) Overviews(ctx context.Context) ([]Overview, error) {
+	runs, err := s.List(ctx)
+	if err != nil || len(runs) == 0 {
+		return []Overview{}, err
+	}
+	facts, err := s.factsSince(ctx, runs[len(runs)-1].Started)
+	if err != nil {
+		return nil, err
+	}
+	reports, err := s.reportsOf(ctx, runs, facts)
+	return phrase.Each(reports, func(r Report) Overview { return r.Overview }), err
+}
+
+func (s Store) reportsOf(ctx context.Context, runs []Run, facts Facts) ([]Report, error) {
+	reports := make([]Report, len(runs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, run := range runs {
+		group.Go(func() (err error) {
+			reports[i], err = s.latest(ctx, run, facts)
+			return err
+		})
+	}
+	return reports, group.Wait()
+}
+
+// latest is report, of the next run if that has just begun.
+func (s Store) latest(ctx context.Context, run Run, facts Facts) (Report, error) {
+	report, err := s.report(ctx, run, facts)
+	if !errors.Is(err, errReplaced) {
+		return report, err
+	}
+	if run, err = s.Get(ctx, run.Name); err != nil {
+		return report, err
+	}
+	return s.report(ctx, run, facts)
+}
+
+func (s Store) report(ctx context.Context, run Run, facts Facts) (Report, error) {
 	tasks, err := s.tasks(ctx, run.Repos, 0, run.Repos.Len)
 	if err != nil {
 		return Report{}, err
 	}
-	all, err := s.recallAll(ctx, name)
+	all, err := s.recallAll(ctx, run.Name)
 	if err != nil {
 		return Report{}, err
 	}
 	if err := s.addUnderWay(ctx, run, all); err != nil {
 		return Report{}, err
 	}
-	report := Report{Summary: run.Summary(), Counts: map[queue.State]int{}, Repos: []Row{}, Notes: []string{}, run: run}
-	names := shortNames(tasks)
+	report := Report{Overview: Overview{Summary: run.Summary()}, Repos: []Row{}, Notes: []string{}, store: s, run: run}
+	names, records := shortNames(tasks), recordsOf(run.Name, facts.Pulls)
 	for i, t := range tasks {
-		m, row := all[repoKey(t.Repo)], Row{Name: names[i], Repo: t.Repo, Outcome: Outcome{State: Pending}, repo: t.BatchRepo}
-		if m.Run == run.Number {
-			row.Outcome, row.Latest = m.Last, m.Pass == run.Pass.Number
+		m := all[RepoKey(t.Repo)]
+		if err := s.addRetries(ctx, &m, facts.Retries); err != nil {
+			return Report{}, err
+		}
+		row := Row{Name: names[i], Repo: t.Repo, repo: t.BatchRepo, memory: m, record: records.of(t.Repo, m), reached: m.Run == run.Number}
+		if row.reached {
+			row.Latest = m.Pass == run.Pass.Number
 			report.Tokens += m.Tokens + m.Last.Usage.Tokens()
 		}
-		if m.Pull != "" {
-			row.Pull = &Pull{URL: m.Pull}
-			if m.Merged {
-				row.Pull.State = forge.PullMerged
-			}
-		}
-		report.Counts[row.State]++
 		report.Repos = append(report.Repos, row)
 	}
+	report.settle()
 	return report, nil
 }
 
@@ -131,16 +184,43 @@ func (s Store) addUnderWay(ctx context.Context, run Run, all map[string]memory) 
 				return err
 			}
 		}
-		m := all[repoKey(slot.Task.Repo)]
-		m.note(run, slot.Task.BatchRepo, job)
-		all[repoKey(slot.Task.Repo)] = m
+		m := all[RepoKey(slot.Task.Repo)]
+		m.note(run, slot.Task.BatchRepo, job, OutcomeOf(job))
+		all[RepoKey(slot.Task.Repo)] = m
+	}
+	return nil
+}
+
+// addRetries lays over what is remembered the jobs that a person has made of it by retrying one.
+func (s Store) addRetries(ctx context.Context, m *memory, retries map[string]queue.Lead) error {
+	for seen := map[string]bool{m.Last.Job: true}; m.Last.Done(); {
+		next, found := retries[m.Last.Job]
+		for _, earlier := range []string{m.Made.Job, m.Pushed.Job} {
+			if other := retries[earlier]; other.Created.After(m.Last.Ended) && other.Created.After(next.Created) {
+				next, found = other, true
+			}
+		}
+		if !found || seen[next.ID] {
+			break
+		}
+		seen[next.ID] = true
+		job, err := s.job(ctx, next.ID, m.Last.Held)
+		if err != nil {
+			return err
+		}
+		o, err := s.outcomeOf(ctx, job)
+		if err != nil {
+			return err
+		}
+		m.Tokens += m.Last.Usage.Tokens()
+		m.learn(job, o)
 	}
 	return nil
 }
 
 // ShortName is a repository's owner/name, or the name of its folder.
 func ShortName(repo string) string {
-	key := repoKey(repo)
+	key := RepoKey(repo)
 	if filepath.IsAbs(key) {
 		return filepath.Base(key)
 	}
@@ -156,7 +236,7 @@ func shortNames(tasks []task) []string {
 	}
 	for i, t := range tasks {
 		if uses[names[i]] > 1 {
-			names[i] = repoKey(t.Repo)
+			names[i] = RepoKey(t.Repo)
 		}
 	}
 	return names
@@ -168,7 +248,7 @@ func (r Report) Pick(names []string) ([]Row, error) {
 	if len(names) == 0 {
 		return r.Repos, nil
 	}
-	keys := phrase.Each(r.Repos, func(row Row) string { return repoKey(row.Repo) })
+	keys := phrase.Each(r.Repos, func(row Row) string { return RepoKey(row.Repo) })
 	var picked []int
 	for _, name := range names {
 		i, err := r.find(keys, strings.TrimSpace(name))
@@ -189,7 +269,7 @@ func (r Report) find(keys []string, name string) (int, error) {
 		return strings.ToLower(strings.TrimSuffix(strings.TrimRight(text, "/"), ".git"))
 	}
 	var ends []int
-	known, exact := []string{}, repoKey(name)
+	known, exact := []string{}, RepoKey(name)
 	for i, key := range keys {
 		if key == exact || r.Repos[i].Name == name {
 			return i, nil

@@ -71,7 +71,7 @@ func (s Store) Apply(ctx context.Context, b config.Batch, opts ApplyOptions) (ru
 	} else if err != nil {
 		return run, false, err
 	}
-	if err := s.spares(ctx, run, opts); err != nil {
+	if err := s.retire(ctx, run, opts); err != nil {
 		return run, false, err
 	}
 	seen := run.Pass.Number
@@ -98,14 +98,25 @@ func (s Store) Apply(ctx context.Context, b config.Batch, opts ApplyOptions) (ru
 	return run, started, err
 }
 
-// spares returns an ErrHeld if a schedule would replace a dry run that is still to be published. Only a person may.
-func (s Store) spares(ctx context.Context, run Run, opts ApplyOptions) error {
-	if opts.Due.IsZero() || !run.DryRun || run.Dropped {
+// retire keeps the report of a run that is about to be replaced.
+func (s Store) retire(ctx context.Context, run Run, opts ApplyOptions) error {
+	if run.Number == 0 {
 		return nil
 	}
 	report, err := s.Report(ctx, run.Name)
-	if err != nil {
+	if err != nil || report.Run != run.Number {
 		return err
+	}
+	if err := s.spares(ctx, report, opts); err != nil {
+		return err
+	}
+	return s.keep(ctx, report)
+}
+
+// spares returns an ErrHeld if a schedule would replace a dry run that is still to be published. Only a person may.
+func (s Store) spares(ctx context.Context, report Report, opts ApplyOptions) error {
+	if opts.Due.IsZero() || !report.DryRun || report.Dropped() {
+		return nil
 	}
 	for _, row := range report.Repos {
 		// A publish that failed can be retried, and a question answered.
@@ -113,7 +124,7 @@ func (s Store) spares(ctx context.Context, run Run, opts ApplyOptions) error {
 			continue
 		}
 		if _, err := s.Queue.Get(ctx, row.Job); !errors.Is(err, queue.ErrNotFound) {
-			return cmp.Or(err, fmt.Errorf("dry run %d %w", run.Number, ErrHeld))
+			return cmp.Or(err, fmt.Errorf("dry run %d %w", report.Run, ErrHeld))
 		}
 	}
 	return nil

@@ -3,7 +3,9 @@ package kv
 import (
 	"context"
 	"crypto/rand"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,10 +14,17 @@ import (
 
 // Slots bounds how many do one thing at once, across the fleet.
 type Slots struct {
+	// Name may start with a word and a space. That word is a part of the key, so that NATS can give the right to one kind.
 	Name  string
 	Limit int
 	// Lease is how long a dead process keeps its slot, or its place in the line.
 	Lease time.Duration
+}
+
+var slotKind = regexp.MustCompile(`^[a-z]+ `)
+
+func (s Slots) key() string {
+	return "slots." + strings.Replace(slotKind.FindString(s.Name), " ", ".", 1) + Name(s.Name)
 }
 
 // ticket is a slot, or a place in the line for one.
@@ -52,7 +61,7 @@ func (l *line) advance(limit int, now time.Time) {
 
 // Acquire waits for a slot, first come first served, but a low caller after all others.
 func (s *Store) Acquire(ctx context.Context, slots Slots, low bool) (release func(), err error) {
-	key, token := "slots."+Name(slots.Name), rand.Text()
+	key, token := slots.key(), rand.Text()
 	changed, stop, err := s.Listen(key)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,160 @@
+package inbox
+
+import (
+	"cmp"
+	"fmt"
+
+	"example.com/mm/internal/agent/setup"
+	"example.com/mm/internal/report"
+	"example.com/mm/internal/source/batch"
+	"example.com/mm/internal/source/upkeep"
+	"example.com/mm/internal/store/kv"
+	"example.com/mm/internal/store/pulls"
+	"example.com/mm/internal/text/phrase"
+	"example.com/mm/internal/text/safetext"
+	"example.com/mm/queue"
+)
+
+// idOf returns an id as long as a job's.
+func idOf(format string, args ...any) string { return kv.Name(fmt.Sprintf(format, args...))[:12] }
+
+func title(text string) string { return safetext.Line(phrase.Head(text, 1000), 100) }
+
+func kindOf(state queue.State) Kind {
+	return map[queue.State]Kind{queue.Waiting: Question, queue.Failed: Failure, queue.NeedsReview: Review}[state]
+}
+
+func ofJob(job queue.Job) Entry {
+	spec := setup.Shown(job.Spec)
+	e := Entry{
+		ID: job.ID, Kind: kindOf(job.State), Repo: spec.Repo, Title: title(cmp.Or(job.Title, spec.Title, spec.Request, spec.Run)),
+		Cause: report.Why(job), Job: job.ID, Batch: spec.Batch, Since: cmp.Or(job.Ended, job.Created),
+	}
+	switch {
+	case job.State == queue.Waiting:
+		e.ID, e.Next = idOf("%s asks %d", job.ID, job.QuestionNumber), fmt.Sprintf(`Reply with: mm-submit answer %s "…"`, job.ID)
+	case job.State == queue.Failed:
+		e.Next = "Mend the cause, then: mm-submit retry " + job.ID
+	default:
+		e.Next = toReview(batch.OutcomeOf(job), job.ID, "mm-submit retry "+job.ID)
+	}
+	return e
+}
+
+// toReview is the next step for a job that needs review and has no pull request.
+func toReview(o batch.Outcome, id, retry string) string {
+	switch {
+	case o.NoChange:
+		return "If a change is due: " + retry
+	case o.LeftParts():
+		return "Do the parts that were left out with: " + retry
+	}
+	return "Dismiss it once you have read the change: mm-submit diff " + id
+}
+
+// ofRow has the entry for what a batch's job has left, unless that is a question or a pull request, which have their own.
+func ofRow(name string, row batch.Row) (e Entry, needed bool) {
+	e = Entry{ID: row.ChangeJob, Repo: row.Repo, Title: name, Cause: row.Cause, Job: row.ChangeJob, Batch: name, Since: row.Ended}
+	if e.ID == "" { // its submit was refused
+		e.ID = idOf("%s %s %s", name, row.Repo, row.Cause)
+	}
+	if p := row.Record(); p.Open() {
+		e.URL, e.Title = p.URL, title(cmp.Or(p.Seen.Title, name))
+	}
+	retry := "mm-submit batch retry " + name
+	switch {
+	case row.Stance == pulls.Stance(queue.Failed):
+		e.Kind, e.Next = Failure, "Mend the cause, then: "+retry
+	case row.Stance == batch.NeedsReview && (row.NoChange || row.Pull == nil && !row.Publishable()):
+		e.Kind, e.Next = Review, toReview(row.Outcome, row.ChangeJob, retry)
+	}
+	return e, e.Kind != ""
+}
+
+// ofRun has the entries for a run as a whole. One that has spent its tokens or its pull requests goes on the next time.
+func ofRun(r batch.Report) (entries []Entry) {
+	if r.Ended.IsZero() {
+		return nil
+	}
+	if r.Stop == batch.StopForge || r.Stop == batch.StopCanary || r.Stop == batch.StopFailureRate {
+		entries = append(entries, Entry{
+			ID: idOf("%s %d stopped", r.Name, r.Run), Kind: Failure, Title: r.Name, Batch: r.Name, Since: r.Ended,
+			Cause: fmt.Sprintf("Run %d stopped: %s.", r.Run, r.Detail), Next: "Apply the spec again, after: mm-submit batch status " + r.Name,
+		})
+	}
+	if r.Held > 0 && !r.Dropped() {
+		entries = append(entries, Entry{
+			ID: idOf("%s %d held", r.Name, r.Run), Kind: Review, Title: r.Name, Batch: r.Name, Since: r.Ended,
+			Cause: fmt.Sprintf("Its dry run holds %s.", phrase.Count(r.Held, "change")),
+			Next:  fmt.Sprintf("Read them with batch diff, then: mm-submit batch publish %s", r.Name),
+		})
+	}
+	return entries
+}
+
+// ofPull has the entry for a pull request. Keeper is the last job for its upkeep, if one is due.
+func ofPull(p pulls.Pull, keeper queue.Job) (e Entry, needed bool) {
+	stance, cause := p.Stance()
+	e = Entry{
+		Repo: p.Repo, Title: title(p.Seen.Title), Cause: cause, Job: cmp.Or(p.Job, p.Check.Job), Batch: p.Batch, URL: p.URL,
+		Since: cmp.Or(p.Check.Time, p.Moved), quiet: upkeep.Due(p) || upkeep.WantsMerge(p) && stance == pulls.Ready,
+	}
+	if e.Kind, e.Next = adviceOn(p, stance); e.Kind == "" {
+		return e, false
+	}
+	if p.Check.Trouble.Broken() {
+		e.Job = p.Check.Job
+	}
+	// A base that moves makes a ready one stale and ready again, and that is no news.
+	if stance == pulls.Stale {
+		stance = pulls.Ready
+	}
+	e.ID = idOf("%s %s %s", p.URL, stance, p.Seen.HeadCommit)
+	switch {
+	case keeper.ID == "":
+	case !keeper.State.Ended():
+		e.Next = "mm is checking it; follow that with: mm-submit wait " + keeper.ID
+	case keeper.State == queue.Failed && keeper.ID != p.Check.Job && keeper.Created.After(p.Check.Time) && !p.Check.Trouble.Broken():
+		e.ID, e.Kind, e.Job, e.quiet = idOf("%s unchecked %s", p.URL, p.Seen.HeadCommit), Failure, keeper.ID, false
+		e.Cause, e.Next = "mm could not check it again: "+report.Why(keeper), "Mend the cause, then: mm-submit retry "+keeper.ID
+	}
+	return e, true
+}
+
+// adviceOn returns no kind for a pull request that needs nobody.
+func adviceOn(p pulls.Pull, stance pulls.Stance) (_ Kind, next string) {
+	merge, mend := "Merge it on the forge.", "Mend it on its branch, or let the model try again with: mm-submit retry "+p.Check.Job
+	if p.Batch != "" {
+		merge = fmt.Sprintf("Merge it with: mm-submit batch merge %s %s", p.Batch, batch.ShortName(p.Repo))
+	}
+	recheck := "Have it checked again by a running mm-worker."
+	if p.Batch != "" {
+		recheck = fmt.Sprintf("Check it again, and merge it if it is green, with: mm-submit batch merge %s %s", p.Batch, batch.ShortName(p.Repo))
+	}
+	if upkeep.Due(p) {
+		mend = recheck
+	}
+	switch stance {
+	case pulls.Stance(pulls.Conflict):
+		return Conflict, mend
+	case pulls.Stance(pulls.RedCI):
+		return RedCI, mend
+	case pulls.Stance(pulls.Red):
+		return Failure, mend
+	case pulls.Stance(pulls.Unchecked):
+		return Failure, "Mend the cause, then: mm-submit retry " + p.Check.Job
+	case pulls.Stance(pulls.Doubt):
+		return Review, "Review it on the forge, and merge or close it there."
+	case pulls.ChangesRequested:
+		return Review, "Make the changes, or ask mm for them in a comment that starts with /mm."
+	case pulls.Draft:
+		return Review, "Review it on the forge, and mark it as ready."
+	case pulls.Blocked:
+		return Review, "See to that first. " + merge
+	case pulls.Stale:
+		return Stale, recheck
+	case pulls.Ready:
+		return Ready, merge
+	}
+	return "", ""
+}
