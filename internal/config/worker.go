@@ -49,6 +49,7 @@ type Worker struct {
 	LanguageServers []lsp.Server `yaml:"languageServers"`
 	Limits          Limits       `yaml:"limits"`
 	Triggers        Triggers     `yaml:"triggers"`
+	Notify          Notify       `yaml:"notify"`
 
 	// Private are the files and folders that no job may see.
 	Private []string `yaml:"-"`
@@ -139,6 +140,9 @@ func (w *Worker) learnSecrets(file string) error {
 			names = append(names, model.KeyEnv)
 		}
 	}
+	if w.Notify.URLEnv != "" {
+		names = append(names, w.Notify.URLEnv)
+	}
 	paths := append([]string{w.Env.Home, w.Env.Cache, file, w.Env.Get("NATS_CREDS"), w.Env.Get("NATS_KEY")}, w.Env.files...)
 	for _, name := range names {
 		if _, err := w.Env.Secret(name); err != nil {
@@ -151,6 +155,9 @@ func (w *Worker) learnSecrets(file string) error {
 		for _, source := range w.Env.sources {
 			if overridden, _ := secretFrom(source, name); overridden != "" {
 				w.Env.Secrets.Add(overridden)
+				if name == w.Notify.URLEnv {
+					w.hideParts(overridden)
+				}
 			}
 			paths = append(paths, strings.TrimSpace(source(name+"_FILE")))
 		}
@@ -191,6 +198,7 @@ func (w *Worker) check() (key, want string) {
 		{"sandbox.mode", slices.Contains(sandbox.Modes, w.Sandbox.Mode), oneOf(sandbox.Modes)},
 		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
 		{"fetchHosts", egress.Check(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},
+		{"notify.urlEnv", w.Notify.URLEnv == "" || variableName.MatchString(w.Notify.URLEnv), "the name of the variable that holds the address"},
 		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},
 		{"limits.changeMB", l.ChangeMB > 0, "at least 1"},
 		{"limits.transcriptMB", l.TranscriptMB > 0, "at least 1"},

@@ -111,6 +111,9 @@ func (p *program) serve(cmd *cobra.Command, f *serveFlags) error {
 	if err := f.apply(cmd, &settings); err != nil {
 		return err
 	}
+	if _, err := settings.NotifyURL(); err != nil {
+		return err
+	}
 	listener, err := listen(f.http)
 	if err != nil {
 		return err
@@ -154,7 +157,7 @@ func (p *program) serve(cmd *cobra.Command, f *serveFlags) error {
 		signal.Stop(signals)
 		close(hurry)
 	}()
-	defer serveBatches(ctx, settings.Triggers, w, q, log)()
+	defer serveBatches(ctx, settings, w, q, log)()
 	return w.Serve(ctx, q, hurry)
 }
 

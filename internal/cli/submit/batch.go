@@ -2,7 +2,6 @@ package submit
 
 import (
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,20 +28,22 @@ const batchExamples = `  # See every diff first, then publish without redoing th
   mm-submit batch apply --dry-run drop-ioutil.yaml
   mm-submit batch publish drop-ioutil
 
-  # Which pull requests are merged, and whose CI fails?
-  mm-submit batch status drop-ioutil`
+  # See where each pull request stands, and merge those that are ready
+  mm-submit batch status drop-ioutil
+  mm-submit batch merge drop-ioutil`
 
 func (p *program) batch() *cobra.Command {
 	return group("batch", "Make one change in many repositories", batchAbout, batchExamples,
 		p.batchApply(), p.batchStatus(),
 		p.command("list", "List the batches, the latest first", cobra.NoArgs, (*client).listBatches),
-		p.batchCommand("diff NAME [REPO...]", "Print the changes of a batch's latest run", (*client).diffBatch),
+		p.reporting("diff NAME [REPO...]", "Print a batch's changes", (*client).diffBatch),
 		p.detachable("run", p.batchCommand("publish NAME [REPO...]",
 			"Publish all or some of a dry run, without redoing the work", (*client).publishBatch)),
 		p.detachable("run", p.batchCommand("retry NAME",
 			"Run again a batch's jobs that failed or changed nothing, and the parts that were left out", (*client).retryBatch)),
 		p.batchCommand("wait NAME", "Follow a batch to its end, running its jobs if no worker does", (*client).followBatch),
 		p.batchCommand("cancel NAME", "Start no more of a batch's jobs, and cancel those under way", (*client).cancelBatch),
+		p.batchCommand("merge NAME [REPO...]", "Merge a batch's pull requests that are green on their bases as those are now", (*client).mergeBatch),
 		p.batchCommand("close NAME", "Close a batch's open pull requests permanently", (*client).closeBatch))
 }
 
@@ -94,40 +95,45 @@ func (c *client) retryBatch(name string) error {
 	return c.again(name, func() (batch.Run, error) { return c.batches().Retry(c.cmd.Context(), name) })
 }
 
-func (p *program) batchStatus() *cobra.Command {
-	var offline bool
-	cmd := p.batchCommand("status NAME", "Print a batch's progress, with each pull request's state and CI", func(c *client, name string) error {
-		report, err := c.batches().Report(c.cmd.Context(), name)
+// reporting returns a subcommand that shows one run of a batch.
+func (p *program) reporting(use, short string, show func(*client, batch.Report) error) *cobra.Command {
+	var run int
+	cmd := p.batchCommand(use, short, func(c *client, name string) error {
+		report, err := c.batches().ReportOf(c.cmd.Context(), name, run)
 		if err != nil {
 			return err
 		}
+		return show(c, report)
+	})
+	cmd.Flags().IntVar(&run, "run", 0, "show the earlier run number `N` (default the latest)")
+	return cmd
+}
+
+func (p *program) batchStatus() *cobra.Command {
+	var offline bool
+	cmd := p.reporting("status NAME", "Print where each of a batch's repositories stands, and why", func(c *client, report batch.Report) error {
 		if !offline {
-			forges, err := c.forges()
+			forges, err := c.forgesToRead()
 			if err != nil {
 				return err
 			}
-			forges.Patience = 10 * time.Second
 			report.AskForges(c.cmd.Context(), forges)
 		}
 		return c.printReport(report)
 	})
-	cmd.Flags().BoolVar(&offline, "offline", false, "ask no forge, which saves up to three requests for each pull request")
+	addOffline(cmd, &offline)
 	return cmd
 }
 
-func (c *client) diffBatch(name string) error {
-	report, err := c.batches().Report(c.cmd.Context(), name)
-	if err != nil {
-		return err
-	}
+func (c *client) diffBatch(report batch.Report) error {
 	rows, err := report.Pick(c.args[1:])
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(rows, func(row batch.Row) bool { return row.Files > 0 }) {
-		c.say("run %d of the batch %s has no such change; see: mm-submit batch status %[2]s", report.Run, name)
+	if !slices.ContainsFunc(rows, func(row batch.Row) bool { return row.ChangeFiles > 0 }) {
+		c.say("run %d of the batch %s has no such change; see: mm-submit batch status %[2]s", report.Run, report.Name)
 	}
-	if err := c.showDiffs(rows); err != nil || !c.json {
+	if err := c.showDiffs(rows, func(batch.Row) bool { return true }); err != nil || !c.json {
 		return err
 	}
 	return c.printJSON(rows)

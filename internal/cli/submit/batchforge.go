@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
@@ -65,7 +67,18 @@ func (c *client) forges() (forge.Config, error) {
 	return own, nil
 }
 
-// ownPace leaves the gap before each write. A fleet's submitter may not write to the workers' shared budget.
+// forgesToRead are for a person who waits for a list.
+func (c *client) forgesToRead() (forge.Config, error) {
+	own, err := c.forges()
+	own.Patience = 10 * time.Second
+	return own, err
+}
+
+func addOffline(cmd *cobra.Command, offline *bool) {
+	cmd.Flags().BoolVar(offline, "offline", false, "ask no forge, and show each pull request as it was last seen")
+}
+
+// ownPace leaves the gap before each write, and needs no right to write to the workers' shared budget.
 type ownPace struct{ config.Paces }
 
 func (p ownPace) BeforeWrite(ctx context.Context, site forge.Site) error {

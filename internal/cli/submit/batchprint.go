@@ -11,6 +11,7 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/source/batch"
+	"example.com/mm/internal/store/pulls"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
@@ -44,28 +45,17 @@ func (c *client) printReport(report batch.Report) error {
 		fmt.Fprintln(screen, screen.Paint(colour, safetext.Line(text, 2000)))
 	}
 	for _, row := range report.Repos {
-		switch {
-		case row.State == queue.Waiting:
-			say("", fmt.Sprintf(`%s asks: %s Reply with: mm-submit answer %s "…"`, row.Name, row.Detail, row.Job))
-		case row.WaitsFor != nil:
-			say("", row.Name+" waits for "+row.WaitsFor.Detail)
-		case row.Detail != "" && row.State == queue.Failed:
-			say("", row.Name+": "+row.Detail)
-		case row.Detail != "" && row.State == queue.Succeeded:
-			say("", row.Name+" answers: "+row.Detail)
+		if line := remarkOn(row); line != "" {
+			say("", line)
 		}
 	}
-	if counts := report.Counts; report.Total > 0 {
-		done := report.Total - counts[batch.Pending] - counts[queue.Queued] - counts[queue.Running] - counts[queue.Waiting]
-		fmt.Fprintf(screen, "%s  %s\n", progressBar(done, report.Total), sumOf(report))
+	if report.Total > 0 {
+		fmt.Fprintf(screen, "%s  %s; %d tokens\n", progressBar(report.Done, report.Total), report.Tally(), report.Tokens)
 	}
 	for _, note := range report.Notes {
 		say(cli.Yellow, note)
 	}
-	line := fmt.Sprintf("batch %s, run %d: %s", report.Name, report.Run, report.State)
-	if report.State == "stopped" && report.Stop != batch.StopForge {
-		line += " by " + string(report.Stop)
-	}
+	line := fmt.Sprintf("batch %s, run %d: %s", report.Name, report.Run, report.Words())
 	if report.Detail != "" {
 		line += ": " + report.Detail
 	}
@@ -76,66 +66,83 @@ func (c *client) printReport(report batch.Report) error {
 	return nil
 }
 
+// remarkOn gives the cause of a row that needs a person, or waits.
+func remarkOn(row batch.Row) string {
+	switch {
+	case row.State == queue.Waiting:
+		return fmt.Sprintf(`%s asks: %s Reply with: mm-submit answer %s "…"`, row.Name, row.Detail, row.Job)
+	case row.WaitsFor != nil:
+		return row.Name + " waits for " + row.WaitsFor.Detail
+	case row.Detail != "" && row.State == queue.Succeeded:
+		return row.Name + " answers: " + row.Detail
+	case row.Cause == "" || slices.Contains([]pulls.Stance{pulls.Ready, pulls.AwaitsCI, pulls.Stance(batch.Skipped)}, row.Stance):
+		return ""
+	}
+	return row.Name + ": " + row.Cause
+}
+
+// printRows leaves out the columns on pull requests that no row has a value for, lest they read as unknown to the forge.
 func printRows(w io.Writer, rows []batch.Row) error {
-	header := "REPOSITORY\tJOB\tSTATE\tVERDICT"
-	// What was not asked of a forge is left out, lest it read as unknown to the forge.
-	hasPulls := slices.ContainsFunc(rows, func(row batch.Row) bool { return row.Pull != nil })
-	asked := slices.ContainsFunc(rows, func(row batch.Row) bool { return row.Pull != nil && row.Pull.State != "" })
-	if hasPulls {
-		header += "\tPULL REQUEST"
-	}
-	if asked {
-		header += "\tIS\tCI"
-	}
-	err := printTable(w, header, phrase.Each(rows, func(row batch.Row) []string {
-		cells, pull := []string{row.Name, row.Job, stateCell(row.Outcome), string(row.Verdict)}, cmp.Or(row.Pull, &batch.Pull{})
-		if hasPulls {
-			cells = append(cells, pull.URL)
+	header := "REPOSITORY\tJOB\tSTANDS\tVERDICT"
+	cells := phrase.Each(rows, func(row batch.Row) []string {
+		return []string{row.Name, row.ChangeJob, stanceCell(row), string(row.Verdict)}
+	})
+	pullOf := func(row batch.Row) *batch.Pull { return cmp.Or(row.Pull, &batch.Pull{}) }
+	for _, columns := range []struct {
+		header string
+		cells  func(*batch.Pull) []string
+	}{
+		{"REVIEW", func(p *batch.Pull) []string { return []string{p.Review} }},
+		{"PULL REQUEST", func(p *batch.Pull) []string { return []string{p.URL} }},
+		{"IS\tCI", func(p *batch.Pull) []string { return []string{p.State, p.CI} }},
+	} {
+		if !slices.ContainsFunc(rows, func(row batch.Row) bool { return columns.cells(pullOf(row))[0] != "" }) {
+			continue
 		}
-		if asked {
-			cells = append(cells, pull.State, pull.CI)
+		header += "\t" + columns.header
+		for i, row := range rows {
+			cells[i] = append(cells[i], columns.cells(pullOf(row))...)
 		}
-		return cells
-	}))
+	}
+	err := printTable(w, header, cells)
 	fmt.Fprintln(w)
 	return err
 }
 
-func stateCell(o batch.Outcome) string {
+// stanceCell adds what the run's own job came to, where that says more.
+func stanceCell(row batch.Row) string {
 	var remarks []string
-	if why := cmp.Or(string(o.Skipped), string(o.Reason)); why != "" {
-		remarks = append(remarks, why)
-	} else if o.Publishable() {
+	switch own := row.Stance == pulls.Stance(row.State); {
+	case row.Skipped != "" && (own || row.Skipped != queue.SkipUnchanged):
+		remarks = append(remarks, string(row.Skipped))
+	case row.Reason != "" && own:
+		remarks = append(remarks, string(row.Reason))
+	case row.Publishable() && own:
 		remarks = append(remarks, "held")
-	} else if o.NoChange || o.State == queue.Succeeded && o.Files == 0 {
+	case own && (row.NoChange || row.State == queue.Succeeded && row.Files == 0):
 		remarks = append(remarks, "no change")
+	case row.Skipped != "" && row.Pull == nil:
+		remarks = append(remarks, string(row.Skipped))
 	}
-	if o.LeftParts() {
-		remarks = append(remarks, fmt.Sprintf("%d of %s left out", o.Parts.LeftOut, phrase.Count(o.Parts.Total, "part")))
+	if row.LeftParts() {
+		remarks = append(remarks, fmt.Sprintf("%d of %s left out", row.Parts.LeftOut, phrase.Count(row.Parts.Total, "part")))
 	}
 	if remarks == nil {
-		return string(o.State)
+		return string(row.Stance)
 	}
-	return fmt.Sprintf("%s (%s)", o.State, strings.Join(remarks, ", "))
-}
-
-func sumOf(report batch.Report) string {
-	var parts []string
-	for _, state := range []queue.State{
-		queue.Succeeded, batch.Skipped, queue.NeedsReview, queue.Failed, queue.Cancelled, queue.Waiting, queue.Running, queue.Queued, batch.Pending,
-	} {
-		if n := report.Counts[state]; n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", state))
-		}
-	}
-	return fmt.Sprintf("%s; %d tokens", strings.Join(parts, ", "), report.Tokens)
+	return fmt.Sprintf("%s (%s)", row.Stance, strings.Join(remarks, ", "))
 }
 
 func nextSteps(report batch.Report) (steps []string) {
-	if report.State == "running" {
+	if report.Past {
+		return nil
+	} else if report.State == "running" {
 		return []string{"Follow it with: mm-submit batch wait " + report.Name}
 	}
-	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.Publishable() }) {
+	if report.Stances[pulls.Ready]+report.Stances[pulls.Stale] > 0 {
+		steps = append(steps, fmt.Sprintf("Merge what is green on its base with: mm-submit batch merge %s [REPO...]", report.Name))
+	}
+	if report.Held > 0 {
 		steps = append(steps, fmt.Sprintf("Publish the dry run's changes with: mm-submit batch publish %s [REPO...]", report.Name))
 	}
 	if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.LeftParts() }) {
@@ -143,7 +150,7 @@ func nextSteps(report batch.Report) (steps []string) {
 			"Do those parts, and any jobs that failed or changed nothing, with: mm-submit batch retry "+report.Name)
 	} else if slices.ContainsFunc(report.Repos, func(row batch.Row) bool { return row.NoChange }) {
 		steps = append(steps, "Run the jobs that changed nothing, and any that failed, again with: mm-submit batch retry "+report.Name)
-	} else if report.Counts[queue.Failed] > 0 {
+	} else if report.Stances[pulls.Stance(queue.Failed)] > 0 {
 		steps = append(steps, "Run the failed jobs again with: mm-submit batch retry "+report.Name)
 	}
 	if report.Counts[batch.Pending] > 0 && report.DryRun {
@@ -154,23 +161,24 @@ func nextSteps(report batch.Report) (steps []string) {
 	return steps
 }
 
-// showDiffs prints the rows' changes, or with --json puts them in the rows.
-func (c *client) showDiffs(rows []batch.Row) error {
+// showDiffs prints the changes of some of the rows, or with --json puts them in the rows.
+func (c *client) showDiffs(rows []batch.Row, wanted func(batch.Row) bool) error {
 	screen := cli.NewScreen(c.cmd.OutOrStdout())
 	for i, row := range rows {
-		if row.Files == 0 {
+		if row.ChangeFiles == 0 || !wanted(row) {
 			continue
 		}
-		patch, err := c.queue.Patch(c.cmd.Context(), row.Job)
+		patch, err := c.queue.Patch(c.cmd.Context(), row.ChangeJob)
 		switch {
 		case errors.Is(err, queue.ErrNotFound):
-			c.say("the change to %s is gone, because its job %s was deleted", row.Name, row.Job)
+			c.say("the change to %s is gone, because its job %s was deleted", row.Name, row.ChangeJob)
 		case err != nil:
 			return err
 		case c.json:
 			rows[i].Patch = string(patch)
 		default:
-			fmt.Fprintln(screen, screen.Paint(rowColour(row.Outcome), safetext.Line(fmt.Sprintf("# %s: %s, job %s", row.Name, row.State, row.Job), 300)))
+			heading := fmt.Sprintf("# %s: %s, job %s", row.Name, row.Stance, row.ChangeJob)
+			fmt.Fprintln(screen, screen.Paint(rowColour(row.Outcome), safetext.Line(heading, 300)))
 			if err := printPatch(screen, patch); err != nil {
 				return err
 			}
@@ -181,23 +189,11 @@ func (c *client) showDiffs(rows []batch.Row) error {
 }
 
 func (c *client) listBatches() error {
-	runs, err := c.batches().List(c.cmd.Context())
+	all, err := c.batches().Overviews(c.cmd.Context())
 	if err != nil {
 		return err
 	}
-	if c.json {
-		return c.printJSON(phrase.Each(runs, batch.Run.Summary))
-	}
-	return printList(c, runs, "there are no batches yet", "NAME\tRUN\tSTARTED\tREPOSITORIES\tSTATE", func(run batch.Run) []string {
-		s := run.Summary()
-		if done, total := run.Pass.Progress(); run.Going() {
-			s.State += fmt.Sprintf(" (%d/%d)", done, total)
-		} else if s.State == "stopped" {
-			s.State += " (" + string(s.Stop) + ")"
-		}
-		if s.DryRun && run.Pass.Kind != batch.KindPublish {
-			s.State += ", a dry run"
-		}
-		return []string{s.Name, fmt.Sprint(s.Run), s.Started.Local().Format(time.DateTime), fmt.Sprint(s.Total), s.State}
+	return printList(c, all, "there are no batches yet", "NAME\tRUN\tSTARTED\tDONE\tSTATE\tREPOSITORIES", func(o batch.Overview) []string {
+		return []string{o.Name, fmt.Sprint(o.Run), o.Started.Local().Format(time.DateTime), fmt.Sprint(o.Done, "/", o.Total), o.Words(), o.Tally()}
 	})
 }

@@ -90,7 +90,7 @@ func (c *client) followBatch(name string) error {
 			return c.batchKept(name, err)
 		}
 	}
-	w := &batchWatch{client: c, screen: cli.NewScreen(c.cmd.ErrOrStderr()), watched: map[string]bool{}, told: map[queue.Wait]bool{}, over: make(chan struct{}, 1)}
+	w := c.newBatchWatch()
 	c.cmd.PrintErrln(w.screen.Paint(cli.Bold, fmt.Sprintf("batch %s, run %d", run.Name, run.Number)))
 	err = w.await(run)
 	w.show(func() { w.bar = "" })
@@ -100,6 +100,9 @@ func (c *client) followBatch(name string) error {
 	case err != nil:
 		return c.batchKept(name, err)
 	}
+	if err := w.standIn(run); err != nil {
+		c.say("%s", err) // the run has ended, and its exit stands
+	}
 	report, err := c.batches().Report(ctx, name)
 	if err != nil {
 		return err
@@ -108,7 +111,7 @@ func (c *client) followBatch(name string) error {
 		c.cmd.PrintErrln()
 	}
 	if report.DryRun && run.Pass.Kind != batch.KindPublish {
-		err = c.showDiffs(report.Repos)
+		err = c.showDiffs(report.Repos, func(row batch.Row) bool { return row.ChangeJob == row.Job })
 	}
 	return cmp.Or(err, c.printReport(report), exitOfBatch(report))
 }
@@ -152,16 +155,23 @@ type batchWatch struct {
 	told   map[queue.Wait]bool
 }
 
+func (c *client) newBatchWatch() *batchWatch {
+	w := &batchWatch{
+		client: c, screen: cli.NewScreen(c.cmd.ErrOrStderr()), watched: map[string]bool{}, told: map[queue.Wait]bool{}, over: make(chan struct{}, 1),
+	}
+	if c.embedded {
+		// A job that this worker cannot do is to fail by itself, so none is vetted.
+		w.own = sync.OnceValues(func() (*worker.Worker, error) { return c.ownWorker(queue.Job{Spec: anyJob}) })
+	}
+	return w
+}
+
 func (w *batchWatch) await(run batch.Run) error {
 	changed, stop, err := w.batches().Listen(run.Name)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	if w.embedded {
-		// A job that this worker cannot do is to fail by itself, so none is vetted.
-		w.own = sync.OnceValues(func() (*worker.Worker, error) { return w.ownWorker(queue.Job{Spec: anyJob}) })
-	}
 	group, ctx := errgroup.WithContext(w.cmd.Context())
 	group.Go(func() error {
 		for pass := run.Pass.Number; ; {
@@ -228,15 +238,18 @@ func (w *batchWatch) step(ctx context.Context, run batch.Run) (batch.Run, error)
 	return run, err
 }
 
-func (w *batchWatch) watchJob(ctx context.Context, id string) (err error) {
+// awaitJob runs the job too, if no worker would.
+func (w *batchWatch) awaitJob(ctx context.Context, id string) (queue.Job, error) {
 	ctx, stop := w.whileQueued(ctx, id, listener{wait: w.tellWait, parts: w.tellParts()})
 	defer stop()
-	var job queue.Job
 	if w.own == nil {
-		job, err = w.queue.Follow(ctx, id, nil)
-	} else {
-		job, err = cli.Await(ctx, w.queue, id, w.own, func(joblog.Entry) error { return nil })
+		return w.queue.Follow(ctx, id, nil)
 	}
+	return cli.Await(ctx, w.queue, id, w.own, func(joblog.Entry) error { return nil })
+}
+
+func (w *batchWatch) watchJob(ctx context.Context, id string) error {
+	job, err := w.awaitJob(ctx, id)
 	if errors.Is(err, queue.ErrNotFound) {
 		return nil // the next step makes that its end
 	} else if err != nil {

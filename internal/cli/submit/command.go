@@ -74,7 +74,7 @@ func Command() *cobra.Command {
 	cli.AddSandboxFlag(root, &p.sandbox, "the sandbox `MODE` for jobs that this command runs itself")
 	root.PersistentFlags().BoolVar(&p.json, "json", false, "print only JSON on standard output")
 	root.AddCommand(p.status(), p.wait(), p.list(), p.logs(), p.diff(), p.transcript(), p.cancel(), p.retry(), p.answer())
-	root.AddCommand(p.event(), p.workers(), p.profiles(), p.batch(), p.schedule())
+	root.AddCommand(p.event(), p.workers(), p.profiles(), p.batch(), p.schedule(), p.inbox())
 	return root
 }
 
