@@ -131,7 +131,7 @@ func fiveNights(m *team) {
 	failing.kim.SetStatus(failing.head(), "style", "success", "")
 	broken.kim.Close(1)
 	n.run(1, 0, outcomes{hopeless: "checks", committed: "touched", retired: "if", broken: "declined"})
-	m.wantInbox(map[*project]string{hopeless: "red", opposed: "changes_requested", approved: "ready"})
+	m.wantInbox(map[*project]string{hopeless: "failure", opposed: "review", approved: "ready", failing: "ready"})
 
 	m.Log("night 5: from a fresh MM_HOME, which gives each pull request its repairs again")
 	m.freshHome()
@@ -209,5 +209,9 @@ func quietNight(m *team) {
 // wantInbox takes the kind of entry that each project's pull request must have.
 func (m *team) wantInbox(kinds map[*project]string) {
 	m.Helper()
-	_ = kinds // INBOX
+	inbox := m.mm(anyExit, "inbox")
+	for p, kind := range kinds {
+		entries := inbox.Get(fmt.Sprintf("entries.#(url==%q)#", p.pull().URL)).Array()
+		m.want(len(entries) == 1 && entries[0].Get("kind").Str == kind, "%s: the inbox has %v, want one of the kind %s", p.name, entries, kind)
+	}
 }

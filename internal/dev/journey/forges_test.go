@@ -142,7 +142,7 @@ func (m *team) read(file string) string {
 
 func (m *team) await(what string, done func() bool) {
 	m.Helper()
-	for deadline := time.Now().Add(patience / 2); !done(); time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			m.Fatalf("gave up waiting for %s", what)
 		}
@@ -288,7 +288,7 @@ func (p *project) passes(tree string) bool {
 	return lacking == ""
 }
 
-func readsGreen(pull forgetest.Pull) bool { return strings.Contains(pull.Body, "✅") }
+func readsGreen(pull forgetest.Pull) bool { return strings.Contains(pull.Body, "✅ **Green") }
 
 // audit checks what must hold whenever mm is done, without asking mm. It returns the pull request, and fetch's refs.
 func (p *project) audit() (pull forgetest.Pull, refs string) {

@@ -49,6 +49,7 @@ func (j *job) runWhole(ctx context.Context, clone attempt.Clone) error {
 	if err != nil {
 		return err
 	}
+	closeListing := j.Scope()
 	todo, carried, err := j.listParts(ctx, clone, validator, earlier, carried)
 	done := earlier.Done(carried)
 	open, last := j.target.Open, j.Spec.Standing
@@ -63,6 +64,7 @@ func (j *job) runWhole(ctx context.Context, clone attempt.Clone) error {
 		if err := parts.Keep(ctx, clone, carried); err != nil {
 			return err
 		}
+		closeListing()
 		return j.keepUp(ctx, clone)
 	case len(carried) == 0:
 		return attempt.Skipf(queue.SkipNoParts, "the each command printed nothing")
