@@ -18,12 +18,12 @@ import (
 )
 
 // unsynced returns a queue on a server that does not wait for its disk, and keeps up to maxStore bytes.
-func unsynced(t *testing.T, maxStore int64) *Queue {
+func unsynced(t testing.TB, maxStore int64) *Queue {
 	t.Helper()
 	return onServer(t, &server.Options{JetStreamMaxStore: maxStore})
 }
 
-func onServer(t *testing.T, opts *server.Options) *Queue {
+func onServer(t testing.TB, opts *server.Options) *Queue {
 	t.Helper()
 	opts.Host, opts.Port, opts.JetStream, opts.StoreDir, opts.NoSigs = "127.0.0.1", -1, true, t.TempDir(), true
 	srv, err := server.NewServer(opts)

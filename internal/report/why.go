@@ -25,8 +25,8 @@ func Why(job queue.Job) string {
 	default:
 		why = Doubt(job)
 	}
-	if why = safetext.Line(why, 300); len(job.Findings) > 0 && !strings.Contains(why, safetext.Line(job.Findings[0].Detail, 300)) {
-		why += " " + Cause(job.Findings)
+	if cause := Cause(job.Findings); cause != "" {
+		return strings.TrimSuffix(safetext.Line(why, 300), ".") + ". " + cause
 	}
-	return strings.TrimSpace(why)
+	return safetext.Line(why, 500)
 }

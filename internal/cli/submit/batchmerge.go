@@ -99,17 +99,17 @@ func (w *batchWatch) standIn(run batch.Run) error {
 	}
 	if now, failure := w.batches().Get(ctx, run.Name); failure == nil && !now.Going() && now.Pass.Stop != batch.StopCancelled &&
 		(!now.DryRun || now.Pass.Kind == batch.KindPublish) {
-		err = w.autoMerge(run.Name)
+		err = w.autoMerge(run.Name, settings.Triggers.Interval)
 	}
 	return errors.Join(err, inbox.Notifier{Queue: w.queue, Settings: settings}.Tell(ctx))
 }
 
-func (w *batchWatch) autoMerge(name string) error {
+func (w *batchWatch) autoMerge(name string, grace time.Duration) error {
 	keeper, err := w.keeper()
 	if err != nil {
 		return err
 	}
-	all, err := keeper.AutoMerge(w.cmd.Context(), name, w.awaitCheck)
+	all, err := keeper.AutoMerge(w.cmd.Context(), name, grace, w.awaitCheck)
 	for _, m := range all {
 		fmt.Fprintln(w.screen, mergingLine(m))
 	}

@@ -56,6 +56,10 @@ var commands = map[string]func(*journey, bool, []string){
 	"settle":  (*journey).settle,  // settle merge|close|retarget|red N: do so to the pull request of its nth repository
 	"overdue": (*journey).overdue, // overdue SPEC: store its nightly schedule as if that was a week ago
 	"fired":   (*journey).fired,   // fired: wait until a worker has fired it
+	// The morning, in inbox_test.go.
+	"pat":    (*journey).pat,    // pat approve|object N; pat commit N BRANCH FILE TEXT; pat ci N REF STATE: a person, in its nth repository
+	"chat":   (*journey).chat,   // chat: start a chat's webhook, and set CHAT_URL
+	"posted": (*journey).posted, // posted N: wait for that many messages, and print all that there are as JSON
 	// Issues and comments, in threads_test.go.
 	"as":       (*journey).as,       // as USER VERB ARG...: do something on the forge
 	"told":     (*journey).told,     // told N REGEXP: wait until mm's last comment on N matches, and print them all as JSON
@@ -86,6 +90,8 @@ type journey struct {
 	forge      forge
 	hub        *githubtest.Server
 	hubApp     *githubtest.App
+	posts      chan string // to the chat
+	messages   []string
 }
 
 // bin holds the programs under test.

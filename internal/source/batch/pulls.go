@@ -115,7 +115,7 @@ func (s Store) Look(ctx context.Context, forges forge.Config, records []*pulls.P
 	if failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil }); len(failures) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("cannot show the present state or the CI of %d of the pull requests: %v", len(failures), cmp.Or(cause, failures[0]))
+	return fmt.Sprintf("cannot show the state or the CI of %d of the pull requests: %v", len(failures), cmp.Or(cause, failures[0]))
 }
 
 func look(ctx context.Context, forges forge.Config, p *pulls.Pull, began time.Time) error {

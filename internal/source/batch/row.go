@@ -2,6 +2,7 @@ package batch
 
 import (
 	"cmp"
+	"time"
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/store/pulls"
@@ -26,6 +27,8 @@ type Row struct {
 	Patch string `json:"patch,omitempty"`
 	// Latest is set if the run's latest pass came to this repository.
 	Latest bool `json:"-"`
+	// Since is when ChangeJob ended.
+	Since time.Time `json:"-"`
 
 	repo    config.BatchRepo
 	memory  memory
@@ -92,6 +95,7 @@ func (r *Row) settle() {
 		work.Cause = work.Detail
 	}
 	r.ChangeJob, r.ChangeFiles, r.Verdict, r.Cause, r.Digest = work.Job, work.Files, work.Verdict, work.Cause, work.Digest
+	r.Since = work.Ended
 }
 
 // yields reports whether the pull request, which has a stance, says more of the repository than the last work there does.

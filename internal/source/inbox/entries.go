@@ -54,7 +54,7 @@ func toReview(o batch.Outcome, id, retry string) string {
 
 // ofRow has the entry for what a batch's job has left, unless that is a question or a pull request, which have their own.
 func ofRow(name string, row batch.Row) (e Entry, needed bool) {
-	e = Entry{ID: row.ChangeJob, Repo: row.Repo, Title: name, Cause: row.Cause, Job: row.ChangeJob, Batch: name, Since: row.Ended}
+	e = Entry{ID: row.ChangeJob, Repo: row.Repo, Title: name, Cause: row.Cause, Job: row.ChangeJob, Batch: name, Since: row.Since}
 	if e.ID == "" { // its submit was refused
 		e.ID = idOf("%s %s %s", name, row.Repo, row.Cause)
 	}
@@ -123,7 +123,7 @@ func ofPull(p pulls.Pull, keeper queue.Job) (e Entry, needed bool) {
 
 // adviceOn returns no kind for a pull request that needs nobody.
 func adviceOn(p pulls.Pull, stance pulls.Stance) (_ Kind, next string) {
-	merge, mend := "Merge it on the forge.", "Mend it on its branch, or let the model try again with: mm-submit retry "+p.Check.Job
+	merge, mend := "Merge it on the forge.", "Mend it on its branch, or have mm try again with: mm-submit retry "+p.Check.Job
 	if p.Batch != "" {
 		merge = fmt.Sprintf("Merge it with: mm-submit batch merge %s %s", p.Batch, batch.ShortName(p.Repo))
 	}

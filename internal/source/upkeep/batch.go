@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/forge/pacer"
 	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/store/pulls"
+	"example.com/mm/internal/store/streams"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
 )
@@ -49,8 +51,9 @@ func (k Keeper) MergeBatch(ctx context.Context, name string, repos []string, awa
 	return all, k.mergeAll(ctx, all, await)
 }
 
-// AutoMerge is MergeBatch for the pull requests whose config asks for it.
-func (k Keeper) AutoMerge(ctx context.Context, name string, await Await) ([]Merging, error) {
+// AutoMerge is MergeBatch for the pull requests whose config asks for it, at the end of a run. It first gives CI so long from
+// the last push, since CI that runs only on pull requests may be about to report on its first.
+func (k Keeper) AutoMerge(ctx context.Context, name string, grace time.Duration, await Await) ([]Merging, error) {
 	all, err := k.toMerge(ctx, name, nil)
 	if err != nil {
 		return nil, err
@@ -59,6 +62,18 @@ func (k Keeper) AutoMerge(ctx context.Context, name string, await Await) ([]Merg
 	all = slices.DeleteFunc(all, func(m Merging) bool {
 		return !WantsMerge(m.pull) && (!m.pull.Check.AutoMerge || m.Stance != pulls.AwaitsCI)
 	})
+	var wait time.Duration
+	for _, m := range all {
+		if m.Stance == pulls.AwaitsCI {
+			wait = max(wait, min(grace, grace-time.Since(m.pull.Check.Time)))
+		}
+	}
+	if wait >= time.Second && k.Forges.Notify != nil {
+		k.Forges.Notify(fmt.Sprintf("giving CI %s to report, before merging", wait.Round(time.Second)))
+	}
+	if err := streams.Pause(ctx, wait); err != nil {
+		return nil, err
+	}
 	return all, k.mergeAll(ctx, all, await)
 }
 
