@@ -10,7 +10,7 @@ import (
 
 // Why says in a line of plain text why a job needs a person; "" if it does not.
 func Why(job queue.Job) string {
-	why := ""
+	var why string
 	switch {
 	case job.State == queue.Waiting:
 		return safetext.Line(job.Question, 500)

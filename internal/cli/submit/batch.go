@@ -43,7 +43,7 @@ func (p *program) batch() *cobra.Command {
 			"Run again a batch's jobs that failed or changed nothing, and the parts that were left out", (*client).retryBatch)),
 		p.batchCommand("wait NAME", "Follow a batch to its end, running its jobs if no worker does", (*client).followBatch),
 		p.batchCommand("cancel NAME", "Start no more of a batch's jobs, and cancel those under way", (*client).cancelBatch),
-		p.batchCommand("merge NAME [REPO...]", "Merge a batch's pull requests that are green on their bases as those are now", (*client).mergeBatch),
+		p.batchCommand("merge NAME [REPO...]", "Merge a batch's pull requests that are green on today's base", (*client).mergeBatch),
 		p.batchCommand("close NAME", "Close a batch's open pull requests permanently", (*client).closeBatch))
 }
 
@@ -111,7 +111,7 @@ func (p *program) reporting(use, short string, show func(*client, batch.Report) 
 
 func (p *program) batchStatus() *cobra.Command {
 	var offline bool
-	cmd := p.reporting("status NAME", "Print where each of a batch's repositories stands, and why", func(c *client, report batch.Report) error {
+	cmd := p.reporting("status NAME", "Print where each of a batch's repositories stands", func(c *client, report batch.Report) error {
 		if !offline {
 			forges, err := c.forgesToRead()
 			if err != nil {

@@ -194,6 +194,7 @@ func (c *client) listBatches() error {
 		return err
 	}
 	return printList(c, all, "there are no batches yet", "NAME\tRUN\tSTARTED\tDONE\tSTATE\tREPOSITORIES", func(o batch.Overview) []string {
-		return []string{o.Name, fmt.Sprint(o.Run), o.Started.Local().Format(time.DateTime), fmt.Sprint(o.Done, "/", o.Total), o.Words(), o.Tally()}
+		started := o.Started.Local().Format(time.DateTime)
+		return []string{o.Name, fmt.Sprint(o.Run), started, fmt.Sprint(o.Done, "/", o.Total), o.Words(), o.Tally()}
 	})
 }

@@ -157,7 +157,8 @@ type batchWatch struct {
 
 func (c *client) newBatchWatch() *batchWatch {
 	w := &batchWatch{
-		client: c, screen: cli.NewScreen(c.cmd.ErrOrStderr()), watched: map[string]bool{}, told: map[queue.Wait]bool{}, over: make(chan struct{}, 1),
+		client: c, screen: cli.NewScreen(c.cmd.ErrOrStderr()),
+		watched: map[string]bool{}, told: map[queue.Wait]bool{}, over: make(chan struct{}, 1),
 	}
 	if c.embedded {
 		// A job that this worker cannot do is to fail by itself, so none is vetted.

@@ -95,7 +95,7 @@ func (p *program) dismiss() *cobra.Command {
 		}
 		return nil
 	}
-	cmd := p.command("dismiss [ID...]", "Take entries out of the inbox; their jobs and pull requests stay as they are", takes, func(c *client) (err error) {
+	cmd := p.command("dismiss [ID...]", "Take entries out of the inbox, and change nothing else", takes, func(c *client) (err error) {
 		var result struct {
 			Dismissed int `json:"dismissed"`
 		}

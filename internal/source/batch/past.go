@@ -46,7 +46,8 @@ func (s Store) ReportOf(ctx context.Context, name string, number int) (Report, e
 	} else if number == 0 || number == run.Number {
 		return s.Report(ctx, name)
 	}
-	gone := fmt.Errorf("%w %s with a run %d; its latest is %d, and up to %d before that are kept", ErrUnknown, name, number, run.Number, RunsKept)
+	gone := fmt.Errorf("%w %s with a run %d; its latest is %d, and up to %d before that are kept",
+		ErrUnknown, name, number, run.Number, RunsKept)
 	if number < 0 {
 		return Report{}, gone
 	}

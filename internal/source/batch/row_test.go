@@ -16,10 +16,11 @@ import (
 func TestWhereARepositoryStands(t *testing.T) {
 	night := time.Now()
 	made := Outcome{Job: "made", State: queue.Succeeded, Verdict: "green", Files: 1, Digest: "d", Commit: "head", Worked: true}
-	doubtful := Outcome{Job: "made", State: queue.NeedsReview, Verdict: "suspect", Cause: "A test is gone.", Files: 1, Digest: "d", Worked: true}
+	doubtful := Outcome{Job: "made", State: queue.NeedsReview, Verdict: "suspect", Cause: "A test is gone.", Digest: "d", Worked: true}
 	red := Outcome{Job: "red", State: queue.Failed, Verdict: "red", Cause: "It fails.", Files: 1, Worked: true, Ended: night}
 	unchanged := Outcome{Job: "again", State: Skipped, Repeats: true, Ended: night}
 	down := Outcome{Job: "down", State: queue.Failed, Cause: "No clone.", Ended: night}
+	dry := Outcome{Job: "dry", State: queue.Succeeded, Held: true, Files: 1}
 	later := night.Add(time.Hour)
 	for name, c := range map[string]struct {
 		last, made Outcome
@@ -40,16 +41,21 @@ func TestWhereARepositoryStands(t *testing.T) {
 			p.Check.Trouble, p.Check.Cause, p.Check.Verdict = pulls.Conflict, "It conflicts.", ""
 		}, "conflict made  d It conflicts."},
 		"a failure beside a green one": {down, made, func(*pulls.Pull) {}, "failed down   No clone."},
-		"which was checked since":      {down, made, func(p *pulls.Pull) { p.Check.Time = later }, "ready made green d It is green on main as that is now."},
-		"which was closed since":       {down, made, func(p *pulls.Pull) { p.Seen.State, p.Moved = forge.PullClosed, later }, "closed made green d "},
-		"new work that failed":         {red, red, func(p *pulls.Pull) { p.Check.Time = later }, "failed red red  It fails."},
-		"a failure after a merge":      {red, red, func(p *pulls.Pull) { p.Seen.State = forge.PullMerged }, "failed red red  It fails."},
-		"a dry run's change":           {Outcome{Job: "dry", State: queue.Succeeded, Held: true, Files: 1}, made, func(*pulls.Pull) {}, "held dry   "},
-		"a question":                   {Outcome{Job: "asks", State: queue.Waiting}, made, func(*pulls.Pull) {}, "waiting asks   "},
+		"which was checked since": {down, made, func(p *pulls.Pull) {
+			p.Check.Time = later
+		}, "ready made green d It is green on main as that is now."},
+		"which was closed since": {down, made, func(p *pulls.Pull) {
+			p.Seen.State, p.Moved = forge.PullClosed, later
+		}, "closed made green d "},
+		"new work that failed":    {red, red, func(p *pulls.Pull) { p.Check.Time = later }, "failed red red  It fails."},
+		"a failure after a merge": {red, red, func(p *pulls.Pull) { p.Seen.State = forge.PullMerged }, "failed red red  It fails."},
+		"a dry run's change":      {dry, made, func(*pulls.Pull) {}, "held dry   "},
+		"a question":              {Outcome{Job: "asks", State: queue.Waiting}, made, func(*pulls.Pull) {}, "waiting asks   "},
 	} {
 		row := Row{reached: true, memory: memory{Last: c.last, Made: c.made, Pushed: made}}
 		if c.pull != nil {
-			row.record = pulls.Pull{URL: "u", Check: pulls.Check{Job: "made", Time: night.Add(-time.Hour), Head: "head", Base: "base", Verdict: "green"}}
+			row.record = pulls.Pull{URL: "u"}
+			row.record.Check = pulls.Check{Job: "made", Time: night.Add(-time.Hour), Head: "head", Base: "base", Verdict: "green"}
 			row.record.Seen = forge.Look{PullState: forge.PullState{State: forge.PullOpen, HeadCommit: "head", Base: "main"}, BaseCommit: "base"}
 			c.pull(&row.record)
 		}

@@ -30,10 +30,10 @@ func ofJob(job queue.Job) Entry {
 		ID: job.ID, Kind: kindOf(job.State), Repo: spec.Repo, Title: title(cmp.Or(job.Title, spec.Title, spec.Request, spec.Run)),
 		Cause: report.Why(job), Job: job.ID, Batch: spec.Batch, Since: cmp.Or(job.Ended, job.Created),
 	}
-	switch {
-	case job.State == queue.Waiting:
+	switch job.State {
+	case queue.Waiting:
 		e.ID, e.Next = idOf("%s asks %d", job.ID, job.QuestionNumber), fmt.Sprintf(`Reply with: mm-submit answer %s "…"`, job.ID)
-	case job.State == queue.Failed:
+	case queue.Failed:
 		e.Next = "Mend the cause, then: mm-submit retry " + job.ID
 	default:
 		e.Next = toReview(batch.OutcomeOf(job), job.ID, "mm-submit retry "+job.ID)

@@ -33,7 +33,9 @@ type rig struct {
 
 func newRig(t *testing.T) rig {
 	t.Parallel()
-	nats, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true})
+	nats, err := server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
+	})
 	testkit.Must(t, err)
 	nats.Start()
 	t.Cleanup(func() {
@@ -65,7 +67,8 @@ func (r rig) job(spec queue.Spec, end queue.Job) string {
 
 // night runs a batch over some repositories, whose jobs all end alike.
 func (r rig) night(repos int, opts batch.ApplyOptions, end queue.Job) {
-	store, b := batch.Store{Queue: r.Queue}, config.Batch{Name: "tidy", Job: queue.Spec{Run: "true"}, Limits: config.BatchLimits{Concurrency: 9}}
+	store := batch.Store{Queue: r.Queue}
+	b := config.Batch{Name: "tidy", Job: queue.Spec{Run: "true"}, Limits: config.BatchLimits{Concurrency: 9}}
 	for i := range repos {
 		b.Repos = append(b.Repos, config.BatchRepo{Repo: fmt.Sprint("https://git.example.com/acme/r", i)})
 	}

@@ -70,7 +70,8 @@ func (in Inbox) view(ctx context.Context) (v view, err error) {
 	return v, nil
 }
 
-// add takes in an entry. Of those about one pull request, a question comes first, then what keeps it from being merged, then a job's trouble.
+// add takes in an entry. Of those about one pull request, a question comes first,
+// then what keeps it from being merged, then a job's trouble.
 func (v *view) add(e Entry) {
 	if v.live[e.ID] = true; v.dismissed.has(e.ID) {
 		return
