@@ -16,6 +16,8 @@ import (
 
 var quietPulls = flag.Int("pulls", 2, "how many pull requests are open in the quiet night")
 
+const renaming = "run: sed -i s/old/new/ api.txt [ab].use"
+
 // nights is a batch that is applied again and again.
 type nights struct {
 	*team
@@ -132,6 +134,9 @@ func fiveNights(m *team) {
 	broken.kim.Close(1)
 	n.run(1, 0, outcomes{hopeless: "checks", committed: "touched", retired: "if", broken: "declined"})
 	m.wantInbox(map[*project]string{hopeless: "failure", opposed: "review", approved: "ready", failing: "ready"})
+	before := m.model.runs("frozen.use calls what is gone")
+	hopeless.wantOutcome(m.mm(1, "batch", "retry", "say"), "checks")
+	m.want(m.model.runs("frozen.use calls what is gone") == before+1, "a retry did not give one more repair")
 
 	m.Log("night 5: from a fresh MM_HOME, which gives each pull request its repairs again")
 	m.freshHome()
@@ -157,7 +162,7 @@ func fiveNights(m *team) {
 // commandNights is a batch with a command, which needs no model.
 func commandNights(m *team) {
 	p := m.project("api")
-	n := m.nights([]*project{p}, "run: sed -i s/old/new/ api.txt [ab].use")
+	n := m.nights([]*project{p}, renaming)
 	pushed := outcomes{p: "succeeded"}
 	n.run(0, 0, pushed)
 	p.person().Approve(1)
@@ -184,6 +189,15 @@ func commandNights(m *team) {
 	p.kim.Commit("main", testkit.Files{"frozen.use": "call old or new\n"})
 	p.wantOutcome(m.mm(0, "batch", "apply", n.spec), "unchanged")
 	p.wantGreen()
+
+	m.Log("autoMerge leaves a new pull request to the next run, since CI may be about to start")
+	eager := m.project("eager", "pullRequest: {autoMerge: true}")
+	spec := m.writeBatch([]*project{eager}, renaming)
+	for _, merged := range []bool{false, true} {
+		m.mm(0, "batch", "apply", spec)
+		pull, _ := eager.audit()
+		m.want(pull.Merged == merged, "with autoMerge: %+v", pull)
+	}
 }
 
 // quietNight counts what a batch asks of the forge when nothing has changed.
@@ -192,7 +206,7 @@ func quietNight(m *team) {
 	for i := range *quietPulls {
 		repos = append(repos, m.project(fmt.Sprint(i)))
 	}
-	spec := m.writeBatch(repos, "run: sed -i s/old/new/ api.txt a.use")
+	spec := m.writeBatch(repos, renaming)
 	m.mm(0, "batch", "apply", spec)
 	for _, night := range []string{"the first night after they were opened", "a quiet night"} {
 		before := len(m.forge.Requests())
@@ -211,7 +225,7 @@ func (m *team) wantInbox(kinds map[*project]string) {
 	m.Helper()
 	inbox := m.mm(anyExit, "inbox")
 	for p, kind := range kinds {
-		entries := inbox.Get(fmt.Sprintf("entries.#(url==%q)#", p.pull().URL)).Array()
+		entries := inbox.Get(fmt.Sprintf("#(url==%q)#", p.pull().URL)).Array()
 		m.want(len(entries) == 1 && entries[0].Get("kind").Str == kind, "%s: the inbox has %v, want one of the kind %s", p.name, entries, kind)
 	}
 }

@@ -55,10 +55,8 @@ func (k Keeper) AutoMerge(ctx context.Context, name string, await Await) ([]Merg
 	if err != nil {
 		return nil, err
 	}
-	// The run has just looked at them, and one that it found wanting costs no further request.
-	all = slices.DeleteFunc(all, func(m Merging) bool {
-		return !WantsMerge(m.pull) && (!m.pull.Check.AutoMerge || m.Stance != pulls.AwaitsCI)
-	})
+	// The run has just looked at them. One that it pushed to is left to the next, since its CI may not have begun.
+	all = slices.DeleteFunc(all, func(m Merging) bool { return !WantsMerge(m.pull) })
 	return all, k.mergeAll(ctx, all, await)
 }
 

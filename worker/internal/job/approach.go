@@ -29,6 +29,8 @@ const (
 // approachTo decides. Retry is set for a job that repeats or continues another.
 func approachTo(open *publish.Open, spec queue.Spec, base string, retry bool) approach {
 	same, last := asksTheSame(open, spec), spec.Standing
+	// The retry of a pull request in trouble is one more go at that, unless it cannot be merged at all.
+	redo := retry && (!open.Record.Check.Trouble.Broken() || open.Stuck != "" || spec.Continues != "")
 	switch {
 	case open.Theirs != "" || open.Dropped && open.Shared:
 		return carry
@@ -36,7 +38,7 @@ func approachTo(open *publish.Open, spec queue.Spec, base string, retry bool) ap
 		return carry
 	case spec.Keeps != "" && spec.Batch == "" && open.Clean(): // one who submits a command means it to run once
 		return carry
-	case spec.Keeps == "" && (retry || !same || open.Dropped || spec.Each != ""):
+	case spec.Keeps == "" && (redo || !same || open.Dropped || spec.Each != ""):
 		return afresh
 	case last.Reason == queue.ReasonPublish && last.Base == base && last.Work != "": // which has a result to finish publishing
 		return afresh

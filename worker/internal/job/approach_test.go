@@ -3,6 +3,7 @@ package job
 import (
 	"testing"
 
+	"example.com/mm/internal/store/pulls"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/publish"
 )
@@ -26,6 +27,7 @@ func TestWhatAJobDoesAboutItsOpenPullRequest(t *testing.T) {
 		"and a conflict":                   {asked, conflict, false, carry},
 		"another request":                  {asked, other, false, afresh},
 		"a retry":                          {asked, same, true, afresh},
+		"a retry when CI is red":           {asked, func(o *publish.Open) { o.Record.Check.Trouble = pulls.RedCI }, true, carry},
 		"a command may have news":          {ran, same, false, rehearse},
 		"a command settles its conflict":   {ran, conflict, false, afresh},
 		"a person's work is never redone":  {ran, func(o *publish.Open) { o.Work, o.Theirs, o.Shared = "other", "c", true }, true, carry},
