@@ -31,7 +31,7 @@ interface Judgement { verdict: Verdict; findings?: Finding[]; evidence?: Evidenc
 interface Spec {
   repo: string; request: string; background?: string; title?: string; run?: string; checks?: string[]; config?: string;
   profile?: string; model?: string; pool?: string; batch?: string; hold?: boolean; deliver?: string; publishes?: string;
-  each?: string; each_check?: string; tries?: number; continues?: string; part?: { job: string; name: string };
+  head?: string; keeps?: string; each?: string; each_check?: string; tries?: number; continues?: string; part?: { job: string; name: string };
 }
 
 interface Job extends Judgement {
@@ -43,7 +43,7 @@ interface Job extends Judgement {
 }
 
 interface ListedJob {
-  id: string; state: State; reason: string; verdict: Verdict; headline: string; detail: string;
+  id: string; state: State; reason: string; verdict: Verdict; headline: string; detail: string; cause?: string; keeps?: string;
   waits_for?: Wait; progress?: Progress; skipped?: string; repo: string; batch?: string; created: string; ended?: string;
 }
 
@@ -77,6 +77,9 @@ interface RunningWorker {
   id: string; host: string; version: string; started: string; pools: string[]; models: string[];
   concurrency: number; jobs: string[] | null; ready: boolean; problem: string; limited?: boolean; down?: Record<string, string>;
 }
+
+interface Pull { url: string; state: string; ci: string; stance?: string; cause?: string; review?: string; conflict?: boolean }
+interface JobsPull extends Pull { stance: string; job: string; checked_by: string; looked?: string }
 
 interface BatchSummary { name: string; run: number; dry_run: boolean; state: string; detail: string; total: number; started: string; ended?: string }
 interface ListedBatch extends BatchSummary { done: number }

@@ -69,13 +69,14 @@ func (d Dashboard) api() http.Handler {
 	route := func(pattern string, serve http.Handler, parameters ...string) {
 		mux.Handle(pattern, taking(parameters, serve))
 	}
-	route("GET /api/jobs", asJSON(d.list), "state", "repo", "limit", "after")
+	route("GET /api/jobs", asJSON(d.list), "state", "skipped", "repo", "limit", "after")
 	route("POST /api/jobs", asJSON(d.submit))
 	route("GET /api/jobs/{id}", ofJob(d, oneJob), "without")
 	route("GET /api/jobs/{id}/parts", ofJob(d, d.parts), "state", "name", "left_out", "offset", "limit")
 	route("GET /api/jobs/{id}/log", ofJob(d, d.log), "after", "limit", "while", "clip")
 	route("GET /api/jobs/{id}/diff", ofJob(d, d.diff), "after", "file")
 	route("GET /api/jobs/{id}/patch", http.HandlerFunc(d.patch))
+	route("GET /api/jobs/{id}/pull", ofJob(d, d.pull))
 	route("POST /api/jobs/{id}/answer", ofJob(d, d.answer))
 	route("POST /api/jobs/{id}/cancel", ofJob(d, d.cancel))
 	route("POST /api/jobs/{id}/retry", ofJob(d, d.retry))

@@ -83,17 +83,15 @@ func (d Dashboard) parts(r *http.Request, job queue.Job) (partList, error) {
 
 func partFilter(r *http.Request) (fits func(queue.Part) bool, _ error) {
 	query, states := r.URL.Query(), statesIn(r)
-	name, leftOut := strings.ToLower(strings.TrimSpace(query.Get("name"))), query.Get("left_out")
+	name := strings.ToLower(strings.TrimSpace(query.Get("name")))
 	for _, state := range states {
 		if !slices.Contains(allStates, state) {
 			return nil, refusef(http.StatusBadRequest, "there is no state %.40q; choose from %v", state, allStates)
 		}
 	}
-	if leftOut != "" && leftOut != "true" && leftOut != "false" {
-		return nil, refusef(http.StatusBadRequest, "left_out is %.40q; make it true or false", leftOut)
-	}
+	leftOut, err := yesOrNo(r, "left_out")
 	return func(part queue.Part) bool {
 		return (states == nil || slices.Contains(states, part.State)) && strings.Contains(strings.ToLower(part.Name), name) &&
-			(leftOut == "" || (leftOut == "true") == (part.LeftOut != ""))
-	}, nil
+			(leftOut == nil || *leftOut == (part.LeftOut != ""))
+	}, err
 }

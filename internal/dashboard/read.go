@@ -2,8 +2,10 @@ package dashboard
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +32,18 @@ func number(r *http.Request, name string, usual, least, most int) (int, error) {
 		return 0, refusef(http.StatusBadRequest, "%s is %.40q; make it a whole number, %d or more", name, text, least)
 	}
 	return 0, refusef(http.StatusBadRequest, "%s is %.40q; make it a number from %d to %d", name, text, least, most)
+}
+
+// yesOrNo reads a parameter of the query, which is nil if it is left out.
+func yesOrNo(r *http.Request, name string) (*bool, error) {
+	switch text := r.URL.Query().Get(name); text {
+	case "":
+		return nil, nil
+	case "true", "false":
+		return new(text == "true"), nil
+	default:
+		return nil, refusef(http.StatusBadRequest, "%s is %.40q; make it true or false", name, text)
+	}
 }
 
 func stateOf(typed string) queue.State { return queue.State(strings.ToLower(strings.TrimSpace(typed))) }
@@ -62,6 +76,8 @@ type listedJob struct {
 	Skipped  queue.Skip    `json:"skipped,omitempty"`
 	Headline string        `json:"headline"`
 	Detail   string        `json:"detail"`
+	Cause string `json:"cause,omitempty"`
+	Keeps queue.Keeping `json:"keeps,omitempty"`
 	WaitsFor *queue.Wait   `json:"waits_for,omitempty"`
 	Progress progress      `json:"progress,omitzero"`
 	Repo     string        `json:"repo"`
@@ -77,11 +93,12 @@ type jobList struct {
 
 func (d Dashboard) list(r *http.Request) (jobList, error) {
 	query := r.URL.Query()
-	limit, err := number(r, "limit", 50, 1, 200)
-	if err != nil {
+	limit, badLimit := number(r, "limit", 50, 1, 200)
+	skipped, badSkipped := yesOrNo(r, "skipped")
+	if err := errors.Join(badLimit, badSkipped); err != nil {
 		return jobList{}, err
 	}
-	filter := queue.Filter{States: statesIn(r), Repo: query.Get("repo"), After: query.Get("after"), Limit: limit}
+	filter := queue.Filter{States: statesIn(r), Skipped: skipped, Repo: query.Get("repo"), After: query.Get("after"), Limit: limit}
 	page, err := d.Queue.List(r.Context(), filter)
 	list := jobList{Jobs: []listedJob{}, Next: page.Next}
 	for _, job := range page.Jobs {
@@ -89,7 +106,7 @@ func (d Dashboard) list(r *http.Request) (jobList, error) {
 		list.Jobs = append(list.Jobs, listedJob{
 			ID: job.ID, State: job.State, Reason: job.Reason, Verdict: job.Verdict, Skipped: job.Skipped,
 			Headline: line(cmp.Or(job.Title, job.Spec.Title, job.Spec.Request, job.Spec.Run)), Detail: line(cmp.Or(job.Question, job.Detail)),
-			WaitsFor: job.WaitsFor, Progress: progressOf(job.Parts),
+			Cause: causeOf(job), Keeps: job.Spec.Keeps, WaitsFor: job.WaitsFor, Progress: progressOf(job.Parts),
 			Repo: job.Spec.Repo, Batch: job.Spec.Batch, Created: job.Created, Ended: job.Ended,
 		})
 	}
@@ -100,7 +117,7 @@ func line(text string) string { return safetext.Line(phrase.Head(text, 2000), 20
 
 func (d Dashboard) counts(r *http.Request) (map[queue.State]int, error) {
 	counts, err := d.Queue.Counts(r.Context())
-	return withZeros(counts, allStates), err
+	return withZeros(counts, allStates, queue.Skipped), err
 }
 
 var (
@@ -109,9 +126,9 @@ var (
 )
 
 // withZeros has a number for each of the states, so that a script need not tell none from null.
-func withZeros(counts map[queue.State]int, states []queue.State) map[queue.State]int {
+func withZeros(counts map[queue.State]int, states []queue.State, more ...queue.State) map[queue.State]int {
 	all := map[queue.State]int{}
-	for _, state := range states {
+	for _, state := range slices.Concat(states, more) {
 		all[state] = counts[state]
 	}
 	return all
@@ -139,7 +156,7 @@ func (d Dashboard) activity(r *http.Request) ([]period, error) {
 	found, err := d.Queue.Activity(r.Context(), since, step)
 	var periods []period
 	for _, p := range found[max(0, len(found)-count):] {
-		periods = append(periods, period{p.Start, withZeros(p.Ended, ends), p.InputTokens, p.OutputTokens})
+		periods = append(periods, period{p.Start, withZeros(p.Ended, ends, queue.Skipped), p.InputTokens, p.OutputTokens})
 	}
 	return periods, err
 }

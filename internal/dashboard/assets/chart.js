@@ -2,7 +2,7 @@
 
 import { get, repeat } from "./api.js";
 import { h, refresh } from "./dom.js";
-import { choice, compact, count, loading, number, words } from "./widgets.js";
+import { choice, compact, count, loading, number, skippedApart, words } from "./widgets.js";
 
 /** @type {Record<string, {step: string, periods: number}>} */
 const spans = {
@@ -12,8 +12,8 @@ const spans = {
   "30 days": { step: "24h", periods: 30 },
 };
 
-/** @type {State[]} */
-const ends = ["succeeded", "needs_review", "failed", "cancelled"];
+/** @type {RepoState[]} */
+const ends = ["succeeded", "skipped", "needs_review", "failed", "cancelled"];
 
 /** @param {AbortSignal} signal */
 export function activityCard(signal) {
@@ -25,7 +25,7 @@ export function activityCard(signal) {
     const periods = await get("activity", signal, spans[chosen]);
     if (chosen !== span.value) return;
     refresh(body, periods, () => [
-      chart(periods, chosen, (n) => count(n, "job") + " ended", ends, (p) => ends.map((state) => p.jobs[state] ?? 0)),
+      chart(periods, chosen, (n) => count(n, "job") + " ended", ends, (p) => ends.map((state) => skippedApart(p.jobs)[state] ?? 0)),
       chart(periods, chosen, (n) => compact(n) + " tokens", ["input", "output"], (p) => [p.input_tokens, p.output_tokens]),
     ]);
   };

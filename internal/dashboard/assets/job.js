@@ -2,15 +2,16 @@
 
 import { get, post, repeat } from "./api.js";
 import { diffView } from "./diff.js";
-import { button, exact, fill, fold, h, longText, outsideLink, refresh } from "./dom.js";
+import { button, exact, fill, fold, h, longText, refresh } from "./dom.js";
 import { drafted } from "./kept.js";
+import { pullCard, pullLink } from "./pull.js";
 import { retryButtons, retryForm } from "./retry.js";
 import { Clock } from "./times.js";
 import { Transcript } from "./transcript.js";
 import { Meter, usageOf } from "./usage.js";
-import { judgement } from "./verdict.js";
+import { judgement, Printed } from "./verdict.js";
 import { partsCard } from "./whole.js";
-import { attempt, awaitsParts, batchLink, card, facts, field, form, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why } from "./widgets.js";
+import { attempt, awaitsParts, batchLink, card, facts, field, form, heading, isUpkeep, jobBadge, jobLink, loading, number, shortRepo, when, why } from "./widgets.js";
 
 /** @param {State} state */
 const ended = (state) => !["queued", "running", "waiting"].includes(state);
@@ -21,8 +22,6 @@ const ended = (state) => !["queued", "running", "waiting"].includes(state);
  * @returns {Promise<Job>}
  */
 const getJob = (id, signal) => get("jobs/" + encodeURIComponent(id), signal, { without: "parts" });
-
-const jobLink = (/** @type {string} */ id) => h("a", { href: jobAddress(id), class: "mono" }, id);
 
 /** @param {import("./main.js").View} view */
 export async function jobPage(view) {
@@ -45,6 +44,8 @@ async function follow({ root, signal, query }, job) {
   const transcript = new Transcript(path, signal, !ended(job.state));
   const [clock, meter, again] = [new Clock(job), new Meter(), h("div")];
   const parts = job.spec.each ? partsCard(job.id, signal, query) : undefined;
+  const pull = job.spec.part || job.spec.hold ? undefined : pullCard(job.id, signal);
+  const printed = new Printed(transcript);
   const changes = h("div", { id: "changes" });
   /** The position of the last verdict or try, with which the patch of a job at work may have changed. */
   let checked = 0;
@@ -52,13 +53,13 @@ async function follow({ root, signal, query }, job) {
     if (tab === changes) refresh(changes, [job.state, job.files, checked], () => diffView(path, signal, job));
   });
   fill(root, head, problem, h("div", "columns",
-    h("div", "stack", question, request(job.spec), outcome, again, parts?.element, tabs.element),
+    h("div", "stack", question, pull?.element, request(job.spec), outcome, again, parts?.element, tabs.element),
     h("aside", "stack", card("Details", details), card("Where the time went", times))));
 
   const draw = () => {
     refresh(head, [job.state, job.title, awaitsParts(job)], () => header(job, problem));
     refresh(question, [job.state, job.question, job.question_number], () => job.state === "waiting" && answerForm(job));
-    refresh(outcome, job, outcomeOf);
+    refresh(outcome, [job, printed.of(job)?.position], () => outcomeOf(job, printed));
     refresh(again, job.state, () => ended(job.state) && retryForm(job));
     refresh(details, [job, meter.read(job)], () => detailsOf(job, meter.read(job)));
     tabs.label(["Transcript", job.files ? `Changes (${number(job.files.length)})` : "Changes"]);
@@ -88,6 +89,7 @@ async function follow({ root, signal, query }, job) {
     if (part.state !== job.state || (caughtUp && (!part.entries.length || part.entries.some((entry) => entry.kind !== "agent")))) job = await getJob(job.id, signal);
     for (const entry of part.entries) {
       transcript.add(entry, after);
+      printed.add(entry, after);
       clock.add(entry);
       meter.add(entry);
       after = entry.position;
@@ -99,7 +101,7 @@ async function follow({ root, signal, query }, job) {
     drawTimes();
     if (caughtUp && ended(part.state)) return "done";
   });
-  await Promise.all([followed, parts?.done]);
+  await Promise.all([followed, parts?.done, pull?.done]);
 }
 
 /**
@@ -137,7 +139,7 @@ function header(job, problem) {
   const sure = part ? "Cancel this part? It will be left out of the whole job." : "Cancel this job? None of its work will be published.";
   const cancel = async () => void (confirm(sure) && (await post(`jobs/${job.id}/cancel`)));
   return [
-    h("div", "", heading(line.slice(0, 100).join("") + (line.length > 100 ? "…" : "")),
+    h("div", "", heading((isUpkeep(job.spec) ? "Upkeep: " : "") + line.slice(0, 100).join("") + (line.length > 100 ? "…" : "")),
       h("p", "meta", h("span", { role: "status" }, jobBadge(job)), h("span", "dotted",
         part && h("span", "", "a part of job ", jobLink(part.job)),
         h("span", { title: repo }, shortRepo(repo)), h("span", "mono", job.id), h("span", "", "submitted ", when(job.created))))),
@@ -157,18 +159,23 @@ function answerForm(job) {
 function request(spec) {
   const text = spec.request.length > 1200 ? [h("div", "prose", spec.request.slice(0, 400) + "…"), fold("The whole request", () => longText(spec.request))] : longText(spec.request);
   const code = (/** @type {string | undefined} */ command) => command && longText(command, "code");
-  return card("Request", h("div", { class: "padded", id: "request" }, spec.request && text,
+  const upkeep = isUpkeep(spec) && h("p", "faint", "mm started this job to keep up the pull request from ", h("code", "", exact(spec.head ?? "")),
+    ". It merges that with its base, checks the result, and repairs it if it must. The pull request was made for this:");
+  return card(upkeep ? "Upkeep" : "Request", h("div", { class: "padded", id: "request" }, upkeep, spec.request && text,
     facts([["Parts", code(spec.each)], ["Command", code(spec.run)], ["Each must pass", code(spec.each_check)], ["Must pass", code(spec.checks?.join("\n"))]]),
     spec.background && fold("Background", () => longText(spec.background ?? "")),
     spec.config && fold("Job config", () => longText(spec.config ?? "", "code"))));
 }
 
-/** @param {Job} job */
-function outcomeOf(job) {
+/**
+ * @param {Job} job
+ * @param {Printed} printed
+ */
+function outcomeOf(job, printed) {
   const title = job.reason ? `Failed: ${job.reason.replaceAll("_", " ")}` : job.skipped ? "Skipped" : "Queued";
   return [
     !awaitsParts(job) && why(job) && h("p", "notice " + (job.skipped ? "skipped" : job.state), h("strong", "", title), why(job)),
-    Boolean(job.verdict || job.findings?.length) && card(job.verdict ? "Verdict" : "Findings", h("div", { class: "padded", id: "verdict" }, judgement(job))),
+    Boolean(job.verdict || job.findings?.length) && card(job.verdict ? "Verdict" : "Findings", h("div", { class: "padded", id: "verdict" }, judgement(job, printed.draw(job)))),
     job.answer && card("The model's answer", h("div", "padded", longText(job.answer))),
   ];
 }
@@ -183,7 +190,7 @@ function detailsOf({ spec, base, delivery, ...job }, spent) {
     ["Repository", h("span", "mono", spec.repo.split(/(?<=\/)/).flatMap((part) => [exact(part), h("wbr")]))],
     ["Base", base.commit && at(base)],
     ["Published", delivery ? at(delivery) : ended(job.state) && !spec.part && (spec.hold ? "nothing: a dry run" : "nothing")],
-    ["Pull request", delivery?.url && outsideLink(delivery.url, "#" + delivery.url.split("/").at(-1))],
+    ["Pull request", delivery?.url && pullLink(delivery.url)],
     ["Batch", spec.batch && batchLink(spec.batch)],
     ["Part", spec.part && h("span", "mono", exact(spec.part.name))],
     ["Continues", spec.continues && jobLink(spec.continues)],

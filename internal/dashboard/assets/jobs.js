@@ -3,27 +3,30 @@
 import { get, repeat } from "./api.js";
 import { activityCard } from "./chart.js";
 import { button, fill, h, refresh } from "./dom.js";
+import { inboxCard } from "./inbox.js";
 import { keepInAddress } from "./kept.js";
 import { inBrief, progressBar } from "./whole.js";
-import { awaitsParts, card, choice, empty, heading, jobAddress, jobBadge, loading, number, shortRepo, when, why, words } from "./widgets.js";
+import { awaitsParts, card, choice, empty, heading, isUpkeep, jobAddress, jobBadge, loading, number, shortRepo, skippedApart, when, why, words } from "./widgets.js";
 import { workersInBrief } from "./workers.js";
 
-/** @type {State[]} */
-const states = ["running", "waiting", "needs_review", "queued", "succeeded", "failed", "cancelled"];
+/** @type {RepoState[]} */
+const states = ["running", "waiting", "needs_review", "queued", "succeeded", "skipped", "failed", "cancelled"];
 
-/** @type {[State, string][]} */
-const urgent = [["running", "Running"], ["waiting", "Waiting for an answer"], ["needs_review", "Needs review"]];
+/** @param {string} state on the pages, a job that was skipped is not among those that succeeded */
+const asked = (state) => (["succeeded", "skipped"].includes(state) ? { state: "succeeded", skipped: String(state === "skipped") } : { state, skipped: "" });
 
 /** @param {import("./main.js").View} view */
 export async function jobsPage({ root, signal, query }) {
   const tiles = h("div", "tiles");
-  const first = h("div", "stack");
+  const inbox = inboxCard(signal);
+  const atWork = h("div", "stack");
+  const first = h("div", "stack", inbox.element, atWork);
   const workers = h("div", "", loading());
   const activity = activityCard(signal);
   /** @type {Counts | undefined} */
   let counted;
   let chosen = "";
-  const drawTiles = () => refresh(tiles, [counted, chosen], () => counted && states.slice(0, 6).map((state) => tile(state, counted?.[state] ?? 0, state === chosen)));
+  const drawTiles = () => refresh(tiles, [counted, chosen], () => counted && states.slice(0, -1).map((state) => tile(state, counted?.[state] ?? 0, state === chosen)));
   const all = jobList(signal, query, ({ state, repo }) => {
     first.hidden = Boolean(state || repo);
     chosen = state;
@@ -34,24 +37,24 @@ export async function jobsPage({ root, signal, query }) {
   fill(root, title, tiles, h("div", "columns", h("div", "stack", first, all.element), h("aside", "stack", activity.element, card("Workers", workers))));
 
   const glance = async () => {
-    /** @type {[Counts, RunningWorker[], JobList, ...JobList[]]} */
-    const [counts, running, queued, ...lists] = await Promise.all([
-      get("counts", signal), get("workers", signal), get("jobs", signal, { state: "queued", limit: 25 }),
-      ...urgent.map(([state]) => get("jobs", signal, { state, limit: 5 })),
+    /** @type {[Counts, RunningWorker[], JobList, JobList]} */
+    const [counts, serving, queued, running] = await Promise.all([
+      get("counts", signal), get("workers", signal), get("jobs", signal, { state: "queued", limit: 25 }), get("jobs", signal, { state: "running", limit: 5 }),
     ]);
-    counted = counts;
+    counted = skippedApart(counts);
     drawTiles();
-    refresh(workers, running, workersInBrief);
-    const groups = urgent.map(([state, name], i) => ({ state, name, jobs: lists[i].jobs, total: counts[state] ?? 0 }));
-    groups.unshift({ state: "queued", name: "Running in parts", jobs: queued.jobs.filter(awaitsParts), total: 0 });
-    refresh(first, groups, () => groups.filter(({ jobs }) => jobs.length).map(({ state, name, jobs, total }) =>
-      card([name, total > jobs.length && h("a", { href: "#/?state=" + state }, "All " + number(total))], rows(jobs))));
+    refresh(workers, serving, workersInBrief);
+    const [inParts, total] = [queued.jobs.filter(awaitsParts), counts.running ?? 0];
+    refresh(atWork, [inParts, running.jobs, total], () => [
+      inParts.length > 0 && card("Running in parts", rows(inParts)),
+      running.jobs.length > 0 && card(["Running", total > running.jobs.length && h("a", { href: "#/?state=running" }, "All " + number(total))], rows(running.jobs)),
+    ]);
   };
-  await Promise.all([repeat(signal, 2000, glance), all.done, activity.done]);
+  await Promise.all([repeat(signal, 2000, glance), inbox.done, all.done, activity.done]);
 }
 
 /**
- * @param {State} state
+ * @param {RepoState} state
  * @param {number} n
  * @param {boolean} chosen
  */
@@ -67,9 +70,10 @@ function rows(jobs) {
     const cause = awaitsParts(job) ? "" : why(job) || result.replaceAll("_", " ");
     return h("li", "", h("a", { href: jobAddress(job.id) },
       jobBadge(job),
-      h("span", "what", h("strong", "", job.headline),
+      h("span", "what", h("strong", "", isUpkeep(job) && "Upkeep: ", job.headline),
         h("small", "dotted", h("span", { title: job.repo }, shortRepo(job.repo)), job.batch && h("span", "", "batch " + job.batch),
-          progress && h("span", "", inBrief(progress)), cause && h("span", { title: why(job) }, cause)),
+          progress && h("span", "", inBrief(progress)), cause && !job.cause && h("span", { title: cause }, cause)),
+        job.cause && h("small", "cause", job.cause),
         progress && !job.ended && progressBar(progress)),
       when(job.ended ?? job.created)));
   }));
@@ -107,7 +111,7 @@ function jobList(signal, query, onFilter) {
       };
       repeat(mine, 2000, async () => {
         /** @type {JobList} */
-        const page = await get("jobs", mine, { ...filter, after: trail.at(-1) ?? "", limit: 25 });
+        const page = await get("jobs", mine, { ...filter, ...asked(filter.state), after: trail.at(-1) ?? "", limit: 25 });
         refresh(list, [page, filtered, trail], () => [
           page.jobs.length ? rows(page.jobs) : nothing(filtered, page.next),
           Boolean(trail.length || page.next) && h("footer", "",

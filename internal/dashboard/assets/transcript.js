@@ -155,6 +155,12 @@ export class Transcript {
     return part.entries[0];
   }
 
+  /** @param {Held} entry */
+  async textOf(entry) {
+    const whole = await this.#whole(entry);
+    return eventOf(whole)?.text ?? whole.text ?? "";
+  }
+
   /** @param {Row} row */
   #row(row) {
     const element = this.#step(row);
@@ -165,10 +171,7 @@ export class Transcript {
   /** @param {Row} row */
   #step({ entry, call, result }) {
     const [event, gate] = [eventOf(entry), entry.gate];
-    const textOf = async () => {
-      const whole = await this.#whole(entry);
-      return eventOf(whole)?.text ?? whole.text ?? "";
-    };
+    const textOf = () => this.textOf(entry);
     if (call !== undefined) return this.#call(entry, call, result);
     if (gate) return h("li", "", fold(summary("Verdict", h("span", "badge " + gate.verdict, words(gate.verdict))), async () => [...judgement(gate), entry.text && longText(await textOf(), "code")]));
     if (entry.kind === "stage") return h("li", "stage", words(entry.text ?? ""));

@@ -1,6 +1,6 @@
 // A verdict, with what it rests on.
 
-import { exact, h, inParts } from "./dom.js";
+import { exact, fill, h, inParts, longText, messageOf } from "./dom.js";
 import { count, duration, facts, number, words } from "./widgets.js";
 
 /** @type {Record<Verdict, string>} */
@@ -24,14 +24,57 @@ function meaning(verdict, findings) {
   return meanings[verdict];
 }
 
-/** @param {Judgement} judged */
-export function judgement({ verdict, evidence, findings = [] }) {
+/** Printed finds in a job's log what the checks printed when they failed, such as a compiler's errors. */
+export class Printed {
+  /** @type {Map<string, import("./transcript.js").Held>} by the tree that was checked */
+  #entries = new Map();
+  /** The tree whose output went to the model, and so is in its next message and not with the verdict. */
+  #told = "";
+  #transcript;
+
+  /** @param {import("./transcript.js").Transcript} transcript */
+  constructor(transcript) {
+    this.#transcript = transcript;
+  }
+
+  /**
+   * @param {Entry} entry
+   * @param {number} after the position of the entry before it
+   */
+  add(entry, after) {
+    const tree = entry.gate?.evidence?.tree ?? "";
+    if (tree && entry.text) this.#entries.set(tree, { ...entry, after });
+    if (entry.gate) this.#told = entry.text ? "" : tree;
+    if (!this.#told || (entry.agent ?? entry.guided?.event)?.kind !== "user") return;
+    this.#entries.set(this.#told, { ...entry, after });
+    this.#told = "";
+  }
+
+  /** @param {Judgement} judged */
+  of = ({ verdict, evidence }) => (verdict === "green" ? undefined : this.#entries.get(evidence?.tree ?? ""));
+
+  /** @param {Judgement} judged */
+  draw(judged) {
+    const entry = this.of(judged);
+    if (!entry) return null;
+    const text = h("div");
+    this.#transcript.textOf(entry).then((whole) => fill(text, longText(whole, "code")), (error) => fill(text, h("p", "error", messageOf(error))));
+    return h("div", "printed", h("small", "", entry.gate ? "What the checks printed" : "What the model was told of it"), text);
+  }
+}
+
+/**
+ * @param {Judgement} judged
+ * @param {import("./dom.js").Child} [printed]
+ */
+export function judgement({ verdict, evidence, findings = [] }, printed) {
   const tests = evidence?.tests;
   const coverage = evidence?.coverage;
   const onBase = tests?.added_fail_on_base;
   return [
     verdict && h("p", "verdict", h("span", "badge " + verdict, words(verdict)), meaning(verdict, findings)),
     findings.length > 0 && h("ul", "findings", findings.map((f) => h("li", "", h("strong", "", words(f.kind)), " ", h("code", "", exact(f.subject)), h("div", "prose", f.detail)))),
+    printed,
     evidence?.checks && h("ul", "checks", evidence.checks.map(check)),
     facts([
       ["Tests", tests && `${number(tests.run)} run` + (tests.skipped ? `, ${number(tests.skipped)} skipped` : "")],

@@ -20,6 +20,16 @@ export function jobBadge(job) {
   return badge(job.skipped && job.state === "succeeded" ? "skipped" : job.state);
 }
 
+/**
+ * Returns counts of jobs with those that were skipped taken out of those that succeeded.
+ * @param {Counts} counts
+ * @returns {Counts}
+ */
+export const skippedApart = (counts) => ({ ...counts, succeeded: (counts.succeeded ?? 0) - (counts.skipped ?? 0) });
+
+/** @param {{keeps?: string}} job that only keeps up a pull request, as one that does a person's follow-up does not */
+export const isUpkeep = ({ keeps }) => Boolean(keeps) && keeps !== "following";
+
 const plain = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 export const number = plain.format;
@@ -63,6 +73,9 @@ export function shortRepo(repo) {
 
 /** @param {string} id */
 export const jobAddress = (id) => "#/jobs/" + encodeURIComponent(id);
+
+/** @param {string} id */
+export const jobLink = (id) => h("a", { href: jobAddress(id), class: "mono" }, id);
 
 /** @param {string} name */
 export const batchLink = (name) => h("a", { href: "#/batches/" + encodeURIComponent(name) }, name);

@@ -1,0 +1,54 @@
+// Where a pull request stands.
+
+import { get, repeat } from "./api.js";
+import { h, outsideLink, refresh } from "./dom.js";
+import { card, facts, jobLink, when, words } from "./widgets.js";
+
+/** @type {Record<string, [string, string]>} the label and the look of each stance, and of each kind of entry in the inbox */
+const stances = {
+  ready: ["Ready to merge", "green"], merged: ["Merged", "finished"], closed: ["Closed", "cancelled"],
+  stale: ["To be checked", "queued"], repairing: ["Being repaired", "running"], awaits_ci: ["CI is running", "running"],
+  conflict: ["Conflict", "red"], red: ["Red", "red"], red_ci: ["Red CI", "red"], failure: ["Failed", "red"],
+  review: ["Needs review", "warning"], changes_requested: ["Changes requested", "warning"], question: ["Question", "waiting"],
+  draft: ["Draft", "queued"],
+};
+
+/** @param {string} stance */
+export function stanceBadge(stance) {
+  const [label, look] = stances[stance] ?? [words(stance), "warning"];
+  return h("span", { class: "badge " + look, "data-stance": stance }, label);
+}
+
+/** @param {string} url */
+export const pullLink = (url) => outsideLink(url, "#" + url.split("/").at(-1));
+
+/**
+ * Returns what the forge says of a pull request, a few words for each thing.
+ * @param {Pull} pull
+ */
+export function forgeSays({ state, review, ci, conflict }) {
+  const said = state === "open" ? [state, review !== "none" && review?.replaceAll("_", " "), conflict && "conflicts", ci && ci !== "none" && "CI " + ci] : [state];
+  return said.filter(Boolean).join(", ");
+}
+
+/**
+ * Returns the card of a job's pull request, which is empty while it has none.
+ * @param {string} id
+ * @param {AbortSignal} signal
+ */
+export function pullCard(id, signal) {
+  const element = h("div", { id: "pull" });
+  const look = async () => {
+    /** @type {JobsPull | null} */
+    const pull = await get(`jobs/${id}/pull`, signal);
+    refresh(element, pull, () => pull && card("Its pull request now", h("div", "padded",
+      h("p", "verdict", stanceBadge(pull.stance), pull.cause),
+      facts([
+        ["On the forge", [pullLink(pull.url), " " + forgeSays(pull), pull.looked && h("small", "", "as seen ", when(pull.looked))]],
+        ["Made by", pull.job !== id && pull.job && jobLink(pull.job)],
+        ["Last checked by", pull.checked_by !== id && pull.checked_by !== pull.job && pull.checked_by && jobLink(pull.checked_by)],
+      ]))));
+    if (pull?.stance === "merged") return /** @type {const} */ ("done");
+  };
+  return { element, done: repeat(signal, 3000, look) };
+}
