@@ -81,13 +81,22 @@ interface RunningWorker {
 interface Pull { url: string; state: string; ci: string; stance?: string; cause?: string; review?: string; conflict?: boolean }
 interface JobsPull extends Pull { stance: string; job: string; checked_by: string; looked?: string }
 
-interface BatchSummary { name: string; run: number; dry_run: boolean; state: string; detail: string; total: number; started: string; ended?: string }
-interface ListedBatch extends BatchSummary { done: number }
-
-interface BatchRepo {
-  name: string; repo: string; job: string; state: RepoState; reason: string; verdict: Verdict; detail: string;
-  no_change?: boolean; waits_for?: Wait; files: number; usage: Usage; pull: { url: string; state: string } | null;
+interface BatchRun {
+  name: string; run: number; dry_run: boolean; words: string; detail: string; total: number; done: number;
+  stances: Record<string, number>; tokens: number; started: string; ended?: string;
 }
 
-interface Batch extends BatchSummary { counts: Counts; tokens: number; repos: BatchRepo[] }
+interface BatchRepo {
+  name: string; repo: string; job: string; state: RepoState; skipped: string; reason: string; verdict: Verdict; detail: string;
+  no_change?: boolean; parts?: { left_out: number }; waits_for?: Wait; files: number; usage: Usage; held: boolean; ended?: string;
+  stance: string; cause: string; digest?: string; change_job: string; change_files: number; pull: Pull | null;
+}
+
+interface Batch extends BatchRun { repos: BatchRepo[]; past?: boolean }
+interface Merging { name: string; url: string; merged: boolean; stance: string; cause: string; job?: string }
+interface MergeReport { repos: Merging[]; stopped?: string }
+
+interface InboxEntry { id: string; kind: string; repo: string; title: string; cause: string; next: string; job: string; batch: string; url: string; since: string }
+interface Inbox { entries: InboxEntry[]; total: number; counts: Record<string, number> }
+
 interface Schedule { name: string; cron: string; time_zone: string; next: string; last?: string; result: string }

@@ -18,7 +18,9 @@ import (
 
 	"example.com/mm/internal/agent/setup"
 	"example.com/mm/internal/config"
+	"example.com/mm/internal/forge"
 	"example.com/mm/internal/source/batch"
+	"example.com/mm/internal/source/inbox"
 	"example.com/mm/queue"
 )
 
@@ -27,6 +29,8 @@ type Dashboard struct {
 	Queue *queue.Queue
 	Env   *config.Env
 	Token Token
+	// Forges are the worker's, and are asked only for a merge.
+	Forges forge.Config
 	// Allows says why the worker would not take a repository; nil if it would.
 	Allows func(repo string) error
 	// Prepare does to a new job what mm-submit would, and refuses what that would refuse.
@@ -80,11 +84,18 @@ func (d Dashboard) api() http.Handler {
 	route("POST /api/jobs/{id}/answer", ofJob(d, d.answer))
 	route("POST /api/jobs/{id}/cancel", ofJob(d, d.cancel))
 	route("POST /api/jobs/{id}/retry", ofJob(d, d.retry))
+	route("GET /api/inbox", asJSON(d.inbox), "limit")
+	route("POST /api/inbox/{id}/dismiss", asJSON(d.dismiss))
+	route("POST /api/inbox/{id}/merge", asJSON(d.mergeEntry))
 	route("GET /api/counts", asJSON(d.counts))
 	route("GET /api/activity", asJSON(d.activity), "step", "periods")
 	route("GET /api/workers", asJSON(d.workers))
 	route("GET /api/batches", asJSON(d.batches))
-	route("GET /api/batches/{name}", asJSON(d.batch))
+	route("GET /api/batches/{name}", asJSON(d.batch), "run")
+	route("GET /api/batches/{name}/runs", asJSON(d.earlierRuns))
+	route("POST /api/batches/{name}/publish", asJSON(d.publishBatch))
+	route("POST /api/batches/{name}/retry", asJSON(d.retryBatch))
+	route("POST /api/batches/{name}/merge", asJSON(d.mergeBatch))
 	route("GET /api/schedules", asJSON(d.schedules))
 	mux.HandleFunc("/", func(out http.ResponseWriter, r *http.Request) {
 		fail(out, refusef(http.StatusNotFound, "the API has no %s %.200s; docs/api.md lists its routes", r.Method, r.URL.Path))
@@ -198,7 +209,7 @@ func fail(out http.ResponseWriter, err error) {
 		status = refused.status
 	case errors.Is(err, queue.ErrRefused):
 		status = http.StatusBadRequest
-	case errors.Is(err, queue.ErrNotFound), errors.Is(err, batch.ErrUnknown):
+	case errors.Is(err, queue.ErrNotFound), errors.Is(err, batch.ErrUnknown), errors.Is(err, inbox.ErrUnknown):
 		status = http.StatusNotFound
 	case errors.Is(err, queue.ErrUnreachable):
 		status = http.StatusServiceUnavailable

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/agent/setup"
-	"example.com/mm/internal/source/batch"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/source/schedule"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
@@ -76,8 +76,8 @@ type listedJob struct {
 	Skipped  queue.Skip    `json:"skipped,omitempty"`
 	Headline string        `json:"headline"`
 	Detail   string        `json:"detail"`
-	Cause string `json:"cause,omitempty"`
-	Keeps queue.Keeping `json:"keeps,omitempty"`
+	Cause    string        `json:"cause,omitempty"`
+	Keeps    queue.Keeping `json:"keeps,omitempty"`
 	WaitsFor *queue.Wait   `json:"waits_for,omitempty"`
 	Progress progress      `json:"progress,omitzero"`
 	Repo     string        `json:"repo"`
@@ -111,6 +111,14 @@ func (d Dashboard) list(r *http.Request) (jobList, error) {
 		})
 	}
 	return list, err
+}
+
+// causeOf says why a job needs review, or which check failed it.
+func causeOf(job queue.Job) string {
+	if job.State == queue.NeedsReview || job.Reason == queue.ReasonChecks {
+		return report.Why(job)
+	}
+	return ""
 }
 
 func line(text string) string { return safetext.Line(phrase.Head(text, 2000), 200) }
@@ -163,27 +171,6 @@ func (d Dashboard) activity(r *http.Request) ([]period, error) {
 
 func (d Dashboard) workers(r *http.Request) ([]queue.Worker, error) {
 	return d.Queue.Workers(r.Context())
-}
-
-type listedBatch struct {
-	batch.Summary
-	Done int `json:"done"`
-}
-
-func (d Dashboard) batches(r *http.Request) ([]listedBatch, error) {
-	runs, err := batch.Store{Queue: d.Queue}.List(r.Context())
-	listed := []listedBatch{}
-	for _, run := range runs {
-		// A pass that retries has only some of the run's repositories.
-		done, tasks := run.Pass.Progress()
-		summary := run.Summary()
-		listed = append(listed, listedBatch{summary, max(0, summary.Total-(tasks-done))})
-	}
-	return listed, err
-}
-
-func (d Dashboard) batch(r *http.Request) (batch.Report, error) {
-	return batch.Store{Queue: d.Queue}.Report(r.Context(), r.PathValue("name"))
 }
 
 func (d Dashboard) schedules(r *http.Request) ([]schedule.Schedule, error) {

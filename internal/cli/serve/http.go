@@ -72,7 +72,7 @@ func (p *program) serveHTTP(
 		return nil, err
 	}
 	dashboard := dashboard.Dashboard{
-		Queue: q, Env: env, Token: token, Allows: w.Allows,
+		Queue: q, Env: env, Token: token, Forges: w.Forges(q, queue.PriorityNormal), Allows: w.Allows,
 		Prepare: func(ctx context.Context, spec queue.Spec) (queue.Spec, error) {
 			return jobspec.Prepare(ctx, spec, env, p.place.Embedded(env))
 		},

@@ -70,9 +70,10 @@ export async function get(path, signal, query = {}) {
 }
 
 /**
+ * @template [Reply=Job]
  * @param {string} path
  * @param {object} body
- * @returns {Promise<Job>}
+ * @returns {Promise<Reply>}
  */
 export async function post(path, body = {}) {
   return (await send(path, { method: "POST", body: JSON.stringify(body) })).json();

@@ -1,108 +1,50 @@
-// Batches, and the schedules that start them.
+// The list of batches, and the schedules that start them.
 
 import { get, repeat } from "./api.js";
-import { button, fill, h, outsideLink, refresh } from "./dom.js";
-import { badge, bar, batchLink, choice, compact, count, empty, heading, jobAddress, jobBadge, loading, number, table, when, words, why } from "./widgets.js";
+import { fill, h, refresh } from "./dom.js";
+import { legend, lookOf } from "./pull.js";
+import { bar, batchLink, empty, heading, loading, number, table, when, words } from "./widgets.js";
 
-/** @type {RepoState[]} in the order of the bar, where those that are done come first */
-const states = ["succeeded", "skipped", "needs_review", "failed", "cancelled", "waiting", "running", "queued", "pending"];
+/** In the order of the bar: what is well, what needs a person, what is under way. */
+export const stances = [
+  "merged", "ready", "succeeded", "held", "skipped", "closed", "needs_review", "changes_requested", "draft", "blocked", "stale",
+  "conflict", "red", "red_ci", "unchecked", "failed", "cancelled", "waiting", "awaits_ci", "repairing", "running", "queued", "pending",
+];
 
-/** @type {RepoState[]} in the order of the table */
-const urgency = ["running", "waiting", "needs_review", "failed", "queued", "succeeded", "cancelled", "skipped", "pending"];
+/** @param {BatchRun} run */
+export const progress = (run) => bar(stances.map((stance) => [lookOf(stance), run.stances[stance] ?? 0]),
+  { role: "progressbar", "aria-label": "Repositories done", "aria-valuenow": String(run.done), "aria-valuemax": String(run.total) });
+
+/** @param {BatchRun} run whose words are such as "waiting for 2 answers, a dry run" */
+export const runBadge = (run) => h("span", "badge " + run.words.split(/\W/)[0], words(run.words.split(", ")[0]));
+
+/** @param {BatchRun} run */
+export const runOf = (run) => ["run " + run.run, ...run.words.split(", ").slice(1)].join(", ");
 
 /**
- * @param {[string, number][]} parts
- * @param {number} done
- * @param {number} total
+ * @param {string} head
+ * @param {BatchRun[]} runs
+ * @param {(run: BatchRun) => HTMLElement} link
  */
-const progress = (parts, done, total) =>
-  bar(parts, { role: "progressbar", "aria-label": "Repositories done", "aria-valuenow": String(done), "aria-valuemax": String(total) });
-
-/** @param {BatchSummary} batch */
-const runOf = (batch) => (batch.dry_run ? "dry run " : "run ") + batch.run;
+export const runsTable = (head, runs, link) => table([head, "State", "Repositories", "Started"], runs.map((run) => [
+  [h("strong", "", link(run)), (head !== "Run" || run.dry_run) && h("small", "", runOf(run))],
+  [runBadge(run), h("small", "", `${number(run.done)} of ${number(run.total)} done`), run.detail && h("small", "", run.detail)],
+  [progress(run), legend(stances, run.stances)],
+  when(run.started),
+]));
 
 /** @param {import("./main.js").View} view */
 export async function batchesPage({ root, signal }) {
-  const list = h("div", "card", loading());
+  const list = h("div", { class: "card", id: "batches" }, loading());
   fill(root, heading("Batches"), list);
   await repeat(signal, 2000, async () => {
-    /** @type {ListedBatch[]} */
+    /** @type {BatchRun[]} */
     const batches = await get("batches", signal);
     refresh(list, batches, () => {
       if (!batches.length) return empty("No batches yet", "A batch makes one change in many repositories. Start one with ", h("code", "", "mm-submit batch apply FILE"), ".");
-      return table(["Batch", "State", "Progress", "Started"], batches.map((b) => [
-        [h("strong", "", batchLink(b.name)), h("small", "", runOf(b))],
-        [badge(b.state), b.detail && h("small", "", b.detail)],
-        [progress([[b.state, b.done], ["pending", b.total - b.done]], b.done, b.total), h("small", "", `${number(b.done)} of ${number(b.total)}`)],
-        when(b.started),
-      ]));
+      return runsTable("Batch", batches, (run) => batchLink(run.name));
     });
   });
-}
-
-/** @param {import("./main.js").View} view */
-export async function batchPage({ root, signal, name }) {
-  const meta = h("p", "meta");
-  const summary = h("section", "card padded", loading());
-  const search = h("input", { type: "search", placeholder: "Repository", "aria-label": "Repository" });
-  const state = choice([["", "Any state"], ...urgency.map((s) => /** @type {[string, string]} */ ([s, words(s)]))], { "aria-label": "State" });
-  const list = h("div");
-  fill(root, heading(name), meta, h("div", "stack", summary, h("section", "card", h("header", "", h("h2", "", "Repositories"), search, state), list)));
-
-  /** @type {BatchRepo[]} */
-  let repos = [];
-  let most = 100;
-  const draw = () => {
-    const part = search.value.trim().toLowerCase();
-    const found = repos.filter((r) => r.repo.toLowerCase().includes(part) && (!state.value || r.state === state.value));
-    const more = () => {
-      most += 200;
-      draw();
-    };
-    refresh(list, [found.slice(0, most), found.length], () => [
-      found.length ? table(["Repository", "State", "Result", "Files", "Tokens", "Pull request"], found.slice(0, most).map(repoRow)) : empty("No repository matches"),
-      found.length > most && h("footer", "", button("Show more", more)),
-    ]);
-  };
-  search.addEventListener("input", draw);
-  state.addEventListener("change", draw);
-
-  await repeat(signal, 2000, async () => {
-    /** @type {Batch} */
-    const { repos: all, ...batch } = await get("batches/" + encodeURIComponent(name), signal);
-    refresh(meta, batch, () => [badge(batch.state), h("span", "dotted", h("span", "", runOf(batch)), h("span", "", "started ", when(batch.started)),
-      batch.ended && h("span", "", "ended ", when(batch.ended)), batch.tokens > 0 && h("span", "", compact(batch.tokens) + " tokens"))]);
-    refresh(summary, batch, overall);
-    repos = all.toSorted((a, b) => urgency.indexOf(a.state) - urgency.indexOf(b.state));
-    draw();
-  });
-}
-
-/** @param {Omit<Batch, "repos">} batch */
-function overall(batch) {
-  /** @type {[string, number][]} */
-  const parts = states.map((state) => [state, batch.counts[state] ?? 0]);
-  const done = parts.slice(0, states.indexOf("waiting")).reduce((sum, [, n]) => sum + n, 0);
-  return [
-    h("strong", "", `${number(done)} of ${count(batch.total, "repository", "repositories")} done`),
-    progress(parts, done, batch.total),
-    h("ul", "legend", parts.map(([state, n]) => n > 0 && h("li", state, `${words(state)} ${number(n)}`))),
-    batch.detail && h("p", "faint", batch.detail),
-  ];
-}
-
-/** @param {BatchRepo} r */
-function repoRow(r) {
-  const tokens = r.usage.input_tokens + r.usage.output_tokens;
-  const result = r.no_change ? "no_change" : r.reason || r.verdict;
-  return [
-    h("strong", { title: r.repo }, r.job ? h("a", { href: jobAddress(r.job) }, r.name) : r.name),
-    jobBadge({ state: r.state, waits_for: r.waits_for }),
-    [result && words(result), why(r) && h("small", "", why(r))],
-    r.files > 0 && number(r.files),
-    tokens > 0 && compact(tokens),
-    r.pull && [outsideLink(r.pull.url, "#" + r.pull.url.split("/").at(-1)), r.pull.state && " " + r.pull.state],
-  ];
 }
 
 /** @param {import("./main.js").View} view */

@@ -105,9 +105,9 @@ export function button(label, press, look = "") {
  * @param {string} address
  * @param {string} label
  */
-export function outsideLink(address, label) {
+export function outsideLink(address, label, look = "") {
   if (!/^https?:\/\//i.test(address)) return h("span", "", address);
-  return h("a", { href: address, rel: "noopener noreferrer", target: "_blank", title: address }, label);
+  return h("a", { href: address, rel: "noopener noreferrer", target: "_blank", title: address, class: look }, label);
 }
 
 /**

@@ -1,7 +1,8 @@
 // Chooses the page by the address's fragment, which a browser sends to no server.
 
 import { signedIn, signIn, signOut } from "./api.js";
-import { batchesPage, batchPage, schedulesPage } from "./batches.js";
+import { batchPage } from "./batch.js";
+import { batchesPage, schedulesPage } from "./batches.js";
 import { fill, h, messageOf } from "./dom.js";
 import { jobPage } from "./job.js";
 import { jobsPage } from "./jobs.js";

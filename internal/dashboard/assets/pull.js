@@ -2,25 +2,36 @@
 
 import { get, repeat } from "./api.js";
 import { h, outsideLink, refresh } from "./dom.js";
-import { card, facts, jobLink, when, words } from "./widgets.js";
+import { card, facts, jobLink, number, when, words } from "./widgets.js";
 
-/** @type {Record<string, [string, string]>} the label and the look of each stance, and of each kind of entry in the inbox */
+/** @type {Record<string, [string, string]>} the label and the look of each stance and kind of entry that is not a job's state */
 const stances = {
-  ready: ["Ready to merge", "green"], merged: ["Merged", "finished"], closed: ["Closed", "cancelled"],
+  ready: ["Ready to merge", "green"], merged: ["Merged", "finished"], closed: ["Closed", "cancelled"], held: ["Held", "output"],
   stale: ["To be checked", "queued"], repairing: ["Being repaired", "running"], awaits_ci: ["CI is running", "running"],
-  conflict: ["Conflict", "red"], red: ["Red", "red"], red_ci: ["Red CI", "red"], failure: ["Failed", "red"],
-  review: ["Needs review", "warning"], changes_requested: ["Changes requested", "warning"], question: ["Question", "waiting"],
-  draft: ["Draft", "queued"],
+  conflict: ["Conflict", "red"], red: ["Red", "red"], red_ci: ["Red CI", "red"], unchecked: ["Not checked", "red"], failure: ["Failed", "red"],
+  review: ["Needs review", "warning"], changes_requested: ["Changes requested", "warning"], blocked: ["Blocked", "warning"],
+  question: ["Question", "waiting"], draft: ["Draft", "warning"],
 };
 
+export const labelOf = (/** @type {string} */ stance) => stances[stance]?.[0] ?? words(stance);
+export const lookOf = (/** @type {string} */ stance) => stances[stance]?.[1] ?? stance;
+
 /** @param {string} stance */
-export function stanceBadge(stance) {
-  const [label, look] = stances[stance] ?? [words(stance), "warning"];
-  return h("span", { class: "badge " + look, "data-stance": stance }, label);
-}
+export const stanceBadge = (stance) => h("span", { class: "badge " + lookOf(stance), "data-stance": stance }, labelOf(stance));
+
+/**
+ * Returns the counts that are not zero. Any that the order lacks come last, so that they always add up.
+ * @param {string[]} order
+ * @param {Record<string, number>} counts
+ */
+export const legend = (order, counts) => h("ul", "legend", [...new Set([...order, ...Object.keys(counts)])].map((stance) =>
+  counts[stance] > 0 && h("li", { class: lookOf(stance), "data-stance": stance }, `${labelOf(stance)} ${number(counts[stance])}`)));
 
 /** @param {string} url */
-export const pullLink = (url) => outsideLink(url, "#" + url.split("/").at(-1));
+export const pullNumber = (url) => "#" + url.split("/").at(-1);
+
+/** @param {string} url */
+export const pullLink = (url) => outsideLink(url, pullNumber(url));
 
 /**
  * Returns what the forge says of a pull request, a few words for each thing.

@@ -14,13 +14,23 @@ function replaces({ delivery, spec, state }) {
   return own && !spec.batch && !spec.each ? `The new job's change will replace this one's on the branch ${delivery.branch}.` : "";
 }
 
+/** @typedef {{continue?: boolean, text?: string, config?: string, model?: string}} Difference */
+
+/**
+ * Retries a job, and opens the new one.
+ * @param {string} id
+ * @param {Difference} difference
+ */
+export async function retryJob(id, difference) {
+  location.hash = jobAddress((await post(`jobs/${id}/retry`, difference)).id);
+}
+
 /**
  * @param {Job} job
- * @param {{continue?: boolean, text?: string, config?: string, model?: string}} difference
+ * @param {Difference} difference
  */
 async function retry(job, difference) {
-  if (!difference.continue && replaces(job) && !confirm("Start this job again? " + replaces(job))) return;
-  location.hash = jobAddress((await post(`jobs/${job.id}/retry`, difference)).id);
+  if (difference.continue || !replaces(job) || confirm("Start this job again? " + replaces(job))) await retryJob(job.id, difference);
 }
 
 /** @param {Job} job */

@@ -78,7 +78,10 @@ export const jobAddress = (id) => "#/jobs/" + encodeURIComponent(id);
 export const jobLink = (id) => h("a", { href: jobAddress(id), class: "mono" }, id);
 
 /** @param {string} name */
-export const batchLink = (name) => h("a", { href: "#/batches/" + encodeURIComponent(name) }, name);
+export const batchAddress = (name, run = 0) => "#/batches/" + encodeURIComponent(name) + (run ? "?run=" + run : "");
+
+/** @param {string} name */
+export const batchLink = (name) => h("a", { href: batchAddress(name) }, name);
 
 /**
  * Returns a page's heading, and names the tab after it.
