@@ -381,7 +381,7 @@ func TestListsAndSums(t *testing.T) {
 	s.expect(first, "jobs.0.progress", "")
 	s.expect(s.call(200, "GET /api/jobs?after="+first.Get("next").Str, ""), "[jobs.#.state,next]", `[["succeeded"],""]`)
 	s.expect(s.call(200, "GET /api/jobs?state=Failed,+succeeded&repo=API", ""), "jobs.#.state", `["succeeded"]`)
-	s.expect(s.call(200, "GET /api/counts", ""), "@ugly", `{"cancelled":0,"failed":1,"needs_review":0,"queued":0,"running":1,"succeeded":1,"waiting":0}`)
+	s.expect(s.call(200, "GET /api/counts", ""), "@ugly", `{"cancelled":0,"failed":1,"needs_review":0,"queued":0,"running":1,"skipped":0,"succeeded":1,"waiting":0}`)
 
 	periods := s.call(200, "GET /api/activity?step=168h&periods=3", "").Array()
 	var failed, tokens int64

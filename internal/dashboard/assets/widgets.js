@@ -171,7 +171,7 @@ export function form(label, send, ...fields) {
  * Does what a button stands for, unless that is under way, and puts any failure into problem.
  * @param {HTMLButtonElement} control
  * @param {HTMLElement} problem
- * @param {() => Promise<void>} act
+ * @param {() => Promise<unknown>} act
  */
 export async function attempt(control, problem, act) {
   // A button that was really disabled would lose the keyboard's focus.

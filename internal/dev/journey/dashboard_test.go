@@ -33,6 +33,7 @@ func TestDashboard(t *testing.T) {
 		"live": followedLive, "question": questionAnswered, "markup": markupStaysText, "token": tokenNeeded, "link": linkOnATerminal,
 		"steering": cancelledAndRetried, "batch": batchAndSchedule, "large": largeInParts, "guided": guidedRepair,
 		"waits": waitsExplained, "parts": partsFollowed, "many-parts": manyParts, "going-on": triedAndContinued, "times": timeDivided,
+		"kept": placeAndDraftKept, "causes": causesInSight, "nights": twoNights, "batch-questions": questionsAreNotDone,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -132,8 +133,8 @@ func questionAnswered(d *dashboard) {
 	d.model.Add(readGreeting, scripted.Use("ask_user", `{"question": "Which word is meant?"}`), fixGreeting, scripted.Say("Done."))
 	d.start().signIn()
 	d.submit("--detach", "--repo", greetings(d.t), "fix the typo")
-	d.see("h2", "Waiting for an answer")
-	d.press(".jobs a", "Which word is meant?")
+	d.see("#inbox li", "Which word is meant?")
+	d.press("#inbox a", "Answer")
 	d.see(".asking", "Which word is meant?")
 	d.write("[name=answer]", "It is world.")
 
@@ -353,7 +354,7 @@ func batchAndSchedule(d *dashboard) {
 	d.expectCount(`[role=progressbar][aria-valuenow="2"] :is(.succeeded, .skipped)`, 2)
 	d.see("td", "Skipped")
 	d.fitsAPhone()
-	d.press("tr:has(.succeeded) a", "")
+	d.press("#repos tr:has(.succeeded) a", "")
 	d.see(".row.deleted", "wrold")
 	d.press("nav a", "Batches")
 	d.see("td", "2 of 2")
