@@ -148,7 +148,7 @@ func (s spelling) firstNight() string {
 	s.open("#/batches/spell")
 	s.ended("a dry run")
 	s.countsAgree("failed 1, held 4, needs_review 1, skipped 1", "failure 1, review 1")
-	s.see("#groups li:first-child", "pat/api, pat/cli, pat/web")
+	s.see("#groups li:first-child", "pat/api, pat/cli, pat/legacy, pat/web")
 	s.press("#groups li:nth-child(1) summary", "Show the diff")
 	s.see("#groups .row.added", "world")
 	s.shoot("dry-run")

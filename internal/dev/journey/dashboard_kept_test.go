@@ -63,7 +63,7 @@ func causesInSight(d *dashboard) {
 	d.fitsAPhone()
 
 	d.stored(func(job *queue.Job, _ *queue.Claim) {
-		job.Verdict = queue.VerdictSuspect
+		job.State, job.Verdict = queue.NeedsReview, queue.VerdictSuspect
 		job.Findings = []queue.Finding{{Kind: "test_skipped", Subject: "TestMedian", Detail: "It ran before, and is now skipped."}}
 	})
 	d.press("nav a", "Jobs")

@@ -383,8 +383,8 @@ func (d *dashboard) stored(work func(*queue.Job, *queue.Claim)) string {
 	claim, err := q.Claim(ctx, job.ID, time.Minute)
 	testkit.Must(d.t, err)
 	job = claim.Job()
-	work(&job, claim)
 	job.State = queue.Succeeded
+	work(&job, claim)
 	testkit.Must(d.t, claim.Finish(ctx, job))
 	return job.ID
 }
