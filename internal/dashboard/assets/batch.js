@@ -34,7 +34,7 @@ export async function batchPage({ root, signal, name, query }) {
   const act = (label, work, look) => button(label, (b) => busy || attempt(b, problem, async () => {
     busy = true;
     fill(news);
-    await work().finally(load).finally(() => (busy = false));
+    await work().finally(() => (busy = false)).finally(load);
   }), look);
 
   const load = async () => {
@@ -43,7 +43,7 @@ export async function batchPage({ root, signal, name, query }) {
     if (batch.run !== latest) {
       /** @type {BatchRun[]} */
       const runs = await get(path + "/runs", signal);
-      fill(earlier, runs.length > 0 && card("Earlier runs", runsTable("Run", runs, (r) => h("a", { href: batchAddress(name, r.run) }, "Run " + r.run))));
+      fill(earlier, runs.length > 0 && card("Earlier runs", runsTable("Run", runs, (r) => h("a", { href: batchAddress(name, r.run) }, words(runOf(r))))));
       latest = batch.run;
     }
     const rows = all.toSorted((a, b) => urgency.indexOf(a.stance) - urgency.indexOf(b.stance));

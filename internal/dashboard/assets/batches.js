@@ -24,10 +24,10 @@ export const runOf = (run) => ["run " + run.run, ...run.words.split(", ").slice(
 /**
  * @param {string} head
  * @param {BatchRun[]} runs
- * @param {(run: BatchRun) => HTMLElement} link
+ * @param {(run: BatchRun) => import("./dom.js").Children} link
  */
 export const runsTable = (head, runs, link) => table([head, "State", "Repositories", "Started"], runs.map((run) => [
-  [h("strong", "", link(run)), (head !== "Run" || run.dry_run) && h("small", "", runOf(run))],
+  link(run),
   [runBadge(run), h("small", "", `${number(run.done)} of ${number(run.total)} done`), run.detail && h("small", "", run.detail)],
   [progress(run), legend(stances, run.stances)],
   when(run.started),
@@ -42,7 +42,7 @@ export async function batchesPage({ root, signal }) {
     const batches = await get("batches", signal);
     refresh(list, batches, () => {
       if (!batches.length) return empty("No batches yet", "A batch makes one change in many repositories. Start one with ", h("code", "", "mm-submit batch apply FILE"), ".");
-      return runsTable("Batch", batches, (run) => batchLink(run.name));
+      return runsTable("Batch", batches, (run) => [h("strong", "", batchLink(run.name)), h("small", "", runOf(run))]);
     });
   });
 }

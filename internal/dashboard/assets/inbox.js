@@ -44,14 +44,12 @@ export function inboxCard(signal) {
  * @param {() => Promise<void>} merge
  */
 function row(e, act, merge) {
-  const step = stepOf(e, act, merge);
   return h("li", { "data-id": e.id }, stanceBadge(e.kind),
     h("div", "what",
       h("a", { href: e.job ? jobAddress(e.job) : batchAddress(e.batch) }, h("strong", "", e.repo ? shortRepo(e.repo) : "Batch " + e.batch), e.repo && e.title !== e.batch && " · " + e.title),
       h("span", "cause", e.cause),
-      !step && h("small", "cause", e.next),
-      h("small", "dotted", e.repo && e.batch && h("span", "", "batch ", batchLink(e.batch)), h("span", "", when(e.since)))),
-    h("div", { class: "actions", title: e.next }, step, e.url && outsideLink(e.url, "Open " + pullNumber(e.url), "button"),
+      h("small", "dotted cause", h("span", "", when(e.since)), e.repo && e.batch && h("span", "", "batch ", batchLink(e.batch)), h("span", "", e.next))),
+    h("div", "actions", stepOf(e, act, merge), e.url && outsideLink(e.url, "Open " + pullNumber(e.url), "button"),
       act("Dismiss", () => post(`inbox/${e.id}/dismiss`), "quiet")));
 }
 

@@ -20,7 +20,6 @@ export async function jobsPage({ root, signal, query }) {
   const tiles = h("div", "tiles");
   const inbox = inboxCard(signal);
   const atWork = h("div", "stack");
-  const first = h("div", "stack", inbox.element, atWork);
   const workers = h("div", "", loading());
   const activity = activityCard(signal);
   /** @type {Counts | undefined} */
@@ -28,13 +27,14 @@ export async function jobsPage({ root, signal, query }) {
   let chosen = "";
   const drawTiles = () => refresh(tiles, [counted, chosen], () => counted && states.slice(0, -1).map((state) => tile(state, counted?.[state] ?? 0, state === chosen)));
   const all = jobList(signal, query, ({ state, repo }) => {
-    first.hidden = Boolean(state || repo);
+    inbox.element.hidden = atWork.hidden = Boolean(state || repo);
     chosen = state;
     drawTiles();
   });
   const title = heading("Jobs");
   title.className = "unshown";
-  fill(root, title, tiles, h("div", "columns", h("div", "stack", first, all.element), h("aside", "stack", activity.element, card("Workers", workers))));
+  fill(root, title, inbox.element, h("h2", "", "Jobs, of all runs"), tiles,
+    h("div", "columns", h("div", "stack", atWork, all.element), h("aside", "stack", activity.element, card("Workers", workers))));
 
   const glance = async () => {
     /** @type {[Counts, RunningWorker[], JobList, JobList]} */

@@ -21,7 +21,7 @@ var screenshots = flag.String("screenshots", "", "a folder for pictures of the d
 
 func (d *dashboard) shoot(name string) {
 	if *screenshots != "" {
-		picture, err := d.tab.Screenshot(true, &proto.PageCaptureScreenshot{})
+		picture, err := d.tab.Screenshot(name != "inbox", &proto.PageCaptureScreenshot{}) // the list of jobs is long
 		testkit.Must(d.t, err)
 		testkit.Must(d.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o600))
 	}
@@ -227,6 +227,7 @@ func (s spelling) morning() {
 	s.fitsAPhone()
 	s.press(entry("api")+" button", "Merge")
 	s.see("#inbox .notice", "Merged 1 of 1")
+	s.see("#inbox .total", "5")
 	s.press(entry("site")+" button", "Dismiss")
 	s.see("#inbox .total", "4")
 
@@ -236,6 +237,7 @@ func (s spelling) morning() {
 	s.open("#/batches/spell")
 	s.press(".job-head button", "Merge 1")
 	s.see(".notice", "Merged 1 of 1")
+	s.see(s.row("ops")+" .badge", "Merged")
 	s.press(".job-head button", "Retry")
 	s.see(s.row("legacy")+" a[target]", "#1")
 	s.see("main:has(.meta .finished) "+s.row("legacy"), "Succeeded")

@@ -61,6 +61,10 @@ func causesInSight(d *dashboard) {
 	d.press("#inbox a[href$='"+red+"']", "")
 	d.see("#verdict .printed", complaint)
 	d.fitsAPhone()
+	d.press("nav a", "Jobs")
+	d.press("#inbox button", "Retry")
+	d.see("aside a", red)
+	d.see(".job-head", "Failed")
 
 	d.stored(func(job *queue.Job, _ *queue.Claim) {
 		job.State, job.Verdict = queue.NeedsReview, queue.VerdictSuspect
