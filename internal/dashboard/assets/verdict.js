@@ -44,7 +44,8 @@ export class Printed {
   add(entry, after) {
     const tree = entry.gate?.evidence?.tree ?? "";
     if (tree && entry.text) this.#entries.set(tree, { ...entry, after });
-    if (entry.gate) this.#told = entry.text ? "" : tree;
+    // Going back to a tree repeats its verdict, and a new try's first message is about something else.
+    if (entry.gate || entry.try) this.#told = this.#entries.has(tree) ? "" : tree;
     if (!this.#told || (entry.agent ?? entry.guided?.event)?.kind !== "user") return;
     this.#entries.set(this.#told, { ...entry, after });
     this.#told = "";

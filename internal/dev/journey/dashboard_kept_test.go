@@ -66,6 +66,13 @@ func causesInSight(d *dashboard) {
 	d.see("aside a", red)
 	d.see(".job-head", "Failed")
 
+	// What the model is told after a verdict is that verdict's, and what it is told in the next try is not.
+	d.expect(`import("./assets/verdict.js").then(({Printed}) => {
+		const printed = new Printed(), gate = {verdict: "red", evidence: {tree: "t"}}, told = (text) => ({agent: {kind: "user", text}});
+		[{gate}, told("the error"), {gate}, {try: {number: 1}}, told("the request")].forEach((entry, i) => printed.add(entry, i));
+		return printed.of(gate).agent.text;
+	})`, "the error")
+
 	d.stored(func(job *queue.Job, _ *queue.Claim) {
 		job.State, job.Verdict = queue.NeedsReview, queue.VerdictSuspect
 		job.Findings = []queue.Finding{{Kind: "test_skipped", Subject: "TestMedian", Detail: "It ran before, and is now skipped."}}

@@ -200,7 +200,7 @@ func triedAndContinued(d *dashboard) {
 
 	// To start a success again asks first, and makes no second branch.
 	third := d.shown().Get("id").Str
-	d.model.Add(note, scripted.Say("Note it"))
+	d.model.Add(fixGreeting, scripted.Say("Fix the typo again"))
 	d.value("window.confirm = (text) => (window.asked = text)")
 	d.press(".job-head button", "Retry")
 	d.see("aside", third)
