@@ -31,7 +31,7 @@ interface Judgement { verdict: Verdict; findings?: Finding[]; evidence?: Evidenc
 interface Spec {
   repo: string; request: string; background?: string; title?: string; run?: string; checks?: string[]; config?: string;
   profile?: string; model?: string; pool?: string; batch?: string; hold?: boolean; deliver?: string; publishes?: string;
-  each?: string; each_check?: string; tries?: number; continues?: string; part?: { job: string; name: string };
+  head?: string; keeps?: string; each?: string; each_check?: string; tries?: number; continues?: string; part?: { job: string; name: string };
 }
 
 interface Job extends Judgement {
@@ -43,7 +43,7 @@ interface Job extends Judgement {
 }
 
 interface ListedJob {
-  id: string; state: State; reason: string; verdict: Verdict; headline: string; detail: string;
+  id: string; state: State; reason: string; verdict: Verdict; headline: string; detail: string; cause?: string; keeps?: string;
   waits_for?: Wait; progress?: Progress; skipped?: string; repo: string; batch?: string; created: string; ended?: string;
 }
 
@@ -78,13 +78,25 @@ interface RunningWorker {
   concurrency: number; jobs: string[] | null; ready: boolean; problem: string; limited?: boolean; down?: Record<string, string>;
 }
 
-interface BatchSummary { name: string; run: number; dry_run: boolean; state: string; detail: string; total: number; started: string; ended?: string }
-interface ListedBatch extends BatchSummary { done: number }
+interface Pull { url: string; state: string; ci: string; stance?: string; cause?: string; review?: string; conflict?: boolean }
+interface JobsPull extends Pull { stance: string; job: string; checked_by: string; looked?: string }
 
-interface BatchRepo {
-  name: string; repo: string; job: string; state: RepoState; reason: string; verdict: Verdict; detail: string;
-  no_change?: boolean; waits_for?: Wait; files: number; usage: Usage; pull: { url: string; state: string } | null;
+interface BatchRun {
+  name: string; run: number; dry_run: boolean; words: string; detail: string; total: number; done: number;
+  stances: Record<string, number>; tokens: number; started: string; ended?: string;
 }
 
-interface Batch extends BatchSummary { counts: Counts; tokens: number; repos: BatchRepo[] }
+interface BatchRepo {
+  name: string; repo: string; job: string; state: RepoState; skipped: string; reason: string; verdict: Verdict; detail: string;
+  no_change?: boolean; parts?: { left_out: number }; waits_for?: Wait; files: number; usage: Usage; held: boolean; ended?: string;
+  stance: string; cause: string; digest?: string; change_job: string; change_files: number; pull: Pull | null;
+}
+
+interface Batch extends BatchRun { repos: BatchRepo[]; past?: boolean }
+interface Merging { name: string; url: string; merged: boolean; stance: string; cause: string; job?: string }
+interface MergeReport { repos: Merging[]; stopped?: string }
+
+interface InboxEntry { id: string; kind: string; repo: string; title: string; cause: string; next: string; job: string; batch: string; url: string; since: string }
+interface Inbox { entries: InboxEntry[]; total: number; counts: Record<string, number> }
+
 interface Schedule { name: string; cron: string; time_zone: string; next: string; last?: string; result: string }
