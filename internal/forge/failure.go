@@ -26,6 +26,8 @@ type Failure struct {
 	ByApp bool
 	// Explanation, if set, gives the cause and the fix of a refusal that only this forge has.
 	Explanation string
+	// Overtaken is set if another write came between, so that the same call may well work.
+	Overtaken bool
 
 	message string
 	cause   error
