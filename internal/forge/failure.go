@@ -109,6 +109,8 @@ func (f *Failure) misaddressed() bool {
 func (f *Failure) wait(attempt int) (wait time.Duration, again bool) {
 	backoff := time.Second << min(attempt-1, 5)
 	switch {
+	case f.Overtaken:
+		return backoff, true
 	case f.Limited():
 		backoff *= 60 // a minute, where the forge names no time
 	case f.Exists():

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/forge/forgetest"
 	"example.com/mm/internal/forge/gitea"
@@ -273,6 +275,15 @@ func goneIsGone(t *testing.T, r *tended) {
 
 func onlyOnGitea(t *testing.T, r *tended, server *giteatest.Server) {
 	r.open("last")
+	// Gitea refuses an edit that another overtakes.
+	var writers errgroup.Group
+	for _, body := range []string{"a", "b", "c", "d"} {
+		repo := *r.Repo
+		repo.Pacer, repo.Notify, repo.Sleep = nil, nil, noSleep
+		writers.Go(func() error { return repo.Rewrite(t.Context(), r.number, to(forge.Text{Body: body})) })
+	}
+	testkit.Must(t, writers.Wait())
+
 	r.sam.Edit(r.number, "[WIP] Mine", "why")
 	testkit.Must(t, r.Rewrite(t.Context(), r.number, func(old forge.Text) forge.Text { return forge.Text{Title: old.Title, Body: "new"} }))
 	if title, body, draft := r.sam.Text(r.number); title != "[WIP] Mine" || body != "new" || !draft {

@@ -22,8 +22,19 @@ func standingWorkers(m *team, byWebhook bool) {
 			m.startWorker(fmt.Sprintf("{interval: 1s, poll: [%q]}", labelled.URL), submitted, labelled)
 		}
 	}
-	fromSubmitToMerge(m, submitted)
-	fromLabelToClose(m, labelled)
+	m.mm(0, "--repo", submitted.URL, request)
+	submitted.kim.Commit("main", caller)
+	submitted.awaitPush(1)
+	fromLabelToResolved(m, labelled)
+	if byWebhook { // these take long, and are the same however a worker hears of them
+		fromFollowUpToClose(m, labelled)
+		throughRedCI(m, submitted)
+	} else {
+		submitted.kim.Approve(1)
+	}
+	m.await("the merge", func() bool { return submitted.pull().Merged })
+	pull, _ := submitted.audit()
+	m.want(submitted.git("diff", "main", pull.Head) == "", "main is not what was checked")
 }
 
 // awaitPush waits until mm has put a commit on a pull request, and has said so.
@@ -45,12 +56,9 @@ func (m *team) awaitIdle() (failed string) {
 	return failed
 }
 
-func fromSubmitToMerge(m *team, p *project) {
-	m.mm(0, "--repo", p.URL, request)
-	p.kim.Commit("main", caller)
-	p.awaitPush(1)
-
-	m.Log("CI stays red, whatever the model does")
+// throughRedCI has CI fail whatever the model does. One of the three repairs is spent already.
+func throughRedCI(m *team, p *project) {
+	before := m.model.runs("")
 	for push := 2; push <= 3; push++ {
 		p.kim.SetStatus(p.head(), "style", "failure", "the style is dull")
 		p.awaitPush(push)
@@ -58,22 +66,18 @@ func fromSubmitToMerge(m *team, p *project) {
 	p.kim.SetStatus(p.head(), "style", "failure", "the style is dull")
 	m.await("the draft", func() bool { return p.held("CI fails") })
 	last := m.awaitIdle()
-	m.want(m.model.runs("") == 1+3, "the model ran %d times, for the change and its three repairs", m.model.runs(""))
+	m.want(m.model.runs("")-before == 2, "the model ran %d times, with two repairs left", m.model.runs("")-before)
 	m.wantInbox(map[*project]string{p: "red_ci"})
 
 	m.Log("a retry gives one more repair, which is merged once CI has passed on it")
 	p.kim.Approve(1)
 	m.mm(0, "retry", last)
 	p.awaitPush(4)
-	head := p.head()
-	p.kim.SetStatus(head, "style", "success", "")
-	m.await("the merge", func() bool { return p.pull().Merged })
-	p.audit()
-	m.want(p.git("rev-parse", "main^{tree}") == p.git("rev-parse", head+"^{tree}"), "main is not what was checked")
-	m.want(m.model.runs("") == 1+3+1, "the model ran %d times", m.model.runs(""))
+	m.want(m.model.runs("")-before == 3, "the model ran %d times, with a retry", m.model.runs("")-before)
+	p.kim.SetStatus(p.head(), "style", "success", "")
 }
 
-func fromLabelToClose(m *team, p *project) {
+func fromLabelToResolved(m *team, p *project) {
 	before, issue := m.model.runs(""), p.kim.OpenIssue("Say new", request)
 	p.kim.Label(issue, "mm")
 	m.await("the pull request", func() bool { return p.pull().Open })
@@ -86,11 +90,14 @@ func fromLabelToClose(m *team, p *project) {
 	m.await("the draft", func() bool { return p.held("conflicts with main") })
 	m.awaitIdle()
 	m.wantInbox(map[*project]string{p: "conflict"})
-	number := p.pull().Number
-	p.kim.Say(number, "/mm resolve the conflict")
+	p.kim.Say(p.pull().Number, "/mm resolve the conflict")
 	p.awaitPush(1)
 	m.want(p.git("show", p.pull().Head+":a.use") == "call new twice", "the conflict was not resolved with both sides")
+	m.want(m.model.runs("")-before == 2, "the model ran %d times, for a label and a comment", m.model.runs("")-before)
+}
 
+func fromFollowUpToClose(m *team, p *project) {
+	number := p.pull().Number
 	p.kim.Say(number, "/mm Sign the README")
 	p.awaitPush(2)
 	readme := p.git("show", p.pull().Head+":README.md")
@@ -100,5 +107,4 @@ func fromLabelToClose(m *team, p *project) {
 	p.kim.Commit("main", testkit.Files{"api.txt": "new\n", "a.use": "call new twice\n", "README.md": readme + "\n"})
 	m.await("it to be closed", func() bool { return !p.pull().Open })
 	m.want(!p.pull().Merged && p.told("No longer needed") == 1, "it was closed with %q", p.kim.Comments(number))
-	m.want(m.model.runs("")-before == 3, "the model ran %d times, for a label and two comments", m.model.runs("")-before)
 }

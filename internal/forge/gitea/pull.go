@@ -3,6 +3,7 @@ package gitea
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -91,10 +92,14 @@ func (g *remote) EditPull(_ context.Context, number int, title, body *string) (f
 	// Gitea takes an empty title for none.
 	options := gitea.EditPullRequestOption{Title: *cmp.Or(title, new("")), Body: body}
 	pull, reply, err := g.client.EditPullRequest(g.Owner, g.Name, int64(number), options)
-	if err != nil {
-		return forge.PullState{}, failure(reply, err)
+	if err == nil {
+		return toPull(pull).PullState, nil
 	}
-	return toPull(pull).PullState, nil
+	err = failure(reply, err)
+	if failed, ok := errors.AsType[*forge.Failure](err); ok {
+		failed.Overtaken = failed.Says("already changed")
+	}
+	return forge.PullState{}, err
 }
 
 func (g *remote) Pull(_ context.Context, number int) (forge.PullState, error) {

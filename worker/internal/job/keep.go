@@ -191,7 +191,7 @@ func (j *job) repairs(ctx context.Context, clone attempt.Clone, c validate.Candi
 }
 
 func (j *job) unrepaired(f publish.Finding) error {
-	why := fmt.Sprintf("its %s are spent", phrase.Count(j.config.PullRequest.Repairs, "repair"))
+	why := fmt.Sprint("no repair is left, and pullRequest.repairs is ", j.config.PullRequest.Repairs)
 	if !f.Repair {
 		why = "a repair takes a request and a model"
 	}
