@@ -96,7 +96,10 @@ interface Batch extends BatchRun { repos: BatchRepo[]; past?: boolean }
 interface Merging { name: string; url: string; merged: boolean; stance: string; cause: string; job?: string }
 interface MergeReport { repos: Merging[]; stopped?: string }
 
-interface InboxEntry { id: string; kind: string; repo: string; title: string; cause: string; next: string; job: string; batch: string; url: string; since: string }
+interface InboxEntry {
+  id: string; kind: string; repo: string; title: string; cause: string; next: string; job: string; batch: string; url: string; since: string;
+  action: "" | "answer" | "read" | "follow" | "retry" | "merge" | "publish";
+}
 interface Inbox { entries: InboxEntry[]; total: number; counts: Record<string, number> }
 
 interface Schedule { name: string; cron: string; time_zone: string; next: string; last?: string; result: string }

@@ -60,15 +60,13 @@ function row(e, act, merge) {
  * @param {() => Promise<void>} merge
  */
 function stepOf(e, act, merge) {
-  const [, command, subject] = /: mm-submit ((?:batch )?\w+) (\S+)/.exec(e.next) ?? [];
   const link = (/** @type {string} */ label, /** @type {string} */ href) => h("a", { href, class: "button" }, label);
-  switch (command) {
-    case "answer": return link("Answer", jobAddress(subject));
-    case "diff": return link("Review", jobAddress(subject));
-    case "wait": return link("Follow the check", jobAddress(subject));
-    case "retry": return act("Retry", () => retryJob(subject, {}));
-    case "batch retry": return e.job ? act("Retry", () => retryJob(e.job, {})) : link("Open the batch", batchAddress(e.batch));
-    case "batch merge": return act(e.kind === "ready" ? "Merge" : "Check and merge", merge);
-    case "batch publish": return link("Review and publish", batchAddress(e.batch));
+  switch (e.action) {
+    case "answer": return link("Answer", jobAddress(e.job));
+    case "read": return link("Review", jobAddress(e.job));
+    case "follow": return link("Follow the check", jobAddress(e.job));
+    case "retry": return e.job ? act("Retry", () => retryJob(e.job, {})) : link("Open the batch", batchAddress(e.batch));
+    case "merge": return act(e.kind === "ready" ? "Merge" : "Check and merge", merge);
+    case "publish": return link("Review and publish", batchAddress(e.batch));
   }
 }

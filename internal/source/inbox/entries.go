@@ -32,24 +32,27 @@ func ofJob(job queue.Job) Entry {
 	}
 	switch job.State {
 	case queue.Waiting:
-		e.ID, e.Next = idOf("%s asks %d", job.ID, job.QuestionNumber), fmt.Sprintf(`Reply with: mm-submit answer %s "…"`, job.ID)
+		e.ID = idOf("%s asks %d", job.ID, job.QuestionNumber)
+		e.Step = Step{fmt.Sprintf(`Reply with: mm-submit answer %s "…"`, job.ID), Answer}
 	case queue.Failed:
-		e.Next = "Mend the cause, then: mm-submit retry " + job.ID
+		e.Step = mendAndRetry(job.ID)
 	default:
-		e.Next = toReview(batch.OutcomeOf(job), job.ID, "mm-submit retry "+job.ID)
+		e.Step = toReview(batch.OutcomeOf(job), job.ID, "mm-submit retry "+job.ID)
 	}
 	return e
 }
 
+func mendAndRetry(id string) Step { return Step{"Mend the cause, then: mm-submit retry " + id, Retry} }
+
 // toReview is the next step for a job that needs review and has no pull request.
-func toReview(o batch.Outcome, id, retry string) string {
+func toReview(o batch.Outcome, id, retry string) Step {
 	switch {
 	case o.NoChange:
-		return "If a change is due: " + retry
+		return Step{"If a change is due: " + retry, Retry}
 	case o.LeftParts():
-		return "Do the parts that were left out with: " + retry
+		return Step{"Do the parts that were left out with: " + retry, Retry}
 	}
-	return "Dismiss it once you have read the change: mm-submit diff " + id
+	return Step{"Dismiss it once you have read the change: mm-submit diff " + id, Read}
 }
 
 // ofRow has the entry for what a batch's job has left, unless that is a question or a pull request, which have their own.
@@ -64,9 +67,9 @@ func ofRow(name string, row batch.Row) (e Entry, needed bool) {
 	retry := "mm-submit batch retry " + name
 	switch {
 	case row.Stance == pulls.Stance(queue.Failed):
-		e.Kind, e.Next = Failure, "Mend the cause, then: "+retry
+		e.Kind, e.Step = Failure, Step{"Mend the cause, then: " + retry, Retry}
 	case row.Stance == batch.NeedsReview && (row.NoChange || row.Pull == nil && !row.Publishable()):
-		e.Kind, e.Next = Review, toReview(row.Outcome, row.ChangeJob, retry)
+		e.Kind, e.Step = Review, toReview(row.Outcome, row.ChangeJob, retry)
 	}
 	return e, e.Kind != ""
 }
@@ -79,14 +82,15 @@ func ofRun(r batch.Report) (entries []Entry) {
 	if r.Stop == batch.StopForge || r.Stop == batch.StopCanary || r.Stop == batch.StopFailureRate {
 		entries = append(entries, Entry{
 			ID: idOf("%s %d stopped", r.Name, r.Run), Kind: Failure, Title: r.Name, Batch: r.Name, Since: r.Ended,
-			Cause: fmt.Sprintf("Run %d stopped: %s.", r.Run, r.Detail), Next: "Apply the spec again, after: mm-submit batch status " + r.Name,
+			Cause: fmt.Sprintf("Run %d stopped: %s.", r.Run, r.Detail),
+			Step:  Step{Next: "Apply the spec again, after: mm-submit batch status " + r.Name},
 		})
 	}
 	if r.Held > 0 && !r.Dropped() {
 		entries = append(entries, Entry{
 			ID: idOf("%s %d held", r.Name, r.Run), Kind: Review, Title: r.Name, Batch: r.Name, Since: r.Ended,
 			Cause: fmt.Sprintf("Its dry run holds %s.", phrase.Count(r.Held, "change")),
-			Next:  fmt.Sprintf("Read them with batch diff, then: mm-submit batch publish %s", r.Name),
+			Step:  Step{"Read them with batch diff, then: mm-submit batch publish " + r.Name, Publish},
 		})
 	}
 	return entries
@@ -99,7 +103,7 @@ func ofPull(p pulls.Pull, keeper queue.Job) (e Entry, needed bool) {
 		Repo: p.Repo, Title: title(p.Seen.Title), Cause: cause, Job: cmp.Or(p.Job, p.Check.Job), Batch: p.Batch, URL: p.URL,
 		Since: cmp.Or(p.Check.Time, p.Moved), quiet: upkeep.Due(p) || upkeep.WantsMerge(p) && stance == pulls.Ready,
 	}
-	if e.Kind, e.Next = adviceOn(p, stance); e.Kind == "" {
+	if e.Kind, e.Step = adviceOn(p, stance); e.Kind == "" {
 		return e, false
 	}
 	if p.Check.Trouble.Broken() {
@@ -113,23 +117,24 @@ func ofPull(p pulls.Pull, keeper queue.Job) (e Entry, needed bool) {
 	switch {
 	case keeper.ID == "":
 	case !keeper.State.Ended():
-		e.Next = "mm is checking it; follow that with: mm-submit wait " + keeper.ID
-	case keeper.State == queue.Failed && keeper.ID != p.Check.Job && keeper.Created.After(p.Check.Time) && !p.Check.Trouble.Broken():
-		e.ID, e.Kind, e.Job, e.quiet = idOf("%s unchecked %s", p.URL, p.Seen.HeadCommit), Failure, keeper.ID, false
-		e.Cause, e.Next = "mm could not check it again: "+report.Why(keeper), "Mend the cause, then: mm-submit retry "+keeper.ID
+		e.Job, e.Step = keeper.ID, Step{"mm is checking it; follow that with: mm-submit wait " + keeper.ID, Follow}
+	case keeper.State != queue.Failed && keeper.State != queue.Cancelled:
+	case keeper.ID != p.Check.Job && keeper.Created.After(p.Check.Time): // no other is submitted until something changes
+		if e.Job, e.Step, e.quiet = keeper.ID, mendAndRetry(keeper.ID), false; !p.Check.Trouble.Broken() {
+			e.ID, e.Kind = idOf("%s unchecked %s", p.URL, p.Seen.HeadCommit), Failure
+			e.Cause = "mm could not check it again: " + cmp.Or(report.Why(keeper), "its job was cancelled.")
+		}
 	}
 	return e, true
 }
 
 // adviceOn returns no kind for a pull request that needs nobody.
-func adviceOn(p pulls.Pull, stance pulls.Stance) (_ Kind, next string) {
-	merge, mend := "Merge it on the forge.", "Mend it on its branch, or have mm try again with: mm-submit retry "+p.Check.Job
+func adviceOn(p pulls.Pull, stance pulls.Stance) (Kind, Step) {
+	mend := Step{"Mend it on its branch, or have mm try again with: mm-submit retry " + p.Check.Job, Retry}
+	merge, recheck := Step{Next: "Merge it on the forge."}, Step{Next: "Have it checked again by a running mm-worker."}
 	if p.Batch != "" {
-		merge = fmt.Sprintf("Merge it with: mm-submit batch merge %s %s", p.Batch, batch.ShortName(p.Repo))
-	}
-	recheck := "Have it checked again by a running mm-worker."
-	if p.Batch != "" {
-		recheck = fmt.Sprintf("Check it again, and merge it if it is green, with: mm-submit batch merge %s %s", p.Batch, batch.ShortName(p.Repo))
+		command := fmt.Sprintf("mm-submit batch merge %s %s", p.Batch, batch.ShortName(p.Repo))
+		merge, recheck = Step{"Merge it with: " + command, Merge}, Step{"Check it again, and merge it if it is green, with: " + command, Merge}
 	}
 	if upkeep.Due(p) {
 		mend = recheck
@@ -142,19 +147,19 @@ func adviceOn(p pulls.Pull, stance pulls.Stance) (_ Kind, next string) {
 	case pulls.Stance(pulls.Red):
 		return Failure, mend
 	case pulls.Stance(pulls.Unchecked):
-		return Failure, "Mend the cause, then: mm-submit retry " + p.Check.Job
+		return Failure, mendAndRetry(p.Check.Job)
 	case pulls.Stance(pulls.Doubt):
-		return Review, "Review it on the forge, and merge or close it there."
+		return Review, Step{Next: "Review it on the forge, and merge or close it there."}
 	case pulls.ChangesRequested:
-		return Review, "Make the changes, or ask mm for them in a comment that starts with /mm."
+		return Review, Step{Next: "Make the changes, or ask mm for them in a comment that starts with /mm."}
 	case pulls.Draft:
-		return Review, "Review it on the forge, and mark it as ready."
+		return Review, Step{Next: "Review it on the forge, and mark it as ready."}
 	case pulls.Blocked:
-		return Review, "See to that first. " + merge
+		return Review, Step{"See to that first. " + merge.Next, merge.Action}
 	case pulls.Stale:
 		return Stale, recheck
 	case pulls.Ready:
 		return Ready, merge
 	}
-	return "", ""
+	return "", Step{}
 }

@@ -36,6 +36,27 @@ const (
 // Kinds are in the order of the list.
 var Kinds = []Kind{Question, Conflict, RedCI, Review, Ready, Stale, Failure}
 
+// Action is the command in which an entry's next step ends. It is for the entry's Job, or else its Batch.
+type Action string
+
+// The actions. Read is for a change that has no pull request, and Follow for a check that is under way.
+const (
+	Answer  Action = "answer"
+	Read    Action = "read"
+	Follow  Action = "follow"
+	Retry   Action = "retry"
+	Merge   Action = "merge"
+	Publish Action = "publish"
+)
+
+// Step is what to do about an entry.
+type Step struct {
+	// Next says it in words, and ends in the command for that if there is one.
+	Next string `json:"next"`
+	// Action is empty if it is done outside mm, or takes the batch's spec.
+	Action Action `json:"action"`
+}
+
 // Entry is one thing that needs a person. Its texts are plain, and of one line each.
 type Entry struct {
 	// ID stays the same while the trouble does. A new question, commit or kind of trouble has another.
@@ -45,8 +66,7 @@ type Entry struct {
 	Repo  string `json:"repo"`
 	Title string `json:"title"`
 	Cause string `json:"cause"`
-	// Next says what to do, and ends in the command for that if there is one.
-	Next string `json:"next"`
+	Step
 	// Job is the one to open, answer or retry, and URL the pull request's. Either may be empty, as may Batch.
 	Job   string    `json:"job"`
 	Batch string    `json:"batch"`
