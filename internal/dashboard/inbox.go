@@ -45,7 +45,7 @@ func (d Dashboard) mergeEntry(r *http.Request) (mergeReport, error) {
 	if err != nil {
 		return mergeReport{}, err
 	}
-	for _, row := range report.Repos {
+	for _, row := range report.WithFormer().Repos {
 		if row.Record().URL != e.URL {
 			continue
 		}
@@ -54,5 +54,5 @@ func (d Dashboard) mergeEntry(r *http.Request) (mergeReport, error) {
 		}
 		return d.merge(r.Context(), e.Batch, []string{row.Repo})
 	}
-	return mergeReport{}, refusef(http.StatusBadRequest, "the batch %s no longer has that repository; merge it on the forge", e.Batch)
+	return mergeReport{}, refusef(http.StatusBadRequest, "the batch %s no longer has that pull request; merge it on the forge", e.Batch)
 }

@@ -136,6 +136,8 @@ type memory struct {
 	// Pull is the address of the latest pull request. Merged saves asking after it again.
 	Pull   string `json:"pull,omitempty"`
 	Merged bool   `json:"merged,omitempty"`
+	// Over is when that was found merged or closed. It is set once its own record is gone.
+	Over time.Time `json:"over,omitzero"`
 }
 
 // unfinished reports whether the last job outlived its pass, by asking a question.
@@ -175,7 +177,7 @@ func (m *memory) learn(job queue.Job, o Outcome) {
 		m.Proven = m.Last.proves()
 	}
 	if job.Delivery != nil && job.Delivery.URL != "" {
-		m.Pull, m.Merged = job.Delivery.URL, false
+		m.Pull, m.Merged, m.Over = job.Delivery.URL, false, time.Time{}
 	}
 }
 

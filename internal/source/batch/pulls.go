@@ -65,11 +65,32 @@ func (r records) of(repo string, m memory) pulls.Pull {
 			return p
 		}
 	}
-	p := pulls.Pull{Repo: repo, URL: m.Pull}
-	if m.Merged {
-		p.Seen.State = forge.PullMerged
+	p := pulls.Pull{Repo: repo, URL: m.Pull, Moved: m.Over}
+	if m.Merged || !m.Over.IsZero() {
+		p.Seen.State = forge.StateOf(false, m.Merged)
 	}
 	return p
+}
+
+// KeepEnd has a pull request's batch, if it has one, remember how and when that ended, since its record is to be deleted.
+func (s Store) KeepEnd(ctx context.Context, p pulls.Pull) error {
+	if p.Batch == "" {
+		return nil
+	}
+	all, err := s.recallAll(ctx, p.Batch)
+	for key, m := range all {
+		if m.Pull == p.URL || key == RepoKey(p.Repo) {
+			_, err := kv.Change(ctx, kv.Of(s.Queue), memoryKey(p.Batch, m.BatchRepo), func(now *memory) error {
+				if now.Pull != m.Pull {
+					return kv.ErrUnchanged
+				}
+				now.Pull, now.Merged, now.Over = p.URL, p.Seen.State == forge.PullMerged, p.Moved
+				return nil
+			})
+			return err
+		}
+	}
+	return err
 }
 
 // AskForges brings each pull request up to date, and adds a note for what it could not.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,8 +62,21 @@ type Report struct {
 	// Past is set on a run that another has followed. It is as it stood when that began.
 	Past bool `json:"past,omitempty"`
 
-	store Store
-	run   Run
+	store   Store
+	run     Run
+	records records
+}
+
+// WithFormer adds a row for each open pull request of the batch in a repository that the run does not have. It counts none of them.
+func (r Report) WithFormer() Report {
+	r.Repos = slices.Clone(r.Repos)
+	for _, key := range slices.Sorted(maps.Keys(r.records)) {
+		p := r.records[key]
+		if p.Open() && !slices.ContainsFunc(r.Repos, func(row Row) bool { return row.record.URL == p.URL }) {
+			r.Repos = append(r.Repos, Row{Name: ShortName(p.Repo), Repo: p.Repo, Former: true, record: p})
+		}
+	}
+	return r
 }
 
 // Dropped reports whether it is of a dry run that was cancelled.
@@ -159,6 +173,7 @@ func (s Store) report(ctx context.Context, run Run, facts Facts) (Report, error)
 	}
 	report := Report{Overview: Overview{Summary: run.Summary()}, Repos: []Row{}, Notes: []string{}, store: s, run: run}
 	names, records := shortNames(tasks), recordsOf(run.Name, facts.Pulls)
+	report.records = records
 	for i, t := range tasks {
 		m := all[RepoKey(t.Repo)]
 		if err := s.addRetries(ctx, &m, facts.Retries); err != nil {

@@ -27,6 +27,8 @@ type Row struct {
 	Patch string `json:"patch,omitempty"`
 	// Latest is set if the run's latest pass came to this repository.
 	Latest bool `json:"-"`
+	// Former is set on a row that WithFormer has added.
+	Former bool `json:"-"`
 	// Since is when ChangeJob ended.
 	Since time.Time `json:"-"`
 

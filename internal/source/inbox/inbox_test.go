@@ -107,6 +107,13 @@ func (r rig) has(when, want string) []Entry {
 		if e.Cause == "" || e.Next == "" || e.Since.IsZero() {
 			r.t.Errorf("%s: an entry lacks its cause, its next step or its time: %+v", when, e)
 		}
+		command := map[Action]string{
+			Answer: "answer " + e.Job, Read: "diff " + e.Job, Follow: "wait " + e.Job, Retry: "(retry " + e.Job + "|batch retry)",
+			Merge: "batch merge", Publish: "batch publish",
+		}[e.Action]
+		if regexp.MustCompile("mm-submit "+command).MatchString(e.Next) != (e.Action != "") {
+			r.t.Errorf("%s: an entry's action is not its next step: %+v", when, e)
+		}
 	}
 	return page.Entries
 }
@@ -164,6 +171,12 @@ func TestAPullRequestIsOneEntry(t *testing.T) {
 	if e := r.has("its upkeep fails", "failure")[0]; e.Job != keeper {
 		t.Errorf("got %+v", e)
 	}
+	again, err := r.Queue.Retry(t.Context(), keeper)
+	testkit.Must(t, err)
+	r.has("that is retried", "")
+	_, err = r.Queue.Cancel(t.Context(), again.ID)
+	testkit.Must(t, err)
+	r.has("and the retry is cancelled", "failure")
 	r.pull(func(p *pulls.Pull) {
 		p.Check.Base, p.Check.Trouble, p.Check.Cause = "moved", pulls.Conflict, "It conflicts."
 	})
@@ -174,7 +187,7 @@ func TestAPullRequestIsOneEntry(t *testing.T) {
 	question := r.job(queue.Spec{Keeps: queue.KeepWork, Head: "mm/x", Standing: &queue.Standing{}}, asks)
 	r.pull(func(p *pulls.Pull) { p.Check.Trouble = pulls.RedCI })
 	r.has("a question about it", "question")
-	_, err := r.Queue.Cancel(t.Context(), question)
+	_, err = r.Queue.Cancel(t.Context(), question)
 	testkit.Must(t, err)
 	r.has("red CI", "red_ci")
 	r.pull(func(p *pulls.Pull) { p.Seen.State = forge.PullMerged })
@@ -193,6 +206,23 @@ func TestALaterRunSupersedes(t *testing.T) {
 	_, err = batch.Store{Queue: r.Queue}.Cancel(t.Context(), "tidy")
 	testkit.Must(t, err)
 	r.has("once that is dropped", "")
+}
+
+func TestAFailureStaysSettledWhenItsPullRequestIsForgotten(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	r.night(1, batch.ApplyOptions{}, failed)
+	r.pull(func(p *pulls.Pull) {
+		p.Repo, p.Batch, p.Seen.State, p.Moved = "https://git.example.com/acme/r0", "tidy", forge.PullClosed, time.Now()
+	})
+	r.has("closed", "")
+	store := pulls.Store{Queue: r.Queue}
+	testkit.Must(t, store.Forget(ctx, time.Now(), batch.Store{Queue: r.Queue}.KeepEnd))
+	if left, err := store.List(ctx); len(left) > 0 || err != nil {
+		t.Fatalf("it is not forgotten: %+v, %v", left, err)
+	}
+	r.has("forgotten", "")
+	r.night(1, batch.ApplyOptions{}, failed)
+	r.has("a later failure", "failure")
 }
 
 func TestNewsIsToldOnceAndNotLost(t *testing.T) {

@@ -82,7 +82,7 @@ func (k Keeper) toMerge(ctx context.Context, name string, repos []string) ([]Mer
 	if err != nil {
 		return nil, err
 	}
-	rows, err := report.Pick(repos)
+	rows, err := report.WithFormer().Pick(repos)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +90,9 @@ func (k Keeper) toMerge(ctx context.Context, name string, repos []string) ([]Mer
 	for _, row := range rows {
 		m := Merging{Name: row.Name, Repo: row.Repo, URL: row.Record().URL, Stance: row.Stance}
 		switch p := row.Record(); {
+		case row.Former && len(repos) == 0:
+			m.see(p)
+			m.pull, m.Cause = pulls.Pull{}, "The batch no longer has this repository, so it is merged only if you name it."
 		case p.Branch != "" && (p.Open() || len(repos) > 0):
 			m.see(p)
 		case p.URL != "" && p.Seen.State == "":

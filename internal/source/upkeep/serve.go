@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/store/kv"
 	"example.com/mm/internal/store/pulls"
 	"example.com/mm/internal/store/streams"
@@ -43,7 +44,9 @@ func (w Watch) Serve(ctx context.Context) {
 	var chores sync.WaitGroup
 	defer chores.Wait()
 	chores.Go(func() {
-		store.ByTurns(ctx, "forget-pulls", 24*time.Hour, func() error { return w.store().Forget(ctx, time.Now().Add(-remembered)) }, failed)
+		store.ByTurns(ctx, "forget-pulls", 24*time.Hour, func() error {
+			return w.store().Forget(ctx, time.Now().Add(-remembered), batch.Store{Queue: w.Queue}.KeepEnd)
+		}, failed)
 	})
 	crew := "upkeep-" + kv.Name(strings.Join(w.Crew, " "))
 	chores.Go(func() {

@@ -37,7 +37,7 @@ type Pull struct {
 	// Check is mm's own last word on it, and Seen the forge's, which lacks the description.
 	Check Check      `json:"check"`
 	Seen  forge.Look `json:"seen"`
-	// Looked is when Seen was read, and Moved when it last differed. Stirred is when another look was last called for.
+	// Looked is when Seen was read, and Moved when it last differed, or ended. Stirred is when another look was last called for.
 	Looked  time.Time `json:"looked,omitzero"`
 	Moved   time.Time `json:"moved,omitzero"`
 	Stirred time.Time `json:"stirred,omitzero"`
@@ -109,9 +109,10 @@ func (p *Pull) See(look forge.Look, at time.Time) {
 	if look.Updated.Equal(p.Seen.Updated) {
 		look.Updated = p.Seen.Updated // which is in another zone once it has been stored
 	}
-	if look != p.Seen {
-		p.Seen, p.Moved, p.Refused = look, at, ""
+	if look != p.Seen && (p.Open() || look.State != p.Seen.State) {
+		p.Moved, p.Refused = at, ""
 	}
+	p.Seen = look
 	p.Looked, p.HadCI = at, p.HadCI || look.CI == forge.CIPassing || look.CI == forge.CIFailing
 }
 
@@ -194,10 +195,10 @@ func (s Store) Spec(ctx context.Context, key string) (spec queue.Spec, found boo
 	return kv.Get[queue.Spec](ctx, kv.Of(s.Queue), specPrefix+key)
 }
 
-// Forget deletes the records of the pull requests that were merged or closed before a time.
-func (s Store) Forget(ctx context.Context, before time.Time) error {
+// Forget deletes the records of the pull requests that were merged or closed before a time, each once handOver has taken it.
+func (s Store) Forget(ctx context.Context, before time.Time, handOver func(context.Context, Pull) error) error {
 	store := kv.Of(s.Queue)
 	return kv.DeleteIf(ctx, store, Keys, func(p Pull) bool {
-		return !p.Open() && p.Moved.Before(before) && store.Delete(ctx, specPrefix+p.Key()) == nil
+		return !p.Open() && p.Moved.Before(before) && handOver(ctx, p) == nil && store.Delete(ctx, specPrefix+p.Key()) == nil
 	})
 }

@@ -2,6 +2,7 @@ package pulls
 
 import (
 	"testing"
+	"time"
 
 	"example.com/mm/internal/forge"
 )
@@ -34,5 +35,15 @@ func TestWhereAPullRequestStands(t *testing.T) {
 		if got, cause := p.Stance(); got != c.want {
 			t.Errorf("%s: got %s (%s), want %s", name, got, cause, c.want)
 		}
+	}
+}
+
+func TestAClosedPullRequestKeepsTheTimeOfItsEnd(t *testing.T) {
+	var p Pull
+	look, closed := forge.Look{PullState: forge.PullState{State: forge.PullClosed}}, time.Now()
+	p.See(look, closed)
+	look.BaseCommit = "later"
+	if p.See(look, closed.Add(time.Hour)); !p.Moved.Equal(closed) {
+		t.Errorf("it was closed at %v, and not at %v", closed, p.Moved)
 	}
 }
