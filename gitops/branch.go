@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -18,6 +19,8 @@ type Branch struct {
 	// Shared is set if it has any commit of someone else's. Theirs is the newest of those that does more than merge the base.
 	Shared bool
 	Theirs string
+	// ByHand is the newest such commit that no program made: neither a bot, nor mm under another Identity.
+	ByHand string
 	// Dropped is set if it rests on commits that were taken off the base branch.
 	Dropped bool
 	// Tree is the tip's, and Fork that of the newest commit that the base has too; "" if there is none.
@@ -61,7 +64,7 @@ func (r *Repo) ReadBranch(ctx context.Context, name, tip string, known Known) (b
 		return b, err
 	}
 	unknown, err := r.commitsBeyond(ctx, tip, append(bases, r.held(known.Ours)...))
-	for i, c := range added {
+	for _, c := range added {
 		work := workTrailer.FindStringSubmatch(c.Message)
 		if work != nil && b.Work == "" {
 			b.Work = work[1]
@@ -71,8 +74,11 @@ func (r *Repo) ReadBranch(ctx context.Context, name, tip string, known Known) (b
 		if ours || !slices.ContainsFunc(unknown, func(u *object.Commit) bool { return u.Hash == c.Hash }) {
 			continue
 		}
-		if b.Shared = true; b.Theirs == "" && !r.onlyMerges(ctx, added[i]) {
-			b.Theirs = c.Hash.String()
+		if b.Shared = true; b.ByHand != "" || r.onlyMerges(ctx, c) {
+			continue
+		}
+		if b.Theirs = cmp.Or(b.Theirs, c.Hash.String()); work == nil && !strings.HasSuffix(c.Author.Name, "[bot]") {
+			b.ByHand = c.Hash.String()
 		}
 	}
 	return b, err

@@ -34,13 +34,15 @@ func TestCombineMarksWhatConflicts(t *testing.T) {
 func TestOurCommitsAreToldFromThoseOfOthers(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		git                     [][]string
-		shared, theirs, dropped bool
+		git                             [][]string
+		shared, theirs, byHand, dropped bool
 	}{
 		"as we left it":       {},
 		"updated":             {git: [][]string{{"merge", "--no-edit", "main"}}, shared: true},
-		"updated, with more":  {git: [][]string{{"merge", "--no-commit", "main"}, {"rm", "-q", "a.txt"}, {"commit", "-m", "Merge"}}, shared: true, theirs: true},
-		"added to":            {git: [][]string{{"commit", "--allow-empty", "-m", "Mine"}}, shared: true, theirs: true},
+		"updated, with more":  {git: [][]string{{"merge", "--no-commit", "main"}, {"rm", "-q", "a.txt"}, {"commit", "-m", "Merge"}}, shared: true, theirs: true, byHand: true},
+		"added to":            {git: [][]string{{"commit", "--allow-empty", "-m", "Mine"}}, shared: true, theirs: true, byHand: true},
+		"by a bot":            {git: [][]string{{"commit", "--allow-empty", "-m", "Format", "--author", "fix[bot] <b@x>"}}, shared: true, theirs: true},
+		"by another worker":   {git: [][]string{{"commit", "--allow-empty", "-m", "Mend\n\nMm-Work: asked-made"}}, shared: true, theirs: true},
 		"amended":             {git: [][]string{{"commit", "--amend", "--no-edit"}}, shared: true, theirs: true},
 		"its base was purged": {git: [][]string{{"branch", "-f", "main", "main~2"}}, dropped: true},
 	} {
@@ -61,6 +63,7 @@ func TestOurCommitsAreToldFromThoseOfOthers(t *testing.T) {
 
 			repo, tip := openIn(t, newCache(t, Options{}), origin, Base{Branch: "main"}), runGit(t, origin, "rev-parse", "mm/x")
 			b, err := repo.ReadBranch(t.Context(), "mm/x", tip, Known{Email: worker.Email, Bases: []string{first}})
+			equal(t, b.ByHand == tip, c.byHand)
 			if err != nil || b.Work != plan.Work || b.Shared != c.shared || (b.Theirs == tip) != c.theirs || b.Dropped != c.dropped {
 				t.Fatalf("got %+v, %v", b, err)
 			}

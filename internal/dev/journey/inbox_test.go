@@ -15,6 +15,8 @@ func (j *journey) pat(_ bool, args []string) {
 	switch pat := repo.Person(j.t, "pat"); args[0] {
 	case "approve":
 		pat.Approve(1)
+	case "ready":
+		pat.SetDraft(1, false)
 	case "object":
 		pat.RequestChanges(1, "Not like this.")
 	case "commit":

@@ -59,8 +59,8 @@ func Due(p pulls.Pull) bool {
 	return p.Open() && p.Seen.BaseCommit != "" && !p.Check.Repairing && (!p.Current() || p.Check.Repairable)
 }
 
-// Check submits the job for a pull request that is Due, and returns its id, or that of the one which is at work
-// on it. Whoever asks, and however often, there is one job for what the record shows. It returns "" if none is due.
+// Check submits the job for a pull request that is Due, or is broken and no draft, and returns its id, or that of the one which is
+// at work on it. Whoever asks, and however often, there is one job for what the record shows. It returns "" if none is due.
 func (k Keeper) Check(ctx context.Context, p pulls.Pull) (id string, err error) {
 	if p.Check.Repairing {
 		return p.Check.Job, nil
@@ -70,7 +70,7 @@ func (k Keeper) Check(ctx context.Context, p pulls.Pull) (id string, err error) 
 	} else if busy {
 		return p.Keeper, nil
 	}
-	if !Due(p) {
+	if unmarked := p.Open() && p.Check.Trouble.Broken() && !p.Seen.Draft; !Due(p) && !unmarked {
 		return "", nil
 	}
 	spec, found, err := k.store().Spec(ctx, p.Key())

@@ -31,14 +31,19 @@ func approachTo(open *publish.Open, spec queue.Spec, base string, retry bool) ap
 	same, last := asksTheSame(open, spec), spec.Standing
 	// The retry of a pull request in trouble is one more go at that, unless it cannot be merged at all.
 	redo := retry && (!open.Record.Check.Trouble.Broken() || open.Stuck != "" || spec.Continues != "")
+	// One who submits a command means it to run once. A batch's runs again on a new base, and not for news of CI:
+	// if it never makes the same twice, each push would call for the next.
+	ran := spec.Batch == "" || open.Record.Check.Base == base && !retry
+	// Whether a commit with no Work was asked the same shows only once the command has run.
+	unsure := open.Work == "" && spec.Run != "" && last.Base == base
 	switch {
 	case open.Theirs != "" || open.Dropped && open.Shared:
 		return carry
 	case spec.Keeps != "" && (spec.Keeps != queue.KeepRunning || !same || open.Dropped):
 		return carry
-	case spec.Keeps != "" && spec.Batch == "" && open.Clean(): // one who submits a command means it to run once
+	case spec.Keeps != "" && ran && open.Clean():
 		return carry
-	case spec.Keeps == "" && (redo || !same || open.Dropped || spec.Each != ""):
+	case spec.Keeps == "" && (redo || !same && !unsure || open.Dropped || spec.Each != ""):
 		return afresh
 	case last.Reason == queue.ReasonPublish && last.Base == base && last.Work != "": // which has a result to finish publishing
 		return afresh
@@ -53,7 +58,15 @@ func approachTo(open *publish.Open, spec queue.Spec, base string, retry bool) ap
 // asksTheSame reports whether a job is asked what its pull request was made for.
 func asksTheSame(open *publish.Open, spec queue.Spec) bool {
 	asked, _, _ := strings.Cut(cmp.Or(open.Work, spec.Standing.Work), "-")
-	return asked == spec.Work("")
+	return asked == spec.Work("") || open.Work == "" && asked == spec.Work(open.Tree)
+}
+
+// afterRehearsal decides, given the tree that the job's command makes on the base, and the workOfChange for that.
+func afterRehearsal(open *publish.Open, spec queue.Spec, tree, work string) approach {
+	if work == open.Work || tree == open.Merged && asksTheSame(open, spec) || open.Work == "" && spec.Standing.Work == spec.Work(tree) {
+		return carry
+	}
+	return afresh
 }
 
 // workOfChange names what a job was asked, and the lines that its command changed between two trees. That is the same wherever
@@ -111,10 +124,8 @@ func (j *job) approach(ctx context.Context, clone attempt.Clone) (approach, erro
 	if err != nil {
 		return "", err
 	}
-	if work, err := workOfChange(ctx, clone, before, after); err != nil || work == open.Work || after == open.Merged {
-		return carry, err
-	}
-	return afresh, nil
+	work, err := workOfChange(ctx, clone, before, after)
+	return afterRehearsal(open, j.Spec, after, work), err
 }
 
 // hold makes an approach that of any later attempt too.

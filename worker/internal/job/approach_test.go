@@ -16,6 +16,7 @@ func TestWhatAJobDoesAboutItsOpenPullRequest(t *testing.T) {
 	}
 	same := func(*publish.Open) {}
 	other := func(o *publish.Open) { o.Work = "other" }
+	checked := func(o *publish.Open) { o.Record.Check.Base = "base" }
 	conflict := func(o *publish.Open) { o.Conflicts = []string{"a"} }
 	for name, c := range map[string]struct {
 		spec  queue.Spec
@@ -34,6 +35,8 @@ func TestWhatAJobDoesAboutItsOpenPullRequest(t *testing.T) {
 		"a purged base":                    {asked, func(o *publish.Open) { o.Dropped = true }, false, afresh},
 		"upkeep with a spec that is stale": {kept(ran, queue.KeepRunning, "b"), other, false, carry},
 		"upkeep of a batch's command":      {kept(ran, queue.KeepRunning, "b"), same, false, rehearse},
+		"and of its CI, on the same base":  {kept(ran, queue.KeepRunning, "b"), checked, false, carry},
+		"and a retry of that":              {kept(ran, queue.KeepRunning, "b"), checked, true, rehearse},
 		"upkeep of a submitted command":    {kept(ran, queue.KeepRunning, ""), same, false, carry},
 		"and its conflict":                 {kept(ran, queue.KeepRunning, ""), conflict, false, afresh},
 		"upkeep of parts":                  {kept(ran, queue.KeepWork, "b"), conflict, false, carry},
@@ -43,6 +46,30 @@ func TestWhatAJobDoesAboutItsOpenPullRequest(t *testing.T) {
 		open.Work = c.spec.Work("") + "-made"
 		c.edit(open)
 		if got := approachTo(open, c.spec, "base", c.retry); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestACommandsCommitWithNoTrailerIsKept(t *testing.T) {
+	spec := queue.Spec{Run: "tidy", Batch: "b"}
+	for name, c := range map[string]struct {
+		title, pushed, base, merged, makes string
+		want                               approach
+	}{
+		"nothing has changed":       {"", "made", "first", "made", "made", carry},
+		"the model had mended it":   {"", "mended", "first", "mended", "made", carry},
+		"the base moved harmlessly": {"", "made", "later", "merged", "merged", carry},
+		"the command has news":      {"", "made", "first", "made", "more", afresh},
+		"the spec has changed":      {"New", "made", "first", "made", "made", afresh},
+	} {
+		now, open := spec, &publish.Open{Merged: c.merged}
+		now.Title, now.Standing, open.Tree = c.title, &queue.Standing{Work: spec.Work("made"), Base: "first"}, c.pushed
+		got := approachTo(open, now, c.base, false)
+		if got == rehearse {
+			got = afterRehearsal(open, now, c.makes, "work")
+		}
+		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -57,6 +57,7 @@ func (j *job) unlessKept(clone attempt.Clone) error {
 	case c.Repairing:
 		return attempt.Skipf(queue.SkipUnchanged, "job %s is repairing %s", c.Job, p.URL)
 	case !p.Current() || c.Repairable || c.Trouble == pulls.Unchecked || j.record.RetryOf != "":
+	case c.AutoMerge != j.config.PullRequest.AutoMerge:
 	case c.Trouble.Broken():
 		return attempt.Failf(queue.ReasonChecks, "%s needs a person, and nothing has changed since job %s: %s", p.URL, c.Job, c.Cause)
 	default:
@@ -237,10 +238,11 @@ func (j *job) finishKeeping(ctx context.Context, clone attempt.Clone, made *resu
 	return true, j.keptAsItIs(fmt.Sprintf("%s is %s on %s at %.12s, so nothing was pushed", open.Look.URL, made.Verdict, j.record.Base.Branch, j.record.Base.Commit))
 }
 
-// withdraw follows a job's failure. It takes back the verdict of a pull request that has not been checked on the base as it now is.
-func (j *job) withdraw(ctx context.Context) error {
+// withdraw follows a job's failure. It takes back the verdict of a pull request that has not been checked on the base as it now is,
+// and sees that one which is broken says so.
+func (j *job) withdraw(ctx context.Context) (err error) {
 	open := j.target.Open
-	if open == nil || j.Sealed() || open.Checked(j.clone).Current() || open.Record.Check.Repairing {
+	if open == nil || j.Sealed() {
 		return nil
 	}
 	// The failure's own words may hold the address of a model's server.
@@ -248,7 +250,11 @@ func (j *job) withdraw(ctx context.Context) error {
 	if len(open.Conflicts) > 0 {
 		f = j.conflict()
 	}
-	_, err := open.Note(ctx, j.clone, f)
+	if open.Checked(j.clone).Current() || open.Record.Check.Repairing {
+		err = open.Repeat(ctx, j.clone)
+	} else {
+		_, err = open.Note(ctx, j.clone, f)
+	}
 	if err != nil && !attempt.FromQueue(err) && ctx.Err() == nil {
 		j.Warn("the pull request could not be marked: " + err.Error())
 		return nil

@@ -179,7 +179,8 @@ func (o *Open) Note(ctx context.Context, job attempt.Clone, f Finding) (repair b
 		err = edit(new(o.Record))
 		return repair, err
 	}
-	if o.Record.Check.Job == "" {
+	// With a person's commit on it the work is never done anew, so only this brings it a spec that has changed.
+	if o.Record.Check.Job == "" || o.Theirs != "" && job.Spec.Keeps == "" {
 		if err := store.PutSpec(ctx, o.Record.Key(), keeperOf(job.Spec)); err != nil {
 			return false, err
 		}
@@ -197,9 +198,10 @@ func (o *Open) Note(ctx context.Context, job attempt.Clone, f Finding) (repair b
 
 // note puts a finding into a record, and reports whether the job has a repair.
 func (o *Open) note(job attempt.Clone, p *pulls.Pull, f Finding) (repair bool) {
-	if round := o.Work + o.Theirs; round != p.Round {
+	if round := o.Work + o.ByHand; round != p.Round {
 		p.Round, p.Repairs = round, nil
 	}
+	p.Batch = cmp.Or(job.Spec.Batch, p.Batch)
 	rules := job.Config.PullRequest
 	left := func() bool { return len(p.Repairs) < rules.Repairs }
 	// A retry is a person's word that it is worth another go.
@@ -214,6 +216,15 @@ func (o *Open) note(job attempt.Clone, p *pulls.Pull, f Finding) (repair bool) {
 		}
 	}
 	return repair
+}
+
+// Repeat has a pull request that is known to be broken say so, in case that write failed or a person has lifted the draft.
+func (o *Open) Repeat(ctx context.Context, job attempt.Clone) error {
+	p, err := pulls.Store{Queue: job.Queue}.Get(ctx, o.Record.Key())
+	if err != nil || job.Spec.Hold || p.Number != o.Look.Number || !p.Check.Trouble.Broken() {
+		return err
+	}
+	return o.revise(ctx, job, report.Broken(p.Check.Cause))
 }
 
 // revise makes no request if the pull request says so already.
