@@ -3,11 +3,11 @@ package job
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"strings"
 
 	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/patch"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
 	"example.com/mm/worker/internal/publish"
@@ -72,14 +72,8 @@ func afterRehearsal(open *publish.Open, spec queue.Spec, tree, work string) appr
 // workOfChange names what a job was asked, and the lines that its command changed between two trees. That is the same wherever
 // in their files those lines are, so it outlasts a base that moves.
 func workOfChange(ctx context.Context, clone attempt.Clone, before, after string) (string, error) {
-	patch, err := clone.Repo.Patch(ctx, before, after)
-	hash := sha256.New()
-	for line := range strings.Lines(string(patch)) {
-		if !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, "@@") && !strings.HasPrefix(line, "index ") {
-			hash.Write([]byte(line))
-		}
-	}
-	return fmt.Sprintf("%s-%.8x", clone.Spec.Work(""), hash.Sum(nil)), err
+	lines, err := clone.Repo.Patch(ctx, before, after)
+	return clone.Spec.Work("") + "-" + patch.Digest(string(lines)), err
 }
 
 // signed returns the clone with the Work for its commits, if they are to have any.

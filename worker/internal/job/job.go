@@ -144,11 +144,12 @@ func (j *job) prepare(ctx context.Context) (clone attempt.Clone, err error) {
 		return clone, err
 	}
 	j.record.Base = clone.Base()
-	if clone, err = clone.Configure(ctx); err == nil {
+	clone, misconfigured := clone.Configure(ctx)
+	if misconfigured == nil || j.Spec.Standing != nil { // whose open pull request then has its verdict withdrawn
 		j.clone, j.config = clone, clone.Config
 		j.target, err = publish.Check(ctx, clone)
 	}
-	if err != nil {
+	if err = cmp.Or(misconfigured, err); err != nil {
 		return clone, attempt.FailAs(queue.ReasonRepo, err)
 	}
 	return clone, j.checkCondition(ctx, clone)
