@@ -53,7 +53,8 @@ func (s *Session) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	place := setup.Place{Settings: s.choices.Settings, Job: s.config, Secrets: s.secrets, Dir: s.Root, Box: s.box, Warn: func(text string) { s.warn(text) }}
+	place := setup.Place{Settings: s.choices.Settings, Job: s.config, Secrets: s.secrets, Dir: s.Root, Box: s.box}
+	place.Shell, place.Warn = s.shell, func(text string) { s.warn(text) }
 	if s.kit, err = setup.Open(ctx, place); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ import (
 )
 
 const resumedNote = "(Your work was moved to the user's own checkout, which may hold changes of theirs too. " +
-	"Your changes are in its files, though perhaps not as commits, and running processes are gone. " + noCommits + ")"
+	"Your changes are in its files, though perhaps not as commits, and running processes are gone. " + howToCommit + ")"
 
 // Job is a queued job with all that going on with it takes, so that the queue can be closed.
 type Job struct {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/mm/agentloop"
+	"example.com/mm/gitops"
 	"example.com/mm/internal/agent/approval"
 	"example.com/mm/internal/agent/brief"
 	"example.com/mm/internal/agent/setup"
@@ -22,10 +23,7 @@ import (
 // maxOutage is how long a person is kept waiting for a server that is down.
 const maxOutage = 45 * time.Second
 
-const (
-	stoppedNote = "(The user stopped your last turn.)"
-	noCommits   = "Use git only to read: staging and committing are left to the user."
-)
+const stoppedNote = "(The user stopped your last turn.)"
 
 // Session is one conversation at a Desk. It is not safe for concurrent use.
 type Session struct {
@@ -51,6 +49,8 @@ type Session struct {
 	stop  context.CancelCauseFunc
 	calls []Call // of the last reply, with no result yet; the first is running
 	prose *prose
+	// outbox is nil until the agent runs git.
+	outbox *gitops.Outbox
 }
 
 // Open reaches the model. All that may need approval waits for the first turn.
@@ -95,7 +95,7 @@ func (s *Session) Turn(ctx context.Context, message string) (outcome agentloop.O
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
 	s.warn(s.guard.Report()...)
-	defer func() { s.warn(s.guard.Undo()...) }()
+	defer s.endTurn(ctx)
 	if err := s.prepare(ctx); err != nil {
 		return outcome, err
 	}
@@ -131,7 +131,7 @@ func (s *Session) facts() []string {
 	if !s.checkout {
 		facts = append(facts, "This folder is not a git checkout.")
 	} else {
-		facts = append(facts, noCommits)
+		facts = append(facts, howToCommit)
 	}
 	if s.subdir != "" && s.subdir != "." {
 		facts = append(facts, "The user is in the folder "+s.subdir+".")

@@ -57,6 +57,8 @@ type Place struct {
 	// Dir is the workspace on this machine, and Box the sandbox around it.
 	Dir string
 	Box *sandbox.Box
+	// Shell, if set, runs the agent's commands in place of the box's own.
+	Shell tools.Shell
 	// Warn is told of all that was asked for and cannot be given.
 	Warn func(string)
 }
@@ -74,6 +76,9 @@ type Kit struct {
 
 // Open fits out an agent. Close the Kit when it is done.
 func Open(ctx context.Context, place Place) (_ *Kit, err error) {
+	if place.Shell == nil {
+		place.Shell = Shell(place.Box)
+	}
 	k := &Kit{place: place}
 	if k.root, err = os.OpenRoot(place.Dir); err != nil {
 		return nil, err
@@ -110,7 +115,7 @@ func (k *Kit) openTools(ctx context.Context) (*tools.Set, error) {
 		skills = append(skills, own)
 	}
 	return tools.New(ctx, names, tools.Env{
-		Root: k.place.Dir, SeenAs: box.Dir(), Shell: k.shell,
+		Root: k.place.Dir, SeenAs: box.Dir(), Shell: k.place.Shell,
 		CommandTimeout: job.CommandTimeout, MaxCommandTimeout: settings.Limits.CommandTimeout,
 		Skills: skills, FetchHosts: settings.FetchHosts,
 		Spawn: box.Spawn, Servers: settings.LanguageServers, ServerMemo: filepath.Join(settings.Env.Cache, "lsp"),
@@ -118,9 +123,12 @@ func (k *Kit) openTools(ctx context.Context) (*tools.Set, error) {
 	})
 }
 
-func (k *Kit) shell(ctx context.Context, script string, timeout time.Duration, output io.Writer) (tools.Exit, error) {
-	result, err := k.place.Box.Run(ctx, sandbox.Command{Args: sandbox.Shell(script), Stdout: output, Stderr: output, Timeout: timeout})
-	return tools.Exit{Code: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit}, err
+// Shell runs an agent's commands in a box, with more variables.
+func Shell(box *sandbox.Box, env ...string) tools.Shell {
+	return func(ctx context.Context, script string, timeout time.Duration, output io.Writer) (tools.Exit, error) {
+		result, err := box.Run(ctx, sandbox.Command{Args: sandbox.Shell(script), Env: env, Stdout: output, Stderr: output, Timeout: timeout})
+		return tools.Exit{Code: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit}, err
+	}
 }
 
 // Tools returns the tools that the model is offered.
