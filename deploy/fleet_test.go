@@ -107,7 +107,9 @@ func (f fleet) useEverySubcommand(t *testing.T, first string) {
 	prints("+batch", "batch", "apply", "--dry-run", spec)
 	prints("1 succeeded", "batch", "publish", "more")
 	prints("more", "schedule", "add", spec, "--cron", "0 3 1 1 *")
-	prints("skipped", "schedule", "run", "more")
+	prints("(unchanged)", "schedule", "run", "more")
+	prints("[", "inbox", "--json")
+	f.submit(t, 0, "inbox", "dismiss", "--all")
 	f.submit(t, 0, "schedule", "remove", "more")
 
 	// A fleet takes its events at the workers' /webhook.
