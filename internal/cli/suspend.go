@@ -28,10 +28,15 @@ func OpenEmbedded(ctx context.Context, env *config.Env) (*queue.Queue, error) {
 
 var lastEmbedded atomic.Pointer[queue.Queue]
 
+// CanSuspend reports whether there is a shell to resume the process. With none, Ctrl-Z does not stop it at all.
+func CanSuspend() bool {
+	session, err := unix.Getsid(0)
+	return err == nil && session != syscall.Getpgrp()
+}
+
 // catchSuspends lasts for the life of the process, since Go cannot give the signal its usual effect again.
 var catchSuspends = sync.OnceFunc(func() {
-	// With no shell to resume it, a process is not suspended at all.
-	if session, err := unix.Getsid(0); err != nil || session == syscall.Getpgrp() {
+	if !CanSuspend() {
 		return
 	}
 	suspends, resumes := make(chan os.Signal, 1), make(chan os.Signal, 1)

@@ -28,7 +28,7 @@ const (
 	// Thought and Words are the next piece, in Text, of the model's reasoning and of its reply.
 	Thought
 	Words
-	// Replied ends a reply. Text is all its words, unless they are the turn's answer.
+	// Replied ends a reply. Text is all its words, unless they are the turn's answer, and Context is as it left it.
 	Replied
 	// Calling begins a Call, and Called ends it with its result in Text, which may have Failed.
 	Calling
@@ -42,11 +42,27 @@ const (
 
 // Event is one thing that happened. Its text is as the model or a file gave it: a Front must make it safe.
 type Event struct {
-	Kind   Kind
-	Text   string
-	Call   Call
-	Failed bool
-	Steps  []Step
+	Kind    Kind
+	Text    string
+	Call    Call
+	Failed  bool
+	Steps   []Step
+	Context Context
+}
+
+// Context says how many tokens of the model's window the conversation fills.
+type Context struct{ Used, Window int }
+
+// Context is as of the model's last reply.
+func (s *Session) Context() Context {
+	c := Context{Window: agentloop.Config{Model: s.model, Window: s.config.Context.Window}.ContextWindow()}
+	for _, event := range s.history {
+		if event.Kind == agentloop.KindReply {
+			c.Used = event.Usage.InputTokens + event.Usage.OutputTokens
+		}
+		c.Window = min(c.Window, cmp.Or(event.Window, c.Window))
+	}
+	return c
 }
 
 // Call is a use of a tool, as the model asked for it.

@@ -181,7 +181,7 @@ func (s *Session) record(_ context.Context, event agentloop.Event) error {
 	switch event.Kind {
 	case agentloop.KindReply:
 		s.say(s.prose.rest(event.Text))
-		replied := Event{Kind: Replied}
+		replied := Event{Kind: Replied, Context: s.Context()}
 		if len(event.Calls) > 0 || event.Flaw != "" {
 			replied.Text = event.Text
 		}

@@ -15,6 +15,7 @@ import (
 	"example.com/mm/internal/interactive"
 	"example.com/mm/internal/interactive/editor"
 	"example.com/mm/internal/interactive/terminal"
+	"example.com/mm/internal/interactive/window"
 	"example.com/mm/queue"
 	"example.com/mm/worker"
 )
@@ -30,6 +31,7 @@ answer, 1 if the agent gave up, 2 for a wrong call or config, 3 for a question
 that nobody answered, and 5 if it was interrupted.`
 
 const agentExamples = `  mm-worker agent
+  mm-worker agent --tui
   mm-worker agent --profile qwen3.8 -p "fix the failing test"
   mm-worker agent --resume 7k3m`
 
@@ -37,7 +39,15 @@ const agentExamples = `  mm-worker agent
 type agentFlags struct {
 	choices                 interactive.Choices
 	prompt, resume, jobFile string
-	acp                     bool
+	acp, tui                bool
+}
+
+// conversation is a front at which a person writes the messages.
+type conversation interface {
+	interactive.Front
+	Greet(*interactive.Session)
+	Recap(job *interactive.Job, changes string)
+	Converse(context.Context, *interactive.Session) error
 }
 
 func (p *program) agent() *cobra.Command {
@@ -63,6 +73,7 @@ func (p *program) agent() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.prompt, "prompt", "p", "", "run this one `REQUEST`; - reads it from standard input")
 	flags.StringVar(&f.resume, "resume", "", "go on with the conversation and the changes of a queued `JOB`")
+	flags.BoolVar(&f.tui, "tui", false, "hold the conversation in one full-screen window")
 	flags.BoolVar(&f.acp, "acp", false, "speak the Agent Client Protocol on standard input and output")
 	flags.StringVar(&f.choices.Profile, "profile", "", "the `NAME` of a built-in profile")
 	flags.StringVar(&f.choices.Model, "model", "", "the `NAME` of the model")
@@ -77,6 +88,12 @@ func (p *program) choose(cmd *cobra.Command, f *agentFlags) (err error) {
 	c.Once = cmd.Flags().Changed("prompt")
 	if f.acp && (c.Once || resumes) {
 		return errors.New("--acp goes with neither -p nor --resume: the editor gives the requests")
+	}
+	if f.tui && (c.Once || f.acp) {
+		return errors.New("--tui goes with neither -p nor --acp: you write the requests in its window")
+	}
+	if f.tui && (!terminal.Present() || os.Getenv("TERM") == "dumb") {
+		return errors.New(`--tui needs a terminal that can show a window; without one, give a request with -p "request"`)
 	}
 	if c.Settings, err = p.settings(); err != nil {
 		return err
@@ -134,7 +151,11 @@ func (f *agentFlags) serveTerminal(cmd *cobra.Command) error {
 		return err
 	}
 	defer w.Close()
-	front := terminal.New(f.choices.Once)
+	plain := terminal.New(f.choices.Once)
+	var front conversation = plain
+	if f.tui {
+		front = window.New(plain)
+	}
 	session, err := d.Open(ctx, w.Sandbox(), front)
 	if err != nil {
 		return err
@@ -156,7 +177,7 @@ func (f *agentFlags) serveTerminal(cmd *cobra.Command) error {
 	ctx, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	if f.choices.Once {
-		return front.Once(ctx, session, f.prompt)
+		return plain.Once(ctx, session, f.prompt)
 	}
 	return front.Converse(ctx, session)
 }

@@ -54,8 +54,13 @@ func (u *deskUser) sitsDown(stdout *strings.Builder, args ...string) {
 	if u.cmd.Dir, u.cmd.Env = u.dir, u.env; stdout != nil {
 		u.cmd.Stdout = stdout
 	}
+	u.starts(&pty.Winsize{Rows: 50, Cols: 120})
+}
+
+// starts runs the user's command at a terminal, and keeps what it prints.
+func (u *deskUser) starts(size *pty.Winsize) {
 	var err error
-	u.terminal, err = pty.StartWithSize(u.cmd, &pty.Winsize{Rows: 50, Cols: 120})
+	u.terminal, err = pty.StartWithSize(u.cmd, size)
 	testkit.Must(u.t, err)
 	limit := time.AfterFunc(patience, func() { _ = u.cmd.Process.Kill() })
 	u.t.Cleanup(func() {

@@ -2,7 +2,6 @@
 package terminal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,12 +17,9 @@ import (
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/interactive"
+	"example.com/mm/internal/interactive/dialogue"
 	"example.com/mm/internal/text/safetext"
-	"example.com/mm/queue"
 )
-
-// errStopped is a turn that the person stopped.
-var errStopped = errors.New("stopped")
 
 // Terminal is an interactive.Front on the process's own streams. All but the answer of Once goes to standard error.
 type Terminal struct {
@@ -45,40 +41,19 @@ func New(once bool) *Terminal {
 }
 
 // Greet says where the agent works, and on what terms.
-func (t *Terminal) Greet(s *interactive.Session) {
-	terms := "asks before each change or command"
-	if s.Yolo {
-		terms = "yolo"
-	}
-	t.line(cli.Bold, "mm in "+safetext.Line(s.Root, 500))
-	t.line(cli.Faint, safetext.Line(fmt.Sprintf("%s · profile %s · %s", cmp.Or(s.Model(), "a model"), s.Profile(), terms), 500))
-	for _, warning := range s.Warnings() {
-		t.Show(interactive.Event{Kind: interactive.Warning, Text: warning})
-	}
-}
+func (t *Terminal) Greet(s *interactive.Session) { t.write(dialogue.Greeting(s)...) }
 
 // Recap says what state a resumed job is in, and what became of its changes.
 func (t *Terminal) Recap(job *interactive.Job, changes string) {
-	t.print(cli.StateColour(job.State), safetext.Line(fmt.Sprintf("job %s, %s: %s", job.ID, job.State, changes), 1000))
-	for _, part := range [][2]string{{"request", job.Spec.Request}, {"cause", job.Detail}, {"answer", job.Answer}} {
-		if part[1] != "" {
-			t.line(cli.Faint, fmt.Sprintf("  %-8s %s", part[0], safetext.Line(part[1], 600)))
-		}
-	}
-	if job.State == queue.Waiting {
-		t.line(cli.Faint, "  It still waits in the queue. To end it there: mm-submit cancel "+safetext.Line(job.ID, 100))
-		t.question(job.Question)
-	}
+	t.print(dialogue.Recap(job, changes)...)
 }
-
-func (t *Terminal) question(text string) { t.print(cli.Yellow, "? "+safetext.Terminal(text)) }
 
 // Once runs one request, and prints its answer. Its error is a cli.Exit.
 func (t *Terminal) Once(ctx context.Context, s *interactive.Session, message string) error {
 	for {
 		outcome, err := t.turn(ctx, s, message)
 		switch {
-		case errors.Is(err, errStopped) || ctx.Err() != nil:
+		case errors.Is(err, dialogue.ErrStopped) || ctx.Err() != nil:
 			return cli.ExitUnreachable
 		case err != nil:
 			return cli.ExitFailed
@@ -100,25 +75,25 @@ func (t *Terminal) Once(ctx context.Context, s *interactive.Session, message str
 
 // Converse takes message after message, until the person leaves.
 func (t *Terminal) Converse(ctx context.Context, s *interactive.Session) error {
-	const help = "Ctrl-C stops a turn, /new forgets the conversation, and Ctrl-D or /exit leaves."
-	t.line(cli.Faint, help)
+	help := dialogue.Line{Colour: cli.Faint, Text: dialogue.Help}
+	t.write(help)
 	t.conversation = ctx
 	for {
 		message, err := t.prompt(ctx)
-		switch message = strings.TrimSpace(message); {
+		switch intent := dialogue.IntentOf(message); {
 		case ctx.Err() != nil:
 			return cli.ExitUnreachable
 		case errors.Is(err, readline.ErrInterrupt):
-		case errors.Is(err, io.EOF), strings.EqualFold(message, "/exit"):
+		case errors.Is(err, io.EOF), intent == dialogue.Leave:
 			return nil
 		case err != nil:
 			return err
-		case strings.EqualFold(message, "/new"):
+		case intent == dialogue.Forget:
 			s.Forget()
-			t.line(cli.Faint, "A new conversation begins.")
-		case strings.LastIndexAny(message, "/. \n") == 0 && message[0] == '/':
-			t.line(cli.Faint, help) // a mistyped command is not worth a request
-		case message != "":
+			t.write(dialogue.Line{Colour: cli.Faint, Text: dialogue.Forgotten})
+		case intent == dialogue.Mistyped:
+			t.write(help)
+		case intent == dialogue.Message:
 			_, _ = t.turn(ctx, s, message) // it has shown how it ended
 		}
 	}
@@ -128,7 +103,7 @@ func (t *Terminal) prompt(ctx context.Context) (string, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	t.print("")
+	t.gap()
 	t.spaced = false
 	return t.messages.read(ctx, t.screen().Paint(cli.Bold, "> "))
 }
@@ -145,21 +120,16 @@ func (t *Terminal) turn(ctx context.Context, s *interactive.Session, message str
 		select {
 		case <-interrupts:
 			interrupted.Store(true)
-			stop(errStopped)
+			stop(dialogue.ErrStopped)
 		case <-ctx.Done():
 		}
 	}()
 	stopClock := t.Tick()
 	outcome, err := s.Turn(ctx, message)
 	stopClock()
-	switch {
-	case err != nil && (interrupted.Load() || errors.Is(err, errStopped)):
-		t.print(cli.Yellow, "Stopped.")
-		return outcome, errStopped
-	case err != nil:
-		t.print(cli.Red, safetext.Line(err.Error(), 2000))
-	case outcome.Question != "":
-		t.question(outcome.Question)
+	if err != nil && interrupted.Load() {
+		err = dialogue.ErrStopped
 	}
+	t.print(dialogue.Ending(outcome, err)...)
 	return outcome, err
 }

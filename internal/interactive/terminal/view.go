@@ -7,14 +7,12 @@ import (
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/interactive"
+	"example.com/mm/internal/interactive/dialogue"
 	"example.com/mm/internal/text/safetext"
 )
 
-const (
-	cyan cli.Colour = "36"
-	// resultLines is how much of a tool's result is shown.
-	resultLines = 6
-)
+// resultLines is how much of a tool's result is shown.
+const resultLines = 6
 
 // view prints a session's events.
 type view struct {
@@ -32,10 +30,10 @@ type view struct {
 // screen is looked at anew each time, since a window can be resized.
 func (v *view) screen() cli.Screen { return cli.NewScreen(v.Out) }
 
-// room is how many characters fit on a line after an indent.
+// room is how many characters fit on a line.
 func (v *view) room() int {
 	if width := v.screen().Width; width > 0 {
-		return max(width-5, 20)
+		return max(width-1, 24)
 	}
 	return 160
 }
@@ -61,21 +59,15 @@ func (v *view) Show(event interactive.Event) {
 		}
 		v.endLine()
 	case interactive.Calling:
-		v.calling(event.Call)
-	case interactive.Called:
-		v.called(event)
-	case interactive.Planned:
-		for _, step := range event.Steps {
-			if text := safetext.Line(step.Text, 500); step.Done {
-				v.line(cli.Green, "  [x] "+text)
-			} else {
-				v.line("", "  [ ] "+text)
-			}
+		if lines := dialogue.Calling(event.Call); lines != nil {
+			v.gap()
+			v.write(lines...)
+			v.await("running")
 		}
-	case interactive.Note:
-		v.line(cli.Faint, safetext.Line(event.Text, v.room()))
-	case interactive.Warning:
-		v.line(cli.Yellow, "warning: "+safetext.Line(event.Text, 1000))
+	case interactive.Called:
+		v.write(dialogue.Digest(event, resultLines)...)
+	default:
+		v.write(dialogue.News(event)...)
 	}
 }
 
@@ -93,65 +85,34 @@ func (v *view) stream(kind interactive.Kind, text string) {
 	fmt.Fprint(v.Out, text)
 }
 
-func (v *view) calling(call interactive.Call) {
-	if call.Tool == "ask_user" {
-		return // the question follows
-	}
-	v.gap()
-	screen := v.screen()
-	tool, subject, _ := strings.Cut(call.Title(v.room()), " ")
-	v.line("", strings.TrimSpace(screen.Paint(cyan, "● "+tool)+" "+subject))
-	if call.Reason != "" {
-		v.line(cli.Faint, "  "+safetext.Line(call.Reason, 500))
-	}
-	v.await("running")
-}
-
-func (v *view) called(event interactive.Event) {
-	text := strings.Trim(safetext.Terminal(event.Text), "\n")
-	if text == "" || event.Call.Tool == "plan" && !event.Failed {
-		return
-	}
-	lines, colour := strings.Split(text, "\n"), cli.Faint
-	switch more := len(lines) - resultLines; {
-	case event.Failed && more <= 0:
-		for _, line := range lines {
-			v.line(cli.Yellow, "  "+safetext.Line(line, 500))
-		}
-		return
-	case event.Call.Tool == "read_file" && !event.Failed:
-		return
-	case more > 1:
-		// The end of a command's output says how it went.
-		lines = append(append(lines[:2:2], fmt.Sprintf("… %d more lines", more)), lines[2+more:]...)
-	}
-	if event.Failed {
-		colour = cli.Yellow
-	}
-	for _, line := range lines {
-		rows := wrap(line, v.room()-1)
-		if len(rows) > 1 {
-			rows[0] += "…"
-		}
-		v.line(colour, "  "+rows[0])
-	}
-}
-
-// print writes lines of safe text after an empty one.
-func (v *view) print(colour cli.Colour, lines ...string) {
+// print writes lines, if there are any, after an empty one.
+func (v *view) print(lines ...dialogue.Line) {
 	v.Lock()
 	defer v.Unlock()
-	v.Restart(nil)
-	v.gap()
-	for _, line := range lines {
-		v.line(colour, line)
+	if v.Restart(nil); len(lines) > 0 {
+		v.gap()
+		v.write(lines...)
 	}
 }
 
-func (v *view) line(colour cli.Colour, text string) {
+// write leaves it to the terminal to wrap prose, which can then be copied as it was.
+func (v *view) write(lines ...dialogue.Line) {
+	screen := v.screen()
+	for _, line := range lines {
+		rows := []string{line.Text}
+		if line.Fit != dialogue.Flow {
+			rows = line.Rows(v.room())
+		}
+		for i, row := range rows {
+			v.line(line.Paint(screen, i, row))
+		}
+	}
+}
+
+func (v *view) line(painted string) {
 	v.endLine()
-	fmt.Fprintln(v.Out, v.screen().Paint(colour, text))
-	v.spaced = text == ""
+	fmt.Fprintln(v.Out, painted)
+	v.spaced = painted == ""
 }
 
 func (v *view) endLine() {
@@ -164,7 +125,7 @@ func (v *view) endLine() {
 func (v *view) gap() {
 	v.endLine()
 	if !v.spaced {
-		v.line("", "")
+		v.line("")
 	}
 }
 
