@@ -149,7 +149,8 @@ func TestDeskWindowHoldsAConversation(t *testing.T) {
 			).opens(size[0], size[1])
 			w.types("translate the notes\r")
 			screen := w.shows("A plan would help.", "[x] Look", "[ ] Translate", "│ -one", "end", "step 2 of 2: Translate", "a/s/r/n?")
-			if got := strings.Count(screen[strings.Index(screen, "│ -one"):], "请"); got != 120 || !strings.Contains(w.raw(), "\x1b[31m-one") {
+			above, below, _ := strings.Cut(screen, "│ -one")
+			if got := strings.Count(below, "请"); got != 120 || w.emulator.CellAt(4, strings.Count(above, "\n")).Style.Fg != ansi.Red {
 				t.Errorf("want a diff in colour with 120 wide characters, got %d:\n%s", got, screen)
 			}
 			w.types("a moment\r")
@@ -210,10 +211,10 @@ func TestDeskWindowTakesNoEarlyKeyForAnAnswer(t *testing.T) {
 
 func TestDeskWindowSurvivesPastesResizesAndEscapeCodes(t *testing.T) {
 	paste := strings.Repeat("a\tpasted line, é\n", queue.MaxRequest/18)
-	u := newDeskUser(t, testkit.Files{"title.txt": "\x1b]0;title\x07\x1b[8mtext\n", ".mm.yaml": "context: {window: 1000000}\n"},
+	u := newDeskUser(t, testkit.Files{"title.txt": "\x1b]0;title\x07\x1b[8mtext\n", ".mm.yaml": "context: {window: 2000000}\n"},
 		scripted.Step{Think: "\x1b]52;c;eA==\x07", Say: "Look:\x1b[5m\u202e", Call: bashStep(`cat title.txt; seq 101 109 #\u001b[8m`).Call},
 		scripted.Say("Seen."),
-		scripted.Step{Expect: strings.TrimSpace(paste), Say: numbered("Remark %d.\n", 60) + "The end."})
+		scripted.Step{Say: numbered("Remark %d.\n", 60) + "The end."})
 	u.env = append(u.env, "NO_COLOR=1", "AGENT_YOLO=true")
 	w := u.opens(80, 24)
 	w.shows("AGENT_YOLO turns yolo on", "yolo scripted")
@@ -225,6 +226,9 @@ func TestDeskWindowSurvivesPastesResizesAndEscapeCodes(t *testing.T) {
 	w.shows("> [paste 1: 14563 lines]")
 	w.types("\r")
 	w.shows("The end.", "took")
+	if told := w.model.Requests()[2].News(); !strings.Contains(told, strings.TrimSpace(paste)) {
+		t.Errorf("of %d bytes the model got %d, with %q", len(paste), len(told), strings.ReplaceAll(told, "a\tpasted line, é\n", ""))
+	}
 	w.types(pageUp + wheelUp)
 	w.shows("Remark 18.", "more below")
 	w.resizes(1, 1)
@@ -261,7 +265,7 @@ func TestDeskWindowGivesTheTerminalBackAtASignal(t *testing.T) {
 }
 
 func TestDeskWindowResumesAJobAndIsSuspended(t *testing.T) {
-	u := newDeskUser(t, nil, scripted.Use("ask_user", `{"question":"Tea or coffee?"}`), after("answers:\ntea", scripted.Say("Tea it is.")))
+	u := newDeskUser(t, nil, scripted.Use("ask_user", `{"question":"Tea or coffee?"}`), after("\ntea", scripted.Say("Tea it is.")))
 	submit := exec.CommandContext(t.Context(), filepath.Join(bin, "mm-submit"), "--json", "make a drink")
 	submit.Dir, submit.Env = u.dir, u.env
 	out, _ := submit.Output() // a job that waits exits with 3

@@ -11,6 +11,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
 
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/interactive"
@@ -96,6 +97,8 @@ func (w *Window) while(ctx context.Context, obey func(order) ended) (err error) 
 	closed := make(chan error, 1)
 	go func() {
 		_, err := program.Run()
+		// After Ctrl-Z, Bubble Tea leaves it hidden on a terminal whose two screens each have their own.
+		fmt.Fprint(os.Stderr, ansi.ShowCursor)
 		w.program.Store(nil)
 		cancel()
 		closed <- err
