@@ -159,21 +159,20 @@ func TestDeskWindowHoldsAConversation(t *testing.T) {
 			w.answers("a", "Run this command?")
 
 			w.shows("│ create long.txt", "│ +line 1.", "more below", "Make this change?", "[n] never")
-			for line := 1; line <= 120; line++ {
-				if text := fmt.Sprintf("+line %d.", line); !strings.Contains(w.emulator.String(), text) {
-					w.types(pageDown)
-					w.shows(text, "[n] never")
-				}
+			// Each page starts with the last line of the one before.
+			for last, page := size[1]-6, size[1]-5; last < 120; last += page {
+				w.types(pageDown)
+				w.shows(fmt.Sprintf("+line %d.", last), fmt.Sprintf("+line %d.", min(last+page, 120)))
 			}
 			w.answers("n")
-			w.shows("110 more lines", "? Tea or coffee?", "took")
+			w.shows("110 more lines", "? Tea or coffee?", "last turn")
 			w.types(ctrlHome)
 			w.shows("mm in ")
 			w.types(ctrlEnd + "tea\nand a biscuit\r")
-			w.shows("> tea", "  and a biscuit", "Tea it is.", "context 8.2k", "took")
+			w.shows("> tea", "  and a biscuit", "Tea it is.", "context 8.2k", "last turn")
 
 			w.types("/new\r")
-			w.shows("A new conversation begins.", "context 0.0k", "took")
+			w.shows("A new conversation begins.", "context 0.0k", "last turn")
 			w.types(up + up + up + "\r")
 			w.shows("Let me think about that.", "writing")
 			w.types(ctrlC)
@@ -203,7 +202,7 @@ func TestDeskWindowTakesNoEarlyKeyForAnAnswer(t *testing.T) {
 	w.shows("too soon")
 	w.answers("r\ra", "│ touch first")
 	w.answers("r", "│ touch second")
-	w.shows("Not done.", "> s", "  aa", "took")
+	w.shows("Not done.", "> s", "  aa", "last turn")
 	w.types(ctrlC + ctrlD)
 	w.exits(0)
 	w.has(testkit.Files{"first": "", "second": ""})
@@ -211,7 +210,7 @@ func TestDeskWindowTakesNoEarlyKeyForAnAnswer(t *testing.T) {
 
 func TestDeskWindowSurvivesPastesResizesAndEscapeCodes(t *testing.T) {
 	paste := strings.Repeat("a\tpasted line, é\n", queue.MaxRequest/18)
-	u := newDeskUser(t, testkit.Files{"title.txt": "\x1b]0;title\x07\x1b[8mtext\n", ".mm.yaml": "context: {window: 2000000}\n"},
+	u := newDeskUser(t, testkit.Files{"title.txt": "\x1b]0;title\x07\x1b[8mtext\n", ".mm.yaml": "context: {window: 1000000, threshold: 90}\n"},
 		scripted.Step{Think: "\x1b]52;c;eA==\x07", Say: "Look:\x1b[5m\u202e", Call: bashStep(`cat title.txt; seq 101 109 #\u001b[8m`).Call},
 		scripted.Say("Seen."),
 		scripted.Step{Say: numbered("Remark %d.\n", 60) + "The end."})
@@ -219,13 +218,13 @@ func TestDeskWindowSurvivesPastesResizesAndEscapeCodes(t *testing.T) {
 	w := u.opens(80, 24)
 	w.shows("AGENT_YOLO turns yolo on", "yolo scripted")
 	w.types("look\r")
-	w.shows("Look:", "text", "7 more lines", "109", "Seen.", "took")
+	w.shows("Look:", "text", "7 more lines", "109", "Seen.", "last turn")
 	w.types(ctrlO)
 	w.shows("text", "101", "105", "109")
 	w.types(ctrlO + pasted(strings.ReplaceAll(paste, "\n", "\r")))
 	w.shows("> [paste 1: 14563 lines]")
 	w.types("\r")
-	w.shows("The end.", "took")
+	w.shows("The end.", "last turn")
 	if told := w.model.Requests()[2].News(); !strings.Contains(told, strings.TrimSpace(paste)) {
 		t.Errorf("of %d bytes the model got %d, with %q", len(paste), len(told), strings.ReplaceAll(told, "a\tpasted line, é\n", ""))
 	}
@@ -283,7 +282,7 @@ func TestDeskWindowResumesAJobAndIsSuspended(t *testing.T) {
 	w.types("fg\r")
 	w.shows("? Tea or coffee?", "> te")
 	w.types("a\r")
-	w.shows("Tea it is.", "took")
+	w.shows("Tea it is.", "last turn")
 	w.types(ctrlD)
 	w.shows("shell:fg", "shell:")
 	w.types("exit\r")

@@ -88,11 +88,11 @@ func (m *model) status() string {
 		yolo = m.screen.Paint(cli.Yellow, "yolo") + " "
 	}
 	if !m.began.IsZero() {
-		doing := cmp.Or(m.doing, "took")
+		doing := cmp.Or(m.doing, "last turn")
 		if m.question != nil {
 			doing = "waiting for you"
 		}
-		turn = fmt.Sprintf("  %s %s", doing, m.took.Truncate(time.Second))
+		turn = fmt.Sprintf("  %s · %s", doing, m.took.Truncate(time.Second))
 	}
 	used, window := m.facts.context.Used, max(m.facts.context.Window, 1)
 	context := fmt.Sprintf(" · context %.1fk of %dk (%d%%)", float64(used)/1000, window/1000, used*100/window)
