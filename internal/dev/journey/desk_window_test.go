@@ -210,7 +210,8 @@ func TestDeskWindowTakesNoEarlyKeyForAnAnswer(t *testing.T) {
 
 func TestDeskWindowSurvivesPastesResizesAndEscapeCodes(t *testing.T) {
 	paste := strings.Repeat("a\tpasted line, é\n", queue.MaxRequest/18)
-	u := newDeskUser(t, testkit.Files{"title.txt": "\x1b]0;title\x07\x1b[8mtext\n", ".mm.yaml": "context: {window: 1000000, threshold: 90}\n"},
+	const roomy = "context: {window: 1000000, threshold: 90}\n" // in which the loop cuts no message
+	u := newDeskUser(t, testkit.Files{"title.txt": "\x1b]0;title\x07\x1b[8mtext\n", ".mm.yaml": roomy},
 		scripted.Step{Think: "\x1b]52;c;eA==\x07", Say: "Look:\x1b[5m\u202e", Call: bashStep(`cat title.txt; seq 101 109 #\u001b[8m`).Call},
 		scripted.Say("Seen."),
 		scripted.Step{Say: numbered("Remark %d.\n", 60) + "The end."})

@@ -45,7 +45,8 @@ func Model(s *interactive.Session) string { return cmp.Or(safetext.Line(s.Model(
 
 // Recap says what state a resumed job is in, and what became of its changes.
 func Recap(job *interactive.Job, changes string) []Line {
-	lines := []Line{{Colour: cli.StateColour(job.State), Text: safetext.Line(fmt.Sprintf("job %s, %s: %s", job.ID, job.State, changes), 1000)}}
+	state := safetext.Line(fmt.Sprintf("job %s, %s: %s", job.ID, job.State, changes), 1000)
+	lines := []Line{{Colour: cli.StateColour(job.State), Text: state}}
 	for _, part := range [][2]string{{"request", job.Spec.Request}, {"cause", job.Detail}, {"answer", job.Answer}} {
 		if part[1] != "" {
 			lines = append(lines, aside(fmt.Sprintf("%-8s %s", part[0], safetext.Line(part[1], 600))))
@@ -100,7 +101,8 @@ func Calling(call interactive.Call) []Line {
 	if call.Tool == "ask_user" {
 		return nil
 	}
-	lines := []Line{{Lead: "● " + safetext.Line(call.Tool, 40) + " ", LeadColour: Cyan, Fit: Clip, Text: safetext.Line(call.Subject, 4000)}}
+	lead := "● " + safetext.Line(call.Tool, 40) + " "
+	lines := []Line{{Lead: lead, LeadColour: Cyan, Fit: Clip, Text: safetext.Line(call.Subject, 4000)}}
 	if call.Reason != "" {
 		lines = append(lines, aside(safetext.Line(call.Reason, 500)))
 	}

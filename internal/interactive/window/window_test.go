@@ -88,7 +88,8 @@ func TestTheViewStaysWhileOneReadsAbove(t *testing.T) {
 
 func TestAPasteIsSentAsItCameOrDeletedWhole(t *testing.T) {
 	m := sized(80, 24)
-	m.gets(key('x'), tea.PasteMsg{Content: "a\tb\r\n"}, tea.PasteMsg{Content: "c\td"}, tea.KeyPressMsg{Code: tea.KeyBackspace}, key('y'), enter)
+	m.gets(key('x'), tea.PasteMsg{Content: "a\tb\r\n"}, tea.PasteMsg{Content: "c\td"})
+	m.gets(tea.KeyPressMsg{Code: tea.KeyBackspace}, key('y'), enter)
 	if got := (<-m.orders).message; got != "xa\tb\ny" {
 		t.Errorf("sent %q", got)
 	}
@@ -117,7 +118,8 @@ func TestTheViewFillsTheWindowExactly(t *testing.T) {
 			"ask":     func(t *rapid.T) { m.isAsked(text.Draw(t, "text")) },
 			"dismiss": func(*rapid.T) { m.dismiss(); m.arrange() },
 			"resize": func(t *rapid.T) {
-				m.gets(tea.WindowSizeMsg{Width: rapid.IntRange(minWidth, 90).Draw(t, "w"), Height: rapid.IntRange(minHeight, 30).Draw(t, "h")})
+				width, height := rapid.IntRange(minWidth, 90).Draw(t, "width"), rapid.IntRange(minHeight, 30).Draw(t, "height")
+				m.gets(tea.WindowSizeMsg{Width: width, Height: height})
 			},
 			"": func(t *rapid.T) {
 				view := m.View()
