@@ -21,7 +21,7 @@ import (
 )
 
 const aboutAgent = `Runs a job's agent, with the same tools, profiles and sandbox, on the files of
-the current folder. There is no queue, no check is run, and nothing is committed.
+the current folder. There is no queue and no check. It commits only if you ask.
 
 Each change or command is shown first, unless AGENT_YOLO is true, or the profile
 or job config that you name says yolo: true.
