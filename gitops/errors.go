@@ -105,8 +105,8 @@ var causes = []struct {
 }{
 	{anyOf(`branch is currently checked out`), ErrRefused, "the branch is checked out in %s", "publish on another branch"},
 	{anyOf(`refusing to allow .* to create or update workflow`), ErrRefused, "%s takes no change to a workflow from this token", "give it the Workflows permission, or the workflow scope, and retry the job"},
-	// The hooks of Gitea and GitLab decline a push when they cannot reach their own server.
-	{anyOf(`(?m)^remote: (gitea|forgejo|gitlab): internal (server error|api (unreachable|error))`), ErrTransient, "%s is failing", "try again later"},
+	// A forge's hooks decline a push when they cannot reach their own server.
+	{anyOf(`(?m)^remote: \w+: internal (server error|api (unreachable|error))`), ErrTransient, "%s is failing", "try again later"},
 	{anyOf(`(error:|http) 413|exceeds maximum allowed size`), errOversize, "%s takes no push of this size", "raise its limit, or that of its web server"},
 	{decisions{}, ErrRefused, "%s refused the push", "meet its rules, or publish on another branch or as a pull request"},
 	{anyOf(`\(stale info\)`), errStale, "a ref of %s is not where it was expected", "retry the job"},
@@ -118,7 +118,7 @@ var causes = []struct {
 	{anyOf(`host key verification failed`), ErrNoAccess, "the host key of %s is unknown or has changed", "check it, and connect once with ssh to record it"},
 	{anyOf(`certificate`), ErrNoAccess, "the certificate of %s is not trusted", "name its authority in GIT_SSL_CAINFO"},
 	{anyOf(`permission denied \(`), ErrNoAccess, "no ssh key was accepted for %s", "load one with ssh-add, or use an https URL and a token"},
-	{anyOf(`could not read (username|password)|credentials for \S+ not found`), ErrNoAccess, "%s needs credentials, or does not exist", "set GITHUB_TOKEN or GITEA_TOKEN, or a git credential helper"},
+	{anyOf(`could not read (username|password)|credentials for \S+ not found`), ErrNoAccess, "%s needs credentials, or does not exist", "set its forge's token, such as GITHUB_TOKEN, or a git credential helper"},
 	{anyOf(`rpc failed; http 403`), errForbidden, "no access to %s", "check its rules, and that the token has the rights"},
 	{anyOf(`authentication failed|authorization error|(error:|http) 40[13]|permission denied|permission to \S+ denied|access denied|insufficient permission`), ErrNoAccess, "no access to %s", "check that the token or key is valid and has the rights"},
 	{anyOf(`not our ref|unadvertised object|couldn't find remote ref`), ErrNoBranch, "%s does not have the commit", "push it there, or start from a branch that it has"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -169,8 +170,8 @@ func (r *Repo) CheckStanding(ctx context.Context, branch string, mergedPull int)
 	if branch == r.base.Branch {
 		return "", false, fail(ErrBranchBlocked, "the branch %q is the base: choose another name", branch)
 	}
-	// Forges leave this ref as it was at the merge. Gitea's API goes on giving the branch's tip.
-	pull := fmt.Sprintf("refs/pull/%d/head", mergedPull)
+	// Forges leave this ref as it was at the merge, each in a folder of its own. An API may go on giving the branch's tip.
+	pull := fmt.Sprintf("refs/*/%d/head", mergedPull)
 	l, err := r.list(ctx, pull)
 	if err != nil {
 		return "", false, err
@@ -180,8 +181,19 @@ func (r *Repo) CheckStanding(ctx context.Context, branch string, mergedPull int)
 		return "", false, err
 	}
 	// Git fails for a commit that we lack, which is no part of the base either.
-	merged = tip != "" && (tip == l.refs[pull] || r.git().run(ctx, "merge-base", "--is-ancestor", tip, r.base.Commit) == nil)
+	merged = tip != "" && (l.forgeHas(pull, tip) || r.git().run(ctx, "merge-base", "--is-ancestor", tip, r.base.Commit) == nil)
 	return tip, merged, r.checkPush(ctx)
+}
+
+// forgeHas reports whether a ref that matches a pattern, and is neither a branch nor a tag, is at a commit.
+func (l listing) forgeHas(pattern, commit string) bool {
+	for name, at := range l.refs {
+		matches, _ := path.Match(pattern, name) // the pattern is sound
+		if matches && at == commit && !strings.HasPrefix(name, heads) && !strings.HasPrefix(name, "refs/tags/") {
+			return true
+		}
+	}
+	return false
 }
 
 // expect checks that the branch is at old or, if that is "", can be created.

@@ -82,7 +82,7 @@ func parseAddress(address string) (Remote, error) {
 	return localRemote(address)
 }
 
-var errPassword = errors.New("the repository's URL holds a password or token, which would be stored with the job: take it out, and set GITHUB_TOKEN or GITEA_TOKEN, or a git credential helper")
+var errPassword = errors.New("the repository's URL holds a password or token, which would be stored with the job: take it out, and set its forge's token, such as GITHUB_TOKEN, or a git credential helper")
 
 func parseURL(address string) (Remote, error) {
 	u, err := url.Parse(address)

@@ -80,7 +80,9 @@ func TestAStandingBranchIsFreeOnceItsPullRequestIsSquashed(t *testing.T) {
 		must(t, err)
 		return merged
 	}
-	equal(t, []bool{merged(0), merged(7)}, []bool{false, true})
+	runGit(t, origin, "update-ref", "refs/merge-requests/8/head", p.Commit)
+	runGit(t, origin, "update-ref", "refs/heads/9/head", p.Commit)
+	equal(t, []bool{merged(0), merged(7), merged(8), merged(9)}, []bool{false, true, true, false})
 	runGit(t, origin, "update-ref", "refs/heads/mm/x", runGit(t, origin, "commit-tree", "-p", p.Commit, "-m", "After the merge", "main^{tree}"))
 	equal(t, merged(7), false)
 }

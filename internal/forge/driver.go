@@ -18,6 +18,11 @@ type Driver interface {
 	FileURL(repo *url.URL, commit, escapedPath string) string
 }
 
+// Linguist is a Driver too, where the list of repositories lacks their languages.
+type Linguist interface {
+	Language(ctx context.Context, c Caller, repo Path) (string, error)
+}
+
 // Remote is a repository as seen in one try. A method that Repo has too is described there.
 type Remote interface {
 	// Load reads the repository, and follows a renaming or a transfer. Only Pull, Look and CIState may be called without it.
@@ -68,7 +73,8 @@ type Assigner interface {
 type Threads interface {
 	Issues(ctx context.Context, filter IssueFilter) (issues []Issue, now time.Time, err error)
 	// Issue reads an issue, or the part of a pull request that is like one, and gives the repository's id.
-	Issue(ctx context.Context, number int) (_ Issue, repoID int64, _ error)
+	Issue(ctx context.Context, ref Ref) (_ Issue, repoID int64, _ error)
+	// Labellings are those of an issue.
 	Labellings(ctx context.Context, number int) ([]Labelling, error)
 	// Reviews lists a pull request's submitted reviews and their comments on lines.
 	Reviews(ctx context.Context, number int) ([]Comment, error)
@@ -78,10 +84,11 @@ type Threads interface {
 
 // Comments reads and writes plain comments.
 type Comments interface {
-	Comments(ctx context.Context, number int) ([]Comment, error)
-	AddComment(ctx context.Context, number int, body string) (id int64, err error)
-	EditComment(ctx context.Context, id int64, body string) error
-	DeleteComment(ctx context.Context, id int64) error
+	// Comments may list those on lines too, which Reviews then leaves out.
+	Comments(ctx context.Context, on Ref) ([]Comment, error)
+	AddComment(ctx context.Context, on Ref, body string) (id int64, err error)
+	EditComment(ctx context.Context, on Ref, id int64, body string) error
+	DeleteComment(ctx context.Context, on Ref, id int64) error
 }
 
 // CI lists what failed on a commit: the forge's own jobs, with up to MaxLogs logs, and the statuses that others report.

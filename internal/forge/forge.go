@@ -35,10 +35,16 @@ type Kind struct {
 	Webhook Webhook
 	// DraftMark starts the title of a draft that the forge does not flag as one.
 	DraftMark DraftMark
+	// PullsApart is set if pull requests have a series of numbers of their own, so that an issue may have the same number.
+	PullsApart bool
+	// Rest is how long after it has moved an Issue's Updated may stay as it is, in spite of a new comment or label.
+	Rest time.Duration
 	// Settings are the ways to set the forge up, for messages, the usual one first.
 	Settings []string
 	// Folders are where a repository keeps files for the forge, such as templates.
 	Folders []string
+	// Template, if set, is the path of a pull request template that only this forge reads.
+	Template string
 }
 
 // Env is where a forge finds its settings.

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -12,7 +13,9 @@ import (
 type Listed struct {
 	// Name is without the owner, and URL is the address to clone.
 	Name, URL string
-	// Language is the one that most of it is written in.
+	// Owner is set where that may be a subgroup of the one that was asked for.
+	Owner string
+	// Language is the one that most of it is written in, if the list says. Config.Language knows in any case.
 	Language string
 	Topics   []string
 	// Fork is set on a mirror too: both are copies of a repository elsewhere.
@@ -29,11 +32,24 @@ func (c Config) OrgRepos(ctx context.Context, org string) (repos []Listed, err e
 	repos, err = s.Driver.Repos(ctx, c.caller(s), owner)
 	for i, repo := range repos {
 		// The forge's own word for it may be an address that the token is not for.
-		repos[i].URL = s.Web.JoinPath(owner, repo.Name+".git").String()
+		repos[i].URL = s.Web.JoinPath(cmp.Or(repo.Owner, owner), repo.Name+".git").String()
 	}
 	// A repository that is made or deleted between two pages can bring another twice.
-	slices.SortFunc(repos, func(a, b Listed) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
-	return slices.CompactFunc(repos, func(a, b Listed) bool { return a.Name == b.Name }), err
+	slices.SortFunc(repos, func(a, b Listed) int {
+		return cmp.Or(strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)), strings.Compare(a.Owner, b.Owner))
+	})
+	return slices.CompactFunc(repos, func(a, b Listed) bool { return a.URL == b.URL }), err
+}
+
+// Language returns the one that most of a listed repository is written in, which may take a request.
+func (c Config) Language(ctx context.Context, listed Listed) (string, error) {
+	repo, err := c.ForURL(ctx, listed.URL)
+	if repo != nil {
+		if linguist, ok := repo.Server.Driver.(Linguist); ok {
+			return linguist.Language(ctx, repo.Caller, repo.Path)
+		}
+	}
+	return listed.Language, err
 }
 
 func (c Config) findOrg(ctx context.Context, org string) (_ *Server, owner string, err error) {
@@ -49,8 +65,8 @@ func (c Config) findOrg(ctx context.Context, org string) (_ *Server, owner strin
 		return nil, "", fmt.Errorf("%q is not an organisation's name or address", org)
 	}
 	for _, s := range c.Servers {
-		if s.OwnerPages != "" && s.isAt(u.Hostname()) {
-			u.Path = strings.Replace(u.Path, s.OwnerPages, "/", 1)
+		if owner, ok := strings.CutPrefix(u.Path, s.Web.Path+s.OwnerPages); ok && s.OwnerPages != "" && s.isAt(u.Hostname()) {
+			u.Path = s.Web.Path + "/" + owner
 		}
 	}
 	repo, err := c.find(ctx, u.JoinPath("any"))

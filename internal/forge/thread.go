@@ -6,22 +6,50 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
 // ErrGone means that an issue, a pull request or a comment does not exist, or no longer does.
 var ErrGone = errors.New("it was deleted, or never existed")
 
+// Ref names an issue or a pull request within its repository.
+type Ref struct {
+	Number int `json:"number"`
+	// Apart is set for a pull request of a forge that has PullsApart. Elsewhere the number is enough.
+	Apart bool `json:"apart,omitempty"`
+}
+
+// Key is unique within the repository, and has only letters and digits.
+func (r Ref) Key() string {
+	if r.Apart {
+		return fmt.Sprint("p", r.Number)
+	}
+	return fmt.Sprint(r.Number)
+}
+
+func (r Ref) name() string {
+	if r.Apart {
+		return fmt.Sprint("pull request ", r.Number)
+	}
+	return fmt.Sprint("issue ", r.Number)
+}
+
+// PullRef names the pull request that has a number.
+func (r *Repo) PullRef(number int) Ref { return Ref{number, r.Server.PullsApart} }
+
 // Issue is an issue or a pull request, without its discussion.
 type Issue struct {
-	Number           int
+	Ref
 	URL, Title, Body string
 	Author           Author
 	Open, IsPull     bool
 	Labels           []string
+	// Confidential is set if some who may read the repository may not read this.
+	Confidential bool
 	// Replies counts the comments that are part of no review.
 	Replies int
-	// Updated moves with any change: an edit, a label, a comment.
+	// Updated moves with any edit, and but for the Kind's Rest also with a label or a comment.
 	Updated time.Time
 }
 
@@ -89,18 +117,19 @@ func (r *Repo) Address() string {
 }
 
 // Thread reads an issue or a pull request. Reviews that are not yet submitted are left out.
-func (r *Repo) Thread(ctx context.Context, number int) (Thread, error) {
-	t, err := ask(ctx, r, fmt.Sprint("issue ", number), func(at Remote) (Thread, error) { return readThread(ctx, at, number) })
+func (r *Repo) Thread(ctx context.Context, ref Ref) (Thread, error) {
+	t, err := ask(ctx, r, ref.name(), func(at Remote) (Thread, error) { return readThread(ctx, at, ref) })
 	slices.SortStableFunc(t.Comments, func(a, b Comment) int { return a.Time.Compare(b.Time) })
 	return t, err
 }
 
-func readThread(ctx context.Context, at Remote, number int) (t Thread, err error) {
-	if t.Issue, t.RepoID, err = at.Issue(ctx, number); err != nil {
+func readThread(ctx context.Context, at Remote, ref Ref) (t Thread, err error) {
+	number := ref.Number
+	if t.Issue, t.RepoID, err = at.Issue(ctx, ref); err != nil {
 		return t, OrGone(err)
 	}
-	if t.Comments, err = at.Comments(ctx, number); err != nil {
-		return t, About(err, "the comments on issue %d", number)
+	if t.Comments, err = at.Comments(ctx, ref); err != nil {
+		return t, About(err, "the comments on %s", ref.name())
 	}
 	if !t.IsPull {
 		if len(t.Labels) > 0 {
@@ -159,34 +188,34 @@ func (r *Repo) Writers(ctx context.Context, logins []string) (map[string]bool, e
 
 // AddComment posts a comment and returns its id. If a try's reply is lost, the
 // next one looks for a comment with the same body before it posts another.
-func (r *Repo) AddComment(ctx context.Context, number int, body string) (int64, error) {
+func (r *Repo) AddComment(ctx context.Context, on Ref, body string) (int64, error) {
 	tried := false
-	return ask(ctx, r, fmt.Sprint("a comment on issue ", number), func(at Remote) (int64, error) {
+	return ask(ctx, r, "a comment on "+on.name(), func(at Remote) (int64, error) {
 		if tried {
-			comments, err := at.Comments(ctx, number)
+			comments, err := at.Comments(ctx, on)
 			if err != nil {
 				return 0, err
 			}
-			if i := slices.IndexFunc(comments, func(c Comment) bool { return c.Body == body }); i >= 0 {
+			if i := slices.IndexFunc(comments, func(c Comment) bool { return strings.TrimSpace(c.Body) == strings.TrimSpace(body) }); i >= 0 {
 				return comments[i].ID, nil
 			}
 		}
 		tried = true
-		return at.AddComment(ctx, number, body)
+		return at.AddComment(ctx, on, body)
 	})
 }
 
 // EditComment replaces the text of a plain comment. One that does not exist gives ErrGone.
-func (r *Repo) EditComment(ctx context.Context, id int64, body string) error {
+func (r *Repo) EditComment(ctx context.Context, on Ref, id int64, body string) error {
 	return r.try(ctx, func(at Remote) error {
-		return OrGone(About(at.EditComment(ctx, id, body), "the change to comment %d", id))
+		return OrGone(About(at.EditComment(ctx, on, id, body), "the change to comment %d", id))
 	})
 }
 
 // DeleteComment deletes a plain comment, if it is still there.
-func (r *Repo) DeleteComment(ctx context.Context, id int64) error {
+func (r *Repo) DeleteComment(ctx context.Context, on Ref, id int64) error {
 	err := r.try(ctx, func(at Remote) error {
-		return OrGone(About(at.DeleteComment(ctx, id), "the deletion of comment %d", id))
+		return OrGone(About(at.DeleteComment(ctx, on, id), "the deletion of comment %d", id))
 	})
 	if errors.Is(err, ErrGone) {
 		return nil

@@ -25,7 +25,7 @@ func TestThreadsOnGitea(t *testing.T) {
 	pat.Invite("kim", sdk.AccessModeWrite)
 	repo := openGitea(t, server, server.NewToken(t, "pat", "write:repository", "write:issue"), "pat/api", nil)
 	thread := func(number int) forge.Thread {
-		thread, err := repo.Thread(t.Context(), number)
+		thread, err := repo.Thread(t.Context(), forge.Ref{Number: number})
 		testkit.Must(t, err)
 		return thread
 	}
@@ -89,13 +89,15 @@ func TestThreadsOnGitea(t *testing.T) {
 	})
 
 	t.Run("comments", func(t *testing.T) {
-		id, err := repo.AddComment(t.Context(), issue, "one")
-		testkit.Must(t, errors.Join(err, repo.EditComment(t.Context(), id, "two")))
+		on := forge.Ref{Number: issue}
+		id, err := repo.AddComment(t.Context(), on, "one")
+		testkit.Must(t, errors.Join(err, repo.EditComment(t.Context(), on, id, "two")))
 		if recent, err := repo.RecentComments(t.Context(), labelled.Updated); err != nil || len(recent) != 1 || recent[0].Body != "two" {
 			t.Errorf("got %+v, %v", recent, err)
 		}
-		testkit.Must(t, errors.Join(repo.DeleteComment(t.Context(), id), repo.DeleteComment(t.Context(), id)))
-		if _, err := repo.Thread(t.Context(), 99); !errors.Is(err, forge.ErrGone) || !errors.Is(repo.EditComment(t.Context(), id, "three"), forge.ErrGone) {
+		testkit.Must(t, errors.Join(repo.DeleteComment(t.Context(), on, id), repo.DeleteComment(t.Context(), on, id)))
+		_, err = repo.Thread(t.Context(), forge.Ref{Number: 99})
+		if !errors.Is(err, forge.ErrGone) || !errors.Is(repo.EditComment(t.Context(), on, id, "three"), forge.ErrGone) {
 			t.Errorf("got %v", err)
 		}
 	})

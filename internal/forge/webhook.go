@@ -7,7 +7,7 @@ import (
 
 // Webhook reads one forge's deliveries. All forges share one route and one secret.
 type Webhook interface {
-	// Signed reports whether the header has this forge's kind of signature, right or wrong.
+	// Signed reports whether the header has this forge's kind of signature or token, right or wrong.
 	Signed(header http.Header) bool
 	// Verify returns the JSON of a delivery, if it was sent with the secret.
 	Verify(header http.Header, body []byte, secret string) (payload []byte, ok bool)
@@ -33,7 +33,7 @@ type Event struct {
 	Action Action
 	// Repo is the address to clone.
 	Repo string
-	// Issue has the Number. For Labelled, it has the Title, Body, Labels and Updated too.
+	// Issue has the Ref. For Labelled, it has the Title, Body, Labels and Updated too.
 	Issue Issue
 	// Label is the one that was added, if the delivery says.
 	Label string
@@ -41,6 +41,8 @@ type Event struct {
 	Comment Comment
 	// Stirs is set, with or without an Action, if the Look of a pull request may have changed.
 	Stirs Stir
+	// Touchy is set if the forge turns a webhook off once it has refused a few deliveries.
+	Touchy bool
 }
 
 // Stir says which pull requests to look at again: the one with a Number, those from or onto a Branch, or those whose head is a Commit.
@@ -64,14 +66,14 @@ func (c Config) Verify(header http.Header, body []byte, secret string) (payload 
 	return nil, false
 }
 
-// Event reads a payload as the first forge that finds an Action in it, or else as the first that it stirs.
+// Event reads a payload as the first forge that finds an Action in it, or else as the first that it stirs and that finds its repository.
 func (c Config) Event(payload []byte) (stirring Event, err error) {
 	for _, kind := range c.kinds {
 		event, err := kind.Webhook.Event(payload)
 		if event.Action != 0 || err != nil {
 			return event, err
 		}
-		if stirring.Stirs == (Stir{}) {
+		if stirring.Repo == "" && event.Stirs != (Stir{}) {
 			stirring = event
 		}
 	}

@@ -32,8 +32,8 @@ func TestEitherForgesSignatureOfAFormIsTaken(t *testing.T) {
 
 func TestEventsOfEitherForge(t *testing.T) {
 	const issue, pull = `"issue":{"number":1,"labels":[{"name":"mm"}]}`, `"pull_request":{"number":2}`
-	labelled := forge.Issue{Number: 1, Labels: []string{"mm"}}
-	two, second, commit := forge.Issue{Number: 2}, forge.Stir{Number: 2}, forge.Event{Stirs: forge.Stir{Commit: "c1"}}
+	labelled := forge.Issue{Ref: forge.Ref{Number: 1}, Labels: []string{"mm"}}
+	two, second, commit := forge.Issue{Ref: forge.Ref{Number: 2}}, forge.Stir{Number: 2}, forge.Event{Stirs: forge.Stir{Commit: "c1"}}
 	for fields, want := range map[string]forge.Event{
 		`"action":"labeled","label":{"name":"mm"},` + issue: {Action: forge.Labelled, Issue: labelled, Label: "mm"},
 		`"action":"label_updated",` + issue:                 {Action: forge.Labelled, Issue: labelled},
@@ -41,7 +41,7 @@ func TestEventsOfEitherForge(t *testing.T) {
 		`"action":"reviewed","review":{},` + pull:           {Action: forge.Reviewed, Issue: two, Stirs: second},
 		`"action":"closed",` + pull:                         {Action: forge.Closed, Issue: two, Stirs: second},
 		`"action":"created","comment":{"id":3},` + pull: {
-			Action: forge.Commented, Issue: forge.Issue{Number: 2}, Comment: forge.Comment{Kind: forge.CommentLine, ID: 3},
+			Action: forge.Commented, Issue: forge.Issue{Ref: forge.Ref{Number: 2}}, Comment: forge.Comment{Kind: forge.CommentLine, ID: 3},
 		},
 		`"action":"synchronized",` + pull:                                    {Stirs: second},
 		`"action":"edited",` + pull:                                          {Stirs: second},

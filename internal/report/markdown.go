@@ -14,7 +14,7 @@ import (
 // already rendered. Only code is left alone, so whatever is not plainly a word
 // is set as code. Prose still wraps, and keeps its lists, bold and code.
 
-// maxTicks keeps delimiters within what GitHub's parser counts.
+// maxTicks keeps delimiters within what every forge's parser counts.
 const maxTicks = 32
 
 var (
@@ -30,7 +30,7 @@ var (
 	active = regexp.MustCompile(`(?i):[^.,;:!?)"']|www\.|gh-\d|!\d`)
 	// startsBlock is a first word that would start a list, a rule or a definition.
 	startsBlock = regexp.MustCompile(`^(?:[-+=:]+|\d+[.)])$`)
-	// alert is bold that Gitea turns, with the quote around it, into a notice of its own.
+	// alert is bold that a forge may turn, with the quote around it, into a notice of its own.
 	alert = regexp.MustCompile(`(?i)^\*\*(note|tip|important|warning|caution)\*\*`)
 
 	// languages are only highlighted. Others, such as mermaid, are drawn.

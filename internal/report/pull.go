@@ -18,7 +18,7 @@ import (
 // Sizes are in bytes, of which a text has at least as many as characters. The
 // parts' limits add up to well under maxBody; the transcript gets what is left.
 const (
-	maxBody     = 62_000 // GitHub refuses more than 65,536 characters
+	maxBody     = 62_000 // a forge may refuse more than 65,536 characters
 	maxStatus   = 600    // with the hidden marks
 	maxRequest  = 8_000
 	maxAnswer   = 10_000
@@ -33,7 +33,7 @@ const (
 	askedBytes, askedLines = 360, 4
 )
 
-// PullBody returns the description of a job's new pull request, always within GitHub's limit, with the repository's template at its end.
+// PullBody returns the description of a job's new pull request, always within the forges' limits, with the repository's template at its end.
 func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string) string {
 	return NewText(RevisionOf(job, log, transcriptURL, template), template).Body
 }

@@ -10,5 +10,5 @@ skillsDir: skills
 validate:
   timeout: 20m
   repairs: 3
-  protect: [.github/workflows/**, .gitea/workflows/**, .forgejo/workflows/**, .mm.yaml]
+  protect: [.github/workflows/**, .gitea/workflows/**, .forgejo/workflows/**, .gitlab-ci.yml, .gitlab/ci/**, .mm.yaml]
 pullRequest: {labels: [], reviewers: [], template: true, repairs: 2}

@@ -27,8 +27,11 @@ export const stanceBadge = (stance) => h("span", { class: "badge " + lookOf(stan
 export const legend = (order, counts) => h("ul", "legend", [...new Set([...order, ...Object.keys(counts)])].map((stance) =>
   counts[stance] > 0 && h("li", { class: lookOf(stance), "data-stance": stance }, `${labelOf(stance)} ${number(counts[stance])}`)));
 
-/** @param {string} url */
-export const pullNumber = (url) => "#" + url.split("/").at(-1);
+/**
+ * Returns a pull request's number as its forge writes it. Where they are merge requests, #1 is an issue.
+ * @param {string} url
+ */
+export const pullNumber = (url) => (/\/-\/merge_requests\/\d+$/.test(url) ? "!" : "#") + url.split("/").at(-1);
 
 /** @param {string} url */
 export const pullLink = (url) => outsideLink(url, pullNumber(url));

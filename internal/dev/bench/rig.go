@@ -23,7 +23,7 @@ type rig struct {
 	cleanUp []func()
 }
 
-var foreignPrefixes = []string{"MM_", "NATS_", "OPENAI_", "GEMINI_", "GITHUB_", "GH_", "GITEA_", "GIT_"}
+var foreignPrefixes = []string{"MM_", "NATS_", "OPENAI_", "GEMINI_", "GH_", "GIT"}
 
 func newRig(ctx context.Context, opts options) (*rig, error) {
 	// The temporary folder is often in memory, where a sync costs nothing.

@@ -18,7 +18,7 @@ var (
 	clippyCall = regexp.MustCompile(`(?m)^[^#\n]*\bcargo (?:\+\S+ )?clippy\b.*`)
 	clippyFlag = regexp.MustCompile(`\s(--all-targets|--all-features|--tests)\b|\s-([ADW]) ?([\w:-]+)`)
 	fmtCall    = regexp.MustCompile(`(?m)^[^#\n]*\bcargo (\+nightly\S* )?fmt\b.*--check`)
-	ciFile     = regexp.MustCompile(`^(\.(github|gitea|forgejo)/workflows/[^/]+|\.gitlab-ci\.yml)$`)
+	ciFile     = regexp.MustCompile(`^(\.\w+/workflows/[^/]+|\.\w+-ci\.yml)$`)
 )
 
 // linters returns clippy and rustfmt, each if the repository has its settings, or runs it in a recipe or in CI.

@@ -149,7 +149,7 @@ func (r *reach) race(module string) []ecosystem.Aimed {
 
 // recipeFiles are where a repository says how it is tested.
 var recipeFiles = strings.Fields(`*[Mm]akefile [Tt]askfile.y*ml [Jj]ustfile *.sh scripts/*.sh hack/*.sh
-	.git*/workflows/*.y*ml .gitlab-ci.yml .circleci/config.yml .travis.yml`)
+	.git*/workflows/*.y*ml .*-ci.yml .circleci/config.yml .travis.yml`)
 
 func recipesIn(files fs.FS) (lines []string) {
 	for _, pattern := range recipeFiles {

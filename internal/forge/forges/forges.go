@@ -8,6 +8,7 @@ import (
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/forge/gitea"
 	"example.com/mm/internal/forge/github"
+	"example.com/mm/internal/forge/gitlab"
 	"example.com/mm/internal/store/kv"
 )
 
@@ -16,6 +17,7 @@ import (
 var Kinds = []forge.Kind{
 	github.Kind,
 	gitea.Kind,
+	gitlab.Kind,
 }
 
 // Every program that can use a forge's token links this package, so its config always knows to guard that token.

@@ -2,6 +2,8 @@
 package forgetest
 
 import (
+	"bytes"
+	"net/http"
 	"testing"
 
 	"example.com/mm/internal/testing/testkit"
@@ -21,6 +23,8 @@ type Forge interface {
 type Repo struct {
 	// URL is the address that mm is given, and Git one that the test's own git can use.
 	URL, Git string
+	// DraftMark is what a person puts before a title to hold a pull request back.
+	DraftMark string
 	// Person returns a user who administers it, and is not the owner of mm's token.
 	Person func(name string) Person
 	// Pulls returns its pull requests in any state, oldest first.
@@ -49,7 +53,7 @@ type Person interface {
 	// Text returns the title as it is stored, with any prefix.
 	Text(number int) (title, body string, draft bool)
 	Edit(number int, title, body string)
-	// SetDraft presses the site's button, which on Gitea puts "WIP: " before the title or takes it off.
+	// SetDraft presses the site's button, which may put the DraftMark before the title or takes it off.
 	SetDraft(number int, draft bool)
 	// UpdateBranch merges the base into the pull request's branch.
 	UpdateBranch(number int)
@@ -82,4 +86,17 @@ func Commit(t testing.TB, address, branch string, files testkit.Files) string {
 	testkit.Git(t, dir, "commit", "--quiet", "--message=Work by hand on "+branch)
 	testkit.Git(t, dir, "push", "--quiet", "origin", "HEAD:refs/heads/"+branch)
 	return testkit.Git(t, dir, "rev-parse", "HEAD")
+}
+
+// Deliver sends an event to a webhook. A refusal fails the test.
+func Deliver(t testing.TB, url string, header http.Header, payload []byte) {
+	t.Helper()
+	request, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(payload))
+	testkit.Must(t, err)
+	request.Header = header
+	reply, err := http.DefaultClient.Do(request)
+	testkit.Must(t, err)
+	if reply.Body.Close(); reply.StatusCode >= http.StatusBadRequest {
+		t.Errorf("%s answered a delivery with %s", url, reply.Status)
+	}
 }

@@ -27,9 +27,9 @@ func toAuthor(user *gitea.User, original string) forge.Author {
 
 func toIssue(issue *gitea.Issue) forge.Issue {
 	return forge.Issue{
-		Number: int(issue.Index), URL: issue.HTMLURL, Title: issue.Title, Body: issue.Body, Author: toAuthor(issue.Poster, issue.OriginalAuthor),
-		Open: issue.State == gitea.StateOpen, IsPull: issue.PullRequest != nil, Labels: labelNames(issue.Labels),
-		Replies: issue.Comments, Updated: issue.Updated,
+		Ref: forge.Ref{Number: int(issue.Index)}, URL: issue.HTMLURL, Title: issue.Title, Body: issue.Body,
+		Author: toAuthor(issue.Poster, issue.OriginalAuthor), Open: issue.State == gitea.StateOpen, IsPull: issue.PullRequest != nil,
+		Labels: labelNames(issue.Labels), Replies: issue.Comments, Updated: issue.Updated,
 	}
 }
 
@@ -61,8 +61,8 @@ func (g *remote) Issues(_ context.Context, filter forge.IssueFilter) (issues []f
 	return issues, now, err
 }
 
-func (g *remote) Issue(_ context.Context, number int) (forge.Issue, int64, error) {
-	issue, reply, err := g.client.GetIssue(g.Owner, g.Name, int64(number))
+func (g *remote) Issue(_ context.Context, ref forge.Ref) (forge.Issue, int64, error) {
+	issue, reply, err := g.client.GetIssue(g.Owner, g.Name, int64(ref.Number))
 	if err != nil {
 		return forge.Issue{}, 0, failure(reply, err)
 	}
@@ -70,9 +70,9 @@ func (g *remote) Issue(_ context.Context, number int) (forge.Issue, int64, error
 }
 
 // Comments needs no paging: this list has none.
-func (g *remote) Comments(_ context.Context, number int) ([]forge.Comment, error) {
+func (g *remote) Comments(_ context.Context, on forge.Ref) ([]forge.Comment, error) {
 	all := gitea.ListIssueCommentOptions{ListOptions: gitea.ListOptions{Page: -1}}
-	list, reply, err := g.client.ListIssueComments(g.Owner, g.Name, int64(number), all)
+	list, reply, err := g.client.ListIssueComments(g.Owner, g.Name, int64(on.Number), all)
 	return phrase.Each(list, toComment), check(reply, err)
 }
 
@@ -188,20 +188,20 @@ func (g *remote) writesByTeam(login string) (bool, error) {
 	return false, nil
 }
 
-func (g *remote) AddComment(_ context.Context, number int, body string) (int64, error) {
-	comment, reply, err := g.client.CreateIssueComment(g.Owner, g.Name, int64(number), gitea.CreateIssueCommentOption{Body: body})
+func (g *remote) AddComment(_ context.Context, on forge.Ref, body string) (int64, error) {
+	comment, reply, err := g.client.CreateIssueComment(g.Owner, g.Name, int64(on.Number), gitea.CreateIssueCommentOption{Body: body})
 	if err != nil {
 		return 0, failure(reply, err)
 	}
 	return comment.ID, nil
 }
 
-func (g *remote) EditComment(_ context.Context, id int64, body string) error {
+func (g *remote) EditComment(_ context.Context, _ forge.Ref, id int64, body string) error {
 	_, reply, err := g.client.EditIssueComment(g.Owner, g.Name, id, gitea.EditIssueCommentOption{Body: body})
 	return check(reply, err)
 }
 
-func (g *remote) DeleteComment(_ context.Context, id int64) error {
+func (g *remote) DeleteComment(_ context.Context, _ forge.Ref, id int64) error {
 	reply, err := g.client.DeleteIssueComment(g.Owner, g.Name, id)
 	return check(reply, err)
 }

@@ -21,7 +21,7 @@ func (s *Server) Host(t testing.TB, name string, files testkit.Files) forgetest.
 	t.Helper()
 	r := s.PrivateRepo(t, name, files)
 	return forgetest.Repo{
-		URL: r.URL, Git: r.AuthURL,
+		URL: r.URL, Git: r.AuthURL, DraftMark: "WIP: ",
 		Person: func(name string) forgetest.Person { return r.Person(t, name) },
 		Pulls: func() []forgetest.Pull {
 			return phrase.Each(r.Pulls(t), func(p *gitea.PullRequest) forgetest.Pull {

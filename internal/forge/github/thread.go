@@ -20,8 +20,8 @@ func toAuthor(user *github.User) forge.Author {
 
 func toIssue(issue *github.Issue) forge.Issue {
 	return forge.Issue{
-		Number: issue.GetNumber(), URL: issue.GetHTMLURL(), Title: issue.GetTitle(), Body: issue.GetBody(), Author: toAuthor(issue.User),
-		Open: issue.GetState() == "open", IsPull: issue.IsPullRequest(), Labels: labelNames(issue.Labels),
+		Ref: forge.Ref{Number: issue.GetNumber()}, URL: issue.GetHTMLURL(), Title: issue.GetTitle(), Body: issue.GetBody(),
+		Author: toAuthor(issue.User), Open: issue.GetState() == "open", IsPull: issue.IsPullRequest(), Labels: labelNames(issue.Labels),
 		Replies: issue.GetComments(), Updated: issue.GetUpdatedAt().Time,
 	}
 }
@@ -38,8 +38,8 @@ func (g *remote) Issues(ctx context.Context, filter forge.IssueFilter) ([]forge.
 	return phrase.Each(list, toIssue), forge.ServerTime(g.header), err
 }
 
-func (g *remote) Issue(ctx context.Context, number int) (forge.Issue, int64, error) {
-	issue, reply, err := g.client.Issues.Get(ctx, g.Owner, g.Name, number)
+func (g *remote) Issue(ctx context.Context, ref forge.Ref) (forge.Issue, int64, error) {
+	issue, reply, err := g.client.Issues.Get(ctx, g.Owner, g.Name, ref.Number)
 	if err != nil {
 		return forge.Issue{}, 0, failure(reply, err)
 	}
@@ -50,8 +50,8 @@ func (g *remote) Issue(ctx context.Context, number int) (forge.Issue, int64, err
 	return toIssue(issue), g.repo.GetID(), nil
 }
 
-func (g *remote) Comments(ctx context.Context, number int) ([]forge.Comment, error) {
-	return g.comments(ctx, number, nil)
+func (g *remote) Comments(ctx context.Context, on forge.Ref) ([]forge.Comment, error) {
+	return g.comments(ctx, on.Number, nil)
 }
 
 func (g *remote) RecentComments(ctx context.Context, since time.Time) ([]forge.Comment, error) {
@@ -125,17 +125,17 @@ func (g *remote) MayWrite(ctx context.Context, login string) (bool, error) {
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", nil
 }
 
-func (g *remote) AddComment(ctx context.Context, number int, body string) (int64, error) {
-	comment, reply, err := g.client.Issues.CreateComment(ctx, g.Owner, g.Name, number, &github.IssueComment{Body: &body})
+func (g *remote) AddComment(ctx context.Context, on forge.Ref, body string) (int64, error) {
+	comment, reply, err := g.client.Issues.CreateComment(ctx, g.Owner, g.Name, on.Number, &github.IssueComment{Body: &body})
 	return comment.GetID(), check(reply, err)
 }
 
-func (g *remote) EditComment(ctx context.Context, id int64, body string) error {
+func (g *remote) EditComment(ctx context.Context, _ forge.Ref, id int64, body string) error {
 	_, reply, err := g.client.Issues.EditComment(ctx, g.Owner, g.Name, id, &github.IssueComment{Body: &body})
 	return check(reply, err)
 }
 
-func (g *remote) DeleteComment(ctx context.Context, id int64) error {
+func (g *remote) DeleteComment(ctx context.Context, _ forge.Ref, id int64) error {
 	reply, err := g.client.Issues.DeleteComment(ctx, g.Owner, g.Name, id)
 	return check(reply, err)
 }

@@ -66,7 +66,7 @@ func (r *Repo) graph() object {
 }
 
 func (r *Repo) pullGraph(p Pull) object {
-	base, head, issue := r.tip(p.Base), r.headOf(p), r.issues[p.Number-1]
+	base, head, issue := r.Tip(p.Base), r.headOf(p), r.issues[p.Number-1]
 	standing, submitted := r.verdicts(p)
 	reply := object{
 		"url": p.URL, "state": strings.ToUpper(p.state()), "isDraft": p.Draft, "title": p.Title, "body": p.Body, "updatedAt": issue.updated,

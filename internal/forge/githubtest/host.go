@@ -1,7 +1,6 @@
 package githubtest
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
@@ -23,7 +22,7 @@ func (s *Server) Host(t testing.TB, name string, files testkit.Files) forgetest.
 	t.Helper()
 	r := s.Repo(t, "acme/"+name, files)
 	return forgetest.Repo{
-		URL: r.URL, Git: r.Dir,
+		URL: r.URL, Git: r.Dir, DraftMark: "WIP: ",
 		Person: func(name string) forgetest.Person { return r.Person(t, name) },
 		Pulls: func() []forgetest.Pull {
 			return phrase.Each(r.Pulls(), func(p Pull) forgetest.Pull {
@@ -55,13 +54,6 @@ func (p Person) send(payload []byte) {
 	for _, h := range hooks {
 		mac := hmac.New(sha256.New, []byte(h.secret))
 		mac.Write(payload)
-		request, err := http.NewRequest(http.MethodPost, h.url, bytes.NewReader(payload))
-		testkit.Must(p.t, err)
-		request.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
-		reply, err := http.DefaultClient.Do(request)
-		testkit.Must(p.t, err)
-		if reply.Body.Close(); reply.StatusCode >= http.StatusBadRequest {
-			p.t.Errorf("%s answered a delivery with %s", h.url, reply.Status)
-		}
+		forgetest.Deliver(p.t, h.url, http.Header{"X-Hub-Signature-256": {fmt.Sprintf("sha256=%x", mac.Sum(nil))}}, payload)
 	}
 }

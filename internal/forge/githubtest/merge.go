@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/forge/forgetest"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -42,19 +43,7 @@ func (r *Repo) headOf(p Pull) string {
 	if p.mergedHead != "" {
 		return p.mergedHead
 	}
-	return r.tip(p.Head)
-}
-
-// mergedTree returns "" for a conflict.
-func (r *Repo) mergedTree(ours, theirs string) string {
-	tree, known := r.trees[ours+theirs]
-	if !known {
-		if out, err := r.git("merge-tree", "--write-tree", ours, theirs); err == nil {
-			tree = strings.TrimSpace(string(out))
-		}
-		r.trees[ours+theirs] = tree
-	}
-	return tree
+	return r.Tip(p.Head)
 }
 
 // verdicts returns each reviewer's latest, if it stands, and counts the submitted reviews.
@@ -88,12 +77,12 @@ func (r *Repo) decision(p Pull) any {
 func (r *Repo) mergeState(p Pull, base, head string) string {
 	passed := func(ci result) bool { return ci.commit == head && ci.name == r.rules.Check && ci.state == "success" }
 	switch {
-	case r.mergedTree(base, head) == "":
+	case r.MergedTree(base, head) == "":
 		return "DIRTY"
 	case r.rules.Approval && r.decision(p) != "APPROVED", r.rules.Check != "" && !slices.ContainsFunc(r.results, passed):
 		return "BLOCKED"
 	case r.rules.UpToDate:
-		if _, err := r.git("merge-base", "--is-ancestor", base, head); err != nil {
+		if _, err := r.Git("merge-base", "--is-ancestor", base, head); err != nil {
 			return "BEHIND"
 		}
 	}
@@ -115,7 +104,7 @@ func mergePull(c call) (int, any) {
 	if p == nil || json.Unmarshal(c.body, &asked) != nil {
 		return problem(http.StatusNotFound, "Not Found")
 	}
-	base, head, method := r.tip(p.Base), r.headOf(*p), cmp.Or(asked.Method, "merge")
+	base, head, method := r.Tip(p.Base), r.headOf(*p), cmp.Or(asked.Method, "merge")
 	switch state := r.mergeState(*p, base, head); {
 	case c.server.options.ReadOnly || c.server.options.Archived:
 		return problem(http.StatusForbidden, "Resource not accessible by personal access token")
@@ -141,29 +130,21 @@ func mergePull(c call) (int, any) {
 
 // land moves the base branch. A rebase gives one commit, as a squash does, under the subject of the branch's last.
 func (r *Repo) land(p Pull, method, base, head string) (string, error) {
-	args := []string{"-c", "user.name=GitHub", "-c", "user.email=noreply@example.com", "commit-tree", r.mergedTree(base, head), "-p", base}
+	message := fmt.Sprintf("%s (#%d)", p.Title, p.Number)
 	switch method {
 	case "merge":
-		args = append(args, "-p", head, "-m", fmt.Sprintf("Merge pull request #%d from %s/%s", p.Number, r.owner, p.Head))
-	case "squash":
-		args = append(args, "-m", fmt.Sprintf("%s (#%d)", p.Title, p.Number))
-	default:
-		subject, _ := r.git("log", "-1", "--format=%s", head) // without one, git refuses the commit
-		args = append(args, "-m", string(subject))
+		message = fmt.Sprintf("Merge pull request #%d from %s/%s", p.Number, r.owner, p.Head)
+	case "rebase":
+		subject, _ := r.Git("log", "-1", "--format=%s", head) // without one, git refuses the commit
+		message = string(subject)
 	}
-	out, err := r.git(args...)
-	commit := strings.TrimSpace(string(out))
-	if err == nil {
-		_, err = r.git("update-ref", "refs/heads/"+p.Base, commit, base)
-	}
-	if err == nil {
-		_, err = r.git("update-ref", fmt.Sprintf("refs/pull/%d/head", p.Number), head)
-	}
-	return commit, err
+	return r.Land(forgetest.Landing{
+		Branch: p.Base, Base: base, Head: head, Message: message, Squash: method != "merge", Ref: fmt.Sprintf("refs/pull/%d/head", p.Number),
+	})
 }
 
 func listCommits(repo *Repo, p *Pull, _ change) (int, any) {
-	out, _ := repo.git("rev-list", "--reverse", "--parents", repo.tip(p.Base)+".."+repo.headOf(*p)) // a branch that is gone has none
+	out, _ := repo.Git("rev-list", "--reverse", "--parents", repo.Tip(p.Base)+".."+repo.headOf(*p)) // a branch that is gone has none
 	commits := []object{}
 	for line := range strings.Lines(string(out)) {
 		ids := strings.Fields(line)

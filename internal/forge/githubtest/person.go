@@ -86,16 +86,7 @@ func (p Person) SetDraft(number int, draft bool) {
 
 // UpdateBranch implements forgetest.Person.
 func (p Person) UpdateBranch(number int) {
-	p.change(number, func(pull *Pull) {
-		r := p.repo
-		head, base := r.tip(pull.Head), r.tip(pull.Base)
-		tree := r.mergedTree(head, base)
-		if _, err := r.git("merge-base", "--is-ancestor", base, head); err == nil || tree == "" {
-			p.t.Fatalf("the branch of pull request %d is up to date, or conflicts", number)
-		}
-		commit := testkit.Git(p.t, r.Dir, "commit-tree", tree, "-p", head, "-p", base, "-m", "Merge branch '"+pull.Base+"' into "+pull.Head)
-		testkit.Git(p.t, r.Dir, "update-ref", "refs/heads/"+pull.Head, commit, head)
-	})
+	p.change(number, func(pull *Pull) { p.repo.UpdateBranch(p.t, pull.Head, pull.Base) })
 }
 
 // Say implements forgetest.Person.

@@ -5,21 +5,21 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
+	"example.com/mm/internal/forge/forgetest"
 	"example.com/mm/internal/testing/testkit"
 )
 
 // Repo is a repository on the Server, private until it is published.
 type Repo struct {
-	// URL is the address to clone, and Dir the bare repository behind it.
-	URL, Dir string
+	// URL is the address to clone.
+	URL string
+	*forgetest.Bare
 
 	server        *Server
 	traits        Traits
@@ -31,7 +31,6 @@ type Repo struct {
 	rules         Rules
 	methods       []string // of merging; nil allows all
 	hooks         []hook
-	trees         map[string]string // of merges, by their two commits
 
 	issues   []*Issue // the pull requests among them, by number
 	roles    map[string]string
@@ -57,10 +56,8 @@ type Pull struct {
 // Repo creates "owner/name", whose branch main has the files.
 func (s *Server) Repo(t testing.TB, fullName string, files testkit.Files) *Repo {
 	t.Helper()
-	r := &Repo{URL: s.URL + "/" + fullName + ".git", Dir: filepath.Join(s.root, fullName+".git"), server: s, roles: map[string]string{}}
-	r.trees = map[string]string{}
+	r := &Repo{URL: s.URL + "/" + fullName + ".git", Bare: forgetest.NewBare(t, files), server: s, roles: map[string]string{}}
 	r.owner, r.name, _ = strings.Cut(fullName, "/")
-	testkit.Git(t, s.root, "clone", "--quiet", "--bare", testkit.Repo(t, files), r.Dir)
 	defer s.lock()()
 	r.id = len(s.repos) + 1
 	s.repos[strings.ToLower(fullName)] = r
@@ -96,16 +93,6 @@ func (r *Repo) Close(number int) {
 	r.issues[number-1].touch()
 }
 
-func (r *Repo) git(args ...string) ([]byte, error) {
-	return exec.Command(r.server.git, append([]string{"--git-dir=" + r.Dir}, args...)...).Output()
-}
-
-// tip returns "" if there is no such branch.
-func (r *Repo) tip(branch string) string {
-	out, _ := r.git("rev-parse", "--quiet", "--verify", "refs/heads/"+branch)
-	return strings.TrimSpace(string(out))
-}
-
 func (r *Repo) json() object {
 	return object{
 		"id": r.id, "name": r.name, "full_name": r.owner + "/" + r.name, "owner": object{"login": r.owner},
@@ -123,7 +110,7 @@ func (p Pull) state() string {
 
 func (r *Repo) pullJSON(p Pull) object {
 	end := func(branch string) object {
-		return object{"ref": branch, "label": r.owner + ":" + branch, "sha": r.tip(branch), "repo": r.json()}
+		return object{"ref": branch, "label": r.owner + ":" + branch, "sha": r.Tip(branch), "repo": r.json()}
 	}
 	head := end(p.Head)
 	head["sha"] = cmp.Or(p.mergedHead, head["sha"].(string))
@@ -198,16 +185,16 @@ func (r *Repo) refuse(p Pull) object {
 		return custom("title is too long (maximum is 256 characters)")
 	case utf8.RuneCountInString(p.Body) > 65536:
 		return custom("body is too long (maximum is 65536 characters)")
-	case r.tip(p.Base) == "":
+	case r.Tip(p.Base) == "":
 		return object{"code": "invalid", "field": "base"}
-	case r.tip(p.Head) == "":
+	case r.Tip(p.Head) == "":
 		return object{"code": "invalid", "field": "head"}
 	case slices.ContainsFunc(r.pulls, func(q Pull) bool { return !q.Closed && q.Base == p.Base && q.Head == p.Head }):
 		return custom(fmt.Sprintf("A pull request already exists for %s:%s.", r.owner, p.Head))
 	case p.Draft && r.server.options.NoDrafts:
 		return custom("Draft pull requests are not supported in this repository.")
 	}
-	if _, err := r.git("merge-base", "--is-ancestor", r.tip(p.Head), r.tip(p.Base)); err == nil {
+	if _, err := r.Git("merge-base", "--is-ancestor", r.Tip(p.Head), r.Tip(p.Base)); err == nil {
 		return custom(fmt.Sprintf("No commits between %s and %s", p.Base, p.Head))
 	}
 	return nil

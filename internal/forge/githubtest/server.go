@@ -8,14 +8,12 @@
 package githubtest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"maps"
 	"net/http"
-	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"slices"
@@ -37,7 +35,6 @@ type Server struct {
 
 	t           testing.TB
 	description *description
-	git, root   string
 
 	mu       sync.Mutex
 	options  Options
@@ -101,7 +98,7 @@ func Start(t testing.TB) *Server {
 	testkit.Must(t, err)
 	s := &Server{
 		Token: "ghp_madeUpForTests0123456789abcdefghijkl",
-		t:     t, description: description, git: testkit.Need(t, "git"), root: t.TempDir(), repos: map[string]*Repo{},
+		t:     t, description: description, repos: map[string]*Repo{},
 	}
 	mux := http.NewServeMux()
 	for _, table := range []map[string]handler{routes, appRoutes} {
@@ -281,28 +278,13 @@ func (s *Server) serveRepo(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Write access to repository not granted.", http.StatusForbidden)
 	case strings.HasPrefix(rest, "blob/"):
 		commit, path, _ := strings.Cut(strings.TrimPrefix(rest, "blob/"), "/")
-		file, err := repo.git("cat-file", "blob", "--end-of-options", commit+":"+path)
+		file, err := repo.Git("cat-file", "blob", "--end-of-options", commit+":"+path)
 		if err != nil {
 			http.NotFound(w, r)
 			return
 		}
 		_, _ = w.Write(file) // the client may have left
 	default:
-		s.serveGit(w, r, repo, rest)
+		repo.Serve(w, r, rest)
 	}
-}
-
-func (s *Server) serveGit(w http.ResponseWriter, r *http.Request, repo *Repo, rest string) {
-	// Git sends large pushes in chunks, which CGI cannot take.
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return // the client left
-	}
-	r = r.Clone(r.Context())
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
-	r.URL.Path = "/" + rest
-	backend := cgi.Handler{Path: s.git, Args: []string{"http-backend"}, Env: []string{
-		"GIT_PROJECT_ROOT=" + repo.Dir, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=pat", "GIT_CONFIG_NOSYSTEM=1",
-	}}
-	backend.ServeHTTP(w, r)
 }

@@ -79,7 +79,7 @@ func TestGitNeedsTheToken(t *testing.T) {
 	testkit.Git(t, dir, "add", ".")
 	testkit.Git(t, dir, "commit", "--quiet", "--message=Add a file")
 	testkit.Git(t, dir, "push", "--quiet", "--atomic", "origin", "HEAD:refs/heads/work", "HEAD:refs/mm/transcripts/1")
-	if got, want := repo.tip("work"), testkit.Git(t, dir, "rev-parse", "HEAD"); got != want {
+	if got, want := repo.Tip("work"), testkit.Git(t, dir, "rev-parse", "HEAD"); got != want {
 		t.Errorf("the branch is at %q, want %s", got, want)
 	}
 }

@@ -95,7 +95,7 @@ func touched(diff []byte, file string) (names []string, added bool) {
 var (
 	testFile = regexp.MustCompile(`_test\.\w+$|\.(?:test|spec)\.\w+$|(?:^|/)(?:tests?|testdata|__tests__)/|(?:^|/)test_[^/]*$`)
 	docFile  = regexp.MustCompile(`(?i)\.(?:md|rst|adoc)$|^docs?/|^(?:readme|license|licence)[^/]*$`)
-	ciFile   = regexp.MustCompile(`^\.(?:github|gitea|forgejo)/workflows/|^\.ci/|^\.gitlab-ci\.yml$`)
+	ciFile   = regexp.MustCompile(`^\.\w+/(?:workflows|ci)/|^\.ci/|^\.\w+-ci\.yml$`)
 	depsFile = regexp.MustCompile(`(?:^|/)(?:go\.(?:mod|sum|work)|Cargo\.(?:toml|lock)|package(?:-lock)?\.json)$`)
 )
 

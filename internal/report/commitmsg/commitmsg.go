@@ -41,7 +41,7 @@ type File struct{ Path, Status string }
 
 // Write returns a subject of one line, and a body without a final line break.
 // But for a Title, which is the user's own and is kept as given, neither closes
-// an issue, mentions anyone or skips CI, and no line of the body is a trailer.
+// an issue, mentions anyone, skips CI or makes a draft, and no line of the body is a trailer.
 func Write(in Input) (subject, body string) {
 	request, answer, run := clean(in.Request), clean(in.Answer), clean(in.Run)
 	subject = safetext.Line(in.Title, math.MaxInt)
@@ -58,6 +58,7 @@ func Write(in Input) (subject, body string) {
 		} else {
 			subject, _ = style.apply(fromChange(in), in.Files)
 		}
+		subject = finished(subject)
 	}
 
 	var parts []string
@@ -85,6 +86,7 @@ func Write(in Input) (subject, body string) {
 // harmless as one from Write. A sign-off by the commit's author stays.
 func Own(message, author string) string {
 	lines := strings.Split(safetext.Inert(safetext.Terminal(message)), "\n")
+	lines[0] = finished(lines[0])
 	for i, line := range lines {
 		// The subject may well begin with a scope, such as "go-git:".
 		if i > 0 && line != "Signed-off-by: "+author {
@@ -92,6 +94,16 @@ func Own(message, author string) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+var (
+	draftWord = regexp.MustCompile(`(?i)^\s*(?:(draft):|\[(draft)\]|\((draft)\))`)
+	fixupWord = regexp.MustCompile(`(fixup|squash)!(\s)`)
+)
+
+// finished rewords a subject for which a forge would make a draft of the pull request, and makes it no longer.
+func finished(subject string) string {
+	return fixupWord.ReplaceAllString(draftWord.ReplaceAllString(subject, "$1$2$3,"), "$1:$2")
 }
 
 func clean(text string) string {

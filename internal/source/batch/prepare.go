@@ -153,8 +153,16 @@ func (f Forges) list(ctx context.Context, org config.Org, pool []queue.Worker) (
 	}
 	var refused int
 	for _, repo := range all {
+		wanted := matches(org, repo)
+		if wanted && org.Language != "" { // last, since it may take a request
+			language, err := f.Language(ctx, repo)
+			if err != nil {
+				return nil, "", err
+			}
+			wanted = strings.EqualFold(org.Language, language)
+		}
 		switch {
-		case !matches(org, repo):
+		case !wanted:
 		case f.Allows != nil && f.Allows(repo.URL, pool) != nil:
 			refused++
 		default:
@@ -175,6 +183,5 @@ func (f Forges) list(ctx context.Context, org config.Org, pool []queue.Worker) (
 func matches(org config.Org, repo forge.Listed) bool {
 	named, _ := path.Match(cmp.Or(org.Pattern, "*"), strings.ToLower(repo.Name)) // the pattern was checked with the spec
 	hasTopic := slices.ContainsFunc(repo.Topics, func(topic string) bool { return strings.EqualFold(topic, org.Topic) })
-	return named && (org.Topic == "" || hasTopic) && (org.Language == "" || strings.EqualFold(org.Language, repo.Language)) &&
-		(org.Forks || !repo.Fork) && (org.Archived || !repo.Archived)
+	return named && (org.Topic == "" || hasTopic) && (org.Forks || !repo.Fork) && (org.Archived || !repo.Archived)
 }

@@ -125,7 +125,7 @@ func (k *look) show(ctx context.Context, r *run, text string) (err error) {
 		}
 		// A worker that stalled past its lease may have posted a second.
 		if c.ID != r.Comment {
-			if err := k.repo.DeleteComment(ctx, c.ID); err != nil {
+			if err := k.repo.DeleteComment(ctx, k.thread.Ref, c.ID); err != nil {
 				return err
 			}
 		}
@@ -134,10 +134,10 @@ func (k *look) show(ctx context.Context, r *run, text string) (err error) {
 		return nil
 	}
 	if r.Comment != 0 {
-		err = k.repo.EditComment(ctx, r.Comment, text)
+		err = k.repo.EditComment(ctx, k.thread.Ref, r.Comment, text)
 	}
 	if r.Comment == 0 || errors.Is(err, forge.ErrGone) {
-		r.Comment, err = k.repo.AddComment(ctx, k.thread.Number, text)
+		r.Comment, err = k.repo.AddComment(ctx, k.thread.Ref, text)
 	}
 	if err != nil {
 		return err

@@ -109,6 +109,10 @@ func (k *look) forLabel(ctx context.Context) (*run, error) {
 		k.know(r.Asks...)
 		return nil, nil
 	}
+	if k.thread.Confidential {
+		r.Refusal = "This issue is confidential, and the pull request would show its text to all who may read the repository."
+		return r, nil
+	}
 	issue, ok := k.asLabelled(l, before)
 	if !ok {
 		r.Refusal = "This issue changed after it was labelled. Its author has no write access and may have edited it, " +
@@ -130,7 +134,7 @@ func (k *look) forLabel(ctx context.Context) (*run, error) {
 }
 
 // asLabelled returns the issue with a text that someone with write access stands behind.
-// Neither forge's REST API says when a body was edited, only when anything last changed.
+// No forge's REST API says when a body was edited, only when anything last changed.
 func (k *look) asLabelled(l forge.Labelling, before time.Time) (issue forge.Issue, ok bool) {
 	issue, ok = k.thread.Issue, k.writes(k.thread.Author)
 	if issue.Updated.Sub(l.Time) <= slack {

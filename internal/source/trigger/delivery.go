@@ -31,7 +31,7 @@ const undated = 5 * time.Minute
 // noteFor returns the note that an event calls for, with no Repo yet. With reply
 // set, it matters only if a job is waiting for an answer or is to be cancelled.
 func (s *Service) noteFor(e forge.Event) (n note, reply bool) {
-	n.Number = e.Issue.Number
+	n.Ref = e.Issue.Ref
 	switch {
 	case e.Action == forge.Reviewed:
 		// Its line comments are not in it, so any review may hold a request.
@@ -85,7 +85,11 @@ func (s *Service) leaveFor(ctx context.Context, event forge.Event, before time.D
 		return n, errIgnored
 	}
 	repo, err := s.repo(ctx, event.Repo)
-	if err != nil {
+	if err != nil && event.Touchy {
+		// A refusal would cost the repositories that are allowed their deliveries too.
+		s.log.Warn().Str("cause", s.redact(err.Error())).Msg("ignored a webhook delivery")
+		return n, &passedOver{http.StatusOK, "ignored: " + err.Error()}
+	} else if err != nil {
 		return n, &passedOver{http.StatusForbidden, err.Error()}
 	}
 	n.Repo = repo.Address()

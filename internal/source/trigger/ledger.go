@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -26,9 +25,9 @@ func repoName(address string) string { return kv.Name(strings.ToLower(address)) 
 
 // note says that a thread is worth a look. A thread keeps one for as long as it has a job under way.
 type note struct {
-	Repo   string    `json:"repo"`
-	Number int       `json:"number"`
-	Made   time.Time `json:"made"`
+	Repo string `json:"repo"`
+	forge.Ref
+	Made time.Time `json:"made"`
 	// Since, if set, is the time from which comments count. Earlier ones are history.
 	Since time.Time `json:"since,omitzero"`
 	// Comment is the id of the comment that a delivery was about.
@@ -45,7 +44,7 @@ type sighting struct {
 	Labelled bool `json:"labelled,omitempty"`
 }
 
-func (n note) thread() string { return fmt.Sprintf("%s-%d", repoName(n.Repo), n.Number) }
+func (n note) thread() string { return repoName(n.Repo) + "-" + n.Key() }
 
 func (s *Service) leave(ctx context.Context, n note) error {
 	n.Made = time.Now()

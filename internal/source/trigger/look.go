@@ -29,13 +29,13 @@ type look struct {
 	log     zerolog.Logger
 }
 
-func (k *look) reconcile(ctx context.Context, number int) (err error) {
+func (k *look) reconcile(ctx context.Context, ref forge.Ref) (err error) {
 	for _, n := range k.notes {
 		if !n.Since.IsZero() && (k.ledger.Since.IsZero() || n.Since.Before(k.ledger.Since)) {
 			k.ledger.Since = n.Since
 		}
 	}
-	if k.thread, err = k.repo.Thread(ctx, number); errors.Is(err, forge.ErrGone) {
+	if k.thread, err = k.repo.Thread(ctx, ref); errors.Is(err, forge.ErrGone) {
 		k.log.Warn().Msg("the thread was deleted, or the token may not read issues")
 		err = k.cancelAll(ctx, "")
 		k.ledger.Runs = nil

@@ -18,8 +18,8 @@ type cursor struct {
 	// First is when polling began. Comments from before it are history.
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
-	// Noted has the time of the last change of each thread in the overlap that needs no further note.
-	Noted map[int]time.Time `json:"noted,omitempty"`
+	// Noted has the time of the last change of each thread in the overlap that needs no further note, by its Key.
+	Noted map[string]time.Time `json:"noted,omitempty"`
 }
 
 // keepPolling polls a repository whenever it is this worker's turn, until ctx ends.
@@ -39,7 +39,7 @@ func (s *Service) poll(ctx context.Context, repo *forge.Repo) error {
 	}
 	filter := forge.IssueFilter{Label: s.settings.Label}
 	if began {
-		filter = forge.IssueFilter{Since: at.Last.Add(-overlap)}
+		filter = forge.IssueFilter{Since: at.Last.Add(-overlap - repo.Server.Rest)}
 	}
 	issues, now, err := repo.Issues(ctx, filter)
 	if err != nil {
@@ -48,17 +48,17 @@ func (s *Service) poll(ctx context.Context, repo *forge.Repo) error {
 	if !began {
 		at.First = now
 	}
-	next := cursor{First: at.First, Last: now, Noted: map[int]time.Time{}}
+	next := cursor{First: at.First, Last: now, Noted: map[string]time.Time{}}
 	for _, issue := range slices.Backward(issues) { // the oldest first
-		// Another change within the same second would not move the time.
-		if now.Sub(issue.Updated) > slack {
-			next.Noted[issue.Number] = issue.Updated
+		// Another change within the same second, or the forge's rest, would not move the time.
+		if now.Sub(issue.Updated) > slack+repo.Server.Rest {
+			next.Noted[issue.Key()] = issue.Updated
 		}
 		labelled := slices.ContainsFunc(issue.Labels, s.isTrigger)
-		if at.Noted[issue.Number].Equal(issue.Updated) || !labelled && !issue.IsPull && issue.Replies == 0 {
+		if at.Noted[issue.Key()].Equal(issue.Updated) || !labelled && !issue.IsPull && issue.Replies == 0 {
 			continue
 		}
-		if err := s.leave(ctx, note{Repo: repo.Address(), Number: issue.Number, Since: at.First}); err != nil {
+		if err := s.leave(ctx, note{Repo: repo.Address(), Ref: issue.Ref, Since: at.First}); err != nil {
 			return err
 		}
 	}

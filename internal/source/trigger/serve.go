@@ -129,7 +129,7 @@ func (s *Service) tend(ctx context.Context, n note) error {
 	k.log = s.log.With().Str("repo", n.Repo).Int("number", n.Number).Logger()
 	held, stop := h.keep(ctx)
 	if k.notes, err = s.notes(held, n.thread()); err == nil && len(k.notes) > 0 {
-		err = k.reconcile(held, n.Number)
+		err = k.reconcile(held, n.Ref)
 	}
 	stop()
 	// What was done must be written down even if the worker is stopping.

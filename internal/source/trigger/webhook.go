@@ -38,7 +38,7 @@ func (s *Service) receive(w http.ResponseWriter, r *http.Request) (status int, t
 		return http.StatusServiceUnavailable, "the webhook is off: set " + secretName + " on the worker"
 	}
 	if !s.forges.Signed(r.Header) {
-		return http.StatusUnauthorized, "the delivery has no SHA-256 signature: give the webhook the secret in " + secretName
+		return http.StatusUnauthorized, "the delivery has no SHA-256 signature and no token: give the webhook the secret in " + secretName
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxPayload))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
@@ -48,7 +48,7 @@ func (s *Service) receive(w http.ResponseWriter, r *http.Request) (status int, t
 	}
 	payload, ok := s.forges.Verify(r.Header, body, secret)
 	if !ok {
-		return http.StatusUnauthorized, "the signature is wrong: give the webhook the secret in " + secretName
+		return http.StatusUnauthorized, "the signature or the token is wrong: give the webhook the secret in " + secretName
 	}
 
 	// A forge that has stopped waiting will not send it again.

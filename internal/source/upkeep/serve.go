@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// looksPerRound bounds the polling of one interval: at one a minute, to well under half of what GitHub allows a token.
+	// looksPerRound bounds the polling of one interval: at one a minute, to well under half of what any forge allows a token.
 	looksPerRound = 15
 	// slowest is the most intervals between two looks at a pull request that stays as it is.
 	slowest = 60

@@ -38,7 +38,7 @@ func parseAllowList(patterns []string) (AllowList, error) {
 		if pattern != everything && (path == "" || badHost || !doublestar.ValidatePattern(pattern)) {
 			return nil, fmt.Errorf(`the pattern %q is not host/path; write it like "github.com/acme/*", with no scheme or user`, typed)
 		}
-		// It may also be a host with a short name, so to take it for GitHub's could let a stranger's repositories in.
+		// It may also be a host with a short name, so to take it for an owner could let a stranger's repositories in.
 		if ownerAndName.MatchString(pattern) && host != "localhost" {
 			return nil, fmt.Errorf(`the pattern %q names no host; write it like "github.com/%s". If %s is a host, write "{%[3]s}/%s"`, typed, pattern, host, path)
 		}

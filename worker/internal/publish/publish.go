@@ -115,7 +115,7 @@ func (p *publisher) openPull(ctx context.Context, push *gitops.Publication, entr
 	case push.Record != "" && !gitops.RefusedForSize(push.Refusal):
 		entries = nil // what a remote objects to in a file, such as a secret, is no better in a description
 	}
-	rules, template := p.job.Config.PullRequest, p.job.Redact(template(p.job))
+	rules, template := p.job.Config.PullRequest, p.job.Redact(template(p.job, p.forge.Server.Template))
 	r := report.RevisionOf(plan.Job, entries, link, template)
 	r.Details, r.StaysDraft = p.job.Redact(r.Details), rules.Draft
 	text := report.NewText(r, template)

@@ -80,10 +80,10 @@ func (p *publisher) register(ctx context.Context, url string, text report.Text) 
 
 // say posts a comment, unless an earlier attempt has.
 func say(ctx context.Context, repo *forge.Repo, number int, note report.Note) error {
-	thread, err := repo.Thread(ctx, number)
+	thread, err := repo.Thread(ctx, repo.PullRef(number))
 	if err != nil || slices.ContainsFunc(thread.Comments, func(c forge.Comment) bool { return strings.HasPrefix(c.Body, note.Mark) }) {
 		return err
 	}
-	_, err = repo.AddComment(ctx, number, note.Body)
+	_, err = repo.AddComment(ctx, repo.PullRef(number), note.Body)
 	return err
 }

@@ -2,7 +2,9 @@ package publish
 
 import (
 	"io/fs"
+	"path"
 	"regexp"
+	"slices"
 
 	"example.com/mm/internal/agent/setup"
 	"example.com/mm/worker/internal/attempt"
@@ -14,14 +16,14 @@ const maxTemplate = 10 << 10
 // frontMatter is how a template may give its name and labels.
 var frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t\r]*\n\s*\w+:.*?\n---[ \t\r]*\n`)
 
-// template returns the pull request template of the base commit, if there is one to be used.
-func template(job attempt.Clone) (text string) {
+// template returns the pull request template of the base commit, if there is one to be used. Own is the forge's Template.
+func template(job attempt.Clone, own string) (text string) {
 	if !job.Config.PullRequest.Template {
 		return ""
 	}
 	files, err := job.Repo.FS(job.BaseTree())
 	if err == nil {
-		text, err = findTemplate(files, job.Host.Forges.Folders())
+		text, err = findTemplate(files, own, job.Host.Forges.Folders())
 	}
 	if err != nil {
 		job.Warn("the pull request template is left out: " + err.Error())
@@ -31,10 +33,14 @@ func template(job attempt.Clone) (text string) {
 }
 
 // findTemplate looks where the forges do.
-func findTemplate(files fs.FS, folders []string) (string, error) {
-	for _, dir := range append(folders, ".", "docs") {
+func findTemplate(files fs.FS, own string, folders []string) (string, error) {
+	for i, dir := range slices.Concat([]string{path.Dir(own)}, folders, []string{".", "docs"}) {
+		names := []string{"pull_request_template.md", "pull_request_template.txt"}
+		if i == 0 {
+			names = []string{path.Base(own)} // with no path that is ".", which no file is called
+		}
 		folder, _ := fs.Sub(files, dir) // it fails only for a name that is not valid
-		if name := setup.FindName(folder, "pull_request_template.md", "pull_request_template.txt"); name != "" {
+		if name := setup.FindName(folder, names...); name != "" {
 			text, err := setup.ReadText(folder, name, maxTemplate)
 			return frontMatter.ReplaceAllString(text, ""), err
 		}
