@@ -99,7 +99,7 @@ func fiveNights(m *team) {
 	conflicting.kim.Approve(1)
 	opposed.kim.RequestChanges(1, "Not like this.")
 	edited.words = []string{"Wait for the release.", "Ask Sam."}
-	edited.kim.Edit(1, "WIP: do not merge", edited.pull().Body+"\n\n"+strings.Join(edited.words, "\n"))
+	edited.kim.Edit(1, edited.DraftMark+"do not merge", edited.pull().Body+"\n\n"+strings.Join(edited.words, "\n"))
 	committed.commits = []string{committed.kim.Commit("mm/say", testkit.Files{"debug.log": "mine\n"})}
 	updated.kim.UpdateBranch(1)
 	updated.commits = []string{updated.head()}
@@ -145,7 +145,7 @@ func fiveNights(m *team) {
 	retried.kim.Commit("main", caller)
 	n.run(1, 2, outcomes{hopeless: "checks", committed: "touched", retired: "if", retried: "succeeded"})
 	pull := edited.pull()
-	m.want(pull.Title == "WIP: do not merge" && readsGreen(pull), "the one that a person edited is %+v", pull)
+	m.want(pull.Title == edited.DraftMark+"do not merge" && readsGreen(pull), "the one that a person edited is %+v", pull)
 
 	m.Log("the merge, just after one more base has broken")
 	growing.kim.Commit("main", unfixable)
@@ -216,6 +216,26 @@ func quietNight(m *team) {
 			p.wantOutcome(report, "unchanged")
 		}
 	}
+}
+
+// slashesStayText has lines that a forge might take for commands go into a description, and through an edit of it.
+// Its batch finds the project by listing the topmost owner.
+func slashesStayText(m *team) {
+	p := m.project("api")
+	p.person().Commit("main", testkit.Files{"pull_request_template.md": "/ready\n/merge\n\nThen:\n/close\n"})
+	org := strings.Join(strings.Split(p.URL, "/")[:4], "/")
+	testkit.Write(m, m.dir, testkit.Files{"say.yaml": "name: say\n" + renaming + "\nrepos: {org: '" + org + "', pattern: 'slashes-*'}\n"})
+	n := &nights{team: m, spec: "say.yaml", repos: []*project{p}, last: map[*project]sighting{}}
+	p.words = []string{"/ready\n", "/merge\n", "/close"}
+	n.run(0, 0, outcomes{p: "succeeded"})
+	p.wantGreen()
+
+	p.kim.Commit("main", caller)
+	n.run(0, 0, outcomes{p: "succeeded"})
+	p.kim.Commit("main", unfixable)
+	n.run(1, 0, outcomes{p: "checks"})
+	body := p.pull().Body
+	m.want(p.held("checks fail") && strings.Count(body, "<!-- mm:details") == 1, "it reads %+v", p.pull())
 }
 
 // wantInbox takes the kind of entry that each project's pull request must have.

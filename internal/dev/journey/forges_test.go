@@ -3,6 +3,7 @@ package journey_test
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ import (
 	"example.com/mm/internal/forge/forgetest"
 	"example.com/mm/internal/forge/giteatest"
 	"example.com/mm/internal/forge/githubtest"
+	"example.com/mm/internal/forge/gitlabtest"
 	"example.com/mm/internal/testing/scripted"
 	"example.com/mm/internal/testing/testkit"
 )
@@ -31,6 +33,7 @@ import (
 var forges = map[string]func(testing.TB) forgetest.Forge{
 	"github": func(t testing.TB) forgetest.Forge { return githubtest.Start(t) },
 	"gitea":  func(t testing.TB) forgetest.Forge { return giteatest.StartCounted(t) },
+	"gitlab": func(t testing.TB) forgetest.Forge { return gitlabtest.Start(t) },
 }
 
 // TestForges tells the same stories on each forge, from a submit, a label or a batch to the merge.
@@ -45,6 +48,7 @@ func TestForges(t *testing.T) {
 				"nights":  fiveNights,
 				"command": commandNights,
 				"quiet":   quietNight,
+				"slashes": slashesStayText,
 				"webhook": func(m *team) { standingWorkers(m, true) },
 				"polling": func(m *team) { standingWorkers(m, false) },
 			} {
@@ -77,7 +81,8 @@ func (m *team) freshHome() {
 	testkit.Write(m, m.home, testkit.Files{"worker.yaml": m.settings})
 }
 
-const hookSecret = "a-made-up-webhook-secret"
+// hookSecret has the form that the strictest forge asks for.
+var hookSecret = "whsec_" + base64.StdEncoding.EncodeToString([]byte("a webhook's key, which is made up"))
 
 func (m *team) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(bin, program), args...)
