@@ -1,6 +1,8 @@
 package forge
 
 import (
+	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 )
@@ -12,8 +14,15 @@ type Webhook interface {
 	// Verify returns the JSON of a delivery, if it was sent with the secret.
 	Verify(header http.Header, body []byte, secret string) (payload []byte, ok bool)
 	// Event has no Action, though it may stir, if the payload is another forge's, or is nothing to mm.
-	// It fails only if that is not JSON.
-	Event(payload []byte) (Event, error)
+	Event(payload []byte) Event
+}
+
+// Decode reports whether a payload could be read into a forge's own type. It passes over
+// a value of another type, since events that are none of ours use some of the same names.
+func Decode[T any](payload []byte, into *T) bool {
+	err := json.Unmarshal(payload, into)
+	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	return err == nil || mistyped
 }
 
 // Action is what an Event tells of.
@@ -67,11 +76,15 @@ func (c Config) Verify(header http.Header, body []byte, secret string) (payload 
 }
 
 // Event reads a payload as the first forge that finds an Action in it, or else as the first that it stirs and that finds its repository.
+// It fails only if the payload is not JSON.
 func (c Config) Event(payload []byte) (stirring Event, err error) {
+	if err := json.Unmarshal(payload, new(json.RawMessage)); err != nil {
+		return Event{}, err
+	}
 	for _, kind := range c.kinds {
-		event, err := kind.Webhook.Event(payload)
-		if event.Action != 0 || err != nil {
-			return event, err
+		event := kind.Webhook.Event(payload)
+		if event.Action != 0 {
+			return event, nil
 		}
 		if stirring.Repo == "" && event.Stirs != (Stir{}) {
 			stirring = event

@@ -18,7 +18,7 @@ func (w webhook) Verify(header http.Header, body []byte, secret string) ([]byte,
 }
 
 // Event has no Label, since Gitea does not say which one changed, and a review has no Time.
-func (webhook) Event(payload []byte) (forge.Event, error) {
+func (webhook) Event(payload []byte) forge.Event {
 	// Nothing but "opened" tells of the labels that an issue is opened with.
 	return github.ReadEvent(payload, map[string]forge.Action{
 		"label_updated": forge.Labelled, "opened": forge.Labelled, "created": forge.Commented, "reviewed": forge.Reviewed, "closed": forge.Closed,

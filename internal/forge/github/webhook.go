@@ -6,8 +6,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -102,20 +100,17 @@ func (d delivery) stirs() forge.Stir {
 }
 
 // Event goes by the payload alone, since a workflow's file has no headers.
-func (Webhook) Event(payload []byte) (forge.Event, error) {
+func (Webhook) Event(payload []byte) forge.Event {
 	return ReadEvent(payload, map[string]forge.Action{
 		"labeled": forge.Labelled, "opened": forge.Labelled, "created": forge.Commented, "submitted": forge.Reviewed, "closed": forge.Closed,
 	})
 }
 
 // ReadEvent reads a payload of GitHub's form, given what its words for actions mean.
-func ReadEvent(payload []byte, actions map[string]forge.Action) (forge.Event, error) {
+func ReadEvent(payload []byte, actions map[string]forge.Action) forge.Event {
 	var d delivery
-	// Events that are none of ours give some of these names to values of other types.
-	if err := json.Unmarshal(payload, &d); err != nil {
-		if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); !mistyped {
-			return forge.Event{}, err
-		}
+	if !forge.Decode(payload, &d) {
+		return forge.Event{}
 	}
 	e, kind := forge.Event{Action: actions[d.Action], Repo: d.Repository.CloneURL, Stirs: d.stirs()}, forge.CommentPlain
 	if d.Issue != nil {
@@ -138,9 +133,9 @@ func ReadEvent(payload []byte, actions map[string]forge.Action) (forge.Event, er
 		}
 	case e.Action == forge.Closed:
 	case e.Stirs != forge.Stir{}:
-		return forge.Event{Repo: e.Repo, Stirs: e.Stirs}, nil
+		return forge.Event{Repo: e.Repo, Stirs: e.Stirs}
 	default:
-		return forge.Event{}, nil
+		return forge.Event{}
 	}
-	return e, nil
+	return e
 }

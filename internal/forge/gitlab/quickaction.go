@@ -9,8 +9,8 @@ import "regexp"
 // where it looks for none. It drops carriage returns before it looks.
 const (
 	joiner  = "\u2060" // invisible, and no space that could be trimmed
-	indent  = `(?m)^([^\S\n]*)`
-	command = `(` + joiner + `*/[\r\pL\pN_-]+(?:[^\S\n]|$))`
+	indent  = `(?m)^([\pZ\p{Cc}]*)`
+	command = `(` + joiner + `*/[\r\pL\pN_-]+(?:$|[\pZ\p{Cc}]))`
 )
 
 var (

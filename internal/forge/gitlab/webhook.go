@@ -4,8 +4,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -90,13 +88,10 @@ func (s stamp) time() time.Time {
 }
 
 // Event goes by the payload alone, since a pipeline's file has no headers.
-func (webhook) Event(payload []byte) (e forge.Event, err error) {
+func (webhook) Event(payload []byte) (e forge.Event) {
 	var d delivery
-	// Events that are none of ours give some of these names to values of other types.
-	if err := json.Unmarshal(payload, &d); err != nil {
-		if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); !mistyped {
-			return e, err
-		}
+	if !forge.Decode(payload, &d) {
+		return e
 	}
 	switch d.Kind {
 	case "issue":
@@ -122,7 +117,7 @@ func (webhook) Event(payload []byte) (e forge.Event, err error) {
 	if e.Action != 0 || e.Stirs != (forge.Stir{}) {
 		e.Repo, e.Touchy = d.Project.URL, true
 	}
-	return e, nil
+	return e
 }
 
 func (d delivery) onIssue() forge.Event {

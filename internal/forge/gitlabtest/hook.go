@@ -64,7 +64,8 @@ func (t *thread) noteEvent(n *gitlab.Note) event {
 	if t.pull != nil {
 		field, kind = "merge_request", "MergeRequest"
 	}
-	return event{gitlab.EventTypeNote, object{"object_kind": "note", field: object{"iid": t.number}, "object_attributes": object{
+	on := object{"iid": t.number, "updated_at": t.updated.Format(hookTime)}
+	return event{gitlab.EventTypeNote, object{"object_kind": "note", field: on, "object_attributes": object{
 		"id": n.ID, "action": "create", "note": n.Body, "type": n.Type, "internal": n.Internal, "noteable_type": kind,
 		"created_at": n.CreatedAt.Format(hookTime),
 	}}}

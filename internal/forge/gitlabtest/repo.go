@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -69,6 +70,14 @@ func (r *Repo) Pulls() []forgetest.Pull {
 func (r *Repo) Configure(change func(*gitlab.Project)) {
 	defer r.server.lock()()
 	change(&r.project)
+}
+
+// Backdate has each issue and merge request last changed that much earlier.
+func (r *Repo) Backdate(by time.Duration) {
+	defer r.server.lock()()
+	for _, t := range slices.Concat(r.issues, r.pulls) {
+		t.updated = t.updated.Add(-by)
+	}
 }
 
 // SetLanguages sets the share of each.
