@@ -18,6 +18,9 @@ linters:
   settings:
     gocognit:
       min-complexity: 30
+    misspell:
+      # A field of GitLab's API.
+      ignore-rules: [noteable]
     nolintlint:
       require-explanation: true
       require-specific: true

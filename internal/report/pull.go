@@ -33,7 +33,7 @@ const (
 	askedBytes, askedLines = 360, 4
 )
 
-// PullBody returns the description of a job's new pull request, always within the forges' limits, with the repository's template at its end.
+// PullBody returns the description of a job's new pull request, within the forges' limits, with the repository's template at its end.
 func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string) string {
 	return NewText(RevisionOf(job, log, transcriptURL, template), template).Body
 }

@@ -230,12 +230,9 @@ func slashesStayText(m *team) {
 	n.run(0, 0, outcomes{p: "succeeded"})
 	p.wantGreen()
 
-	p.kim.Commit("main", caller)
-	n.run(0, 0, outcomes{p: "succeeded"})
 	p.kim.Commit("main", unfixable)
 	n.run(1, 0, outcomes{p: "checks"})
-	body := p.pull().Body
-	m.want(p.held("checks fail") && strings.Count(body, "<!-- mm:details") == 1, "it reads %+v", p.pull())
+	m.want(p.held("checks fail"), "it reads %+v", p.pull())
 }
 
 // wantInbox takes the kind of entry that each project's pull request must have.

@@ -143,7 +143,8 @@ func TestLabelsAndReviewers(t *testing.T) {
 	s.kim.Approve(1)
 	pull := forge.Pull{Base: "main", Head: "mm/x", Labels: []string{"bot", "a,b"}, Reviewers: []string{"@sam", "eve", "nobody", "acme/team"}}
 	s.want(ok(s.EnsurePull(t.Context(), pull))(t), s.server.URL+"/acme/platform/api/-/merge_requests/1")
-	s.want(phrase.Each(s.told, func(text string) string { return strings.Split(text, `"`)[1] }), []string{"a,b", "eve", "nobody", "acme/team"})
+	dropped := phrase.Each(s.told, func(text string) string { return strings.Split(text, `"`)[1] })
+	s.want(dropped, []string{"a,b", "eve", "nobody", "acme/team"})
 	s.want(s.look().Review, forge.ReviewApproved)
 	s.want(ok(s.Thread(t.Context(), s.PullRef(1)))(t).Labels, []string{"bot"})
 	s.want(ok(s.Writers(t.Context(), []string{"kim", "sam", "eve", "nobody"}))(t),

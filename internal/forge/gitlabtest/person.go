@@ -154,7 +154,8 @@ func (p Person) Commit(branch string, files testkit.Files) string {
 // SetStatus implements forgetest.Person.
 func (p Person) SetStatus(commit, name, state, description string) {
 	p.do(func() event {
-		status := p.repo.report(commit, Job{Name: name, Status: strings.Replace(state, "failure", "failed", 1), Description: description}).status()
+		job := Job{Name: name, Status: strings.Replace(state, "failure", "failed", 1), Description: description}
+		status := p.repo.report(commit, job).status()
 		return event{gitlab.EventTypePipeline, object{"object_kind": "pipeline", "object_attributes": object{"sha": commit, "status": status}}}
 	})
 }

@@ -145,7 +145,8 @@ func openPull(c call, o gitlab.CreateMergeRequestOptions) (int, any) {
 	case c.repo.Tip(p.base) == "" || c.repo.Tip(p.head) == "":
 		return http.StatusBadRequest, problem{map[string][]string{"source_branch": {"does not exist"}}}
 	case twin >= 0:
-		return http.StatusConflict, problem{[]string{fmt.Sprintf("Another open merge request already exists for this source branch: !%d", twin+1)}}
+		message := fmt.Sprintf("Another open merge request already exists for this source branch: !%d", twin+1)
+		return http.StatusConflict, problem{[]string{message}}
 	}
 	return http.StatusCreated, c.repo.open(Login, *o.Title, *cmp.Or(o.Description, new("")), p).whole()
 }

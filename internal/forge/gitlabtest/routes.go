@@ -42,7 +42,11 @@ var routes = map[string]handler{
 	"PUT" + inPull:                         with(editPull),
 	"PUT" + inPull + "/merge":              with(mergePull),
 	"GET" + inPull + "/notes":              with(listNotes[gitlab.ListMergeRequestNotesOptions]),
-	"POST" + inPull + "/notes":             with(func(c call, o gitlab.CreateMergeRequestNoteOptions) (int, any) { return c.postNote(*o.Body) }),
-	"PUT" + inPull + "/notes/{note}":       with(func(c call, o gitlab.UpdateMergeRequestNoteOptions) (int, any) { return c.editNote(*o.Body) }),
-	"DELETE" + inPull + "/notes/{note}":    with(deleteNote),
+	"POST" + inPull + "/notes": with(func(c call, o gitlab.CreateMergeRequestNoteOptions) (int, any) {
+		return c.postNote(*o.Body)
+	}),
+	"PUT" + inPull + "/notes/{note}": with(func(c call, o gitlab.UpdateMergeRequestNoteOptions) (int, any) {
+		return c.editNote(*o.Body)
+	}),
+	"DELETE" + inPull + "/notes/{note}": with(deleteNote),
 }

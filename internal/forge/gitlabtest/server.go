@@ -1,4 +1,4 @@
-// Package gitlabtest is a stand-in for GitLab on loopback: git over HTTP, webhooks, and the parts of the REST and GraphQL APIs that mm uses.
+// Package gitlabtest is a stand-in for GitLab on loopback: git over HTTP, webhooks, and what mm uses of the REST and GraphQL APIs.
 //
 // It is held to the official client. A route that the client does not have fails the test, and so does a parameter that the
 // client's options for that route lack. Every REST reply is one of the client's types. The client says nothing of GraphQL's
@@ -234,7 +234,7 @@ func (s *Server) serve(c call, handle handler) (int, any) {
 	return handle(c)
 }
 
-func (c call) signedIn() bool { return c.Request.Header.Get("Authorization") == "Bearer "+c.Token }
+func (c call) signedIn() bool { return c.Header.Get("Authorization") == "Bearer "+c.Token }
 
 // find returns the project at a path, or if moved is set the one that was there.
 func (s *Server) find(path string, moved bool) *Repo {

@@ -146,7 +146,8 @@ func TestGitLabsExampleDeliveries(t *testing.T) {
 	// The threads that are noted, and what is stirred. All other examples come to nothing.
 	threads := map[string]string{"issue": "23", "note_issue with /mm": "17", "note_merge_request with /mm": "p1"}
 	stirs := map[string]forge.Stir{
-		"push": {Branch: "master"}, "pipeline": {Number: 1, Commit: "bcbb5ec396a2c0f828686f14fac9b80b780504f2"}, "service_merge_request": {Number: 2},
+		"push": {Branch: "master"}, "pipeline": {Number: 1, Commit: "bcbb5ec396a2c0f828686f14fac9b80b780504f2"},
+		"service_merge_request": {Number: 2},
 	}
 	var noted [][]byte
 	for name, payload := range examples {

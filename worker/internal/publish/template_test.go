@@ -25,10 +25,12 @@ func TestTheTemplateIsFoundAsPeopleSaveIt(t *testing.T) {
 		}
 	}
 	const ruled = "---\n## Why\n---\nBecause."
-	if got, err := findTemplate(fstest.MapFS{"pull_request_template.md": {Data: []byte(ruled)}}, "", forgeFolders(t)); got != ruled || err != nil {
+	got, err := findTemplate(fstest.MapFS{"pull_request_template.md": {Data: []byte(ruled)}}, "", forgeFolders(t))
+	if got != ruled || err != nil {
 		t.Errorf("a template that begins with a rule became %q, %v", got, err)
 	}
-	if _, err := findTemplate(fstest.MapFS{"pull_request_template.md": {Data: make([]byte, maxTemplate+1)}}, "", forgeFolders(t)); err == nil {
+	_, err = findTemplate(fstest.MapFS{"pull_request_template.md": {Data: make([]byte, maxTemplate+1)}}, "", forgeFolders(t))
+	if err == nil {
 		t.Error("a template over the limit was taken")
 	}
 }
