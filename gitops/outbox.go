@@ -26,6 +26,8 @@ type Outbox struct {
 	runner Runner
 	env    []string
 	name   string
+	// undone has the index entries from before and after each commit that was taken off the branch.
+	undone map[indexEntry]bool
 }
 
 // conversions are the settings that decide what git stores for a file.
@@ -40,17 +42,23 @@ func NewOutbox(ctx context.Context, root string, runner Runner, seenAs string) *
 		config += found[1] + " = " + found[2] + "\n"
 	}
 	// Not the checkout's own setting: a stranger's could name any file of the user's.
-	path, _ := g.line(ctx, "config", "--global", "--includes", "--path", "core.excludesFile")
+	var path string
+	scopes, _ := g.records(ctx, "config", "-z", "--show-scope", "--path", "--get-all", "core.excludesFile")
+	for found := range slices.Chunk(scopes, 2) {
+		if found[0] == "system" || found[0] == "global" {
+			path = found[len(found)-1]
+		}
+	}
 	standard := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config")), "git", "ignore")
 	excludes, _ := os.ReadFile(cmp.Or(path, standard)) // git too goes on without it
-	return &Outbox{root: root, runner: runner, name: rand.Text(), env: []string{
+	return &Outbox{root: root, runner: runner, name: rand.Text(), undone: map[indexEntry]bool{}, env: []string{
 		"MM_GIT=" + outboxScript, "MM_CHECKOUT=" + seenAs, "MM_GIT_CONFIG=" + config, "MM_GIT_EXCLUDES=" + string(excludes),
 	}}
 }
 
 // Wrap returns a bash script whose git uses the outbox, and the variables that it needs.
 func (o *Outbox) Wrap(script string) (wrapped string, env []string) {
-	return `git() { bash -c "$MM_GIT" git "$@"; }; ` + script, append(slices.Clip(o.env), "MM_OUTBOX=mm-outbox-"+o.name)
+	return `git() { MM_COMMAND=$$ bash -c "$MM_GIT" git "$@"; }; ` + script, append(slices.Clip(o.env), "MM_OUTBOX=mm-outbox-"+o.name)
 }
 
 // Deliver puts the new commits on the user's branch. After an error the outbox is empty, and starts again from the checkout.
@@ -60,6 +68,8 @@ func (o *Outbox) Deliver(ctx context.Context) error { return o.deliver(ctx, "com
 func (o *Outbox) Close(ctx context.Context) error { return o.deliver(ctx, "all") }
 
 func (o *Outbox) deliver(ctx context.Context, what string) (err error) {
+	// Stopped half way, it would lose the commit, or leave the user's index changed or locked.
+	ctx = context.WithoutCancel(ctx)
 	defer func() {
 		if err != nil {
 			o.name = rand.Text()
@@ -78,7 +88,7 @@ func (o *Outbox) deliver(ctx context.Context, what string) (err error) {
 	if err != nil {
 		return err
 	}
-	return p.deliver(ctx, git{dir: o.root, user: true}, pack)
+	return o.receive(ctx, p, pack)
 }
 
 // parcel moves a ref from one commit to another, and has the tree that is staged on the latter. Each hash may be "".
@@ -92,8 +102,9 @@ func parseParcel(line string) (parcel, error) {
 	return parcel{fields[0], strings.Trim(fields[1], "-"), strings.Trim(fields[2], "-"), strings.Trim(fields[3], "-")}, nil
 }
 
-// deliver runs only plumbing that leaves the work tree alone, since a filter or a nested repository there could run the agent's code.
-func (p parcel) deliver(ctx context.Context, g git, pack []byte) error {
+// receive runs only plumbing that leaves the work tree alone, since a filter or a nested repository there could run the agent's code.
+func (o *Outbox) receive(ctx context.Context, p parcel, pack []byte) error {
+	g := git{dir: o.root, user: true}
 	ref, _ := g.line(ctx, "symbolic-ref", "--quiet", "HEAD") // these two fail when there is no such thing
 	head, _ := g.line(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
 	if cmp.Or(ref, "HEAD") != p.ref || head != p.from {
@@ -104,22 +115,10 @@ func (p parcel) deliver(ctx context.Context, g git, pack []byte) error {
 	} else if err := g.withInput(pack).run(ctx, "unpack-objects", "-q", "--strict"); err != nil {
 		return err
 	}
-	if p.from != "" {
-		if lost, err := g.line(ctx, "rev-list", "--count", p.to+".."+p.from); err != nil || p.to == "" || lost != "0" && lost != "1" {
-			return cmp.Or(err, errors.New("it would take more than the last commit off the branch"))
-		}
-	}
-	to := cmp.Or(p.to, EmptyTree)
-	entries, paths, err := indexChanges(ctx, g, cmp.Or(p.from, EmptyTree), to, cmp.Or(p.staged, to))
-	if err != nil {
+	if err := o.admitUndoing(ctx, g, p); err != nil {
 		return err
-	}
-	if len(paths) > 0 {
-		if err := refuseFiltered(ctx, g, paths); err != nil {
-			return err
-		} else if err := g.withPaths(entries).run(ctx, "update-index", "-z", "--index-info"); err != nil {
-			return err
-		}
+	} else if err := o.updateIndex(ctx, g, p); err != nil {
+		return err
 	}
 	if p.to == p.from {
 		return nil
@@ -127,19 +126,67 @@ func (p parcel) deliver(ctx context.Context, g git, pack []byte) error {
 	return g.run(ctx, "update-ref", "-m", "commit (mm-worker agent)", "HEAD", p.to, p.from)
 }
 
-// indexChanges returns what takes an index through these trees, as update-index reads it, and the paths.
-func indexChanges(ctx context.Context, g git, trees ...string) (entries, paths []string, err error) {
+// admitUndoing lets a parcel take one commit off the branch, and notes what that had changed.
+func (o *Outbox) admitUndoing(ctx context.Context, g git, p parcel) error {
+	if p.from == "" {
+		return nil
+	}
+	lost, err := g.line(ctx, "rev-list", "--count", p.to+".."+p.from)
+	if err != nil || p.to == "" || lost != "0" && lost != "1" {
+		return cmp.Or(err, errors.New("it would take more than the last commit off the branch"))
+	} else if lost == "0" {
+		return nil
+	}
+	parent, _ := g.line(ctx, "rev-parse", "--quiet", "--verify", p.from+"^") // a first commit has none
+	parent = cmp.Or(parent, EmptyTree)
+	entries, err := indexChanges(ctx, g, parent, p.from, parent)
+	for _, entry := range entries {
+		o.undone[entry] = true
+	}
+	return err
+}
+
+// updateIndex follows the parcel, except that no version from an undone commit replaces one that the user has staged.
+func (o *Outbox) updateIndex(ctx context.Context, g git, p parcel) error {
+	from, to := cmp.Or(p.from, EmptyTree), cmp.Or(p.to, EmptyTree)
+	entries, err := indexChanges(ctx, g, from, to, cmp.Or(p.staged, to))
+	if err != nil {
+		return err
+	}
+	staged, err := g.records(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", from)
+	if err != nil {
+		return err
+	}
+	var lines, paths []string
+	for _, entry := range entries {
+		if !o.undone[entry] || !slices.Contains(staged, entry.path) {
+			lines, paths = append(lines, entry.mode+" "+entry.hash+"\t"+entry.path), append(paths, entry.path)
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	} else if err := refuseFiltered(ctx, g, paths); err != nil {
+		return err
+	}
+	return g.withPaths(lines).run(ctx, "update-index", "-z", "--index-info")
+}
+
+// indexEntry is one version of a file. A mode of zeros stands for none.
+type indexEntry struct{ mode, hash, path string }
+
+// indexChanges returns what takes an index through these trees.
+func indexChanges(ctx context.Context, g git, trees ...string) (entries []indexEntry, err error) {
 	for i := 1; i < len(trees); i++ {
 		records, err := g.records(ctx, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", trees[i-1], trees[i])
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		for change := range slices.Chunk(records, 2) {
 			fields := strings.Fields(change[0]) // :oldmode newmode oldhash newhash status
-			entries, paths = append(entries, fields[1]+" "+fields[3]+"\t"+change[1]), append(paths, change[1])
+			entries = append(entries, indexEntry{fields[1], fields[3], change[1]})
 		}
 	}
-	return entries, paths, nil
+	return entries, nil
 }
 
 // refuseFiltered keeps a file from being stored as it is where the user's git would, say, encrypt it.

@@ -46,7 +46,7 @@ func (s *Session) endTurn(ctx context.Context) {
 	if s.outbox == nil {
 		return
 	}
-	if err := s.outbox.Close(context.WithoutCancel(ctx)); err != nil {
+	if err := s.outbox.Close(ctx); err != nil {
 		s.warn("what the agent staged was not kept: " + s.secrets.Redact(err.Error()))
 	}
 	s.outbox = nil

@@ -94,7 +94,7 @@ func TestDeskCommitsOnlyWhatItWasAskedTo(t *testing.T) {
 		"bubblewrap":         {sandbox: "bubblewrap", meddling: "git stash; git reset --hard; git checkout .; rm -r .git;"},
 		"a linked work tree": {sandbox: "bubblewrap", linked: true},
 		"a first commit":     {sandbox: "bubblewrap", unborn: true},
-		"no sandbox":         {sandbox: "none"},
+		"no sandbox":         {sandbox: "none", meddling: "git config user.name Bot; git add -A; git commit -m Everything; git restore --staged .;"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := newDeskUser(t, testkit.Files{"mine": "1\n", "staged": "1\n", "wanted": "1\n"},
@@ -120,6 +120,9 @@ func TestDeskCommitsOnlyWhatItWasAskedTo(t *testing.T) {
 			commit := strings.Fields(testkit.Git(t, u.dir, "show", "--format=%an %s", "--name-only"))
 			if status := testkit.Git(t, u.dir, "status", "--porcelain"); strings.Join(commit, " ") != "Sam Count on wanted" || strings.TrimSpace(status) != want {
 				t.Errorf("the commit is %q, and the status\n%s", commit, status)
+			}
+			if name := testkit.Git(t, u.dir, "config", "--local", "user.name"); strings.TrimSpace(name) != "Sam" {
+				t.Errorf("the user is now called %q", name)
 			}
 			u.has(testkit.Files{"mine": "2\n", "staged": "2\n", "ran": ""})
 		})
