@@ -94,8 +94,8 @@ type Agent struct {
 	// window is the context window in tokens. Only a compaction changes it,
 	// since it decides how messages are clipped.
 	window int
-	// warned is set once the user has been told that the request is clipped.
-	warned bool
+	// warned is how many of the events the user has been told of, if they are clipped.
+	warned int
 	// written holds the arguments of redacted calls as the model wrote them, by the calls' ids.
 	written map[string]json.RawMessage
 	keys    turnKeys

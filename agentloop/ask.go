@@ -27,10 +27,7 @@ var (
 // ask returns the model's next reply, or a compaction if the request did not fit.
 func (a *Agent) ask(ctx context.Context, last step) (Event, error) {
 	request := a.nextRequest()
-	if i := a.request(); request.Events[i].Text != a.events[i].Text && !a.warned {
-		a.warned = true
-		a.notify(fmt.Sprintf("the request is too long for a context window of %d tokens, so the model sees only its start and its end", a.window))
-	}
+	a.warnOfClipping()
 	retry := retrier{agent: a, start: time.Now(), stall: cmp.Or(a.cfg.stall, defaultStall)}
 	for {
 		release, err := a.admit(ctx, retry.left())

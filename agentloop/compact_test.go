@@ -116,6 +116,18 @@ func TestNothingHugeWedgesTheAgent(t *testing.T) {
 	}
 }
 
+func TestTheUserIsToldOnceThatALaterMessageIsClipped(t *testing.T) {
+	r := newRig(t, fix, done, read, done, done)
+	r.cfg.Window = 8192
+	r.mustFix()
+	for _, message := range []string{numbered("requirement %d\n", 1000), "Thank you."} {
+		_, err := r.tell(message)
+		if told := strings.Count(strings.Join(r.news, ""), "last message is too long"); err != nil || told != 1 {
+			t.Fatalf("%v; the user was told %q", err, r.news)
+		}
+	}
+}
+
 func TestALongRequestIsKeptWholeWhereItFits(t *testing.T) {
 	long := numbered("requirement %d\n", 14_000)
 	r := newRig(t)

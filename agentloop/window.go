@@ -2,6 +2,7 @@ package agentloop
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"example.com/mm/agentloop/internal/chat"
@@ -107,6 +108,21 @@ func (a *Agent) view() []Event {
 	}
 	rest := clipped(a.events[a.visibleFrom():], space)
 	return append(view, slices.DeleteFunc(rest, func(e Event) bool { return e.Kind == KindCompaction })...)
+}
+
+// warnOfClipping tells the user, once for each, if the model sees only part of the request or of the latest message.
+func (a *Agent) warnOfClipping() {
+	warn := func(name string, i, limit int) {
+		if i >= a.warned && len(a.events[i].Text) > limit {
+			a.warned = i + 1
+			a.notify(fmt.Sprintf("the %s is too long for a context window of %d tokens, so the model sees only its start and its end", name, a.window))
+		}
+	}
+	space := a.space(a.window)
+	warn("request", a.request(), space.request)
+	if i := lastIndex(a.events, KindUser); i >= a.visibleFrom() {
+		warn("last message", i, space.step())
+	}
 }
 
 // clipped returns a copy of events in which no step's results, no message and no reasoning are too long.
