@@ -155,9 +155,8 @@ func (m *model) write(key tea.KeyPressMsg) tea.Cmd {
 	case name == "enter":
 		m.answer()
 	default:
-		if in.press(key); key.Text != "" {
-			return m.typed()
-		}
+		in.press(key)
+		return m.typed()
 	}
 	return nil
 }

@@ -60,6 +60,7 @@ func TestOnlyKeysAfterAQuestionAnswerIt(t *testing.T) {
 		"after it":                    {[]tea.Msg{paused(1), reply}, true},
 		"at a silent terminal":        {[]tea.Msg{paused(1), timedOut(1)}, true},
 		"in the flow of typing":       {[]tea.Msg{key('x'), paused(1), reply, timedOut(1)}, false},
+		"in the flow of editing":      {[]tea.Msg{tea.KeyPressMsg{Code: tea.KeyBackspace}, paused(1), reply}, false},
 		"after an old reply":          {[]tea.Msg{paused(1), key('x'), paused(2), reply}, false},
 		"after a pause in the typing": {[]tea.Msg{paused(1), key('x'), paused(2), reply, reply}, true},
 		"during a paste":              {[]tea.Msg{tea.PasteStartMsg{}, paused(1), reply, timedOut(1)}, false},
