@@ -99,13 +99,13 @@ func TestAnOutboxBringsBackOnlyWhatWasAskedFor(t *testing.T) {
 			}
 			bash("mkdir -p .git/info .git/hooks; git commit --allow-empty -m 2; git commit --allow-empty -m 3; git tag base; "+
 				"echo 2 | tee a b n; git add b n; echo 3 > b; "+c.user, nil)
-			real, err := filepath.EvalSymlinks(dir)
+			seenAs, err := filepath.EvalSymlinks(dir)
 			testkit.Must(t, err)
-			outbox, refusal := NewOutbox(t.Context(), dir, Host{Dir: dir}, real), ""
+			outbox, refusal := NewOutbox(t.Context(), dir, Host{Dir: dir}, seenAs), ""
 			for command := range strings.SplitSeq(strings.ReplaceAll(c.commands, " | ", "\x00"), "|") {
 				if command == "END" {
 					testkit.Must(t, outbox.Close(t.Context()))
-					outbox = NewOutbox(t.Context(), dir, Host{Dir: dir}, real)
+					outbox = NewOutbox(t.Context(), dir, Host{Dir: dir}, seenAs)
 					continue
 				}
 				script, env := outbox.Wrap(strings.ReplaceAll(command, "\x00", " | "))
