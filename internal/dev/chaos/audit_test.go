@@ -217,7 +217,7 @@ func (in inspection) work(t task, commit *object.Commit) {
 		want = append(want, strconv.Itoa(step+1))
 	}
 	told, published := in.told(t)
-	if t.kind == retried {
+	if t.kind == retried && !in.remote.branchesOnly { // a pull request tells only of the try that was kept
 		told = told[min(steps, len(told)):]
 	}
 	if !slices.Equal(numbers, want) || published && !slices.Equal(lines, told) {
