@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"example.com/mm/internal/text/safetext"
@@ -63,6 +64,8 @@ type Server struct {
 	// Kind is set by New.
 	Kind
 	Web, API *url.URL
+	// Assumed is set if no setting names the server, and its token may well be meant for another.
+	Assumed bool
 	// Nested is set if an owner's path may have several parts, as in group/subgroup.
 	Nested bool
 	// OwnerPages, if set, is a folder under which an owner's pages are shown too.
@@ -74,6 +77,8 @@ type Server struct {
 	// URLVar, TokenVar and AddressVars name the settings of API, of Token and of both addresses.
 	// Advice is a sentence on how to replace credentials that were refused.
 	URLVar, TokenVar, AddressVars, Advice string
+
+	used atomic.Bool
 }
 
 // Host returns the public service's host for one of its aliases, and any other host as it is.

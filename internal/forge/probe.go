@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -17,6 +18,12 @@ type Probe struct {
 	Err error
 }
 
+// InUse leaves out each server that is Assumed, until a repository or an owner on it has been asked for.
+func (c Config) InUse() Config {
+	c.Servers = slices.DeleteFunc(slices.Clone(c.Servers), func(s *Server) bool { return s.Assumed && !s.used.Load() })
+	return c
+}
+
 // Probe tries the credentials of each forge that has any, and does not wait for
 // one that is down. If an address in the settings is bad, the one Probe has only an Err.
 func (c Config) Probe(ctx context.Context) []Probe {
@@ -26,7 +33,7 @@ func (c Config) Probe(ctx context.Context) []Probe {
 	c.Patience = time.Nanosecond // too little for any wait
 	var probes []Probe
 	for _, s := range c.Servers {
-		if len(probes) > 0 && probes[0].URL == s.Web.String() {
+		if slices.ContainsFunc(probes, func(p Probe) bool { return p.URL == s.Web.String() }) {
 			continue // a forge's CI may set another forge's variables to itself
 		}
 		p := Probe{Site: s.id(), URL: s.Web.String(), AddressVars: s.AddressVars, Advice: s.Advice}

@@ -38,6 +38,7 @@ type Caller struct {
 }
 
 func (c Config) caller(s *Server) Caller {
+	s.used.Store(true)
 	c.Patience = cmp.Or(c.Patience, time.Minute)
 	return Caller{c.Options, s}
 }

@@ -133,7 +133,7 @@ func (h *Host) KnownDown(name string) error {
 // CheckForges returns the hosts of the forges that refuse the worker's
 // credentials. One that is merely down stops only its own jobs.
 func (h *Host) CheckForges(ctx context.Context) (refusing []string) {
-	for _, probe := range h.Forges.Probe(ctx) {
+	for _, probe := range h.Forges.InUse().Probe(ctx) {
 		var problem error
 		if errors.Is(probe.Err, forge.ErrUnauthorized) {
 			refusing, problem = append(refusing, probe.Site.Host), probe.Err
