@@ -16,9 +16,9 @@ import (
 // ciOf takes the status of a pipeline, which has left out the jobs that may fail, and taken in what other CI reports.
 func ciOf(status string) string {
 	switch strings.ToLower(status) {
-	case "":
+	case "", "skipped": // none of its jobs ran
 		return forge.CINone
-	case "success", "skipped":
+	case "success":
 		return forge.CIPassing
 	case "failed", "canceled":
 		return forge.CIFailing

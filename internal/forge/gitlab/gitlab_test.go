@@ -248,6 +248,12 @@ func TestWhatFailedInAPipeline(t *testing.T) {
 	}
 	onHead, flaky := gitlabtest.Pipeline{Commit: s.head}, gitlabtest.Job{Name: "flaky", Status: "failed", Log: "no", AllowFailure: true}
 	is(forge.CINone)
+	run(onHead) // as for [ci skip]
+	is(forge.CINone)
+	run(onHead, gitlabtest.Job{Name: "optional", Status: "manual", AllowFailure: true})
+	is(forge.CINone)
+	run(onHead, gitlabtest.Job{Name: "gate", Status: "manual"})
+	is(forge.CIPending)
 	run(onHead, gitlabtest.Job{Name: "earlier", Status: "failed", Log: "no"})
 	run(onHead, flaky)
 	is(forge.CIPassing)

@@ -53,10 +53,13 @@ func (p *pipeline) status() string {
 	if p == nil {
 		return ""
 	}
-	for _, status := range []string{"running", "pending", "failed"} {
+	for _, status := range []string{"running", "pending", "manual", "failed"} {
 		if slices.ContainsFunc(p.Jobs, func(job Job) bool { return job.Status == status && !job.AllowFailure }) {
 			return status
 		}
+	}
+	if !slices.ContainsFunc(p.Jobs, func(job Job) bool { return job.Status != "skipped" && job.Status != "manual" }) {
+		return "skipped"
 	}
 	return "success"
 }
