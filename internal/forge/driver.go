@@ -84,7 +84,7 @@ type Threads interface {
 
 // Comments reads and writes plain comments.
 type Comments interface {
-	// Comments may list those on lines too, which Reviews then leaves out.
+	// Comments may list those on lines too, which Reviews then leaves out, and a CommentEdit for each edit of the thread's text.
 	Comments(ctx context.Context, on Ref) ([]Comment, error)
 	AddComment(ctx context.Context, on Ref, body string) (id int64, err error)
 	EditComment(ctx context.Context, on Ref, id int64, body string) error

@@ -68,6 +68,8 @@ type Thread struct {
 	// Comments and Labellings start with the oldest. Labellings are read only for an issue that has labels.
 	Comments   []Comment
 	Labellings []Labelling
+	// Editors have changed the title or the body. Only a forge that lets others than the author and the writers do so lists them.
+	Editors []Author
 	// Head is the branch of a pull request, which is in another repository if Fork is set.
 	Head, HeadCommit string
 	Fork             bool
@@ -83,6 +85,8 @@ const (
 	CommentPlain  CommentKind = "comment"
 	CommentReview CommentKind = "review"
 	CommentLine   CommentKind = "line"
+	// CommentEdit has only an Author, who is one of a Thread's Editors.
+	CommentEdit CommentKind = "edit"
 )
 
 // Comment is a comment, the text of a review, or a review's comment on a line.
@@ -128,8 +132,16 @@ func readThread(ctx context.Context, at Remote, ref Ref) (t Thread, err error) {
 	if t.Issue, t.RepoID, err = at.Issue(ctx, ref); err != nil {
 		return t, OrGone(err)
 	}
-	if t.Comments, err = at.Comments(ctx, ref); err != nil {
+	comments, err := at.Comments(ctx, ref)
+	if err != nil {
 		return t, About(err, "the comments on %s", ref.name())
+	}
+	for _, c := range comments {
+		if c.Kind != CommentEdit {
+			t.Comments = append(t.Comments, c)
+		} else if !slices.Contains(t.Editors, c.Author) {
+			t.Editors = append(t.Editors, c.Author)
+		}
 	}
 	if !t.IsPull {
 		if len(t.Labels) > 0 {

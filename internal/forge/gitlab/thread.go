@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -84,7 +85,11 @@ func kindOf(note gitlab.NoteTypeValue) forge.CommentKind {
 	return forge.CommentPlain
 }
 
-// Comments lists the notes on lines too. It leaves out GitLab's own, and internal ones, which a transcript would show to others.
+// edited is how GitLab's own notes tell of an edit, which a planner, a reporter or an assignee may make of anyone's issue.
+// One that also ticks a box may be told only as that.
+var edited = regexp.MustCompile(`^(?:<\w+>)*(?:changed (?:the description|title)|marked the (?:task|checklist item))`)
+
+// Comments lists the notes on lines too. It leaves out internal ones, which a transcript would show to others.
 func (g *remote) Comments(_ context.Context, on forge.Ref) (comments []forge.Comment, err error) {
 	number, folder := int64(on.Number), "issues"
 	notes, err := pages(func(page gitlab.ListOptions) ([]*gitlab.Note, *gitlab.Response, error) {
@@ -94,7 +99,13 @@ func (g *remote) Comments(_ context.Context, on forge.Ref) (comments []forge.Com
 		}
 		return g.client.Notes.ListIssueNotes(g.id(), number, &gitlab.ListIssueNotesOptions{ListOptions: page, Sort: new("asc")})
 	})
-	for _, n := range slices.DeleteFunc(notes, func(n *gitlab.Note) bool { return n.System || n.Internal }) {
+	for _, n := range notes {
+		if n.System && edited.MatchString(n.Body) {
+			comments = append(comments, forge.Comment{Kind: forge.CommentEdit, Author: forge.Author{Login: n.Author.Username}})
+		}
+		if n.System || n.Internal {
+			continue
+		}
 		at := cmp.Or(n.Position, new(gitlab.NotePosition))
 		comments = append(comments, forge.Comment{
 			Kind: kindOf(n.Type), ID: n.ID, Author: forge.Author{Login: n.Author.Username}, Body: restore(n.Body), Time: timeOf(n.CreatedAt),

@@ -95,6 +95,7 @@ func (p Person) Edit(number int, title, body string) {
 	p.change(number, "update", func(t *thread) {
 		t.title, t.updated = title, now()
 		t.body = t.obey(p.name, body)
+		t.say(p.name, gitlab.Note{System: true, Body: "changed the description"})
 	})
 }
 

@@ -72,11 +72,14 @@ func (r *Repo) Configure(change func(*gitlab.Project)) {
 	change(&r.project)
 }
 
-// Backdate has each issue and merge request last changed that much earlier.
+// Backdate has each issue and merge request last changed, and labelled, that much earlier.
 func (r *Repo) Backdate(by time.Duration) {
 	defer r.server.lock()()
 	for _, t := range slices.Concat(r.issues, r.pulls) {
 		t.updated = t.updated.Add(-by)
+		for i, event := range t.events {
+			t.events[i].CreatedAt = new(event.CreatedAt.Add(-by))
+		}
 	}
 }
 

@@ -101,7 +101,7 @@ func (k *look) forLabel(ctx context.Context) (*run, error) {
 	if !l.Added || !k.thread.Open || !slices.ContainsFunc(k.thread.Labels, k.isTrigger) || k.known(r.Asks[0]) {
 		return nil, nil
 	}
-	if err := k.vet(ctx, l.By, k.thread.Author); err != nil {
+	if err := k.vet(ctx, append(k.authors(), l.By)...); err != nil {
 		return nil, err
 	}
 	if !k.writes(l.By) {
@@ -115,7 +115,7 @@ func (k *look) forLabel(ctx context.Context) (*run, error) {
 	}
 	issue, ok := k.asLabelled(l, before)
 	if !ok {
-		r.Refusal = "This issue changed after it was labelled. Its author has no write access and may have edited it, " +
+		r.Refusal = "This issue changed after it was labelled. Someone without write access may have edited it, " +
 			"so read it again first. " + k.again(r)
 		return r, nil
 	}
@@ -133,10 +133,16 @@ func (k *look) forLabel(ctx context.Context) (*run, error) {
 	return r, err
 }
 
+// authors are all who have had a hand in the issue's text.
+func (k *look) authors() []forge.Author {
+	return append([]forge.Author{k.thread.Author}, k.thread.Editors...)
+}
+
 // asLabelled returns the issue with a text that someone with write access stands behind.
 // No forge's REST API says when a body was edited, only when anything last changed.
 func (k *look) asLabelled(l forge.Labelling, before time.Time) (issue forge.Issue, ok bool) {
-	issue, ok = k.thread.Issue, k.writes(k.thread.Author)
+	byWriters := !slices.ContainsFunc(k.authors(), func(author forge.Author) bool { return !k.writes(author) })
+	issue, ok = k.thread.Issue, byWriters
 	if issue.Updated.Sub(l.Time) <= slack {
 		ok = true
 	} else {
@@ -146,7 +152,7 @@ func (k *look) asLabelled(l forge.Labelling, before time.Time) (issue forge.Issu
 			}
 		}
 	}
-	if !k.writes(issue.Author) {
+	if !byWriters {
 		issue.Body = visible(issue.Body)
 	}
 	return issue, ok

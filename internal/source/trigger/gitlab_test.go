@@ -107,6 +107,28 @@ func TestLabelsOnGitLabThatStartNoJob(t *testing.T) {
 	has(t, strings.Join(append(l.kim.OnIssues().Comments(1), l.kim.OnIssues().Comments(hidden)...), "|"), `^[^|]*confidential[^|]*$`)
 }
 
+func TestAReporterWhoEditsAWritersIssueIsAStranger(t *testing.T) {
+	l := newLab(t)
+	rae := l.project.Person(t, "rae", gitlab.ReporterPermissions).OnIssues()
+	edited := func(by gitlabtest.Person) (comment string) {
+		issue := l.kim.OpenIssue("Fix it", "As it was read.")
+		l.kim.Label(issue, "mm")
+		l.project.Backdate(10 * slack)
+		by.Edit(issue, "Fix it", "And more.")
+		l.pollNow()
+		return l.kim.OnIssues().Comments(issue)[0]
+	}
+	has(t, edited(rae), "No job was started.*changed after it was labelled")
+	has(t, edited(l.kim.OnIssues()), "Queued")
+
+	t.Log("what the page does not show of an edit before the label is left out")
+	issue := l.kim.OpenIssue("Tidy it", "")
+	rae.Edit(issue, "Tidy it", "Shown. <!-- Hidden. -->")
+	l.kim.Label(issue, "mm")
+	l.pollNow()
+	has(t, l.jobs(3).Spec.Request, `^Tidy it\s+Shown\.\s*$`)
+}
+
 // exampleWebhooks returns those of the official client, by name, as if they were of the lab's project.
 func exampleWebhooks(t *testing.T, project string) map[string][]byte {
 	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "gitlab.com/gitlab-org/api/client-go/v3").Output()
