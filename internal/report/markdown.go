@@ -27,7 +27,7 @@ var (
 	// token is a word, with any spaces inside its code spans, brackets or arguments.
 	token = regexp.MustCompile(`^(?:` + span.String() + `|\[[^\[\]\x60]{1,40}\]|\w\([^()\x60]{1,40}\)|[^ ])+`)
 	// active is what the forges would link, or draw, though it has only plain characters.
-	active = regexp.MustCompile(`(?i):[^.,;:!?)"']|www\.|gh-\d|!\d`)
+	active = regexp.MustCompile(`(?i):[^.,;:!?)"']|www\.|g[hl]-\d|!\d`)
 	// startsBlock is a first word that would start a list, a rule or a definition.
 	startsBlock = regexp.MustCompile(`^(?:[-+=:]+|\d+[.)])$`)
 	// alert is bold that a forge may turn, with the quote around it, into a notice of its own.

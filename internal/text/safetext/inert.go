@@ -7,8 +7,8 @@ var (
 	// issue. Any punctuation may part them, since Markdown can make it vanish.
 	closing = regexp.MustCompile(`(?i)((?:^|[^a-z])` +
 		`(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?|reopen(?:s|ed)?))` +
-		`(?:[^\pL\pN]+issues?)?([^\pL\pN]*?(?:[#!]\d|gh-\d)` +
-		`|[^\pL\pN]+(?:[\w./-]+[#!]\d|https?://\S+/(?:issues|work_items|pulls?)/\d))`)
+		`(?:[^\pL\pN]+issues?)?([^\pL\pN]*?(?:[#!]\d|g[hl]-\d)` +
+		`|[^\pL\pN]+(?:[\w./-]+[#!]\d|https?://\S+/(?:issues|incident|work_items|pulls?)/\d))`)
 
 	// mention spares addresses and versions: pat@example.com, yaml@v3.
 	mention = regexp.MustCompile(`(^|[^A-Za-z0-9])@([A-Za-z0-9_])`)

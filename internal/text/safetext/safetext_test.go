@@ -26,6 +26,8 @@ var terminalCases = map[string]string{
 }
 
 var inertCases = map[string]string{
+	"Fixes GL-12": "Fixes ticket GL-12",
+	"Closes https://x.test/a/-/issues/incident/1": "Closes ticket https://x.test/a/-/issues/incident/1",
 	"Fixes #12":                        "Fixes ticket #12",
 	"closes: acme/api#3, RESOLVED !4":  "closes ticket: acme/api#3, RESOLVED ticket !4",
 	"fix https://x.test/a/b/issues/1":  "fix ticket https://x.test/a/b/issues/1",
