@@ -203,6 +203,10 @@ func (j *job) divide(ctx context.Context, clone attempt.Clone, chain parts.Chain
 // join puts the parts' work together. It starts another round for those that clash, or else ends the job.
 func (j *job) join(ctx context.Context, clone attempt.Clone, validator *validate.Validator, w parts.Work) error {
 	j.Stage("validate")
+	asked := j.Spec.Work("")
+	for i := range w.Pieces {
+		w.Pieces[i].Work = cmp.Or(w.Pieces[i].Work, asked)
+	}
 	joined, err := parts.Join(ctx, clone, validator, w.Pieces)
 	if err != nil {
 		return err

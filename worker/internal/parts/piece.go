@@ -20,8 +20,9 @@ type Piece struct {
 	From    string `json:"from"`
 	To      string `json:"to"`
 	Message string `json:"message,omitempty"`
-	// Job and Time go into its commit, which so stays the same for as long as those before it do.
+	// Job, Work and Time go into its commit, which so stays the same for as long as those before it do.
 	Job  string    `json:"job"`
+	Work string    `json:"work,omitempty"`
 	Time time.Time `json:"time"`
 }
 
@@ -55,7 +56,7 @@ func (c Chain) Without(ctx context.Context, job attempt.Clone, gone []string) (C
 func (c Chain) Commit(ctx context.Context, job attempt.Clone) (string, error) {
 	return job.Repo.CommitEach(ctx, phrase.Each(c, func(p Piece) gitops.Plan {
 		return gitops.Plan{
-			Tree: p.To, Message: p.Message, SignOff: job.Config.SignOff, Work: job.Work, JobID: p.Job, Identity: job.Identity, Time: p.Time,
+			Tree: p.To, Message: p.Message, SignOff: job.Config.SignOff, Work: p.Work, JobID: p.Job, Identity: job.Identity, Time: p.Time,
 		}
 	}))
 }
