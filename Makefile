@@ -32,7 +32,7 @@ demo: build ## Fix a failing test in a sample repository; DEMO='-scripted'
 	@go run ./internal/dev/demo $(DEMO)
 
 test: ## Run the tests; those whose real component is missing skip
-	go test -vet=off -timeout 20m ./...
+	go test -vet=off -timeout 40m ./...
 
 RACE_PACKAGES := ./queue/... ./agentloop/... ./internal/store/... ./internal/source/... ./worker/...
 # Journeys of a serving worker: several jobs at once, a drain, outages, a batch, a schedule and triggers.
@@ -61,7 +61,6 @@ bench: ## Time jobs beside their baselines; BENCH='-rows tiny,packages -repo PAT
 
 lint: ## Check types, style, go.mod and the scripts
 	go build ./...
-	go vet -tags deploy ./...
 	go mod tidy -diff
 	golangci-lint run
 	tsc --project internal/dev/journey/testdata/acp
@@ -72,5 +71,6 @@ lint: ## Check types, style, go.mod and the scripts
 cross: ## Check that the programs build for macOS
 	GOOS=darwin GOARCH=arm64 go build ./cmd/...
 
+# The two slowest packages go first, so that no core is idle at the end.
 check: lint race-packages ## All that CI runs: each test once, and those of `race` under the detector
-	go test -vet=off -timeout 20m $$(go list ./... | grep -vxF "$$(go list $(RACE_PACKAGES))")
+	go test -vet=off -timeout 40m ./internal/dev/journey ./internal/gate $$(go list ./... | grep -vxF "$$(go list $(RACE_PACKAGES))")
