@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 
 	"example.com/mm/internal/disk/space"
@@ -33,6 +34,7 @@ type Checkout struct {
 	// submodules are the paths of those that were checked out.
 	submodules []string
 	state      snapshotState
+	sieve      Sieve
 }
 
 // control is a git folder that the sandbox can only read, with the index as checked out.
@@ -287,6 +289,10 @@ func (c *Checkout) untouched(e statusEntry) bool {
 
 // hasBytes reports whether a file of the checkout is, unfiltered, that blob.
 func (c *Checkout) hasBytes(name, blob string) bool {
-	data, err := readWithin(c.dir, name, c.repo.cache.opts.MaxBytes)
+	size, err := c.repo.objects.size(entry{filemode.Regular, plumbing.NewHash(blob)})
+	if err != nil {
+		return false
+	}
+	data, err := readWithin(c.dir, name, min(size, c.repo.cache.opts.MaxBytes))
 	return err == nil && plumbing.ComputeHash(plumbing.BlobObject, data).String() == blob
 }

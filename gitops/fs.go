@@ -1,7 +1,6 @@
 package gitops
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -102,8 +101,8 @@ func (t treeFS) Open(name string) (fs.File, error) {
 		return nil, err
 	}
 	if !info.IsDir() {
-		data, err := t.objects.blob(info.entry.hash)
-		return &openFile{bytes.NewReader(data), info}, err
+		data, all, err := t.objects.blobStart(info.entry.hash, fileStart)
+		return &openFile{info, data, all}, err
 	}
 	children, err := t.objects.children(info.entry)
 	dir := &openDir{info: info}
@@ -132,9 +131,30 @@ func (i fileInfo) Size() int64 {
 	return size
 }
 
+// fileStart is how much of a file is read when it is opened. Most readers of a larger one want only its start.
+const fileStart = 2 << 20
+
 type openFile struct {
-	*bytes.Reader
-	info fileInfo
+	info   fileInfo
+	unread []byte
+	// all is set once unread goes to the file's end.
+	all bool
+}
+
+func (f *openFile) Read(p []byte) (int, error) {
+	if len(f.unread) == 0 && !f.all {
+		data, err := f.info.objects.blob(f.info.entry.hash)
+		if err != nil {
+			return 0, err
+		}
+		f.unread, f.all = data[fileStart:], true
+	}
+	if len(f.unread) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(p, f.unread)
+	f.unread = f.unread[n:]
+	return n, nil
 }
 
 func (f *openFile) Stat() (fs.FileInfo, error) { return f.info, nil }

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"syscall"
 
 	"example.com/mm/internal/disk/whole"
 )
@@ -85,7 +84,7 @@ func readWithin(dir, name string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer root.Close()
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := plainFiles{root}.Open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +92,6 @@ func readWithin(dir, name string, limit int64) ([]byte, error) {
 	switch info, err := file.Stat(); {
 	case err != nil:
 		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%q is not a plain file", name)
 	case info.Size() > limit:
 		return nil, tooLarge(limit, "")
 	}

@@ -169,11 +169,11 @@ func CaptureUncommitted(ctx context.Context, dir string) (Snapshot, []byte, erro
 	if snap.Tree, err = stageUncommitted(ctx, g, from); err != nil || snap.Tree == from {
 		return snap, nil, err
 	}
-	pack, err := packObjects(ctx, g, defaultMaxBytes, []string{snap.Tree}, []string{from})
-	if err != nil {
+	p := packing{want: []string{snap.Tree}, have: []string{from}, bases: []string{from}}
+	if err := p.gather(ctx, g, defaultMaxBytes, scratch, common); err != nil {
 		return Snapshot{}, nil, err
 	}
-	pack, err = withLFS(pack, defaultMaxBytes, scratch, common)
+	pack, err := p.finish(ctx, g)
 	return snap, pack, err
 }
 

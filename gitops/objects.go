@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -23,9 +24,8 @@ import (
 type objects struct {
 	mu     sync.Mutex // go-git's storage is not safe for concurrent use
 	layers []*filesystem.Storage
-	// wide has the last few large folders that were read. Else to look up each file of one would decode it each time.
-	wide [4]folder
-	next int
+	// wide has the large folders that were last used, the latest first. Else to look up each file of one would decode it each time.
+	wide []folder
 }
 
 type folder struct {
@@ -33,8 +33,12 @@ type folder struct {
 	children map[string]entry
 }
 
-// wideFolder is how many entries make a folder large.
-const wideFolder = 64
+const (
+	// wideFolder is how many entries make a folder large.
+	wideFolder = 64
+	// wideKept is enough for a path through four of them, in each of three trees.
+	wideKept = 12
+)
 
 func openObjects(dirs ...string) *objects {
 	o := &objects{}
@@ -94,17 +98,24 @@ func (o *objects) commit(hash string) (*object.Commit, error) {
 	return commit, o.use(plumbing.CommitObject, plumbing.NewHash(hash), commit.Decode)
 }
 
-func (o *objects) blob(hash plumbing.Hash) (data []byte, err error) {
+func (o *objects) blob(hash plumbing.Hash) ([]byte, error) {
+	data, _, err := o.blobStart(hash, math.MaxInt64)
+	return data, err
+}
+
+// blobStart returns at most so many bytes of a blob, and whether those are all.
+func (o *objects) blobStart(hash plumbing.Hash, most int64) (data []byte, all bool, err error) {
 	err = o.use(plumbing.BlobObject, hash, func(obj plumbing.EncodedObject) error {
 		r, err := obj.Reader()
 		if err != nil {
 			return err
 		}
 		defer r.Close()
-		data, err = io.ReadAll(r)
+		data, all = make([]byte, min(obj.Size(), most)), obj.Size() <= most
+		_, err = io.ReadFull(r, data)
 		return err
 	})
-	return data, err
+	return data, all, err
 }
 
 // size is 0 for all but files and links.
@@ -144,8 +155,10 @@ func (o *objects) children(dir entry) (map[string]entry, error) {
 func (o *objects) recall(dir entry) map[string]entry {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, known := range o.wide {
+	for i, known := range o.wide {
 		if known.entry == dir {
+			copy(o.wide[1:], o.wide[:i])
+			o.wide[0] = known
 			return known.children
 		}
 	}
@@ -156,7 +169,7 @@ func (o *objects) remember(f folder) {
 	if len(f.children) >= wideFolder {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.wide[o.next], o.next = f, (o.next+1)%len(o.wide)
+		o.wide = slices.Insert(o.wide[:min(len(o.wide), wideKept-1)], 0, f)
 	}
 }
 

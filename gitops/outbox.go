@@ -110,7 +110,7 @@ func (o *Outbox) receive(ctx context.Context, p parcel, pack []byte) error {
 	if cmp.Or(ref, "HEAD") != p.ref || head != p.from {
 		return errors.New("the checkout has moved to another commit or branch meanwhile")
 	}
-	if _, err := scanPack(pack, defaultMaxBytes); err != nil {
+	if _, err := scanPack(pack, defaultMaxBytes, false); err != nil {
 		return err
 	} else if err := g.withInput(pack).run(ctx, "unpack-objects", "-q", "--strict"); err != nil {
 		return err

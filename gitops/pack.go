@@ -4,19 +4,20 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
-// What this package calls a pack is a git pack with no deltas, so that its
-// headers tell its true size. If it points to LFS files, it is a tar archive of
-// that pack, under this name, and of those files, each under its hash.
+// What this package calls a pack is a git pack, which may be thin: see packing.thin.
+// If it points to LFS files, it is a tar archive of that pack, under this name,
+// and of those files, each under its hash.
 const packName = "objects.pack"
 
 // Pack returns all that the commits, or trees, add to the base, for Unpack on
@@ -30,11 +31,11 @@ func (r *Repo) PackBeyond(ctx context.Context, tree string, commits ...string) (
 	if err := errors.Join(checkHashes(tree), checkHashes(commits...)); err != nil {
 		return nil, err
 	}
-	pack, err := packObjects(ctx, r.git(), r.packLimit(), commits, []string{r.base.Commit, r.base.Tree, tree})
-	if err != nil {
+	p := packing{want: commits, have: []string{r.base.Commit, r.base.Tree, tree}, bases: []string{tree, r.base.Tree}}
+	if err := p.gather(ctx, r.git(), r.packLimit(), r.dir); err != nil {
 		return nil, err
 	}
-	return withLFS(pack, r.packLimit(), r.dir)
+	return p.finish(ctx, r.git())
 }
 
 // packLimit leaves room for a transcript, and for versions between the base and the last.
@@ -76,7 +77,7 @@ func (r *Repo) Unpack(ctx context.Context, pack []byte) error {
 }
 
 func (r *Repo) unpackObjects(ctx context.Context, pack []byte) error {
-	if _, err := scanPack(pack, r.packLimit()); err != nil {
+	if _, err := scanPack(pack, r.packLimit(), true); err != nil {
 		return err
 	}
 	// With --strict, an object is written only after all that it names, so
@@ -84,31 +85,9 @@ func (r *Repo) unpackObjects(ctx context.Context, pack []byte) error {
 	return blame(r.git().withInput(pack).run(ctx, "unpack-objects", "--strict", "-q"), ErrBadObjects)
 }
 
-// packObjects packs what is reachable from want and not from have; "" is skipped in both.
-func packObjects(ctx context.Context, g git, limit int64, want, have []string) ([]byte, error) {
-	var revisions strings.Builder
-	for _, hash := range want {
-		if hash != "" {
-			revisions.WriteString(hash + "\n")
-		}
-	}
-	for _, hash := range have {
-		if hash != "" {
-			revisions.WriteString("^" + hash + "\n")
-		}
-	}
-	g.limit = limit
-	pack, err := g.withInput([]byte(revisions.String())).output(ctx,
-		"pack-objects", "--revs", "--stdout", "--quiet", "--window=0", "--no-reuse-delta", "--no-use-bitmap-index", "--no-sparse", "--compression=1")
-	const emptyPack = 32 // a header and a checksum
-	if len(pack) <= emptyPack {
-		return nil, err
-	}
-	return pack, err
-}
-
-// scanPack bounds what a pack unpacks to, and returns the LFS files that it points to.
-func scanPack(pack []byte, limit int64) (oids []string, err error) {
+// scanPack bounds what a pack unpacks to, and returns the LFS files that its whole
+// objects point to. A delta could hide a pointer, so a pack from a sandbox may hold none.
+func scanPack(pack []byte, limit int64, deltas bool) (oids []string, err error) {
 	scanner := packfile.NewScanner(bytes.NewReader(pack))
 	_, count, err := scanner.Header()
 	if err != nil {
@@ -123,10 +102,10 @@ func scanPack(pack []byte, limit int64) (oids []string, err error) {
 		if err != nil {
 			return nil, errDamaged(err)
 		}
-		if header.Type.IsDelta() {
+		if header.Type.IsDelta() && !deltas {
 			return nil, errDamaged(errors.New("it holds a delta"))
 		}
-		if left -= header.Length; left < 0 || header.Length < 0 {
+		if header.Length > left || header.Length < 0 {
 			return nil, tooLarge(limit, "")
 		}
 		var start []byte
@@ -135,47 +114,34 @@ func scanPack(pack []byte, limit int64) (oids []string, err error) {
 		})); err != nil {
 			return nil, errDamaged(err)
 		}
-		if oid := lfsOID(start); oid != "" && header.Type == plumbing.BlobObject {
+		weight := uint64(header.Length)
+		if header.Type.IsDelta() {
+			weight = max(weight, deltaWeight(start))
+		} else if oid := lfsOID(start); oid != "" && header.Type == plumbing.BlobObject {
 			oids = append(oids, oid)
 		}
+		if weight > uint64(left) {
+			return nil, tooLarge(limit, "")
+		}
+		left -= int64(weight)
 	}
 	slices.Sort(oids)
 	return slices.Compact(oids), nil
 }
 
-// withLFS adds to a git pack the LFS files that it points to, from the first of
-// the stores that has each.
-func withLFS(pack []byte, limit int64, stores ...string) ([]byte, error) {
-	if pack == nil {
-		return nil, nil
+// deltaWeight is the size of a delta's result. The delta starts with its base's size and
+// that one, and git holds it to both. Git reads the base anew for each delta, so one counts
+// for more if its base is over 32 times as large, which in git's own it never is.
+func deltaWeight(start []byte) uint64 {
+	base, n := binary.Uvarint(start)
+	if n <= 0 {
+		return math.MaxUint64
 	}
-	oids, err := scanPack(pack, limit)
-	if err != nil || len(oids) == 0 {
-		return pack, err
+	result, n := binary.Uvarint(start[n:])
+	if n <= 0 {
+		return math.MaxUint64
 	}
-	var out bytes.Buffer
-	archive := tar.NewWriter(&out)
-	add := func(name string, data []byte) error {
-		if err := archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(data))}); err != nil {
-			return err
-		}
-		_, err := archive.Write(data)
-		return err
-	}
-	for _, oid := range oids {
-		data, err := findLFS(oid, limit, stores)
-		if err == nil && data != nil {
-			err = add(oid, data)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if int64(out.Len()) > limit {
-			return nil, tooLarge(limit, "")
-		}
-	}
-	err = errors.Join(add(packName, pack), archive.Close())
-	return out.Bytes(), err
+	return max(result, base/32)
 }
 
 func errDamaged(err error) error {

@@ -61,7 +61,7 @@ func (c *Checkout) Snapshot(ctx context.Context, runner Runner) (Snapshot, []byt
 }
 
 // LeftOut lists what the last snapshot did not take: new folders of dependencies
-// and caches, nested repositories, and changes made inside submodules.
+// and caches, nested repositories, changes made inside submodules, and what the Sieve picked.
 func (c *Checkout) LeftOut() []LeftOut {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -145,6 +145,9 @@ func (c *Checkout) stage(ctx context.Context, runner Runner) (Snapshot, error) {
 	if found.head != "" && found.head != c.state.refusedHead {
 		snap.Head = found.head
 	}
+	if err := c.sift(ctx, runner, root, snap.Head, &plan); err != nil {
+		return Snapshot{}, err
+	}
 	if c.state.ahead || len(plan.add)+len(plan.remove) > 0 {
 		c.state.ahead = true
 		if err := plan.apply(ctx, c.git(runner), root, c.repo.cache.opts.MaxBytes); err != nil {
@@ -191,17 +194,20 @@ func (c *Checkout) extract(ctx context.Context, runner Runner, snap Snapshot) ([
 	if snap.Head != last.Head {
 		g = c.withAgentObjects(runner)
 	}
-	pack, err := packObjects(ctx, g, limit, []string{snap.Tree, snap.Head}, []string{last.Tree, last.Head, r.base.Tree, r.base.Commit})
-	if err != nil {
+	p := packing{
+		want: []string{snap.Tree, snap.Head}, have: []string{last.Tree, last.Head, r.base.Tree, r.base.Commit},
+		bases: []string{last.Tree, r.base.Tree},
+	}
+	if err := p.gather(ctx, g, limit, c.scratch(), c.dir); err != nil {
 		return nil, err
 	}
-	if pack, err = withLFS(pack, limit, c.scratch(), c.dir); err != nil {
+	if err := p.into(ctx, r); err != nil {
 		return nil, err
 	}
-	if err := r.Unpack(ctx, pack); err != nil {
+	if err := r.admit(snap); err != nil {
 		return nil, err
 	}
-	return pack, r.admit(snap)
+	return p.finish(ctx, r.git())
 }
 
 // admit checks that a snapshot is in the store, and that its whole change is within bounds.

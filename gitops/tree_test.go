@@ -129,9 +129,9 @@ func TestUnpackRefuses(t *testing.T) {
 		return tree
 	}
 	pack := func(tree entry, without ...string) []byte {
-		data, err := packObjects(t.Context(), forger.git(), defaultMaxBytes, []string{tree.hash.String()}, without)
-		must(t, err)
-		return data
+		p := packing{want: []string{tree.hash.String()}, have: without}
+		must(t, p.gather(t.Context(), forger.git(), defaultMaxBytes))
+		return p.whole
 	}
 
 	for _, name := range []string{".git", ".GIT", "git~1", ".g\u200cit", "..", "a/b"} {
@@ -172,9 +172,10 @@ func FuzzScanPack(f *testing.F) {
 	pack, err := repo.Pack(f.Context(), edited(f, repo, files{"p": "version https://git-lfs.github.com/spec/v1\noid sha256:" + oidOf(nil) + "\nsize 3\n"}))
 	must(f, err)
 	f.Add(pack)
+	f.Add(deltaPack(f, plumbing.ZeroHash, []byte{3, 3, 0x90, 3}))
 	f.Add([]byte("PACK\x00\x00\x00\x02\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, pack []byte) {
-		oids, err := scanPack(pack, 1<<20)
+		oids, err := scanPack(pack, 1<<20, true)
 		if err != nil && !errors.Is(err, ErrBadObjects) && !errors.Is(err, ErrTooLarge) {
 			t.Fatalf("an error of no kind: %v", err)
 		}

@@ -26,16 +26,16 @@ var toolFolders = []struct{ what, pattern, sign string }{
 
 // ToolFolder returns the folder that holds a new file, and what kind of leftover that is,
 // if a tool filled it and the base lacks it. Otherwise both are "".
-func ToolFolder(base, result fs.FS, name string) (folder, what string) {
+func (s Sorter) ToolFolder(name string) (folder, what string) {
 	for part := range strings.SplitSeq(path.Dir(name), "/") {
 		if folder = path.Join(folder, part); slices.Contains(fixtureFolders, part) {
 			break
 		}
 		for _, kind := range toolFolders {
 			signed := func() bool {
-				return kind.sign == "" || hasSibling(result, path.Join(folder, kind.sign), path.Base(kind.sign))
+				return kind.sign == "" || s.result.hasSibling(path.Join(folder, kind.sign), path.Base(kind.sign))
 			}
-			if matches(kind.pattern, folder) && !exists(base, folder) && signed() {
+			if matches(kind.pattern, folder) && !exists(s.base.FS, folder) && signed() {
 				return folder, kind.what
 			}
 		}

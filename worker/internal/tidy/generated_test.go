@@ -29,7 +29,7 @@ func TestFoldersThatToolsFill(t *testing.T) {
 		{"", ".yarn/install-state.gz", ".yarn/patches/a.patch", ""},
 		{"", "", "cache/lru.py", ""},
 	} {
-		if got, _ := ToolFolder(tree(c.base), tree(c.base+" "+c.added+" "+c.name), c.name); got != c.want {
+		if got, _ := NewSorter(tree(c.base), tree(c.base+" "+c.added+" "+c.name), "").ToolFolder(c.name); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -47,7 +47,7 @@ func TestANewLockfileStaysOnlyIfItIsWanted(t *testing.T) {
 		{"it replaces another", "package.json yarn.lock", "package.json", "pnpm-lock.yaml", "", true},
 		{"it was asked for", "Cargo.toml", "Cargo.toml", "Cargo.lock", "cargo generate-lockfile", true},
 	} {
-		if got := Scratch(tree(c.base), tree(c.result+" "+c.name), c.name, c.request); (got == "") != c.stays {
+		if got := NewSorter(tree(c.base), tree(c.result+" "+c.name), c.request).Scratch(c.name); (got == "") != c.stays {
 			t.Errorf("%s: got %q", c.why, got)
 		}
 	}

@@ -33,11 +33,22 @@ var executableMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe"
 
 var goCoverage = regexp.MustCompile(`^mode: (set|count|atomic)\n`)
 
-// Scratch says what kind of leftover a file is that result has and base lacks,
-// or returns "" if it belongs to the change. A file that looks like a leftover
-// stays if it is a test's fixture, if the request names it, or if the base
-// keeps others of its kind beside it.
-func Scratch(base, result fs.FS, name, request string) string {
+// Sorter tells which of the files that a result has and its base lacks are leftovers.
+type Sorter struct {
+	base, result listed
+	request      string
+}
+
+// NewSorter returns one for the change that a request led to.
+func NewSorter(base, result fs.FS, request string) Sorter {
+	return Sorter{listed{base, map[[2]string]bool{}}, listed{result, map[[2]string]bool{}}, request}
+}
+
+// Scratch says what kind of leftover a new file is, or returns "" if it belongs
+// to the change. A file that looks like a leftover stays if it is a test's
+// fixture, if the request names it, or if the base keeps others of its kind beside it.
+func (s Sorter) Scratch(name string) string {
+	base, result, request := s.base.FS, s.result.FS, s.request
 	if slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(dir string) bool { return slices.Contains(fixtureFolders, dir) }) {
 		return ""
 	}
@@ -53,12 +64,26 @@ func Scratch(base, result fs.FS, name, request string) string {
 	}
 	for _, kind := range scratchNames {
 		for _, pattern := range kind.patterns {
-			if matches(pattern, name) && !hasSibling(base, name, pattern) {
+			if matches(pattern, name) && !s.base.hasSibling(name, pattern) {
 				return kind.what
 			}
 		}
 	}
 	return ""
+}
+
+// Disposable is Scratch for a file that is not to be kept even until the change is sorted.
+// It spares a lockfile, which later work may call for, and a file by which ToolFolder knows a folder.
+func (s Sorter) Disposable(name string) string {
+	for _, kind := range toolFolders {
+		if kind.sign != "" && matches(path.Base(kind.sign), name) {
+			return ""
+		}
+	}
+	if lockfiles[path.Base(name)] != "" {
+		return ""
+	}
+	return s.Scratch(name)
 }
 
 // byContent says what kind of leftover a file is, whatever its name.
@@ -82,9 +107,21 @@ func matches(pattern, name string) bool {
 	return ok
 }
 
-func hasSibling(base fs.FS, name, pattern string) bool {
-	entries, _ := fs.ReadDir(base, path.Dir(name)) // a new folder has no siblings
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return matches(pattern, entry.Name()) })
+// listed is a tree whose folders are searched once for each pattern, and not once for each of their files.
+type listed struct {
+	fs.FS
+	found map[[2]string]bool // by folder and pattern
+}
+
+func (l listed) hasSibling(name, pattern string) bool {
+	key := [2]string{path.Dir(name), pattern}
+	found, known := l.found[key]
+	if !known {
+		entries, _ := fs.ReadDir(l.FS, path.Dir(name)) // a new folder has no siblings
+		found = slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return matches(pattern, entry.Name()) })
+		l.found[key] = found
+	}
+	return found
 }
 
 // head returns the first bytes of a file, or none if it is not one that can be read.

@@ -27,7 +27,7 @@ func TestScratch(t *testing.T) {
 		{"samples/tuesday.log", "beside its kind", ""},
 	} {
 		result := fstest.MapFS{c.name: {Data: []byte(c.content)}}
-		if got := Scratch(base, result, c.name, request); got != c.want {
+		if got := NewSorter(base, result, request).Scratch(c.name); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}

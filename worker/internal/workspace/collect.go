@@ -121,10 +121,10 @@ func (w *Workspace) omitScratch(c *Change) (edited []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	moved := movedIn(changes)
+	moved, sorter := movedIn(changes), w.sorter(before, after)
 	var leftovers []leftover
 	for _, change := range changes {
-		l := leftover{path: change.Path, bySetup: slices.Contains(bySetup, change.Path)}
+		l := leftover{path: change.Path, bySetup: bySetup[change.Path]}
 		switch added := change.Status == "added"; {
 		case l.bySetup && added:
 			l.what = "made by setup"
@@ -132,9 +132,9 @@ func (w *Workspace) omitScratch(c *Change) (edited []string, err error) {
 			// The gate then sees setup alter a tracked file, which is never green.
 			l.what = change.Status + " by setup"
 		case added:
-			l.folder, l.what = tidy.ToolFolder(before, after, change.Path)
+			l.folder, l.what = sorter.ToolFolder(change.Path)
 			if l.what == "" && change.Mode.IsRegular() && !moved(change) {
-				l.what = tidy.Scratch(before, after, change.Path, w.job.Spec.Request+" "+w.job.Spec.Run)
+				l.what = sorter.Scratch(change.Path)
 			}
 		}
 		if l.what == "" {
@@ -154,6 +154,26 @@ func (w *Workspace) omitScratch(c *Change) (edited []string, err error) {
 	return edited, nil
 }
 
+func (w *Workspace) sorter(before, after fs.FS) tidy.Sorter {
+	return tidy.NewSorter(before, after, w.job.Spec.Request+" "+w.job.Spec.Run)
+}
+
+// largeScratch is the workspace's gitops.Sieve. It picks only what omitScratch would leave out, as things stand.
+func (w *Workspace) largeScratch(after fs.FS, changed, large []string) (out []gitops.LeftOut) {
+	before, err := w.job.Repo.FS(w.start.Tree)
+	if err != nil {
+		return nil // collect reports it
+	}
+	sorter := w.sorter(before, after)
+	references := sync.OnceValue(func() tidy.References { return tidy.FindReferences(before, after, changed) })
+	for _, name := range large {
+		if what := sorter.Disposable(name); what != "" && !references().Need(after, name) {
+			out = append(out, gitops.LeftOut{Path: name, Why: what})
+		}
+	}
+	return out
+}
+
 // movedIn returns a test for whether a new file is one that the changes delete
 // elsewhere: it has that file's name, or its content and its extension.
 func movedIn(changes []gitops.Change) func(gitops.Change) bool {
@@ -166,8 +186,8 @@ func movedIn(changes []gitops.Change) func(gitops.Change) bool {
 	return func(c gitops.Change) bool { return names[path.Base(c.Path)] || contents[c.Hash+path.Ext(c.Path)] }
 }
 
-// leftBySetup lists the files that are as setup left them, and not as it found them.
-func (w *Workspace) leftBySetup() ([]string, error) {
+// leftBySetup returns the files that are as setup left them, and not as it found them.
+func (w *Workspace) leftBySetup() (map[string]bool, error) {
 	setUp := w.job.Log().SnapshotAfter(joblog.AfterSetup)
 	if setUp == nil {
 		return nil, nil
@@ -177,15 +197,28 @@ func (w *Workspace) leftBySetup() ([]string, error) {
 		return nil, err
 	}
 	since, err := w.job.ChangedPaths(setUp.Tree, w.saved.Tree)
-	return slices.DeleteFunc(made, func(path string) bool { return slices.Contains(since, path) }), err
+	return without(made, since), err
+}
+
+// without returns the set of those paths that are not among the others.
+func without(paths, others []string) map[string]bool {
+	set := map[string]bool{}
+	for _, path := range paths {
+		set[path] = true
+	}
+	for _, path := range others {
+		delete(set, path)
+	}
+	return set
 }
 
 // omitUncommitted is for an agent that made commits, and so chose what belongs
 // in them: the user's uncommitted files that it did not touch are left out.
 func (w *Workspace) omitUncommitted(c *Change, touched []string) error {
 	paths, err := w.job.ChangedPaths(w.job.FirstTree(), w.start.Tree)
+	untouched := without(paths, touched)
 	for _, path := range paths {
-		if !slices.Contains(touched, path) {
+		if untouched[path] {
 			const detail = "The agent neither committed nor edited it, so its uncommitted change is not in the result."
 			c.omit(path, queue.Finding{Kind: FindingUncommitted, Subject: path, Detail: detail})
 		}

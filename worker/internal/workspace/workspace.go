@@ -59,6 +59,7 @@ func open(ctx context.Context, job attempt.Clone, log attempt.Log) (_ *Workspace
 			return nil, err
 		}
 	}
+	w.checkout.Sift(gitops.Sieve{Start: w.start.Tree, Pick: w.largeScratch})
 	if w.box, err = startBox(ctx, job, w.checkout); err != nil {
 		return nil, err
 	}
