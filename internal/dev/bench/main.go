@@ -37,6 +37,8 @@ var rows = []row{
 	{"parts", manyParts},
 	{"stored", storedJobs},
 	{"turns", longJob},
+	{"large", largeFiles},
+	{"folder", wideFolder},
 	{"nats", natsLoad},
 	{"secrets", secretScan},
 }
