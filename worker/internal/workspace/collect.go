@@ -84,6 +84,8 @@ func (w *Workspace) collect(ctx context.Context, leftOut []gitops.LeftOut) (c Ch
 	if err != nil {
 		return c, err
 	}
+	// Whether it was a snapshot that left a file out depends on its size, and the order should not.
+	slices.SortStableFunc(c.Findings, func(a, b queue.Finding) int { return cmp.Compare(a.Subject, b.Subject) })
 	if len(committed) > 0 {
 		if err := w.omitUncommitted(&c, slices.Concat(committed, edited)); err != nil {
 			return c, err
