@@ -34,8 +34,12 @@ type Aimed struct {
 	Files []string
 }
 
-// Narrowing are Projects that can tell which tests a change reaches. Without that, it reaches the projects that hold its files.
+// Narrowing are Projects that can tell which tests a change reaches. Without that, a change
+// reaches all of them, and a part the projects that hold its files.
 type Narrowing interface {
+	// Apart returns the folders of the result's projects whose checks cannot build, run or read any of the changed files,
+	// in either tree. A verdict rests on it, so a project that is in any doubt is not among them.
+	Apart(changed []string) (projects []string)
 	// Reached returns those of a project's suites, as Check.ForSuites takes them, that depend on some files in this tree
 	// or in the other. Running them also builds them. It reports all if it cannot tell.
 	Reached(other Projects, project string, files []string) (suites []string, all bool)

@@ -45,6 +45,8 @@ type Config struct {
 	// Part, if set, is the file or folder that the change is one part for. The whole is
 	// judged later, so the default checks run only as far as this part reaches.
 	Part string
+	// AllProjects keeps the default checks of the projects that a change cannot reach.
+	AllProjects bool
 }
 
 // Options configure a Gate.
@@ -152,6 +154,7 @@ func (g *Gate) judge(ctx context.Context, tree string, step func(string, time.Du
 	}
 	defer os.RemoveAll(t.scratch)
 	t.step = step
+	t.narrow()
 	for _, stage := range []func(context.Context) error{
 		t.runResult, t.runBase, t.weighFailures, t.weighExtras, t.weighParents, t.weighTests, t.inspect, t.tryAddedTests,
 	} {
@@ -205,7 +208,6 @@ func (g *Gate) compare(hash string) (t *trial, err error) {
 		}
 	}
 	t.checks, t.baseChecks = g.Config.checks(g.base, t.result)
-	t.narrow()
 	t.evidence.Tree = hash
 	return t, nil
 }

@@ -49,7 +49,7 @@ func TestAnExampleThatDoesNotLoadOnTheBase(t *testing.T) {
 	const example = "examples/e.go"
 	newProject(t, edited(t, tiny, put("examples/go.mod", "module example.com/examples\n\ngo 1.22\n"),
 		put(example, "package examples\n\nimport _ \"example.org/absent\"\n"))).play(t, Config{}, []scenario{
-		when("prose", verdict.NoWorse, "fails_on_base cd ./examples && go build ./...", reword),
+		when("prose", verdict.NoWorse, "fails_on_base cd ./examples && go build ./...", put("examples/README.md", "Examples.\n")),
 		when("a syntax error that the go command never comes to", verdict.Red, "build_failed gofmt -e ./"+example, add(example, "func (\n")),
 	})
 }

@@ -35,6 +35,12 @@ type project struct {
 func newProject(t *testing.T, base files, ports ...string) *project {
 	t.Helper()
 	testkit.Need(t, "git")
+	return projectIn(t, testkit.Repo(t, base), base, ports...)
+}
+
+// projectIn is newProject for a repository that is there already.
+func projectIn(t *testing.T, dir string, base files, ports ...string) *project {
+	t.Helper()
 	testkit.Need(t, "go")
 	host, err := sandbox.Open(t.Context(), sandbox.Options{
 		Mode: sandbox.ModeBubblewrap, Network: sandbox.NetworkOff, Ports: ports, CacheDir: filepath.Join(testkit.CacheDir(t), "sandbox"),
@@ -43,7 +49,7 @@ func newProject(t *testing.T, base files, ports ...string) *project {
 		testkit.Missing(t, err.Error())
 	}
 	t.Cleanup(func() { host.Close() })
-	remote, err := gitops.ParseRemote(testkit.Repo(t, base), "")
+	remote, err := gitops.ParseRemote(dir, "")
 	testkit.Must(t, err)
 	repo, err := gitops.NewCache(gitops.Options{Dir: t.TempDir()}).Open(t.Context(), remote, gitops.Base{}, t.TempDir())
 	testkit.Must(t, err)

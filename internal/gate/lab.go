@@ -57,6 +57,10 @@ func (l *Lab) open(ctx context.Context) error {
 		return err
 	}
 	t.step = func(string, time.Duration) {}
+	// Later trees may reach other projects than this one does.
+	if t.Config.Part != "" {
+		t.narrow()
+	}
 	if l.bench, err = t.openBench(ctx, runSpec{tree: t.result, label: "lab", patience: patience}); err != nil {
 		return errors.Join(err, os.RemoveAll(t.scratch))
 	}

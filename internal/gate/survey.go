@@ -92,6 +92,7 @@ func (g *Gate) Survey(ctx context.Context, tree string, wait time.Duration) (Sur
 	if err != nil {
 		return Survey{}, err
 	}
+	t.narrow()
 	key := t.memoKey(t.checks)
 	// A suite that is slow on one commit will be on the next. A changed tree may be slow by its own fault.
 	slow := tree

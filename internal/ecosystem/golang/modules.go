@@ -64,9 +64,7 @@ func (t *modules) moduleOf(dir string) string {
 
 // holds reports whether a folder has such files that no module below it claims.
 func (t *modules) holds(root string, is func(file string) bool) bool {
-	return slices.ContainsFunc(t.Files, func(name string) bool {
-		return is(name) && ecosystem.Within(root, name) && t.moduleOf(path.Dir(name)) == t.moduleOf(root)
-	})
+	return slices.ContainsFunc(t.Files, func(name string) bool { return is(name) && t.owns(root, name) })
 }
 
 // links reports whether one module builds with the tree's copy of another, and not with a published version.
