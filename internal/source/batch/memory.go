@@ -113,6 +113,9 @@ func (o Outcome) proves() bool {
 	return o.Files > 0 && (o.State == queue.Succeeded || mostly)
 }
 
+// idle reports whether the job found that there is nothing to change.
+func (o Outcome) idle() bool { return o.State == queue.Succeeded && o.Files == 0 && o.Parts.Total == 0 }
+
 // Publishable reports whether this is a dry run's change that would have been published.
 func (o Outcome) Publishable() bool {
 	return o.Held && o.Files > 0 && (o.State == queue.Succeeded || o.State == queue.NeedsReview)
@@ -155,6 +158,10 @@ func (m *memory) note(run Run, repo config.BatchRepo, job queue.Job, o Outcome) 
 }
 
 func (m *memory) learn(job queue.Job, o Outcome) {
+	// A dry run that holds nothing has done all that a real one would, but must not hide the result of one.
+	if job.Spec.Hold && job.Standing != nil && o.idle() && (m.Made.Job == "" || m.Made.idle()) {
+		m.Standing = job.Standing
+	}
 	if m.Last = o; job.Spec.Hold || !job.State.Ended() {
 		return
 	}
