@@ -40,24 +40,20 @@ func newChange(in repo, path string) (change, error) {
 	return change{}, fmt.Errorf("%s has no function to put a variable before", path)
 }
 
-// script does all that a job does.
-const script = `git clone -q "$1" work; cd work
+const (
+	// goChecks are the gate's.
+	goChecks = `go build ./...
+go vet ./...
+go test -count=1 ./...
+`
+	commitAndPush = `git commit -qam "Add a variable"
+git push -q origin "HEAD:refs/heads/script-$RANDOM$RANDOM"`
+	// script does all that a job does.
+	script = `git clone -q "$1" .
 printf %s "$3" > "$2"
 go test ./...
-go build ./...
-go test -count=1 ./...
-git commit -qam 'Add a variable'
-git push -q origin "HEAD:refs/heads/script-$RANDOM$RANDOM"`
-
-// byScript times the script, in a new folder.
-func (r *rig) byScript(ctx context.Context, c change) (time.Duration, error) {
-	dir, err := r.folder("script")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(dir)
-	return r.shell(ctx, dir, script, c.url, c.path, c.result)
-}
+` + goChecks + commitAndPush
+)
 
 // editor is a site whose model makes one change at a time: it reads, edits, runs the tests and answers.
 type editor struct {
@@ -140,7 +136,7 @@ func (e *editor) race(ctx context.Context, next func(run int) (repo, string, err
 		if err := errors.Join(err1, err2); err != nil {
 			return r, err
 		}
-		script, err := e.byScript(ctx, theirs)
+		script, err := e.inNewFolder(ctx, script, theirs.url, theirs.path, theirs.result)
 		if err != nil {
 			return r, fmt.Errorf("the script fails: %w", err)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -67,14 +66,10 @@ func unseenRepo(ctx context.Context, r *rig) ([]figure, error) {
 
 // onePackage changes another package on each run, spread evenly over the repository.
 func onePackage(ctx context.Context, r *rig) ([]figure, error) {
-	var in repo
-	var err error
-	name := "a generated repository"
-	if r.repo == "" {
+	in, name, err := r.given(ctx, "packages")
+	if err == nil && name == "" {
+		name = "a generated repository"
 		in, err = r.newRepo(ctx, wideModule(60))
-	} else {
-		in, err = r.copyRepo(ctx, r.repo)
-		name = strings.TrimSuffix(filepath.Base(r.repo), ".git")
 	}
 	if err != nil {
 		return nil, err
@@ -91,7 +86,7 @@ func onePackage(ctx context.Context, r *rig) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []figure{compared(fmt.Sprintf("a change to one of %d packages, in %s", packages, name), runs.took, runs.script, 0.5)}, nil
+	return []figure{compared(fmt.Sprintf("a change to one of %d packages, in %s", packages, name), runs.took, runs.script, 0.2)}, nil
 }
 
 // changeable returns a file of each package that has one to change.
@@ -131,7 +126,7 @@ func secondJob(ctx context.Context, r *rig) ([]figure, error) {
 	}
 	var clone, same, moved, after times
 	for range r.runs {
-		cloned, err := r.timeClone(ctx, large)
+		cloned, err := r.inNewFolder(ctx, `git clone -q "$1" .`, large.url)
 		if err != nil {
 			return nil, err
 		}
@@ -153,15 +148,6 @@ func secondJob(ctx context.Context, r *rig) ([]figure, error) {
 		compared("the same, after a new commit", moved, clone, 0),
 		compared("clearing up after such a job", after, clone, 0),
 	}, nil
-}
-
-func (r *rig) timeClone(ctx context.Context, in repo) (time.Duration, error) {
-	dir, err := r.folder("clone")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(dir)
-	return r.shell(ctx, dir, `git clone -q "$1" work`, in.url)
 }
 
 // timeStages runs a job, and returns how long it took to prepare, and to clear up after.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -25,11 +26,17 @@ var rows = []row{
 	{"tiny", tinyJob},
 	{"embedded", embeddedJob},
 	{"packages", onePackage},
+	{"modules", oneModule},
+	{"python", python.beside},
+	{"typescript", typeScript.beside},
+	{"rust", rust.beside},
+	{"java", java.beside},
 	{"prepare", secondJob},
 	{"unseen", unseenRepo},
 	{"batch1", tinyBatches},
 	{"batch5", widerBatches},
 	{"prompts", promptCache},
+	{"guided", guidedShare},
 	{"briefing", briefings},
 	{"memory", workerMemory},
 	{"workers", moreWorkers},
@@ -45,23 +52,36 @@ var rows = []row{
 
 // options are the flags.
 type options struct {
-	repo, llama, cases string
-	runs, parts        int
+	// repos are by row; that of "" is for any.
+	repos              map[string]string
+	llama, cases       string
+	runs, parts, batch int
 	keep               bool
 }
 
+func (o options) repoFor(row string) string { return cmp.Or(o.repos[row], o.repos[""]) }
+
 func main() {
-	var opts options
+	opts := options{repos: map[string]string{}}
 	var names []string
 	for _, r := range rows {
 		names = append(names, r.name)
 	}
 	chosen := flag.String("rows", strings.Join(names, ","), "the `NAMES` of the rows to measure")
-	flag.StringVar(&opts.repo, "repo", "", "the Go `REPOSITORY` of the row packages, which is copied first (default a generated one); any, for the row secrets")
-	flag.StringVar(&opts.llama, "llama", "", "the `URL` of a llama-server that has just started, for the row prompts")
+	flag.Func("repo", "a `REPOSITORY` for the rows packages, modules, python, typescript, rust, java and secrets, which is copied first; or ROW=REPOSITORY, for one row",
+		func(value string) error {
+			row, source, _ := strings.Cut(value, "=")
+			if !slices.Contains(names, row) {
+				row, source = "", value
+			}
+			opts.repos[row] = source
+			return nil
+		})
+	flag.StringVar(&opts.llama, "llama", "", "the `URL` of a llama-server that has just started, for the rows prompts and guided")
 	flag.StringVar(&opts.cases, "cases", "", "a `FOLDER` of cases from mm-worker eval --history --save, for the row briefing")
 	flag.IntVar(&opts.runs, "runs", 9, "take each median from `N` runs")
 	flag.IntVar(&opts.parts, "parts", 1000, "the row parts sets a job of `N` parts beside one of a tenth as many")
+	flag.IntVar(&opts.batch, "batch", 100, "a batch has `N` repositories")
 	flag.BoolVar(&opts.keep, "keep", false, "keep the repositories, queues and logs, and say where")
 	flag.Parse()
 
@@ -89,15 +109,15 @@ func pick(chosen string, names []string) (picked []row, err error) {
 }
 
 func run(ctx context.Context, opts options, picked []row) error {
-	if opts.runs < 1 || opts.parts < 10 || flag.NArg() > 0 {
-		return errors.New("it takes only flags, with -runs of 1 or more and -parts of 10 or more")
+	if opts.runs < 1 || opts.batch < 1 || opts.parts < 10 || flag.NArg() > 0 {
+		return errors.New("it takes only flags, with -runs and -batch of 1 or more and -parts of 10 or more")
 	}
 	r, err := newRig(ctx, opts)
 	if err != nil {
 		return err
 	}
 	defer r.close()
-	fmt.Printf("%d cores, %s/%s, %s. The model is scripted, but for the row prompts.\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	fmt.Printf("%d cores, %s/%s, %s. The model is scripted, but for the rows prompts and guided.\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	fmt.Println("| Work | mm | Baseline | Ratio | Target |\n|---|---|---|---|---|")
 	var failures []error
 	for _, row := range picked {

@@ -15,6 +15,10 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/mm/internal/cli/eval"
 )
 
 // reading is llama-server's count of one request's prompt tokens.
@@ -27,12 +31,52 @@ type reading struct {
 type meter struct {
 	mu       sync.Mutex
 	readings []reading
+	// waited is the time that requests have taken, in nanoseconds.
+	waited atomic.Int64
 }
 
+// newMeteredSite has the real model, behind a meter.
+func (r *rig) newMeteredSite() (*site, *meter, error) {
+	server, err := url.Parse(r.llama)
+	if err != nil || server.Host == "" {
+		return nil, nil, errors.New("-llama takes a URL such as http://127.0.0.1:8080")
+	}
+	t := &meter{}
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: server.Scheme, Host: server.Host})
+	proxy.ModifyResponse, proxy.FlushInterval = t.note, -1
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		defer func(began time.Time) { t.waited.Add(int64(time.Since(began))) }(time.Now())
+		proxy.ServeHTTP(w, req)
+	}))
+	r.atEnd(front.Close)
+	s, err := r.newSite(front.URL + "/v1")
+	return s, t, err
+}
+
+// note lets the reply stream on, since mm may cut it short, and reads it when it is closed.
 func (t *meter) note(response *http.Response) error {
-	body, err := io.ReadAll(response.Body)
-	response.Body.Close()
-	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.Body = &tapped{ReadCloser: response.Body, done: t.read}
+	return nil
+}
+
+type tapped struct {
+	io.ReadCloser
+	seen []byte
+	done func(body []byte)
+}
+
+func (t *tapped) Read(p []byte) (int, error) {
+	n, err := t.ReadCloser.Read(p)
+	t.seen = append(t.seen, p[:n]...)
+	return n, err
+}
+
+func (t *tapped) Close() error {
+	t.done(t.seen)
+	return t.ReadCloser.Close()
+}
+
+func (t *meter) read(body []byte) {
 	var chunk struct{ Timings *reading }
 	for lines := bufio.NewScanner(bytes.NewReader(body)); lines.Scan(); {
 		_ = json.Unmarshal(bytes.TrimPrefix(lines.Bytes(), []byte("data: ")), &chunk) // some lines are no chunks
@@ -42,7 +86,6 @@ func (t *meter) note(response *http.Response) error {
 		defer t.mu.Unlock()
 		t.readings = append(t.readings, *chunk.Timings)
 	}
-	return err
 }
 
 func (t *meter) take() (readings []reading) {
@@ -60,16 +103,7 @@ func promptCache(ctx context.Context, r *rig) ([]figure, error) {
 	if r.llama == "" {
 		return []figure{{work: "prompt tokens from llama-server's cache", measured: "not measured without -llama"}}, nil
 	}
-	server, err := url.Parse(r.llama)
-	if err != nil || server.Host == "" {
-		return nil, errors.New("-llama takes a URL such as http://127.0.0.1:8080")
-	}
-	var t meter
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: server.Scheme, Host: server.Host})
-	proxy.ModifyResponse = t.note
-	front := httptest.NewServer(proxy)
-	r.atEnd(front.Close)
-	s, err := r.newSite(front.URL + "/v1")
+	s, t, err := r.newMeteredSite()
 	if err != nil {
 		return nil, err
 	}
@@ -102,4 +136,32 @@ func share(work string, readings []reading) figure {
 		cached, all = cached+r.Cached, all+r.Cached+r.Read
 	}
 	return figure{work: work, measured: fmt.Sprintf("%d of %d", cached, all), ratio: fmt.Sprintf("%.2f", float64(cached)/float64(max(all, 1)))}
+}
+
+// guidedShare has the real model fix the demo's sample, and gives the part of the job that is no wait for the model.
+func guidedShare(ctx context.Context, r *rig) ([]figure, error) {
+	const work = "mm's own time in a guided repair, beside the whole job's"
+	if r.llama == "" {
+		return []figure{{work: work, measured: "not measured without -llama"}}, nil
+	}
+	s, t, err := r.newMeteredSite()
+	if err != nil {
+		return nil, err
+	}
+	cases, err := eval.Builtin()
+	if err == nil {
+		cases, err = eval.Select(cases, []string{"fix"})
+	}
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(filepath.Dir(s.home), "sample")
+	if _, err := cases[0].Create(ctx, dir); err != nil {
+		return nil, err
+	}
+	_, took, err := s.submit(ctx, "--repo", dir, cases[0].Request)
+	if err != nil {
+		return nil, err
+	}
+	return []figure{compared(work, times{took - time.Duration(t.waited.Load())}, times{took}, 0.15)}, nil
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io/fs"
 	"maps"
 	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
+	"testing/fstest"
 )
 
 // files maps paths to contents.
@@ -19,22 +21,34 @@ type repo struct{ url, checkout string }
 
 // newRepo commits the files on the branch main.
 func (r *rig) newRepo(ctx context.Context, content files) (repo, error) {
+	tree := fstest.MapFS{}
+	for name, text := range content {
+		tree[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return r.newRepoOf(ctx, tree)
+}
+
+func (r *rig) newRepoOf(ctx context.Context, tree fs.FS) (repo, error) {
 	dir, err := r.folder("repo")
+	if err == nil {
+		err = os.CopyFS(filepath.Join(dir, "checkout"), tree)
+	}
 	if err != nil {
 		return repo{}, err
-	}
-	for name, text := range content {
-		path := filepath.Join(dir, "checkout", name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return repo{}, err
-		}
-		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-			return repo{}, err
-		}
 	}
 	_, err = r.shell(ctx, dir, `git init -q --bare -b main remote.git; cd checkout; git init -q -b main
 		git add -A; git -c gc.auto=0 commit -qm 'Start the project'; git push -q ../remote.git main`)
 	return repoIn(dir), err
+}
+
+// given copies the repository that the user has named for a row. Its name is "" if there is none.
+func (r *rig) given(ctx context.Context, row string) (in repo, name string, err error) {
+	source := r.repoFor(row)
+	if source == "" {
+		return in, "", nil
+	}
+	in, err = r.copyRepo(ctx, source)
+	return in, strings.TrimSuffix(filepath.Base(source), ".git"), err
 }
 
 // copyRepo copies the user's repository, so that nothing is pushed to it.

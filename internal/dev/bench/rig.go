@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -87,6 +88,29 @@ func (r *rig) shell(ctx context.Context, dir, script string, args ...string) (ti
 	began := time.Now()
 	_, err := output(r.command(ctx, dir, "bash", append([]string{"-e", "-c", script, "bash"}, args...)...))
 	return time.Since(began), err
+}
+
+// inNewFolder is shell in a folder that is removed afterwards.
+func (r *rig) inNewFolder(ctx context.Context, script string, args ...string) (time.Duration, error) {
+	dir, err := r.folder("script")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(dir)
+	return r.shell(ctx, dir, script, args...)
+}
+
+// inTurns times two things by turns, after one run of each that does not count.
+func (r *rig) inTurns(first, second func() (time.Duration, error)) (a, b times, err error) {
+	for range 1 + r.runs {
+		one, err1 := first()
+		other, err2 := second()
+		if err := errors.Join(err1, err2); err != nil {
+			return nil, nil, err
+		}
+		a, b = append(a, one), append(b, other)
+	}
+	return a[1:], b[1:], nil
 }
 
 // passedPackage is a line of go test's that would crowd out a failure.

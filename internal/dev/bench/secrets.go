@@ -29,10 +29,11 @@ func secretScan(ctx context.Context, r *rig) ([]figure, error) {
 		took = append(took, time.Since(began))
 	}
 	figures := []figure{{work: "masking a transcript of 20 MB", measured: took.String()}}
-	if r.repo == "" {
+	source := r.repoFor("secrets")
+	if source == "" {
 		return figures, nil
 	}
-	stopped, err := stoppedCommits(ctx, r.repo, secrets)
+	stopped, err := stoppedCommits(ctx, source, secrets)
 	return append(figures, stopped...), err
 }
 

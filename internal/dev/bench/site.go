@@ -36,6 +36,15 @@ func (r *rig) newSite(model string) (*site, error) {
 	return s, os.WriteFile(filepath.Join(s.home, "worker.yaml"), []byte("sandbox: {mode: bubblewrap}\n"), 0o600)
 }
 
+// newWorkingSite has a long-running worker, and no model.
+func (r *rig) newWorkingSite(ctx context.Context) (*site, error) {
+	s, err := r.newSite("")
+	if err == nil {
+		_, err = s.startWorker(ctx)
+	}
+	return s, err
+}
+
 // mm returns a command that runs mm-submit or mm-worker.
 func (s *site) mm(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := s.command(ctx, s.home, s.program(program), args...)

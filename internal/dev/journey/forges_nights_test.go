@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -207,10 +208,10 @@ func quietNight(m *team) {
 	spec := m.writeBatch(repos, renaming)
 	m.mm(0, "batch", "apply", spec)
 	for _, night := range []string{"the first night after they were opened", "a quiet night"} {
-		before := len(m.forge.Requests())
+		before, began := len(m.forge.Requests()), time.Now()
 		report := m.mm(0, "batch", "apply", spec)
 		requests := m.forge.Requests()[before:]
-		m.Logf("%s: %d requests for %d open pull requests", night, len(requests), len(repos))
+		m.Logf("%s: %d requests for %d open pull requests, in %.1f s", night, len(requests), len(repos), time.Since(began).Seconds())
 		m.want(night != "a quiet night" || len(requests) <= 2*len(repos), "that is over two for each: %.2000s", strings.Join(requests, "\n"))
 		for _, p := range repos {
 			p.wantOutcome(report, "unchanged")
