@@ -43,6 +43,9 @@ type Narrowing interface {
 	// Reached returns those of a project's suites, as Check.ForSuites takes them, that depend on some files in this tree
 	// or in the other. Running them also builds them. It reports all if it cannot tell.
 	Reached(other Projects, project string, files []string) (suites []string, all bool)
+	// Exposed returns the folders of the suites in which the changed files can alter what runs. It reports plain
+	// if it is sure of that, and that those have no tests on the base but the ones that Parsed.Tests lists.
+	Exposed(base Projects, changed []string) (dirs []string, plain bool)
 }
 
 // Inspecting are Projects that can find unfinished or unasked work in a change whose checks are not red.

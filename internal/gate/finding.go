@@ -98,8 +98,8 @@ func (t *trial) find(k kind, subject, detail string) { t.show(k, subject, detail
 
 // show adds a finding with the output that explains it, unless two checks found the same.
 func (t *trial) show(k kind, subject, detail, output string) {
-	if !slices.ContainsFunc(t.findings, func(f finding) bool { return f.kind == k && f.subject == subject && f.detail == detail }) {
-		t.findings = append(t.findings, finding{k, subject, detail, output})
+	if key := (finding{k, subject, detail, ""}); !t.found[key] {
+		t.found[key], t.findings = true, append(t.findings, finding{k, subject, detail, output})
 	}
 }
 

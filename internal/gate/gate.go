@@ -136,6 +136,8 @@ type trial struct {
 	renamed testtext.Renames
 
 	findings []finding
+	// found has the findings without their output.
+	found    map[finding]bool
 	evidence verdict.Evidence
 }
 
@@ -192,7 +194,7 @@ func (g *Gate) compare(hash string) (t *trial, err error) {
 	t = &trial{
 		Gate: g, result: g.base, was: &run{}, code: map[string]ecosystem.Comparison{},
 		inherited: map[*ecosystem.Test]bool{}, unsteady: map[testID]bool{}, written: map[string]map[int]bool{},
-		movedTo: map[string]string{},
+		movedTo: map[string]string{}, found: map[finding]bool{},
 	}
 	if hash != g.base.hash {
 		if t.result, err = readTree(g.Repo, hash); err != nil {
@@ -222,59 +224,6 @@ func (t *trial) runResult(ctx context.Context) (err error) {
 	}
 	t.now, err = t.observe(ctx, p)
 	return err
-}
-
-// newlyUnbuilt reports whether a build that failed has an error that the base's does not.
-func (t *trial) newlyUnbuilt(ctx context.Context, o *outcome) (_ bool, err error) {
-	i := slices.IndexFunc(t.baseChecks, func(c check) bool { return c.ID == o.ID })
-	if i < 0 || o.Required {
-		return true, nil
-	}
-	checks := prepared(t.baseChecks, t.baseChecks[i:i+1])
-	base := t.survey
-	if base == nil || base.find(o.ID) == nil || base.find(o.ID).slow() {
-		if base, err = t.remembered(ctx, checks); err != nil {
-			return false, err
-		}
-	}
-	was := base.find(o.ID)
-	return was == nil || !was.Unbuilt || len(newComplaints(o, was, t.renames())) > 0, nil
-}
-
-// runBase gets the base's results, if they can change the verdict or the evidence.
-func (t *trial) runBase(ctx context.Context) (err error) {
-	if t.unchanged() {
-		t.was = t.now
-		return nil
-	}
-	if !t.needsBase() {
-		return nil
-	}
-	// A required command matters on the base only for the tests that it runs.
-	checks := slices.DeleteFunc(slices.Clone(t.baseChecks), func(c check) bool {
-		return c.Required && len(t.now.outcome(c.ID).Suites) == 0
-	})
-	if t.was = t.surveyed(checks); t.was == nil {
-		t.was, err = t.remembered(ctx, checks)
-	}
-	return err
-}
-
-func (t *trial) needsBase() bool {
-	if t.now.Broken {
-		return false // red whatever the base does
-	}
-	if t.now.Setup != nil || len(t.now.Altered) > 0 {
-		return true
-	}
-	if slices.ContainsFunc(t.now.Outcomes, func(o *outcome) bool { return !o.Required && !o.Passed || o.troubled() }) {
-		return true
-	}
-	// Any change but one to prose can make a test stop reporting.
-	hasTests := slices.ContainsFunc(t.base.projects, ecosystem.Projects.NamesTests)
-	return hasTests && slices.ContainsFunc(t.changes, func(c gitops.Change) bool {
-		return !ecosystem.IsProse(c.Path) || t.roleOf(c) != product
-	})
 }
 
 func (t *trial) judgement() Judgement {

@@ -65,13 +65,17 @@ func (r *reach) tidy(module string) []ecosystem.Aimed {
 func (t *modules) libraries(module string, files []string) (imports []string) {
 	for _, name := range where(files, isBuilt) {
 		for _, imported := range t.source(name).imports {
-			first, _, _ := strings.Cut(imported, "/")
-			if dir, ok := t.DirOf(imported); ok && t.moduleOf(dir) != module || !ok && strings.Contains(first, ".") {
+			if dir, ok := t.DirOf(imported); ok && t.moduleOf(dir) != module || !ok && !isStandard(imported) {
 				imports = append(imports, imported)
 			}
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(imports)))
+}
+
+func isStandard(imported string) bool {
+	first, _, _ := strings.Cut(imported, "/")
+	return !strings.Contains(first, ".")
 }
 
 // linters runs those that the repository configures. With a changed configuration, the base's complaints would be no measure.
