@@ -157,8 +157,15 @@ func TestConfinesKernelSettings(t *testing.T) {
 func TestConfinesUnixSockets(t *testing.T) {
 	inModes(t, confinedModes, func(t *testing.T, mode string) {
 		b := emptyBox(t, Options{Mode: mode})
-		needLandlock(t, mode, abiUnixSockets)
-		for _, name := range []string{filepath.Join(t.TempDir(), "s"), fmt.Sprintf("@mm-test-%d", os.Getpid())} {
+		needLandlock(t, mode, abiSignals) // which brought the rule for abstract sockets too
+		names := []string{fmt.Sprintf("@mm-test-%d", os.Getpid())}
+		// An older Landlock has no rule for a socket with a path, and there mm promises only to say so.
+		if mode == ModeLandlock && landlockABI() < abiUnixSockets {
+			contains(t, b.host.Warning(), "escape through a Unix socket")
+		} else {
+			names = append(names, filepath.Join(t.TempDir(), "s"))
+		}
+		for _, name := range names {
 			listener, err := net.Listen("unix", name)
 			testkit.Must(t, err)
 			answer(t, listener, secret)
