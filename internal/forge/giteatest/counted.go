@@ -7,17 +7,14 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
+
+	"example.com/mm/internal/forge/forgetest"
 )
 
 // front is a proxy before Gitea, which notes the API requests that pass.
-type front struct {
-	mu       sync.Mutex
-	requests []string
-}
+type front struct{ forgetest.RequestLog }
 
 // StartCounted is Start for a test that calls Requests.
 func StartCounted(t testing.TB) *Server {
@@ -30,10 +27,8 @@ func (f *front) serve(t testing.TB, host string) string {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: host})
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // a client that leaves is no news
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if path, ok := strings.CutPrefix(r.URL.Path, "/api/v1"); ok {
-			f.mu.Lock()
-			f.requests = append(f.requests, r.Method+" "+path)
-			f.mu.Unlock()
+		if strings.HasPrefix(r.URL.Path, "/api/v1") {
+			f.Note(r, "/api/v1")
 		}
 		_ = http.NewResponseController(w).EnableFullDuplex() // git may answer before it has read all; HTTP/1 allows it
 		proxy.ServeHTTP(w, r)
@@ -44,8 +39,4 @@ func (f *front) serve(t testing.TB, host string) string {
 
 // Requests returns the method and path of each API request so far, but for those of Client and of a Person.
 // It needs StartCounted.
-func (s *Server) Requests() []string {
-	s.front.mu.Lock()
-	defer s.front.mu.Unlock()
-	return slices.Clone(s.front.requests)
-}
+func (s *Server) Requests() []string { return s.front.Requests() }

@@ -14,14 +14,13 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 
+	"example.com/mm/internal/forge/forgetest"
 	"example.com/mm/internal/testing/testkit"
 )
 
@@ -32,6 +31,7 @@ const Login = "pat"
 type Server struct {
 	// URL, API and Token are the values for GITHUB_SERVER_URL, GITHUB_API_URL and GITHUB_TOKEN.
 	URL, API, Token string
+	forgetest.RequestLog
 
 	t           testing.TB
 	description *description
@@ -40,7 +40,6 @@ type Server struct {
 	options  Options
 	repos    map[string]*Repo
 	faults   []Fault
-	requests []string
 	owners   []string // in lower case, in the order of their first repositories
 	app      *App
 
@@ -107,16 +106,10 @@ func Start(t testing.TB) *Server {
 		}
 	}
 	mux.HandleFunc("POST /api/graphql", s.serveGraphQL)
-	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
-		t.Errorf("githubtest does not serve %s %s", r.Method, r.URL)
-		http.NotFound(w, r)
-	})
 	mux.HandleFunc("/", s.serveRepo)
-	server := httptest.NewUnstartedServer(mux)
-	s.URL = "http://" + server.Listener.Addr().String()
-	s.API = s.URL + "/api/v3"
-	server.Start()
-	t.Cleanup(server.Close)
+	url, start := forgetest.Listen(t, mux)
+	s.URL, s.API = url, url+"/api/v3"
+	start()
 	return s
 }
 
@@ -140,12 +133,6 @@ func (s *Server) Set(options Options) {
 func (s *Server) Fail(faults ...Fault) {
 	defer s.lock()()
 	s.faults = append(s.faults, faults...)
-}
-
-// Requests returns the method and path of each API request so far.
-func (s *Server) Requests() []string {
-	defer s.lock()()
-	return slices.Clone(s.requests)
 }
 
 // object is a JSON reply. The description, not a Go type, says what it may hold.
@@ -209,7 +196,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, work func() (int
 
 func (s *Server) nextFault(r *http.Request) (fault Fault, ok bool) {
 	defer s.lock()()
-	s.requests = append(s.requests, r.Method+" "+strings.TrimPrefix(r.URL.Path, "/api/v3"))
+	s.Note(r, "/api/v3")
 	if len(s.faults) == 0 || s.faults[0].Method != "" && s.faults[0].Method != r.Method {
 		return fault, false
 	}

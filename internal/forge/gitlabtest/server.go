@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"reflect"
 	"regexp"
 	"slices"
@@ -22,6 +21,8 @@ import (
 	"testing"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"example.com/mm/internal/forge/forgetest"
 )
 
 // Login is the user who owns the Server's token, and is a maintainer of each project at first.
@@ -31,13 +32,13 @@ const Login = "pat"
 type Server struct {
 	// URL and Token are the values for GITLAB_URL and GITLAB_TOKEN.
 	URL, Token string
+	forgetest.RequestLog
 
 	t        testing.TB
 	mu       sync.Mutex
 	options  Options
 	repos    []*Repo
 	users    []string // by id, from 1
-	requests []string
 	faults   []int
 	lastID   int64
 }
@@ -63,15 +64,10 @@ func Start(t testing.TB) *Server {
 		mux.HandleFunc(strings.Replace(pattern, " ", " /api/v4", 1), s.api(route))
 	}
 	mux.HandleFunc("POST /api/graphql", s.api(with(graphQL)))
-	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
-		t.Errorf("gitlabtest does not serve %s %s", r.Method, r.URL)
-		http.NotFound(w, r)
-	})
 	mux.HandleFunc("/", s.serveGit)
-	server := httptest.NewUnstartedServer(mux)
-	s.URL = "http://" + server.Listener.Addr().String()
-	server.Start()
-	t.Cleanup(server.Close)
+	url, start := forgetest.Listen(t, mux)
+	s.URL = url
+	start()
 	return s
 }
 
@@ -95,12 +91,6 @@ func (s *Server) Set(options Options) {
 func (s *Server) Fail(statuses ...int) {
 	defer s.lock()()
 	s.faults = append(s.faults, statuses...)
-}
-
-// Requests implements forgetest.Forge.
-func (s *Server) Requests() []string {
-	defer s.lock()()
-	return slices.Clone(s.requests)
 }
 
 func (s *Server) nextID() int64 {
@@ -208,7 +198,7 @@ func (s *Server) api(handle handler) http.HandlerFunc {
 }
 
 func (s *Server) serve(c call, handle handler) (int, any) {
-	s.requests = append(s.requests, c.Method+" "+strings.TrimPrefix(c.Request.URL.Path, "/api/v4"))
+	s.Note(c.Request, "/api/v4")
 	if len(s.faults) > 0 {
 		status := s.faults[0]
 		if s.faults = s.faults[1:]; status == http.StatusTooManyRequests {
