@@ -180,3 +180,20 @@ func (f *Failure) explain(l *Link, repo Path) string {
 	}
 	return fmt.Sprintf("%s refused the pull request in %s (%s): check that both branches exist, or open it by hand", s.Name, repo, f)
 }
+
+// Refusal returns err if it is the forge's last word on a request, and else nil.
+func Refusal(err error) *Failure {
+	failed, ok := errors.AsType[*Failure](err)
+	if !ok || failed.Status < 400 || failed.Status >= 500 || failed.Status == http.StatusUnauthorized || failed.Limited() {
+		return nil
+	}
+	return failed
+}
+
+// OrGone is ErrGone if the forge has no such thing, and else err.
+func OrGone(err error) error {
+	if failed, ok := errors.AsType[*Failure](err); ok && (failed.Absent() || failed.Status == http.StatusGone) {
+		return ErrGone
+	}
+	return err
+}

@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -54,22 +53,4 @@ func ReviewOf(standing []string) string {
 		}
 	}
 	return ""
-}
-
-// tend is try for an operation on one pull request, which gives ErrGone if the repository is gone.
-func (r *Repo) tend(ctx context.Context, number int, operation func(*Link, Remote) error) error {
-	return r.nameGone(number, r.Call(ctx, r.Path, func(l *Link) error {
-		at := r.Server.Driver.At(ctx, l, r.Path)
-		if err := at.Load(ctx); err != nil {
-			return OrGone(err)
-		}
-		return operation(l, at)
-	}))
-}
-
-func (r *Repo) nameGone(number int, err error) error {
-	if errors.Is(err, ErrGone) {
-		return fmt.Errorf("pull request %d of %s: %w", number, r.Path, err)
-	}
-	return err
 }

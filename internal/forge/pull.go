@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -142,4 +143,9 @@ func (m DraftMark) On(title string) bool { return strings.HasPrefix(title, strin
 // Add returns the title with the mark on it once.
 func (m DraftMark) Add(title string) string {
 	return safetext.Line(string(m)+strings.TrimPrefix(title, string(m)), maxTitle)
+}
+
+// PullByNumber returns a pull request as it is now.
+func (r *Repo) PullByNumber(ctx context.Context, number int) (PullState, error) {
+	return peek(ctx, r, fmt.Sprint("pull request ", number), func(at Remote) (PullState, error) { return at.Pull(ctx, number) })
 }

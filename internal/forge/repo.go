@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -74,4 +75,31 @@ func ask[T any](ctx context.Context, r *Repo, what string, operation func(Remote
 		return About(err, "%s", what)
 	})
 	return value, err
+}
+
+// peek is ask, without the request that loads the repository. It is for reads that are made of many repositories.
+func peek[T any](ctx context.Context, r *Repo, what string, read func(Remote) (T, error)) (value T, err error) {
+	err = r.Call(ctx, r.Path, func(l *Link) error {
+		value, err = read(r.Server.Driver.At(ctx, l, r.Path))
+		return About(err, "%s", what)
+	})
+	return value, err
+}
+
+// tend is try for an operation on one pull request, which gives ErrGone if the repository is gone.
+func (r *Repo) tend(ctx context.Context, number int, operation func(*Link, Remote) error) error {
+	return r.nameGone(number, r.Call(ctx, r.Path, func(l *Link) error {
+		at := r.Server.Driver.At(ctx, l, r.Path)
+		if err := at.Load(ctx); err != nil {
+			return OrGone(err)
+		}
+		return operation(l, at)
+	}))
+}
+
+func (r *Repo) nameGone(number int, err error) error {
+	if errors.Is(err, ErrGone) {
+		return fmt.Errorf("pull request %d of %s: %w", number, r.Path, err)
+	}
+	return err
 }

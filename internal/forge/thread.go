@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -231,14 +230,6 @@ func (r *Repo) DeleteComment(ctx context.Context, on Ref, id int64) error {
 	})
 	if errors.Is(err, ErrGone) {
 		return nil
-	}
-	return err
-}
-
-// OrGone is ErrGone if the forge has no such thing, and else err.
-func OrGone(err error) error {
-	if failed, ok := errors.AsType[*Failure](err); ok && (failed.Absent() || failed.Status == http.StatusGone) {
-		return ErrGone
 	}
 	return err
 }

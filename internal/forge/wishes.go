@@ -2,8 +2,6 @@ package forge
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"slices"
 	"strings"
 )
@@ -82,15 +80,6 @@ func (w *wishes) settle(kind, fix string, pending *[]string, add func([]string) 
 		*pending = (*pending)[size:]
 	}
 	return nil
-}
-
-// Refusal returns err if it is the forge's last word on a request, and else nil.
-func Refusal(err error) *Failure {
-	failed, ok := errors.AsType[*Failure](err)
-	if !ok || failed.Status < 400 || failed.Status >= 500 || failed.Status == http.StatusUnauthorized || failed.Limited() {
-		return nil
-	}
-	return failed
 }
 
 // SplitReviewers leaves out the teams of other owners, which no forge takes.

@@ -3,7 +3,6 @@ package gitea
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -95,11 +94,9 @@ func (g *remote) EditPull(_ context.Context, number int, title, body *string) (f
 	if err == nil {
 		return toPull(pull).PullState, nil
 	}
-	err = failure(reply, err)
-	if failed, ok := errors.AsType[*forge.Failure](err); ok {
-		failed.Overtaken = failed.Says("already changed")
-	}
-	return forge.PullState{}, err
+	failed := failure(reply, err)
+	failed.Overtaken = failed.Says("already changed")
+	return forge.PullState{}, failed
 }
 
 func (g *remote) Pull(_ context.Context, number int) (forge.PullState, error) {

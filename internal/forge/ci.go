@@ -5,8 +5,39 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 )
+
+// What CI makes of a commit.
+const (
+	CINone    = "none"
+	CIPassing = "passing"
+	CIPending = "pending"
+	CIFailing = "failing"
+)
+
+// CIState sums up a commit's statuses and checks as the worst of them.
+func (r *Repo) CIState(ctx context.Context, commit string) (string, error) {
+	return peek(ctx, r, "the statuses of commits", func(at Remote) (string, error) { return at.CIState(ctx, commit) })
+}
+
+// CIOf takes a status's state, or a check's conclusion, which is empty while it runs.
+func CIOf(word string) string {
+	switch word {
+	case "success", "neutral", "skipped":
+		return CIPassing
+	case "", "pending", "action_required":
+		return CIPending
+	}
+	return CIFailing
+}
+
+// WorseCI returns the worse of two states.
+func WorseCI(a, b string) string {
+	order := []string{CINone, CIPassing, CIPending, CIFailing}
+	return order[max(slices.Index(order, a), slices.Index(order, b))]
+}
 
 const (
 	// MaxLogs is how many logs are fetched for one commit.
