@@ -14,9 +14,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/gitops"
-	"example.com/mm/internal/report"
 	"example.com/mm/internal/sandbox"
-	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
@@ -24,90 +22,6 @@ import (
 
 const resumedNote = "(Your work was moved to the user's own checkout, which may hold changes of theirs too. " +
 	"Your changes are in its files, though perhaps not as commits, and running processes are gone. " + howToCommit + ")"
-
-// Job is a queued job with all that going on with it takes, so that the queue can be closed.
-type Job struct {
-	queue.Job
-	events []agentloop.Event
-	patch  []byte
-	// If the patch may not be the agent's work, that is the way from the tree
-	// start to the tree end, whose objects are in packs. An empty start is the base.
-	start, end string
-	packs      [][]byte
-}
-
-// Fetch reads the job whose id begins with prefix. It changes nothing in the queue.
-func Fetch(ctx context.Context, q *queue.Queue, prefix string) (*Job, error) {
-	found, err := q.Find(ctx, prefix)
-	if err != nil {
-		return nil, err
-	}
-	if !found.State.Ended() && found.State != queue.Waiting {
-		return nil, fmt.Errorf("job %s is %s; wait for it, or stop it with: mm-submit cancel %[1]s", found.ID, found.State)
-	}
-	job := &Job{Job: found}
-	if job.patch, err = q.Patch(ctx, job.ID); err != nil {
-		return nil, err
-	}
-	log, err := joblog.Read(ctx, q, job.ID)
-	if err != nil {
-		return nil, err
-	}
-	type blob struct{ owner, name string }
-	var packs []blob
-	if uncommitted := job.Spec.Uncommitted; uncommitted != nil {
-		job.start, packs = uncommitted.Tree, []blob{{job.ID, uncommitted.Pack}}
-	} else if of := job.Spec.Part; of != nil && of.Start != nil {
-		job.start, packs = of.Start.Tree, []blob{{of.Job, of.Start.Pack}}
-	}
-	kept := joblog.Kept(log)
-	for _, entry := range kept {
-		if entry.Agent != nil {
-			job.events = append(job.events, *entry.Agent)
-		}
-		if snapshot := entry.Snapshot; snapshot != nil {
-			if job.end, packs = snapshot.Tree, append(packs, blob{job.ID, snapshot.Pack}); snapshot.After == joblog.AfterSetup {
-				job.start = snapshot.Tree
-			}
-		}
-	}
-	if job.end == "" && len(kept) < len(log) {
-		job.patch = nil // this try has changed nothing, so that is an earlier one's
-	}
-	// A job that was cut off stored no patch of its last steps, and one that
-	// began with uncommitted changes has those in its patch too.
-	if job.State != queue.Cancelled && job.Spec.Uncommitted == nil && (job.State != queue.Failed || job.patch != nil) {
-		job.end = ""
-	}
-	for _, stored := range packs {
-		if stored.name != "" && job.end != "" {
-			pack, err := q.Blob(ctx, stored.owner, stored.name)
-			if err != nil {
-				return nil, err
-			}
-			job.packs = append(job.packs, pack)
-		}
-	}
-	return job, nil
-}
-
-// untold tells a model of a job that left no conversation.
-func (j *Job) untold() string {
-	request := cmp.Or(j.Spec.Request, "to run "+j.Spec.Run)
-	if j.Parts == nil {
-		return "(This goes on from a job that never asked you. Its request was: " + request + ")"
-	}
-	note := "(This goes on from a job that was done in parts. Its request for each part, which $MM_PART names, was: " + request
-	left := report.LeftOut(j.Parts)
-	switch {
-	case len(j.patch) == 0:
-		note += "\nThe work of no part is in the files."
-	case len(left) > 0:
-		lines := phrase.Each(left, func(part queue.Part) string { return part.Name + ": " + report.WhyLeftOut(part) })
-		note += "\nThese parts are still to do:\n" + phrase.Clip(strings.Join(lines, "\n"), 4000)
-	}
-	return note + ")"
-}
 
 // Resume brings the chosen job's changes into the checkout, and makes its
 // conversation the session's. It says what it did. If it fails, no file has changed.
@@ -167,11 +81,6 @@ func (s *Session) checkBase(ctx context.Context, git boxedGit) error {
 			"switch or pull, %s", job.ID, base, cmp.Or(job.Base.Branch, "no branch"), job.apart())
 	}
 	return nil
-}
-
-// apart is the fix that always works.
-func (j *Job) apart() string {
-	return fmt.Sprintf("or resume in a checkout of its own: git worktree add --detach ../mm-%s %.12s", j.ID, j.Base.Commit)
 }
 
 // bring applies the job's changes to the files, all or none. git apply changes

@@ -2,11 +2,9 @@ package report
 
 import (
 	"fmt"
-	"slices"
 
 	"example.com/mm/internal/gate/verdict"
 	"example.com/mm/internal/text/phrase"
-	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
 )
 
@@ -71,14 +69,4 @@ func Pushed(job queue.Job, commit, why string, since []queue.FileChange) Note {
 		what = "The files are as they were, with the base merged in."
 	}
 	return note(job.ID, "🔁 **Pushed** "+commit+". "+sentence(why), what, checked(job.Evidence), findings(OtherFindings(job)), answer(job.Answer))
-}
-
-// Cause says in a line of plain text what the first finding that counts against a change is; "" if there is none.
-func Cause(findings []verdict.Finding) string {
-	for _, f := range findings {
-		if !slices.Contains([]string{verdict.Untested, "known_failing", "test_file_changed", "dependency_added", "left_out"}, f.Kind) {
-			return safetext.Line(f.Subject+": "+f.Detail, 200)
-		}
-	}
-	return ""
 }
