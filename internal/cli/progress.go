@@ -2,12 +2,12 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"example.com/mm/agentloop"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/text/safetext"
 )
@@ -88,7 +88,7 @@ func (p *Progress) agent(event agentloop.Event) {
 		}
 		p.step(event.Seconds, Faint, "model: "+cmp.Or(strings.TrimSpace(event.Text), strings.Join(names, ", "), "says nothing"))
 	case agentloop.KindResult:
-		text, colour := event.Tool+" "+subjectOf(p.calls[event.CallID]), Colour("")
+		text, colour := event.Tool+" "+report.CallSubject(p.calls[event.CallID]), Colour("")
 		delete(p.calls, event.CallID)
 		if event.Failed {
 			text, colour = safetext.Line(text, 50)+": "+event.Text, Yellow
@@ -101,13 +101,6 @@ func (p *Progress) agent(event agentloop.Event) {
 	case agentloop.KindCompaction:
 		p.step(event.Seconds, Faint, "compacted the conversation")
 	}
-}
-
-// subjectOf returns the argument that says most about a call.
-func subjectOf(call agentloop.Call) string {
-	var args struct{ Command, Action, Symbol, Path, URL, Name string }
-	_ = json.Unmarshal(call.Args, &args) // arguments of the wrong type are shown as none
-	return args.Action + " " + cmp.Or(args.Command, args.Symbol, args.Path, args.URL, args.Name)
 }
 
 func (p *Progress) step(seconds float64, colour Colour, text string) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/mm/agentloop"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -82,16 +83,11 @@ type Step struct {
 }
 
 func callOf(call agentloop.Call) Call {
-	var args struct {
-		Command, Cmd, Action, Symbol, Path, File, URL, Name string
-		FilePath                                            string `json:"file_path"`
-		// A model that calls tools natively gives its reason among the arguments, if at all.
-		Reason, Description, Explanation, Justification string
-	}
+	// A model that calls tools natively gives its reason among the arguments, if at all.
+	var args struct{ Reason, Description, Explanation, Justification string }
 	_ = json.Unmarshal(call.Args, &args) // arguments of the wrong type are shown as none
-	subject := args.Action + " " + cmp.Or(args.Command, args.Cmd, args.Symbol, args.Path, args.File, args.FilePath, args.URL, args.Name)
 	reason := cmp.Or(call.Reason, args.Reason, args.Description, args.Explanation, args.Justification)
-	return Call{ID: call.ID, Tool: call.Name, Subject: strings.TrimSpace(subject), Reason: reason}
+	return Call{ID: call.ID, Tool: call.Name, Subject: report.CallSubject(call), Reason: reason}
 }
 
 var checkbox = regexp.MustCompile(`^(?:[-*] |\d+[.)] )?\[([ xX]?)\]\s*`)
