@@ -36,7 +36,12 @@ var (
 	errNoCode    = errors.New("holds no block of code")
 	errNotGo     = errors.New("holds no whole declaration that parses")
 	errUnchanged = errors.New("changes nothing")
+	errCutOff    = errors.New("was cut off at the output limit")
 )
+
+func errElided(line string) error {
+	return fmt.Errorf("has %q in place of code", safetext.Line(line, 80))
+}
 
 func (d *draft) file(name string) *brief.File {
 	if file := d.files[name]; file != nil {
@@ -106,7 +111,7 @@ func (d *draft) replace(old, now *brief.Decl, withDoc bool) error {
 	}
 	before := old.File.Text[from:old.End]
 	if line, found := elision.Find(before, text); found {
-		return fmt.Errorf("has %q in place of code", safetext.Line(line, 80))
+		return errElided(line)
 	}
 	if text = formatted(text); tokensOf(before) != tokensOf(text) || withDoc && strings.Contains(text, "//") && text != formatted(before) {
 		d.splice(old.File, from, old.End, text)
@@ -158,7 +163,7 @@ func (d *draft) replaceFile(name string, r reply, share float64) error {
 	case text == "":
 		return errNoCode
 	case elided:
-		return fmt.Errorf("has %q in place of code", safetext.Line(line, 80))
+		return errElided(line)
 	case !snippet && float64(len(text)) < share*float64(len(before)), strings.Count("\n"+text, "\n```")%2 > strings.Count("\n"+before, "\n```")%2:
 		return errors.New("is only a part of the file")
 	case unnamedBlocks(text) > unnamedBlocks(before):

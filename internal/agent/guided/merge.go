@@ -2,7 +2,6 @@ package guided
 
 import (
 	"cmp"
-	"errors"
 	"go/ast"
 	"go/token"
 	"maps"
@@ -24,7 +23,7 @@ func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 	}
 	switch code := answer.goCode(); {
 	case said.Flaw == agentloop.FlawCutOff:
-		return errors.New("was cut off at the output limit")
+		return errCutOff
 	case len(answer.blocks) == 0:
 		return errNoCode
 	case !brief.IsGo(name) || file != nil && file.Syntax == nil:

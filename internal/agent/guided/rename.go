@@ -43,7 +43,7 @@ func takenAway(code *brief.Code, r brief.Removal, named []*brief.File) (gone *br
 	return all[0], to, nil
 }
 
-// follow gives a package-level name's uses the name that the model gave its declaration.
+// follow renames the uses of a package-level name, once the model has renamed its declaration.
 // Those of a method or a field take types to find, so they are left to the compiler's errors.
 func (d *draft) follow(declared *brief.File, old, now string) {
 	for _, holder := range d.code.Holding(brief.IsGo, old) {

@@ -85,7 +85,7 @@ func (r *repair) round(ctx context.Context, samples int) (progress bool, err err
 			continue
 		}
 		if (unfit != nil || turn.focus.Node == nil) && said.Flaw == agentloop.FlawCutOff {
-			unfit = errors.New("was cut off at the output limit")
+			unfit = errCutOff
 			course.shun()
 		}
 		if unfit == nil {

@@ -14,7 +14,7 @@ import (
 	"example.com/mm/internal/text/safetext"
 )
 
-// oldestGit brought GIT_CONFIG_GLOBAL, without which the user's config would shape every job.
+// oldestGit is the first that signs with an ssh key. It also has GIT_CONFIG_GLOBAL, which keeps the user's config out of jobs.
 var oldestGit = []int{2, 34}
 
 var version = regexp.MustCompile(`(\d+)\.(\d+)(\.\d+)?`)

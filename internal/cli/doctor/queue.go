@@ -24,7 +24,8 @@ func (d *doctor) queue(ctx context.Context, report func(...Finding)) {
 		env := d.settings.Env
 		where, fix := "embedded in "+filepath.Join(env.Home, "queue"), "Set MM_HOME to a folder that the worker's user may write, on a disk that has room."
 		silentFix := "Resume or end the mm process that serves it, which may have been stopped with Ctrl-Z."
-		if urls := cmp.Or(d.NATS, env.Get("NATS_URL")); urls != "" {
+		urls := cmp.Or(d.NATS, env.Get("NATS_URL"))
+		if urls != "" {
 			hosts, ok := natsHosts(urls)
 			if !ok {
 				return one(broken("queue", "the NATS address is not a URL",
@@ -52,7 +53,7 @@ func (d *doctor) queue(ctx context.Context, report func(...Finding)) {
 		if err := q.Ping(ctx); err != nil {
 			return failed(err)
 		}
-		if cmp.Or(d.NATS, env.Get("NATS_URL")) == "" {
+		if urls == "" {
 			return judgeQueue(where, health)
 		}
 		return append(judgeQueue(where, health), d.queueSync(ctx))

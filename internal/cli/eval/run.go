@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,9 +66,6 @@ func AttemptOf(job queue.Job) Attempt {
 // it returns the results so far: an evaluation cut short is still of use.
 func Run(ctx context.Context, o Options) (Report, error) {
 	var report Report
-	if o.Runs < 0 {
-		return report, errors.New("the number of runs must be 1 or more")
-	}
 	if slices.ContainsFunc(o.Cases, Case.fromHistory) && o.Sandbox.Mode() == sandbox.ModeNone {
 		return report, ErrNoSandbox
 	}
@@ -89,7 +85,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 }
 
 func (o Options) runCase(ctx context.Context, c Case, run int) (Result, error) {
-	scratch, err := o.scratch()
+	scratch, err := newScratch(o.Dir)
 	if err != nil {
 		return Result{}, err
 	}
@@ -124,9 +120,9 @@ func (o Options) runCase(ctx context.Context, c Case, run int) (Result, error) {
 	return result, err
 }
 
-// scratch returns the absolute path of a new folder.
-func (o Options) scratch() (string, error) {
-	parent, err := filepath.Abs(cmp.Or(o.Dir, os.TempDir()))
+// newScratch returns the absolute path of a new folder in dir, or if that is empty in the system's temporary one.
+func newScratch(dir string) (string, error) {
+	parent, err := filepath.Abs(cmp.Or(dir, os.TempDir()))
 	if err != nil {
 		return "", err
 	}
