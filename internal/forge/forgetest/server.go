@@ -27,8 +27,8 @@ type RequestLog struct {
 	requests []string
 }
 
-// Note adds a request, less the prefix that the API's paths have.
-func (l *RequestLog) Note(r *http.Request, prefix string) {
+// Record adds a request, less the prefix that the API's paths have.
+func (l *RequestLog) Record(r *http.Request, prefix string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.requests = append(l.requests, r.Method+" "+strings.TrimPrefix(r.URL.Path, prefix))

@@ -28,7 +28,7 @@ func (f *front) serve(t testing.TB, host string) string {
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // a client that leaves is no news
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/api/v1") {
-			f.Note(r, "/api/v1")
+			f.Record(r, "/api/v1")
 		}
 		_ = http.NewResponseController(w).EnableFullDuplex() // git may answer before it has read all; HTTP/1 allows it
 		proxy.ServeHTTP(w, r)

@@ -196,7 +196,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, work func() (int
 
 func (s *Server) nextFault(r *http.Request) (fault Fault, ok bool) {
 	defer s.lock()()
-	s.Note(r, "/api/v3")
+	s.Record(r, "/api/v3")
 	if len(s.faults) == 0 || s.faults[0].Method != "" && s.faults[0].Method != r.Method {
 		return fault, false
 	}

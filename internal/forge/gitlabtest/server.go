@@ -198,7 +198,7 @@ func (s *Server) api(handle handler) http.HandlerFunc {
 }
 
 func (s *Server) serve(c call, handle handler) (int, any) {
-	s.Note(c.Request, "/api/v4")
+	s.Record(c.Request, "/api/v4")
 	if len(s.faults) > 0 {
 		status := s.faults[0]
 		if s.faults = s.faults[1:]; status == http.StatusTooManyRequests {
