@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"example.com/mm/internal/cli"
-	"example.com/mm/internal/report"
 	"example.com/mm/internal/source/batch"
 	"example.com/mm/queue"
 )

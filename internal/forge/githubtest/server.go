@@ -36,12 +36,12 @@ type Server struct {
 	t           testing.TB
 	description *description
 
-	mu       sync.Mutex
-	options  Options
-	repos    map[string]*Repo
-	faults   []Fault
-	owners   []string // in lower case, in the order of their first repositories
-	app      *App
+	mu      sync.Mutex
+	options Options
+	repos   map[string]*Repo
+	faults  []Fault
+	owners  []string // in lower case, in the order of their first repositories
+	app     *App
 
 	limits             Limits
 	primary, secondary window

@@ -34,13 +34,13 @@ type Server struct {
 	URL, Token string
 	forgetest.RequestLog
 
-	t        testing.TB
-	mu       sync.Mutex
-	options  Options
-	repos    []*Repo
-	users    []string // by id, from 1
-	faults   []int
-	lastID   int64
+	t       testing.TB
+	mu      sync.Mutex
+	options Options
+	repos   []*Repo
+	users   []string // by id, from 1
+	faults  []int
+	lastID  int64
 }
 
 // Options change how the server behaves from then on.
