@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/mm/agentloop"
+	"example.com/mm/internal/report"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -82,16 +83,11 @@ type Step struct {
 }
 
 func callOf(call agentloop.Call) Call {
-	var args struct {
-		Command, Cmd, Action, Symbol, Path, File, URL, Name string
-		FilePath                                            string `json:"file_path"`
-		// A model that calls tools natively gives its reason among the arguments, if at all.
-		Reason, Description, Explanation, Justification string
-	}
+	// A model that calls tools natively gives its reason among the arguments, if at all.
+	var args struct{ Reason, Description, Explanation, Justification string }
 	_ = json.Unmarshal(call.Args, &args) // arguments of the wrong type are shown as none
-	subject := args.Action + " " + cmp.Or(args.Command, args.Cmd, args.Symbol, args.Path, args.File, args.FilePath, args.URL, args.Name)
 	reason := cmp.Or(call.Reason, args.Reason, args.Description, args.Explanation, args.Justification)
-	return Call{ID: call.ID, Tool: call.Name, Subject: strings.TrimSpace(subject), Reason: reason}
+	return Call{ID: call.ID, Tool: call.Name, Subject: report.CallSubject(call), Reason: reason}
 }
 
 var checkbox = regexp.MustCompile(`^(?:[-*] |\d+[.)] )?\[([ xX]?)\]\s*`)
@@ -106,54 +102,4 @@ func stepsOf(result string) (steps []Step) {
 		steps = append(steps, step)
 	}
 	return steps
-}
-
-// markup is where a call written as text, or inline reasoning, may begin.
-var markup = regexp.MustCompile(`(?m)^[ \t]*(?:TOOL\b|[{<])|<(?:\||tool|function|/?think)`)
-
-// prose picks, from a reply that is still arriving, the words that are meant for a person.
-type prose struct {
-	shown strings.Builder
-	// unsure has arrived and is not yet shown; once held, the rest waits for the whole reply.
-	unsure string
-	held   bool
-}
-
-// add returns what can be shown now that a piece has come.
-func (p *prose) add(piece string) string {
-	if p.held {
-		return ""
-	}
-	if p.unsure += piece; p.shown.Len() == 0 {
-		p.unsure = strings.TrimLeft(p.unsure, " \t\r\n")
-	}
-	// The last word may be the start of a marker. It keeps the space before it, so a line's start is known.
-	end := strings.LastIndexAny(p.unsure, " \n")
-	const longestMarker = 12
-	if len(p.unsure)-end > longestMarker {
-		end = len(p.unsure)
-	}
-	lead := ""
-	if p.shown.Len() > 0 {
-		lead = "." // unsure does not start a line
-	}
-	if at := markup.FindStringIndex(lead + p.unsure); at != nil {
-		end, p.held = at[0]-len(lead), true
-	}
-	sure := strings.TrimRight(p.unsure[:max(end, 0)], " \t\r\n")
-	p.unsure = p.unsure[len(sure):]
-	p.shown.WriteString(sure)
-	return sure
-}
-
-// rest returns what is left to show of the reply's words as the loop understood them.
-func (p *prose) rest(whole string) string {
-	shown := p.shown.String()
-	if rest, ok := strings.CutPrefix(whole, shown); ok {
-		return rest
-	}
-	if strings.Contains(shown, whole) {
-		return ""
-	}
-	return "\n\n" + whole
 }
