@@ -80,7 +80,7 @@ type Limits struct {
 	Repairs         int           `yaml:"repairs"`
 	// Tries counts that of escalateTo too.
 	Tries int `yaml:"tries"`
-	// ChangeMB bounds the files that one job adds or changes, together.
+	// ChangeMB bounds the lines and files that one job adds, together.
 	ChangeMB int `yaml:"changeMB"`
 	// TranscriptMB bounds the log of one job.
 	TranscriptMB int `yaml:"transcriptMB"`
@@ -199,7 +199,7 @@ func (w *Worker) check() (key, want string) {
 		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
 		{"fetchHosts", egress.Check(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},
 		{"notify.urlEnv", w.Notify.URLEnv == "" || variableName.MatchString(w.Notify.URLEnv), "the name of the variable that holds the address"},
-		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},
+		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs, l.Tries) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},
 		{"limits.changeMB", l.ChangeMB > 0, "at least 1"},
 		{"limits.transcriptMB", l.TranscriptMB > 0, "at least 1"},
 		{"limits.attempts", l.Attempts > 0, "at least 1"},

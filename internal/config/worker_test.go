@@ -57,6 +57,7 @@ func TestWrongWorkerConfig(t *testing.T) {
 		"git: {name: Pat}":                           "both a name and an email",
 		"sandbox:\n  mode: docker":                   "line 2: sandbox.mode must be one of auto,",
 		"limits: {maxTurns: -1}":                     "limits must be 0 or more",
+		"limits: {tries: -1}":                        "limits must be 0 or more",
 		"models:\n  a: {model: b}":                   "line 2: models.a must be a model with its url",
 		"models:\n  a: {url: u, keyEnv: sk-hunter2}": "line 2: models.a.keyEnv must be the name of the variable",
 		"models: {a: {url: A, api: messages}}":       "models.a.api must be one of",
