@@ -60,7 +60,7 @@ func (q *Queue) FollowAfter(ctx context.Context, id string, position uint64, see
 		if err == nil && r.Job.State.Ended() && r.Parts != nil {
 			return q.Get(ctx, id)
 		} else if err != nil || r.Job.State.Ended() || r.Job.State == Waiting {
-			return r.Job, err
+			return r.numbered(), err
 		}
 		if err := streams.Await(ctx, news, time.Second); err != nil {
 			return r.Job, err

@@ -202,6 +202,9 @@ func TestWaitingAndReleasingSpendNoAttempt(t *testing.T) {
 	wantErr(t, "answering a running job", err, ErrRefused)
 	testkit.Must(t, c.Release(ctx))
 	testkit.Must(t, claim(t, q, c.id).Finish(ctx, Job{State: Waiting, Question: "which?"}))
+	if job, err := q.Follow(ctx, c.id, nil); err != nil || job.QuestionNumber != 1 {
+		t.Errorf("Follow gave question %d, %v", job.QuestionNumber, err)
+	}
 	_, err = q.Answer(ctx, c.id, "the left one")
 	testkit.Must(t, err)
 

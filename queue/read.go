@@ -17,10 +17,15 @@ func (q *Queue) Get(ctx context.Context, id string) (Job, error) {
 	if err == nil && r.Parts != nil && r.Job.Parts == nil {
 		r.Job.Parts, err = q.partsOf(ctx, r)
 	}
+	return r.numbered(), err
+}
+
+// numbered returns the job, with its QuestionNumber if it is waiting.
+func (r record) numbered() Job {
 	if r.Job.State == Waiting {
 		r.Job.QuestionNumber = r.Replies + 1
 	}
-	return r.Job, err
+	return r.Job
 }
 
 // readUsage brings a running job's usage up to date.
