@@ -41,17 +41,14 @@ var workTrailer = regexp.MustCompile(`\nMm-Work: (\S+)\n`)
 // ReadBranch fetches a branch whose tip is known, and tells our commits from those of others.
 func (r *Repo) ReadBranch(ctx context.Context, name, tip string, known Known) (b Branch, err error) {
 	if _, missing := r.objects.commit(tip); missing != nil {
-		if err := r.fetchTip(ctx, name, tip); errors.Is(err, ErrNoBranch) {
-			return b, fail(ErrTransient, "the branch %q of %s changed while it was being fetched: try again", name, r.remote.Key())
-		} else if err != nil {
+		if err := r.fetchListed(ctx, name, tip); err != nil {
 			return b, err
 		}
 	}
-	head, err := r.objects.commit(tip)
-	if err != nil {
+	b.Tip = tip
+	if b.Tree, err = r.treeOf(tip); err != nil {
 		return b, err
 	}
-	b = Branch{Tip: tip, Tree: head.TreeHash.String()}
 	if b.Fork, err = r.forkTree(ctx, tip, r.base.Commit); err != nil {
 		return b, err
 	}
@@ -122,7 +119,11 @@ func (r *Repo) forkTree(ctx context.Context, a, b string) (string, error) {
 	return r.treeOf(hash)
 }
 
+// treeOf returns a commit's tree; for no commit, EmptyTree.
 func (r *Repo) treeOf(commit string) (string, error) {
+	if commit == "" {
+		return EmptyTree, nil
+	}
 	c, err := r.objects.commit(commit)
 	if err != nil {
 		return "", err

@@ -78,13 +78,9 @@ func (c *Checkout) Restore(ctx context.Context, snap Snapshot) error {
 	if _, err := c.repo.FS(snap.Tree); err != nil {
 		return err
 	}
-	headTree := EmptyTree
-	if snap.Head != "" {
-		head, err := c.repo.objects.commit(snap.Head)
-		if err != nil {
-			return err
-		}
-		headTree = head.TreeHash.String()
+	headTree, err := c.repo.treeOf(snap.Head)
+	if err != nil {
+		return err
 	}
 	if snap != c.state.last {
 		if err := errors.Join(c.Close(), os.Mkdir(c.dir, 0o700), os.Mkdir(c.private, 0o700)); err != nil {

@@ -191,7 +191,7 @@ func (r *Repo) Touched(head string) ([]string, error) {
 
 // Stage writes a commit of a tree on the base, for a checkout to start from. It is the same on every worker, and is never published.
 func (r *Repo) Stage(tree string) (string, error) {
-	who := object.Signature{Name: "mm", Email: "mm@localhost", When: time.Unix(1, 0).UTC()}
+	who := object.Signature{Name: ownIdentity.Name, Email: ownIdentity.Email, When: time.Unix(1, 0).UTC()}
 	commit := object.Commit{Author: who, Committer: who, Message: "The work so far\n", TreeHash: plumbing.NewHash(tree)}
 	if r.base.Commit != "" {
 		commit.ParentHashes = []plumbing.Hash{plumbing.NewHash(r.base.Commit)}

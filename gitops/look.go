@@ -48,9 +48,7 @@ func (r *Repo) holds(ctx context.Context, l listing, branch, commit string) (boo
 	if tip == "" || tip == commit {
 		return tip != "", nil
 	}
-	if err := r.fetchTip(ctx, branch, tip); errors.Is(err, ErrNoBranch) {
-		return false, fail(ErrTransient, "the branch %q of %s changed while it was being fetched: try again", branch, r.remote.Key())
-	} else if err != nil {
+	if err := r.fetchListed(ctx, branch, tip); err != nil {
 		return false, err
 	}
 	return r.descends(ctx, tip, commit)
@@ -113,6 +111,15 @@ func (r *Repo) descends(ctx context.Context, commit, ancestor string) (bool, err
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// fetchListed is fetchTip for a tip that the remote has just listed.
+func (r *Repo) fetchListed(ctx context.Context, branch, tip string) error {
+	err := r.fetchTip(ctx, branch, tip)
+	if errors.Is(err, ErrNoBranch) {
+		return fail(ErrTransient, "the branch %q of %s changed while it was being fetched: try again", branch, r.remote.Key())
+	}
+	return err
 }
 
 func (r *Repo) fetchTip(ctx context.Context, branch, tip string) error {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/gofrs/flock"
@@ -20,11 +19,8 @@ import (
 // after the branch was rewritten.
 const bases = "refs/bases/"
 
-const (
-	lockPoll = 20 * time.Millisecond
-	// maxPacks is how many packs, one from each fetch, a mirror gathers before they are merged.
-	maxPacks = 50
-)
+// maxPacks is how many packs, one from each fetch, a mirror gathers before they are merged.
+const maxPacks = 50
 
 // mirror is a job's hold on a remote's shared bare repository. Two lock files
 // stand beside that: every job shares ".use", and one fetch at a time has ".fetch".
@@ -71,8 +67,8 @@ func (m *mirror) fetch(ctx context.Context, wire git, remote Remote, branch, com
 	if m.has(commit) {
 		return nil
 	}
-	lock := flock.New(m.dir + ".fetch")
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+	lock, err := space.WaitForLock(ctx, m.dir+".fetch")
+	if err != nil {
 		return err
 	}
 	defer lock.Close()

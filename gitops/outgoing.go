@@ -48,7 +48,7 @@ func (item Item) Added() (size int64) {
 // what they add in all, or visit's first error. The commit is one from Commit or CommitFiles.
 func (r *Repo) Outgoing(ctx context.Context, commit string, visit func(Item) error) (size int64, err error) {
 	seen := map[plumbing.Hash]bool{}
-	err = r.eachCommit(ctx, commit, func(_, message string, deltas []delta) error {
+	err = r.eachCommit(ctx, commit, func(message string, deltas []delta) error {
 		if err := visit(Item{Data: []byte(message)}); err != nil {
 			return err
 		}
@@ -125,28 +125,25 @@ func (r *Repo) contents(e entry) ([][]byte, error) {
 }
 
 // eachCommit goes from a commit of ours back to the base, with what each changes.
-func (r *Repo) eachCommit(ctx context.Context, hash string, visit func(hash, message string, deltas []delta) error) error {
+func (r *Repo) eachCommit(ctx context.Context, hash string, visit func(message string, deltas []delta) error) error {
 	for hash != "" && hash != r.base.Commit && ctx.Err() == nil {
 		commit, err := r.objects.commit(hash)
 		if err != nil {
 			return err
 		}
-		parent, before := firstParent(commit), EmptyTree
+		parent := firstParent(commit)
 		if len(commit.ParentHashes) > 1 { // what it merges is on the remote
 			parent = r.base.Commit
 		}
-		if parent != "" {
-			previous, err := r.objects.commit(parent)
-			if err != nil {
-				return err
-			}
-			before = previous.TreeHash.String()
+		before, err := r.treeOf(parent)
+		if err != nil {
+			return err
 		}
 		deltas, err := r.objects.diff(before, commit.TreeHash.String())
 		if err != nil {
 			return err
 		}
-		if err := visit(hash, commit.Message, deltas); err != nil {
+		if err := visit(commit.Message, deltas); err != nil {
 			return err
 		}
 		hash = parent
