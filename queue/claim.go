@@ -115,24 +115,31 @@ func (c *Claim) Update(ctx context.Context, job Job) error {
 }
 
 // SetPatch stores the job's change, for Queue.Patch. An empty one means no change.
-func (c *Claim) SetPatch(ctx context.Context, patch []byte) (err error) {
-	name := ""
-	if len(patch) > 0 {
-		if name, err = c.Put(ctx, patch); err != nil {
-			return err
-		}
+func (c *Claim) SetPatch(ctx context.Context, patch []byte) error {
+	if len(patch) == 0 {
+		return c.write(ctx, func(r *record) { r.Patch = "" })
 	}
-	return c.write(ctx, func(r *record) { r.Patch = name })
+	return c.attach(ctx, patch, func(r *record, name string) { r.Patch = name })
 }
 
 // Seal fixes what the job will publish. A worker that takes it over
 // finds the same plan in Queue.Sealed.
 func (c *Claim) Seal(ctx context.Context, plan []byte) error {
-	name, err := c.Put(ctx, plan)
+	return c.attach(ctx, plan, func(r *record, name string) { r.Seal = name })
+}
+
+// SetResult stores a value for other jobs to build on, which Queue.Result returns.
+func (c *Claim) SetResult(ctx context.Context, result []byte) error {
+	return c.attach(ctx, result, func(r *record, name string) { r.Result = name })
+}
+
+// attach stores a blob, and then its name in the record.
+func (c *Claim) attach(ctx context.Context, data []byte, set func(r *record, name string)) error {
+	name, err := c.Put(ctx, data)
 	if err != nil {
 		return err
 	}
-	return c.write(ctx, func(r *record) { r.Seal = name })
+	return c.write(ctx, func(r *record) { set(r, name) })
 }
 
 // BeginPublishing comes before a push. From then on the job cannot be cancelled.

@@ -243,21 +243,3 @@ func (q *Queue) StopParts(ctx context.Context, whole Job, why string) (stopped b
 	}
 	return stopped, nil
 }
-
-// SetResult stores a value for other jobs to build on, which Queue.Result returns.
-func (c *Claim) SetResult(ctx context.Context, result []byte) error {
-	name, err := c.Put(ctx, result)
-	if err != nil {
-		return err
-	}
-	return c.write(ctx, func(r *record) { r.Result = name })
-}
-
-// Result returns what a job last stored with SetResult or Divide; nil if nothing.
-func (q *Queue) Result(ctx context.Context, id string) ([]byte, error) {
-	r, err := q.read(ctx, id)
-	if err != nil || r.Result == "" {
-		return nil, err
-	}
-	return q.Blob(ctx, id, r.Result)
-}

@@ -68,18 +68,24 @@ func (q *Queue) Find(ctx context.Context, prefix string) (Job, error) {
 
 // Patch returns a job's change as a patch for git apply; nil if it has none.
 func (q *Queue) Patch(ctx context.Context, id string) ([]byte, error) {
-	r, err := q.read(ctx, id)
-	if err != nil || r.Patch == "" {
-		return nil, err
-	}
-	return q.Blob(ctx, id, r.Patch)
+	return q.blobOf(ctx, id, func(r record) string { return r.Patch })
 }
 
 // Sealed returns the plan with which a job was last sealed; nil if it never was.
 func (q *Queue) Sealed(ctx context.Context, id string) ([]byte, error) {
+	return q.blobOf(ctx, id, func(r record) string { return r.Seal })
+}
+
+// Result returns what a job last stored with SetResult or Divide; nil if nothing.
+func (q *Queue) Result(ctx context.Context, id string) ([]byte, error) {
+	return q.blobOf(ctx, id, func(r record) string { return r.Result })
+}
+
+// blobOf returns the blob that a job's record names; nil if the name is empty.
+func (q *Queue) blobOf(ctx context.Context, id string, name func(record) string) ([]byte, error) {
 	r, err := q.read(ctx, id)
-	if err != nil || r.Seal == "" {
+	if err != nil || name(r) == "" {
 		return nil, err
 	}
-	return q.Blob(ctx, id, r.Seal)
+	return q.Blob(ctx, id, name(r))
 }
