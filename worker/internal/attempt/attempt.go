@@ -86,17 +86,15 @@ func (a *Attempt) OnClose(closer func()) { a.closers = append(a.closers, closer)
 // Scope returns a function that does at once all that is given to OnClose from now on.
 func (a *Attempt) Scope() (closeAll func()) {
 	from := len(a.closers)
-	return func() {
-		for _, closer := range slices.Backward(a.closers[from:]) {
-			closer()
-		}
-		a.closers = a.closers[:from]
-	}
+	return func() { a.closeFrom(from) }
 }
 
 // Close lets go of all that the stages opened.
-func (a *Attempt) Close() {
-	for _, closer := range slices.Backward(a.closers) {
+func (a *Attempt) Close() { a.closeFrom(0) }
+
+func (a *Attempt) closeFrom(first int) {
+	for _, closer := range slices.Backward(a.closers[first:]) {
 		closer()
 	}
+	a.closers = a.closers[:first]
 }

@@ -21,14 +21,15 @@ func IsConflict(e *agentloop.Event) bool {
 	return e != nil && e.Kind == agentloop.KindReply && len(e.Calls) == 0 && conflictMark.MatchString(e.Text)
 }
 
-func isQuestion(e *agentloop.Event) bool {
+// IsQuestion reports whether an event asks a person: by a tool, or as a conflict.
+func IsQuestion(e *agentloop.Event) bool {
 	return e != nil && e.Kind == agentloop.KindQuestion || IsConflict(e)
 }
 
-// Questions counts all that a person has been asked: by a tool, or as a conflict.
+// Questions counts all that a person has been asked.
 func (l Log) Questions() (n int) {
 	for _, entry := range l {
-		if isQuestion(entry.Event()) && !entry.Inherited {
+		if IsQuestion(entry.Event()) && !entry.Inherited {
 			n++
 		}
 	}

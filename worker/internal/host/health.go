@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -95,7 +93,7 @@ func (h *Host) Lacking(down map[queue.Need]string) string {
 			delete(down, queue.NeedModel(name))
 		}
 	}
-	return strings.Join(slices.Compact(slices.Sorted(maps.Values(down))), "; ")
+	return joinCauses(down)
 }
 
 func (h *Host) checkModel(ctx context.Context, name string) {
@@ -117,15 +115,19 @@ type modelOutage struct {
 func (h *Host) ModelDown(ctx context.Context, name string, cause *agentloop.UnavailableError) {
 	if h.KnownDown(name) == nil {
 		rest := min(max(h.Settings.Lease, cause.Wait), time.Hour)
-		h.downModels.Store(name, modelOutage{cause, time.Now().Add(rest)})
+		h.mu.Lock()
+		h.downModels[name] = modelOutage{cause, time.Now().Add(rest)}
+		h.mu.Unlock()
 	}
 	h.checkModel(ctx, name)
 }
 
 // KnownDown returns the cause, if a job has just found a model to be down.
 func (h *Host) KnownDown(name string) error {
-	if known, ok := h.downModels.Load(name); ok && time.Now().Before(known.(modelOutage).until) {
-		return known.(modelOutage).cause
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if known := h.downModels[name]; time.Now().Before(known.until) {
+		return known.cause
 	}
 	return nil
 }

@@ -36,13 +36,18 @@ type Host struct {
 	// Busy counts the jobs that are under way.
 	Busy atomic.Int32
 
-	downModels sync.Map     // of a modelOutage, by the model's name
-	trimmed    atomic.Int64 // when the cache last was, in seconds since 1970
+	trimmed atomic.Int64 // when the cache was last trimmed, in seconds since 1970
+
+	mu         sync.Mutex
+	downModels map[string]modelOutage // by the model's name
 }
 
 // Open checks the settings and opens the sandbox.
 func Open(ctx context.Context, settings config.Worker, local bool, log zerolog.Logger) (_ *Host, err error) {
-	h := &Host{Settings: settings, Local: local, Log: log, Allow: AllowList{everything}, Status: newStatus(log), Metrics: metrics.New()}
+	h := &Host{
+		Settings: settings, Local: local, Log: log, Allow: AllowList{everything}, Status: newStatus(log), Metrics: metrics.New(),
+		downModels: map[string]modelOutage{},
+	}
 	if !local {
 		if h.Allow, err = parseAllowList(settings.AllowRepos); err != nil {
 			return nil, err

@@ -110,7 +110,11 @@ func (s *Status) Down() map[queue.Need]string {
 func (s *Status) Now() (jobs []string, problem string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return append([]string{}, s.jobs...), strings.Join(slices.Compact(slices.Sorted(maps.Values(s.problems))), "; ")
+	return append([]string{}, s.jobs...), joinCauses(s.problems)
+}
+
+func joinCauses[Source comparable](causes map[Source]string) string {
+	return strings.Join(slices.Compact(slices.Sorted(maps.Values(causes))), "; ")
 }
 
 // WhileReady waits for the worker to be ready, and returns a context that ends when it no longer is.

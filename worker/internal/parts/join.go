@@ -97,13 +97,6 @@ func isSound(ctx context.Context, job attempt.Clone, v *validate.Validator, tree
 	return sound, job.Write(ctx, joblog.Entry{Kind: joblog.KindStep, Text: step(sound)})
 }
 
-func (j joiner) tree(c Chain) string {
-	if len(c) == 0 {
-		return j.base
-	}
-	return c[len(c)-1].To
-}
-
 // clone returns a Joined that may be added to.
 func (j Joined) clone() Joined {
 	clashes := map[string]string{}
@@ -115,7 +108,7 @@ func (j Joined) clone() Joined {
 func (j joiner) extend(ctx context.Context, done Joined, pieces []Piece) (Joined, error) {
 	done = done.clone()
 	for _, p := range pieces {
-		onto := j.tree(done.Chain)
+		onto := done.Chain.treeOn(j.base)
 		merged, err := j.merge(ctx, onto, p.From, p.To)
 		switch {
 		case errors.Is(err, gitops.ErrConflict):
@@ -134,10 +127,10 @@ func (j joiner) extend(ctx context.Context, done Joined, pieces []Piece) (Joined
 // For k pieces that break among n, it checks about 2k·log(n/k) trees.
 func (j joiner) search(ctx context.Context, done Joined, pieces []Piece) (Joined, error) {
 	all, err := j.extend(ctx, done, pieces)
-	if err != nil || j.tree(all.Chain) == j.tree(done.Chain) {
+	if err != nil || all.Chain.treeOn(j.base) == done.Chain.treeOn(j.base) {
 		return all, err
 	}
-	if sound, err := j.sound(ctx, j.tree(all.Chain), len(all.Chain)); err != nil || sound {
+	if sound, err := j.sound(ctx, all.Chain.treeOn(j.base), len(all.Chain)); err != nil || sound {
 		return all, err
 	}
 	if len(pieces) == 1 {

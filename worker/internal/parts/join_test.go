@@ -51,7 +51,7 @@ func TestThePiecesThatGoTogetherAreFound(t *testing.T) {
 		{"none passes", "ab", "a b", "", 3},
 	} {
 		joined, checks := join(t, c.letters, strings.Fields(c.broken)...)
-		if tree := (joiner{}).tree(joined.Chain); tree != c.want || checks > c.mostChecks {
+		if tree := joined.Chain.treeOn(""); tree != c.want || checks > c.mostChecks {
 			t.Errorf("%s: got %q in %d checks, want %q in %d", c.name, tree, checks, c.want, c.mostChecks)
 		}
 	}
@@ -63,7 +63,7 @@ func TestWhatIsJoinedIsSoundAndTheRestIsNamed(t *testing.T) {
 		letters := string(rapid.SliceOfNDistinct(letter, 1, 9, rapid.ID).Draw(t, "pieces"))
 		broken := rapid.SliceOfN(rapid.StringOfN(letter, 1, 3, -1), 0, 3).Draw(t, "broken")
 		joined, _ := join(t, letters, broken...)
-		tree := joiner{}.tree(joined.Chain)
+		tree := joined.Chain.treeOn("")
 		if isBroken(tree, broken) {
 			t.Fatalf("%q is red", tree)
 		}

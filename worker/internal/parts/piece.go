@@ -30,9 +30,11 @@ type Piece struct {
 type Chain []Piece
 
 // Tree returns the tree that a chain leads to from the base.
-func (c Chain) Tree(job attempt.Clone) string {
+func (c Chain) Tree(job attempt.Clone) string { return c.treeOn(job.BaseTree()) }
+
+func (c Chain) treeOn(base string) string {
 	if len(c) == 0 {
-		return job.BaseTree()
+		return base
 	}
 	return c[len(c)-1].To
 }

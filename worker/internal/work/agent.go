@@ -129,7 +129,7 @@ func (s *Session) judgeAhead(ctx context.Context, calls []agentloop.Call) {
 func awaitsReply(history []agentloop.Event) bool {
 	for _, event := range slices.Backward(history) {
 		if event.Kind != agentloop.KindNudge {
-			return event.Kind == agentloop.KindQuestion || attempt.IsConflict(&event)
+			return attempt.IsQuestion(&event)
 		}
 	}
 	return false
