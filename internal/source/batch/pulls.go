@@ -20,7 +20,8 @@ import (
 	"example.com/mm/internal/store/pulls"
 )
 
-var errNoToken = errors.New("no token is set here")
+// ErrNoToken is in the error for a pull request on a forge that this process has no token for.
+var ErrNoToken = errors.New("no token is set here")
 
 // findPull returns the repository that a pull request is in, and its number.
 func findPull(ctx context.Context, forges forge.Config, repo, address string) (*forge.Repo, int, error) {
@@ -34,13 +35,13 @@ func findPull(ctx context.Context, forges forge.Config, repo, address string) (*
 	}
 	on, err := forges.ForURL(ctx, repo)
 	if on == nil && err == nil {
-		err = fmt.Errorf("%w for %s; set %s", errNoToken, u.Host, forges.Settings(false))
+		err = fmt.Errorf("%w for %s; set %s", ErrNoToken, u.Host, forges.Settings(false))
 	}
 	return on, number, err
 }
 
-// forgeWide reports whether asking about another repository would fare no better.
-func forgeWide(err error) bool {
+// ForgeWide reports whether asking about another repository would fare no better.
+func ForgeWide(err error) bool {
 	_, outage := errors.AsType[*forge.UnavailableError](err)
 	return outage || errors.Is(err, forge.ErrUnauthorized)
 }
@@ -126,7 +127,7 @@ func (s Store) Look(ctx context.Context, forges forge.Config, records []*pulls.P
 			if p.Seen != before && p.Branch != "" && !readOnly.Load() && s.share(ctx, *p, began) != nil {
 				readOnly.Store(true) // as a submitter may be
 			}
-			if forgeWide(failures[i]) {
+			if ForgeWide(failures[i]) {
 				return failures[i]
 			}
 			return nil
@@ -189,7 +190,7 @@ func (s Store) eachOpenPull(ctx context.Context, name string, forges forge.Confi
 			pull, err = on.PullByNumber(ctx, number)
 		}
 		switch {
-		case forgeWide(err) || ctx.Err() != nil:
+		case ForgeWide(err) || ctx.Err() != nil:
 		case err != nil || pull.State == forge.PullOpen:
 			err = see(m, p, on, err)
 		case pull.State == forge.PullMerged:
@@ -209,7 +210,7 @@ func (s Store) eachOpenPull(ctx context.Context, name string, forges forge.Confi
 func (s Store) openPulls(ctx context.Context, name string, forges forge.Config) (map[string]bool, error) {
 	open := map[string]bool{}
 	return open, s.eachOpenPull(ctx, name, forges, func(m memory, _ pulls.Pull, _ *forge.Repo, err error) error {
-		if errors.Is(err, errNoToken) {
+		if errors.Is(err, ErrNoToken) {
 			return fmt.Errorf("cannot count the open pull requests: %w", err)
 		}
 		// A repository that is gone has none.
@@ -235,7 +236,7 @@ func (s Store) Close(ctx context.Context, name string, forges forge.Config, tell
 		if err == nil {
 			err = on.ClosePull(ctx, p.Number)
 		}
-		if forgeWide(err) {
+		if ForgeWide(err) {
 			return err
 		}
 		if err == nil && p.Branch != "" && !readOnly {

@@ -110,12 +110,12 @@ func (r *Row) yields(work Outcome, stance pulls.Stance) bool {
 	case !p.Open():
 		return p.Moved.After(r.Ended)
 	default:
-		return Broken(stance) || stance == pulls.Repairing || !work.Worked && p.Check.Time.After(r.Ended)
+		return broken(stance) || stance == pulls.Repairing || !work.Worked && p.Check.Time.After(r.Ended)
 	}
 }
 
-// Broken reports whether a stance is that of a pull request which must not be merged.
-func Broken(stance pulls.Stance) bool {
+// broken reports whether a stance is that of a pull request which must not be merged.
+func broken(stance pulls.Stance) bool {
 	t := pulls.Trouble(stance)
 	return t == pulls.Conflict || t == pulls.Red || t == pulls.RedCI || t == pulls.Unchecked
 }

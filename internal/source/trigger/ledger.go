@@ -9,6 +9,7 @@ import (
 
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/store/kv"
+	"example.com/mm/internal/store/streams"
 	"example.com/mm/queue"
 )
 
@@ -140,16 +141,12 @@ func (h hold) keep(ctx context.Context) (_ context.Context, stop func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for ctx.Err() == nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(h.lease / 3):
-				renewal, end := context.WithTimeout(ctx, h.lease*2/3)
-				if err := h.change(renewal, func(*ledger) {}); err != nil {
-					cancel(err)
-				}
-				end()
+		for streams.Pause(ctx, h.lease/3) == nil {
+			renewal, end := context.WithTimeout(ctx, h.lease*2/3)
+			if err := h.change(renewal, func(*ledger) {}); err != nil {
+				cancel(err)
 			}
+			end()
 		}
 	}()
 	return ctx, func() { cancel(nil); <-done }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/mm/internal/forge"
 	"example.com/mm/internal/forge/pacer"
 	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/store/pulls"
@@ -152,9 +151,8 @@ func notReached(all []Merging, finished []bool) {
 }
 
 func stopsAll(err error) bool {
-	_, down := errors.AsType[*forge.UnavailableError](err)
 	_, spent := errors.AsType[*pacer.SpentError](err)
-	return down || spent || errors.Is(err, forge.ErrUnauthorized) || errors.Is(err, queue.ErrUnreachable)
+	return spent || batch.ForgeWide(err) || errors.Is(err, queue.ErrUnreachable)
 }
 
 func (k Keeper) lookAndCheck(ctx context.Context, m *Merging) error {

@@ -103,9 +103,9 @@ func (w Watch) round(ctx context.Context, polls int) (waiting bool, _ error) {
 			continue
 		}
 		busy, err := w.tend(ctx, p)
-		if waiting = waiting || busy; errors.Is(err, ErrNoToken) {
+		if waiting = waiting || busy; errors.Is(err, batch.ErrNoToken) {
 			continue // it is for another worker
-		} else if _, down := errors.AsType[*forge.UnavailableError](err); down || errors.Is(err, forge.ErrUnauthorized) || ctx.Err() != nil {
+		} else if batch.ForgeWide(err) || ctx.Err() != nil {
 			return waiting, err
 		} else if err != nil {
 			// To the end of the line, or it would keep the others from their turn.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/source/batch"
 	"example.com/mm/internal/store/kv"
 	"example.com/mm/internal/store/pulls"
 	"example.com/mm/queue"
@@ -25,13 +26,10 @@ type Keeper struct {
 
 func (k Keeper) store() pulls.Store { return pulls.Store{Queue: k.Queue} }
 
-// ErrNoToken is in the error for a pull request on a forge that this process has no token for.
-var ErrNoToken = errors.New("no token is set here")
-
 func (k Keeper) repo(ctx context.Context, p pulls.Pull) (*forge.Repo, error) {
 	repo, err := k.Forges.ForURL(ctx, p.Repo)
 	if repo == nil && err == nil {
-		err = fmt.Errorf("%w for %s; set %s", ErrNoToken, p.Repo, k.Forges.Settings(false))
+		err = fmt.Errorf("%w for %s; set %s", batch.ErrNoToken, p.Repo, k.Forges.Settings(false))
 	}
 	return repo, err
 }

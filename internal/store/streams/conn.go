@@ -109,7 +109,7 @@ func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
 			return fmt.Errorf("%w: %w; %s", ErrUnreachable, err, cure(err))
 		case c.lacksJetStream(err):
 			return fmt.Errorf("%w: %w; start nats-server with --jetstream", ErrUnreachable, err)
-		case !Passing(err):
+		case !passing(err):
 			return err
 		case c.denied.Load() != denied:
 			return fmt.Errorf("%w: %w; use a NATS user that may do this", ErrUnreachable, *c.denied.Load())
@@ -177,8 +177,8 @@ func AtLimit(err error) bool {
 	return hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "exceeded")
 }
 
-// Passing reports whether err comes from an outage and not from the call.
-func Passing(err error) bool {
+// passing reports whether err comes from an outage and not from the call.
+func passing(err error) bool {
 	for _, outage := range []error{
 		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
 		nats.ErrDisconnected, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse, jetstream.ErrServerShutdown,
@@ -200,14 +200,7 @@ func Outrun(err error) bool {
 }
 
 // Pause waits, unless ctx ends first.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
+func Pause(ctx context.Context, d time.Duration) error { return Await(ctx, nil, d) }
 
 // Listen returns a channel that is ready after any message on the subjects,
 // and after a reconnect, in which one may have been missed.
