@@ -155,3 +155,12 @@ func (q *Queue) Backlogs(ctx context.Context) ([]Backlog, error) {
 	}
 	return backlogs, nil
 }
+
+// wakeOrLeave wakes a worker for a job that is stored. If NATS fails just then,
+// the sweep will, so the caller must not be told that nothing was queued.
+func (q *Queue) wakeOrLeave(ctx context.Context, job Job) error {
+	if err := q.wake(ctx, job); !errors.Is(err, ErrUnreachable) {
+		return err
+	}
+	return nil
+}

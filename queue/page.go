@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -151,5 +153,27 @@ func (x *index) load(ctx context.Context, p *page) error {
 		return errStale
 	}
 	p.rows = stored.Rows
+	return nil
+}
+
+// eachRow passes on the rows of pages in order, with few of them in memory at once.
+func (x *index) eachRow(ctx context.Context, pages []*page, see func(row)) error {
+	for some := range slices.Chunk(pages, readsAtOnce) {
+		var group errgroup.Group
+		for _, p := range some {
+			group.Go(func() error { return x.load(ctx, p) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		for _, p := range some {
+			for _, r := range p.rows {
+				see(r)
+			}
+			if !p.changed {
+				p.rows = nil
+			}
+		}
+	}
 	return nil
 }
