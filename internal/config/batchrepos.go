@@ -1,8 +1,11 @@
 package config
 
 import (
+	"maps"
+	"path"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -76,4 +79,45 @@ func (s *repoSet) addFile(name string) {
 	if empty {
 		s.reader.wrong("repos.file", "%s names no repository; write one to a line", list.name)
 	}
+}
+
+var orgName = regexp.MustCompile(`^(https?://[^\s/@?#]+/([\w.-]+/)*)?\w([\w.-]*[\w-])?$`)
+
+func (r *batchReader) repos(job queue.Spec) ([]BatchRepo, *Org) {
+	source, found := r.file.Repos, &repoSet{reader: r, job: job, seen: map[string]bool{}}
+	switch {
+	case r.list != nil:
+		found.addList(r.list)
+	case r.has("repos.file"):
+		for _, key := range slices.Sorted(maps.Keys(fieldsOf(reflect.TypeOf(source)))) {
+			if key != "file" && r.has("repos."+key) {
+				r.wrong("repos."+key, "repos.%s does not go with repos.file; name a file or an organisation", key)
+			}
+		}
+		found.addFile(source.File)
+	case r.has("repos.org"):
+		return nil, r.org(source)
+	default:
+		r.wrong("repos", "repos must be a list such as [acme/api, acme/web], a file such as {file: repos.txt}, or an organisation such as {org: acme}")
+	}
+	return found.repos, nil
+}
+
+func (r *batchReader) org(source repoSource) *Org {
+	org := &Org{
+		Name: strings.TrimRight(strings.TrimSpace(source.Org), "/"), Topic: fold(source.Topic), Language: fold(source.Language),
+		Pattern: fold(source.Pattern), Forks: source.Forks, Archived: source.Archived,
+	}
+	_, badPattern := path.Match(org.Pattern, "")
+	for _, rule := range []rule{
+		{"repos.org", orgName.MatchString(org.Name), "an organisation's name, or an address such as https://git.example.com/acme"},
+		{"repos.topic", org.Topic != "" && !strings.ContainsAny(org.Topic, ", "), "one topic"},
+		{"repos.language", org.Language != "" && !strings.Contains(org.Language, ","), "one language"},
+		{"repos.pattern", org.Pattern != "" && badPattern == nil && !strings.Contains(org.Pattern, "/"), `a pattern over a repository's name without its owner, such as "svc-*"`},
+	} {
+		if r.has(rule.key) && !rule.kept {
+			r.wrong(rule.key, "%s must be %s", rule.key, rule.want)
+		}
+	}
+	return org
 }

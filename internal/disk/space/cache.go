@@ -5,11 +5,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -42,20 +40,4 @@ func WaitForLock(ctx context.Context, path string) (*flock.Flock, error) {
 // Save writes a private file, whole or not at all.
 func Save(path string, data []byte) error {
 	return whole.Write(path, bytes.NewReader(data), 0o600)
-}
-
-// ErrFull is for a program that complained of a full disk.
-var ErrFull = fmt.Errorf("the disk is full: %w", syscall.ENOSPC)
-
-// FullWatch is a writer that notes whether a program complained of a full disk.
-type FullWatch struct {
-	last []byte // the words may span two writes
-	Full bool
-}
-
-func (w *FullWatch) Write(p []byte) (int, error) {
-	w.last = append(w.last, p...)
-	w.Full = w.Full || SaysFull(string(w.last))
-	w.last = w.last[max(0, len(w.last)-64):]
-	return len(p), nil
 }

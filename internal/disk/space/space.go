@@ -4,6 +4,7 @@ package space
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"regexp"
@@ -42,3 +43,19 @@ func Full(err error) bool {
 
 // SaysFull reports whether a program's output tells of a full disk.
 func SaysFull(output string) bool { return fullWords.MatchString(output) }
+
+// ErrFull is for a program that complained of a full disk.
+var ErrFull = fmt.Errorf("the disk is full: %w", syscall.ENOSPC)
+
+// FullWatch is a writer that notes whether a program complained of a full disk.
+type FullWatch struct {
+	last []byte // the words may span two writes
+	Full bool
+}
+
+func (w *FullWatch) Write(p []byte) (int, error) {
+	w.last = append(w.last, p...)
+	w.Full = w.Full || SaysFull(string(w.last))
+	w.last = w.last[max(0, len(w.last)-64):]
+	return len(p), nil
+}

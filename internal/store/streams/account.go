@@ -3,7 +3,6 @@ package streams
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -72,25 +71,4 @@ func (c *Conn) maxBytes(ctx context.Context, cfg jetstream.StreamConfig) (int64,
 		size = min(size, most)
 	}
 	return size, nil
-}
-
-// cure returns what to do about an error that comes from how NATS is set up; "" for any other.
-func cure(err error) string {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	if !ok {
-		return ""
-	}
-	switch api.ErrorCode {
-	case codeNoPeers:
-		return "NATS has no room for the streams' replicas; start all its nodes, or set MM_REPLICAS"
-	case codeNotClustered:
-		return "this NATS server is no cluster; unset MM_REPLICAS"
-	case codeNoTier:
-		return "the NATS account has no limits for that many replicas; set MM_REPLICAS to a tier that it has"
-	case codeTooManyStreams:
-		return fmt.Sprintf("mm needs %d streams; raise max_streams of the NATS account, or give mm an account of its own", len(shares))
-	case codeTooManyConsumers:
-		return "mm needs 2 consumers for each pool; raise max_consumers of the NATS account"
-	}
-	return ""
 }

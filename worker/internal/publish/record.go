@@ -29,15 +29,6 @@ func keeperOf(spec queue.Spec) queue.Spec {
 	return spec
 }
 
-// FindingOf returns what a job's verdict says of its pull request.
-func FindingOf(job queue.Job) Finding {
-	f := Finding{Verdict: job.Verdict, Standing: new(report.Judged(job))}
-	if job.State == queue.NeedsReview {
-		f.Trouble, f.Cause = pulls.Doubt, report.Doubt(job)
-	}
-	return f
-}
-
 // register hands a pull request over to the fleet's upkeep, with the verdict on what was pushed.
 func (p *publisher) register(ctx context.Context, url string, text report.Text) error {
 	number, err := strconv.Atoi(path.Base(url))
