@@ -7,8 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -109,7 +107,7 @@ func (c *Conn) Try(ctx context.Context, op func(context.Context) error) error {
 			return fmt.Errorf("%w: %w; %s", ErrUnreachable, err, cure(err))
 		case c.lacksJetStream(err):
 			return fmt.Errorf("%w: %w; start nats-server with --jetstream", ErrUnreachable, err)
-		case !Passing(err):
+		case !passing(err):
 			return err
 		case c.denied.Load() != denied:
 			return fmt.Errorf("%w: %w; use a NATS user that may do this", ErrUnreachable, *c.denied.Load())
@@ -143,124 +141,4 @@ func (c *Conn) Recovered() time.Time {
 func (c *Conn) lacksJetStream(err error) bool {
 	has, _ := c.NATS.ConnectedServerJetStream()
 	return c.NATS.ConnectedClusterName() == "" && (errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) || !has && c.NATS.IsConnected() && !c.worked.Load())
-}
-
-// The codes of the server's errors that nats.go has no name for.
-const (
-	codeAccountFull       = 10002
-	codeNoPeers           = 10005
-	codeServerFull        = 10023
-	codeTooManyConsumers  = 10026
-	codeTooManyStreams    = 10027
-	codeStorageFull       = 10047
-	codeNotClustered      = 10074
-	codeStoreFailed       = 10077
-	codeMaxBytesRequired  = 10113
-	codeStreamOffline     = 10118
-	codeConsumerOffline   = 10119
-	codeNoTier            = 10120
-	codeWrongLastSequence = 10164 // on a replicated stream
-)
-
-func hasCode(err error, codes ...jetstream.ErrorCode) bool {
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && slices.Contains(codes, api.ErrorCode)
-}
-
-func full(err error) bool {
-	return hasCode(err, codeAccountFull, codeServerFull, codeStorageFull) || AtLimit(err) ||
-		hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "no space")
-}
-
-// AtLimit reports whether a stream refused a write because of a limit of its own.
-func AtLimit(err error) bool {
-	return hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "exceeded")
-}
-
-// Passing reports whether err comes from an outage and not from the call.
-func Passing(err error) bool {
-	for _, outage := range []error{
-		context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrReconnectBufExceeded,
-		nats.ErrDisconnected, nats.ErrConnectionReconnecting, jetstream.ErrNoStreamResponse, jetstream.ErrServerShutdown,
-		jetstream.ErrConsumerLeadershipChanged,
-	} {
-		if errors.Is(err, outage) {
-			return true
-		}
-	}
-	api, ok := errors.AsType[*jetstream.APIError](err)
-	// 409 is a repeat of a message that is still being replicated.
-	return ok && (api.Code == 503 || api.Code == 409) || hasCode(err, codeStreamOffline, codeConsumerOffline)
-}
-
-// Outrun reports whether a write failed because it named a sequence that is no longer the last.
-func Outrun(err error) bool {
-	return errors.Is(err, jetstream.ErrKeyRevisionMismatch) || errors.Is(err, jetstream.ErrKeyExists) ||
-		hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence, codeWrongLastSequence)
-}
-
-// Pause waits, unless ctx ends first.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// Listen returns a channel that is ready after any message on the subjects,
-// and after a reconnect, in which one may have been missed.
-func (c *Conn) Listen(subjects ...string) (_ <-chan struct{}, stop func(), err error) {
-	return c.ListenByTurns("", subjects...)
-}
-
-// ListenByTurns is Listen, but each message goes to just one of those who listen in a group.
-func (c *Conn) ListenByTurns(group string, subjects ...string) (_ <-chan struct{}, stop func(), err error) {
-	news, done := make(chan struct{}, 1), make(chan struct{})
-	ring := func(*nats.Msg) {
-		select {
-		case news <- struct{}{}:
-		default:
-		}
-	}
-	reconnected := c.NATS.StatusChanged(nats.CONNECTED)
-	go func() {
-		defer c.NATS.RemoveStatusListener(reconnected)
-		for {
-			select {
-			case <-reconnected:
-				ring(nil)
-			case <-done:
-				return
-			}
-		}
-	}()
-	var subs []*nats.Subscription
-	stop = func() {
-		close(done)
-		for _, sub := range subs {
-			_ = sub.Unsubscribe() // fails only once the connection, and with it the subscription, is gone
-		}
-	}
-	for _, subject := range subjects {
-		sub, err := c.NATS.QueueSubscribe(subject, group, ring)
-		if err != nil {
-			stop()
-			return nil, nil, err
-		}
-		subs = append(subs, sub)
-	}
-	return news, stop, nil
-}
-
-// Await waits for news from Listen, but no longer than most.
-func Await(ctx context.Context, news <-chan struct{}, most time.Duration) error {
-	select {
-	case <-news:
-	case <-time.After(most):
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	return nil
 }
