@@ -68,6 +68,19 @@ func TestAnEditToALargeFileIsStoredAsTheEdit(t *testing.T) {
 	elsewhere(mine.Tree, small(pack, err))
 }
 
+func TestAFirstSnapshotNeedsNoFileThatItReplaces(t *testing.T) {
+	t.Parallel()
+	source := testkit.Repo(t, files{"rows.csv": rows(1 << 17)})
+	repo := open(t, source)
+	// No pack holds a merge with conflicts, and no remote does.
+	merged := Snapshot{Tree: edited(t, repo, files{"rows.csv": rows(1<<18) + "<<<<<<<\nours\n"}), Head: repo.Base().Commit}
+	checkout := checkOut(t, repo, repo.Base().Tree)
+	must(t, checkout.Restore(t.Context(), merged))
+	j := enter(t, checkout)
+	resolved := j.step("sed -i '/^<<</d' rows.csv")
+	equal(t, j.resume(open(t, source), resolved).sh("tail -n 1 rows.csv"), "ours")
+}
+
 func TestAThinPackHasItsLFSFiles(t *testing.T) {
 	t.Parallel()
 	// With a long line in common, git stores one pointer as its difference from the other.

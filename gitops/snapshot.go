@@ -16,6 +16,9 @@ type Snapshot struct{ Tree, Head string }
 // snapshotState is what one snapshot leaves to the next.
 type snapshotState struct {
 	last Snapshot
+	// taken is the tree of last, unless the checkout began with that. Such a tree may be in no pack, as a merge
+	// with conflicts is, so no file is stored as its difference from one there.
+	taken string
 	// ahead is set while our index may hold more than last does.
 	ahead bool
 	// forced are the ignored files that the agent's index was last seen to track.
@@ -55,6 +58,9 @@ func (c *Checkout) Snapshot(ctx context.Context, runner Runner) (Snapshot, []byt
 	}
 	if err != nil {
 		return Snapshot{}, nil, blame(err, ErrWorkspace)
+	}
+	if snap.Tree != c.state.last.Tree {
+		c.state.taken = snap.Tree
 	}
 	c.state.last, c.state.ahead = snap, false
 	return snap, pack, nil
@@ -196,7 +202,7 @@ func (c *Checkout) extract(ctx context.Context, runner Runner, snap Snapshot) ([
 	}
 	p := packing{
 		want: []string{snap.Tree, snap.Head}, have: []string{last.Tree, last.Head, r.base.Tree, r.base.Commit},
-		bases: []string{last.Tree, r.base.Tree},
+		bases: []string{c.state.taken, r.base.Tree},
 	}
 	if err := p.gather(ctx, g, limit, c.scratch(), c.dir); err != nil {
 		return nil, err
