@@ -161,14 +161,22 @@ func (w *Workspace) sorter(before, after fs.FS) tidy.Sorter {
 }
 
 // largeScratch is the workspace's gitops.Sieve. It picks only what omitScratch would leave out, as things stand.
+// It spares what setup made, since leftBySetup knows that only from a snapshot.
 func (w *Workspace) largeScratch(after fs.FS, changed, large []string) (out []gitops.LeftOut) {
+	if w.setUp == "" {
+		return nil
+	}
 	before, err := w.job.Repo.FS(w.start.Tree)
-	if err != nil {
+	setUp, missing := w.job.Repo.FS(w.setUp)
+	if err != nil || missing != nil {
 		return nil // collect reports it
 	}
 	sorter := w.sorter(before, after)
 	references := sync.OnceValue(func() tidy.References { return tidy.FindReferences(before, after, changed) })
 	for _, name := range large {
+		if _, err := fs.Lstat(setUp, name); err == nil {
+			continue
+		}
 		if what := sorter.Disposable(name); what != "" && !references().Need(after, name) {
 			out = append(out, gitops.LeftOut{Path: name, Why: what})
 		}

@@ -55,7 +55,9 @@ func (w *Workspace) SetUp(ctx context.Context) error {
 	if w.job.Log().SnapshotAfter(joblog.AfterSetup) != nil {
 		return w.undoSetup(ctx)
 	}
-	return w.checkpoint(ctx, "saved the workspace", joblog.AfterSetup, time.Now())
+	err := w.checkpoint(ctx, "saved the workspace", joblog.AfterSetup, time.Now())
+	w.setUp = w.saved.Tree
+	return err
 }
 
 // RunSetup only runs them.
@@ -133,6 +135,7 @@ func Rehearse(ctx context.Context, job attempt.Clone) (before, after string, err
 		if trees[i], _, err = w.checkout.Snapshot(ctx, w.box); err != nil {
 			return "", "", err
 		}
+		w.setUp = trees[0].Tree
 	}
 	return trees[0].Tree, trees[1].Tree, nil
 }

@@ -25,6 +25,8 @@ type Workspace struct {
 	box      *sandbox.Box
 	// start is the workspace before the job touched it, and saved as last logged.
 	start, saved gitops.Snapshot
+	// setUp is the tree that setup left; "" until that is known.
+	setUp string
 	// keptHead, if set, is the last of the agent's commits that counts. Later ones were given up.
 	keptHead *string
 }
@@ -58,6 +60,11 @@ func open(ctx context.Context, job attempt.Clone, log attempt.Log) (_ *Workspace
 		if err := w.checkout.Restore(ctx, w.saved); err != nil {
 			return nil, err
 		}
+	}
+	if logged := log.SnapshotAfter(joblog.AfterSetup); logged != nil {
+		w.setUp = logged.Tree
+	} else if len(job.Config.Setup) == 0 {
+		w.setUp = w.start.Tree
 	}
 	w.checkout.Sift(gitops.Sieve{Start: w.start.Tree, Pick: w.largeScratch})
 	if w.box, err = startBox(ctx, job, w.checkout); err != nil {
