@@ -23,12 +23,14 @@ func repeats(record queue.Job, work string) bool {
 // unlessDone ends a job on a standing branch if the last one did the same work on the same commit.
 func (j *job) unlessDone(ctx context.Context, clone attempt.Clone) error {
 	standing, last := j.target.Standing, j.Spec.Standing
-	if j.onlyReports() {
-		return j.unlessIdle()
-	} else if standing == nil || standing.Work != "" || clone.Carries() {
+	if standing == nil || standing.Work != "" || clone.Carries() {
 		return nil
 	}
-	standing.Work = j.workDigest()
+	made := ""
+	if ran := j.Log().SnapshotAfter(joblog.AfterRun); ran != nil {
+		made = ran.Tree
+	}
+	standing.Work = j.Spec.Work(made)
 	switch {
 	case !repeats(j.record, standing.Work):
 		return nil
@@ -50,38 +52,11 @@ func (j *job) unlessDone(ctx context.Context, clone attempt.Clone) error {
 	return attempt.Skipf(queue.SkipUnchanged, "nothing has changed since job %s", last.Job)
 }
 
-// workDigest names what the job is asked, and what its command has made.
-func (j *job) workDigest() string {
-	if ran := j.Log().SnapshotAfter(joblog.AfterRun); ran != nil {
-		return j.Spec.Work(ran.Tree)
-	}
-	return j.Spec.Work("")
-}
-
-// onlyReports is true of a batch's job that delivers nothing. It has no branch, but follows another job as if it had.
-func (j *job) onlyReports() bool {
-	s := j.Spec
-	return s.Standing != nil && s.Deliver == queue.DeliverNone && s.Expect != queue.ExpectAnswer && s.Each == ""
-}
-
-// unlessIdle ends a job that only reports if the last one found nothing to change. Any other result is made anew.
-func (j *job) unlessIdle() error {
-	last := j.Spec.Standing
-	if repeats(j.record, j.workDigest()) {
-		return attempt.Skipf(queue.SkipUnchanged, "nothing has changed since job %s", last.Job)
-	}
-	j.record.Standing = &queue.Standing{Job: j.ID, Base: j.record.Base.Commit, Ours: last.Ours}
-	return nil
-}
-
 // leaveStanding tells the next job on a standing branch that this one's work is done, unless it needs review
 // for having changed nothing, and that it left the branch where it was.
 func (j *job) leaveStanding() {
 	standing := j.target.Standing
 	if standing == nil {
-		if left := j.record.Standing; left != nil && j.record.State == queue.Succeeded {
-			left.Work = j.workDigest()
-		}
 		return
 	}
 	j.record.Standing = standing.After(j.ID, j.record, standing.Tip)
