@@ -1,10 +1,6 @@
 package ecosystem
 
-import (
-	"path"
-
-	"example.com/mm/internal/ecosystem/testtext"
-)
+import "example.com/mm/internal/ecosystem/testtext"
 
 // Idioms are how a language writes functions, tests and placeholders.
 //
@@ -101,16 +97,3 @@ const (
 	// ByName is their order or their names.
 	ByName
 )
-
-// Nearest returns the path of the file with one of these names that lies in the deepest folder above a file, or "".
-func (t *Tree) Nearest(file string, names ...string) string {
-	for dir := file; dir != "."; {
-		dir = path.Dir(dir)
-		for _, name := range names {
-			if found := path.Join(dir, name); t.Has(found) {
-				return found
-			}
-		}
-	}
-	return ""
-}

@@ -32,8 +32,7 @@ func Below(dir, name string) string { return strings.TrimPrefix(name, dir+"/") }
 
 // Owner returns the folder of the project nearest above a file, or "".
 func Owner[P any](byDir map[string]P, file string) string {
-	for dir := file; dir != "."; {
-		dir = path.Dir(dir)
+	for _, dir := range Above(file) {
 		if _, ok := byDir[dir]; ok {
 			return dir
 		}

@@ -39,6 +39,15 @@ func Ignored(name string) bool {
 // Within reports whether a file lies in a folder, at any depth.
 func Within(dir, name string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
 
+// Above returns the folders above a path of a tree, nearest first. The root has none.
+func Above(name string) (dirs []string) {
+	for name != path.Dir(name) {
+		name = path.Dir(name)
+		dirs = append(dirs, name)
+	}
+	return dirs
+}
+
 // Named returns the paths of the files with this name, at any depth, that are not Ignored.
 func (t *Tree) Named(name string) (paths []string) {
 	for _, file := range t.Files {
@@ -47,6 +56,18 @@ func (t *Tree) Named(name string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// Nearest returns the path of the file with one of these names that lies in the deepest folder above a file, or "".
+func (t *Tree) Nearest(file string, names ...string) string {
+	for _, dir := range Above(file) {
+		for _, name := range names {
+			if found := path.Join(dir, name); t.Has(found) {
+				return found
+			}
+		}
+	}
+	return ""
 }
 
 // Dependencies maps each library that the manifests of this name list to the last one that does.

@@ -61,7 +61,7 @@ func (m *modules) addCrate(c *crate) {
 			if !isRust(file) || !ecosystem.Within(c.dir, file) {
 				continue
 			}
-			file = strings.TrimPrefix(file, c.dir+"/")
+			file = ecosystem.Below(c.dir, file)
 			usual := doublestar.MatchUnvalidated(kind.roots, file)
 			switch at := slices.IndexFunc(kind.listed, func(t cargoTarget) bool { return t.startsAt(file, usual) }); {
 			case at >= 0 && len(kind.listed[at].RequiredFeatures) > 0:

@@ -204,5 +204,5 @@ func below(dir, name string) string {
 	if name == dir {
 		return "."
 	}
-	return ecosystem.ShellWord("./" + strings.TrimPrefix(name, dir+"/"))
+	return ecosystem.ShellWord("./" + ecosystem.Below(dir, name))
 }

@@ -53,7 +53,7 @@ func packagesOf(tree *ecosystem.Tree) packages {
 }
 
 func (t packages) rootOf(dir string) string {
-	for _, above := range upFrom(dir)[1:] {
+	for _, above := range ecosystem.Above(dir) {
 		if t.byDir[above].Workspaces.include(ecosystem.Below(above, dir)) {
 			return t.rootOf(above)
 		}
@@ -74,15 +74,6 @@ func (w workspaces) include(dir string) (included bool) {
 	return included
 }
 
-// upFrom returns a folder and those above it, nearest first.
-func upFrom(dir string) []string {
-	dirs := []string{dir}
-	for ; dir != "."; dir = path.Dir(dir) {
-		dirs = append(dirs, path.Dir(dir))
-	}
-	return dirs
-}
-
 // all returns the packages that pass a test, in the order of their folders.
 func (t packages) all(is func(pkg) bool) (found []pkg) {
 	for _, dir := range slices.Sorted(maps.Keys(t.byDir)) {
@@ -100,7 +91,7 @@ func (t packages) members(root string) []pkg {
 
 // nearest returns the first package above a file that passes a test.
 func (t packages) nearest(file string, is func(pkg) bool) (pkg, bool) {
-	for _, dir := range upFrom(path.Dir(file)) {
+	for _, dir := range ecosystem.Above(file) {
 		if p, ok := t.byDir[dir]; ok && is(p) {
 			return p, true
 		}

@@ -56,7 +56,7 @@ func (t packages) toolChecks(of *tool, files []string) (aimed []ecosystem.Aimed)
 	for _, name := range files {
 		home, _ := t.nearest(name, pkg.isProject)
 		owner, ok := t.nearest(name, func(p pkg) bool { return p.uses(of.library) && p.root == home.root })
-		dirs := upFrom(path.Dir(name))
+		dirs := ecosystem.Above(name)
 		at := slices.IndexFunc(dirs, func(dir string) bool { return settings[dir] != nil })
 		switch {
 		case !ok:

@@ -101,7 +101,7 @@ func (t projects) aimAt(p *project, changed []string) (aimed []ecosystem.Aimed) 
 }
 
 func (p *project) words(files []string) string {
-	return strings.Join(phrase.Each(files, func(name string) string { return ecosystem.ShellWord("./" + ecosystem.Below(p.Dir, name)) }), " ")
+	return ecosystem.ShellWords(phrase.Each(files, func(name string) string { return "./" + ecosystem.Below(p.Dir, name) }))
 }
 
 // helperCheck runs one of the helper scripts on some files.

@@ -54,7 +54,7 @@ func find(t *ecosystem.Tree) []*project {
 		if !testFile.MatchString(name) || isIgnored(path.Dir(name)) {
 			continue
 		}
-		p := innermost(found, name)
+		p := found[ecosystem.Owner(found, name)]
 		if p == nil && holdsTests.Match(t.Read(name)) {
 			p = &project{Project: manifest.Read(t.FS, importRoot(t, name))}
 			found[p.Dir] = p
@@ -65,7 +65,7 @@ func find(t *ecosystem.Tree) []*project {
 	}
 	var all []*project
 	for _, dir := range slices.Sorted(maps.Keys(found)) {
-		if outer := innermost(found, dir); outer != nil && dir != "." {
+		if outer := found[ecosystem.Owner(found, dir)]; outer != nil {
 			outer.inner = append(outer.inner, ecosystem.Below(outer.Dir, dir))
 		}
 		all = append(all, found[dir])
@@ -75,16 +75,6 @@ func find(t *ecosystem.Tree) []*project {
 
 func isIgnored(dir string) bool {
 	return dir != "." && ecosystem.Ignored(dir) || strings.Contains(dir, "{{") || strings.Contains(dir, "site-packages")
-}
-
-// innermost returns the project of the nearest folder above a path, or nil.
-func innermost(found map[string]*project, name string) *project {
-	for name != "." {
-		if name = path.Dir(name); found[name] != nil {
-			return found[name]
-		}
-	}
-	return nil
 }
 
 // importRoot returns the folder from which a test with no manifest is run: the one above its package, or above its folder of tests.

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/ecosystem"
 )
 
 // export is a name that a file offers.
@@ -148,8 +150,7 @@ func (c *comparison) isReachable(in *side, name, top string) bool {
 
 // parents returns the files that speak for the folders above one.
 func (c *comparison) parents(in *side, name string) (parents []string) {
-	for dir := name; dir != "."; {
-		dir = path.Dir(dir)
+	for _, dir := range ecosystem.Above(name) {
 		for _, extension := range c.Extensions {
 			for _, index := range append([]string{"../" + path.Base(dir)}, c.Idioms.API.Indexes...) {
 				if parent := path.Join(dir, index) + extension; in.Has(parent) {
