@@ -3,6 +3,7 @@ package ecosystem
 import (
 	"bytes"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -28,6 +29,12 @@ func ListTree(files fs.FS) (*Tree, error) {
 	slices.Sort(t.Files)
 	return t, err
 }
+
+// Confined is the files of a folder on this machine. A link that leads out of it is not followed.
+type Confined string
+
+// Open implements fs.FS.
+func (dir Confined) Open(name string) (fs.File, error) { return os.OpenInRoot(string(dir), name) }
 
 // Ignored reports whether a path is left out of the search for projects: it is hidden, test data or a dependency's.
 func Ignored(name string) bool {

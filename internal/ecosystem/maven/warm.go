@@ -21,13 +21,13 @@ func (t *toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 	box := w.Box().Outside
 	var tree *ecosystem.Tree
 	w.Do(func() (err error) {
-		tree, err = ecosystem.ListTree(inside(box.Checkout))
+		tree, err = ecosystem.ListTree(ecosystem.Confined(box.Checkout))
 		return err
 	})
 	if tree == nil {
 		return
 	}
-	p := plan{readBuilds(tree), []fs.FS{inside(box.Own), inside(box.Repo)}}
+	p := plan{readBuilds(tree), []fs.FS{ecosystem.Confined(box.Own), ecosystem.Confined(box.Repo)}}
 	// Each step reads what the one before it fetched. What none can fetch is left for the jobs, which may know more repositories.
 	for _, step := range []func() []stub{p.parents, p.libraries, p.runners} {
 		if stubs := step(); len(stubs) > 0 {
@@ -37,11 +37,6 @@ func (t *toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 		}
 	}
 }
-
-// inside is the files of a folder. A link that leads out of it is not followed.
-type inside string
-
-func (dir inside) Open(name string) (fs.File, error) { return os.OpenInRoot(string(dir), name) }
 
 // stubsDir is in a box's own folder.
 const stubsDir = "maven-stubs"

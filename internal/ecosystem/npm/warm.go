@@ -63,7 +63,7 @@ func readForWarming(checkout string) (packages, error) {
 		return packages{}, err
 	}
 	defer root.Close()
-	tree, err := ecosystem.ListTree(os.DirFS(checkout))
+	tree, err := ecosystem.ListTree(ecosystem.Confined(checkout))
 	for _, name := range tree.Files {
 		switch path.Base(name) {
 		case ".yarnrc", ".yarnrc.yml":

@@ -35,3 +35,15 @@ func TestAConfinedNpmStartsNoProgram(t *testing.T) {
 		t.Errorf("the script must run only without the preload:\n%s", out)
 	}
 }
+
+func TestWarmingReadsNothingOutsideTheCheckout(t *testing.T) {
+	dir, outside := t.TempDir(), t.TempDir()
+	testkit.Write(t, outside, files{pnpmWorkspace: "packages: [a]"})
+	testkit.Write(t, dir, files{manifestName: "{}", "a/package.json": "{}"})
+	testkit.Must(t, os.Symlink(filepath.Join(outside, pnpmWorkspace), filepath.Join(dir, pnpmWorkspace)))
+	read, err := readForWarming(dir)
+	testkit.Must(t, err)
+	if root := read.byDir["a"].root; root != "a" {
+		t.Errorf("a is installed in %q, as a file outside the checkout says", root)
+	}
+}

@@ -67,7 +67,7 @@ func (toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 	if !slices.ContainsFunc(Ecosystem{}.Traits().Pins, func(pin string) bool { return len(w.Dirs(pin)) > 0 }) {
 		return
 	}
-	tree, err := ecosystem.ListTree(os.DirFS(box.Outside.Checkout))
+	tree, err := ecosystem.ListTree(ecosystem.Confined(box.Outside.Checkout))
 	if err != nil {
 		return // the install does all by itself
 	}
@@ -75,14 +75,10 @@ func (toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 		if !p.isDefault() {
 			continue
 		}
-		args := []string{venv.Program, "--download"}
-		if p.runner().isPytest {
-			args = append(args, "pytest")
-		}
 		// Poetry would load plugins from this folder. A download that fails is not repeated
 		// for each job, since most such failures last: a package has no wheel.
 		if w.Run(ctx, p.Dir, nil, "rm", "-rf", ".poetry", "poetry.toml") {
-			w.Run(ctx, p.Dir, nil, args...)
+			w.Run(ctx, p.Dir, nil, strings.Fields(p.venvCommand("--download"))...)
 		}
 	}
 	w.Do(func() error { return trim(box.Outside) })
