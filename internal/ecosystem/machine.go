@@ -73,6 +73,18 @@ var userInfo = regexp.MustCompile(`://[^/\s]*@`)
 // WithoutPasswords takes the credentials out of the URLs in a text.
 func WithoutPasswords(text string) string { return userInfo.ReplaceAllString(text, "://") }
 
+// HomeOf returns the folder above that of a program on the PATH, or "".
+func HomeOf(program string) string {
+	found, err := exec.LookPath(program)
+	if err == nil {
+		found, err = filepath.EvalSymlinks(found)
+	}
+	if err != nil {
+		return ""
+	}
+	return filepath.Dir(filepath.Dir(found))
+}
+
 // AskJSON runs a toolchain where no project's settings apply.
 func AskJSON[T any](ctx context.Context, answer *T, args ...string) error {
 	var stderr phrase.Ending

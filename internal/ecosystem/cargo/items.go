@@ -47,23 +47,22 @@ func itemsIn(v, conditions testtext.View, testing bool) []item {
 			conditions, v = conditions.Join(conditionsIn(v.Slice(0, n))), v.Slice(n, len(v.Code))
 			continue
 		}
-		start := len(attributes.FindString(v.Code))
-		end := start + itemLength(v.Code[start:])
-		marks, body := v.Slice(0, start), v.Slice(start, end)
+		marks, body, rest := cutItem(v)
+		whole := marks.Join(body)
 		keyword, name := "", ""
 		if m := heading.FindStringSubmatch(body.Code); m != nil {
 			keyword, name = m[1], m[2]
 		}
-		tests, runs := testing || forTests.MatchString(marks.Code), testMark.MatchString(v.Code[:end])
+		tests, runs := testing || forTests.MatchString(marks.Code), testMark.MatchString(whole.Code)
 		switch open := strings.IndexByte(body.Code, '{'); {
 		case keyword == "mod" && open >= 0:
 			inside := body.Slice(open+1, max(open+1, len(body.Code)-1))
 			items = append(items, itemsIn(inside, conditions.Join(conditionsIn(marks)), tests)...)
 		case keyword == "mod" || keyword == "use" || body.Code == ";":
 		case tests || runs:
-			items = append(items, item{View: conditions.Join(v.Slice(0, end)), name: name, runs: runs})
+			items = append(items, item{View: conditions.Join(whole), name: name, runs: runs})
 		}
-		v = v.Slice(end, len(v.Code))
+		v = rest
 	}
 	return items
 }
@@ -77,6 +76,13 @@ func conditionsIn(marks testtext.View) testtext.View {
 		}
 	}
 	return all
+}
+
+// cutItem returns the attributes and the body of the first item in some code, and what follows it.
+func cutItem(v testtext.View) (marks, body, rest testtext.View) {
+	start := len(attributes.FindString(v.Code))
+	end := start + itemLength(v.Code[start:])
+	return v.Slice(0, start), v.Slice(start, end), v.Slice(end, len(v.Code))
 }
 
 // itemLength measures code up to the semicolon or the closing brace that ends its first item.

@@ -109,10 +109,8 @@ func (m *modules) addFile(c *crate, file, dir string, r reach) {
 // addItems follows the modules that some code declares. Their files are in dir, and a path attribute starts at from.
 func (m *modules) addItems(c *crate, v testtext.View, from, dir string, outer reach) {
 	for strings.TrimSpace(v.Code) != "" {
-		start := len(attributes.FindString(v.Code))
-		end := start + itemLength(v.Code[start:])
-		marks, body := v.Slice(0, start), v.Slice(start, end)
-		v = v.Slice(end, len(v.Code))
+		marks, body, rest := cutItem(v)
+		v = rest
 		declared := declaration.FindStringSubmatch(body.Code)
 		if declared == nil {
 			continue

@@ -5,7 +5,6 @@ import (
 	"go/version"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -42,15 +41,12 @@ func (t *modules) newerThan(installed string) (checks []ecosystem.Check) {
 
 // installedVersion reads the version of the worker's Go without starting it. It is "" if that cannot be told.
 func installedVersion() string {
-	program, err := exec.LookPath("go")
-	if err == nil {
-		program, err = filepath.EvalSymlinks(program)
-	}
+	root := ecosystem.HomeOf("go")
 	// Such a GOTOOLCHAIN names another version to use.
-	if err != nil || strings.HasPrefix(os.Getenv("GOTOOLCHAIN"), "go") {
+	if root == "" || strings.HasPrefix(os.Getenv("GOTOOLCHAIN"), "go") {
 		return ""
 	}
-	text, _ := os.ReadFile(filepath.Join(program, "../../VERSION"))
+	text, _ := os.ReadFile(filepath.Join(root, "VERSION"))
 	first, _, _ := strings.Cut(string(text), "\n")
 	return first
 }

@@ -5,9 +5,12 @@ import (
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/ecosystem/testtext"
 )
 
 const modifiers = `^((public|protected|private|static|final|abstract|default|synchronized|native|sealed|non - sealed|volatile|transient|@ \w+( \(\))?) )*`
+
+var syntax = testtext.Syntax{Literal: testtext.PlainLiteral}
 
 var idioms = ecosystem.Idioms{
 	Syntax:   &syntax,

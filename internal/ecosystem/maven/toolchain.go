@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -39,10 +38,10 @@ type toolchain struct {
 // Find implements ecosystem.Ecosystem.
 func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolchain, error) {
 	// A JDK and Maven need more of their folders than the programs and libraries that boxes get for being on the PATH.
-	if jdk := homeOf("java"); jdk != "" && exists(filepath.Join(jdk, "release")) {
+	if jdk := ecosystem.HomeOf("java"); jdk != "" && exists(filepath.Join(jdk, "release")) {
 		m.Paths = append(m.Paths, jdk)
 	}
-	home := homeOf("mvn")
+	home := ecosystem.HomeOf("mvn")
 	if home == "" {
 		return &toolchain{}, nil
 	}
@@ -70,19 +69,7 @@ func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolch
 
 // jdks returns the file that names its version, of each JDK that Maven may use.
 func jdks() []string {
-	return []string{filepath.Join(os.Getenv("JAVA_HOME"), "/release"), filepath.Join(homeOf("java"), "/release")}
-}
-
-// homeOf returns the folder above that of a program on the PATH, or "".
-func homeOf(program string) string {
-	found, err := exec.LookPath(program)
-	if err == nil {
-		found, err = filepath.EvalSymlinks(found)
-	}
-	if err != nil {
-		return ""
-	}
-	return filepath.Dir(filepath.Dir(found))
+	return []string{filepath.Join(os.Getenv("JAVA_HOME"), "/release"), filepath.Join(ecosystem.HomeOf("java"), "/release")}
 }
 
 func exists(file string) bool {

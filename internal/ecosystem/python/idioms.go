@@ -10,7 +10,7 @@ import (
 )
 
 var idioms = ecosystem.Idioms{
-	Syntax:   &testtext.Syntax{LineComment: "#", Literal: stringLength},
+	Syntax:   &testtext.Syntax{LineComment: "#", Literal: testtext.PlainLiteral},
 	Layout:   ecosystem.Indented,
 	Function: `^(async )?def (?P<name>\S+) `,
 	Type:     `^class (?P<name>\S+) `,
@@ -43,17 +43,6 @@ var idioms = ecosystem.Idioms{
 		Parameter: `^(\*+ )?(?P<name>\w+)`,
 		Optional:  ` = `,
 	},
-}
-
-// stringLength measures the string that a text starts with.
-func stringLength(text string, _ byte) (length int, isCode bool) {
-	if text[0] != '"' && text[0] != '\'' {
-		return 0, false
-	}
-	if strings.HasPrefix(text, `"""`) || strings.HasPrefix(text, `'''`) {
-		return testtext.Quoted(text, text[:3], true), false
-	}
-	return testtext.Quoted(text, text[:1], false), false
 }
 
 var (

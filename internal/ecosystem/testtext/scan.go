@@ -86,6 +86,17 @@ func Quoted(text, quote string, spansLines bool) int {
 	return len(text)
 }
 
+// PlainLiteral is Syntax.Literal for a language with single and double quotes, where three of them let a string span lines.
+func PlainLiteral(text string, _ byte) (length int, isCode bool) {
+	if text[0] != '"' && text[0] != '\'' {
+		return 0, false
+	}
+	if strings.HasPrefix(text, `"""`) || strings.HasPrefix(text, `'''`) {
+		return Quoted(text, text[:3], true), false
+	}
+	return Quoted(text, text[:1], false), false
+}
+
 func blank(text []byte) {
 	for i := range text {
 		if text[i] != '\n' {
