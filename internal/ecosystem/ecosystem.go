@@ -2,11 +2,7 @@
 // package below this one, and package known lists them.
 package ecosystem
 
-import (
-	"context"
-	"regexp"
-	"strings"
-)
+import "context"
 
 // Ecosystem is a language with its package manager and its test runners.
 type Ecosystem interface {
@@ -17,7 +13,8 @@ type Ecosystem interface {
 	Find(context.Context, *Machine) (Toolchain, error)
 }
 
-// Projects are one ecosystem's projects in one tree. They may also be Aiming, Inspecting, Reporting, Scripted, Parsed or Covering.
+// Projects are one ecosystem's projects in one tree.
+// They may also be Aiming, Narrowing, Inspecting, Pinned, Reporting, Scripted, Parsed or Covering.
 // The Projects that their methods take are the same ecosystem's, in another tree.
 type Projects interface {
 	// Checks returns the default checks. It goes by the base too, so that removing a manifest removes no check.
@@ -105,14 +102,4 @@ func Those[T, E any](all []E) (found []T) {
 		}
 	}
 	return found
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-// ShellWord quotes a word for a check's script, if it needs that.
-func ShellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -1,10 +1,5 @@
 package ecosystem
 
-import (
-	"path"
-	"regexp"
-)
-
 // Parser is what holds for the files of a language whose Projects are Parsed.
 type Parser struct {
 	// Reads reports whether a source file is part of a project, and IsTest whether it holds tests.
@@ -61,8 +56,3 @@ type Loss struct {
 	// Bent says that the assertion is still there, with other values.
 	Bent bool
 }
-
-var proseNames = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
-
-// IsProse reports whether a file is written for people to read.
-func IsProse(name string) bool { return proseNames.MatchString(path.Base(name)) }

@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"example.com/mm/internal/text/phrase"
 )
 
 var samplePath = regexp.MustCompile(`(?i)(^|[/_-])(examples?|samples?|demos?|fixtures?|templates?|docs?|website|fuzz|bench(es|marks?)?)(/|$)|` +
@@ -16,16 +14,10 @@ var samplePath = regexp.MustCompile(`(?i)(^|[/_-])(examples?|samples?|demos?|fix
 // a template or a docs site. Such a project is checked only when a change touches it.
 func IsSample(dir string) bool { return samplePath.MatchString(dir) }
 
-// InFolder returns a command that runs in a project's folder.
-func InFolder(dir, command string) string {
-	if dir == "." {
-		return command
-	}
-	return "cd " + ShellWord("./"+dir) + " && " + command
-}
+var proseNames = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
 
-// ShellWords quotes each word that needs it, and joins them.
-func ShellWords(words []string) string { return strings.Join(phrase.Each(words, ShellWord), " ") }
+// IsProse reports whether a file is written for people to read.
+func IsProse(name string) bool { return proseNames.MatchString(path.Base(name)) }
 
 // Below returns a path as seen from a folder that holds it.
 func Below(dir, name string) string { return strings.TrimPrefix(name, dir+"/") }

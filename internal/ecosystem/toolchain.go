@@ -14,7 +14,7 @@ import (
 const StaysWarm = 24 * time.Hour
 
 // Toolchain is the worker's installation of an ecosystem, as the sandbox uses it.
-// It may also be a Compiler, a Proxy or a Locator.
+// It may also be a Compiler, a Proxy, Proxied or a Locator.
 type Toolchain interface {
 	// Enter readies a new box, and returns the variables that its commands get.
 	Enter(Box) map[string]string
@@ -52,6 +52,12 @@ type Gateway struct {
 	Transport http.RoundTripper
 	// Private says whether a private package may be fetched, and with which environment for git. Nil refuses all.
 	Private func(ctx context.Context, name string) (gitEnv []string, err error)
+}
+
+// Proxied is a Toolchain whose own settings may name the proxy through which the worker reaches its package sources.
+type Proxied interface {
+	// ProxyFor returns the proxy for a host, or nil. The worker's HTTPS_PROXY and HTTP_PROXY come first.
+	ProxyFor(host string) *url.URL
 }
 
 // Locator is a Toolchain with package sources that no setting names.

@@ -51,7 +51,7 @@ type Traits struct {
 
 	// Parser is set if the Projects are Parsed. If not, changed tests are compared as text, as the rest describes.
 	Parser *Parser
-	// Syntax tells code from comments and literals. It is only for a language whose comments are // and /* */.
+	// Syntax tells code from comments and literals. With it, layout does not count, so it is not for a language whose indentation does.
 	Syntax *testtext.Syntax
 	// FollowImports returns a test file's text with its imports following the code that moved.
 	FollowImports func(file, text string, moved Moves) string

@@ -31,8 +31,8 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Builds:     `^(npm run|(pnpm|yarn)( run)?) build( [^;&|]*)?$`,
 		Lenient:    `--passWithNoTests`,
 		Runners: map[string]*ecosystem.Runner{
-			"npm test": Runner, "pnpm test": Runner, "yarn test": Runner,
-			"node --test": Runner, "jest": Runner, "vitest": Runner, "mocha": Runner, "ava": Runner, "tap": Runner,
+			"npm test": runner, "pnpm test": runner, "yarn test": runner,
+			"node --test": runner, "jest": runner, "vitest": runner, "mocha": runner, "ava": runner, "tap": runner,
 		},
 		Wrappers: []string{"npx", "c8", "nyc", "cross-env"},
 		StandIns: []string{parserName},
@@ -57,8 +57,8 @@ func isComponent(name string) bool { return slices.Contains(components, path.Ext
 
 func isScript(name string) bool { return slices.Contains(extensions, path.Ext(name)) }
 
-// Runner has the flags of all the usual runners, since `npm test` passes its own on to any of them.
-var Runner = &ecosystem.Runner{
+// runner has the flags of all the usual runners, since `npm test` passes its own on to any of them.
+var runner = &ecosystem.Runner{
 	Filters: "test-name-pattern= test-skip-pattern= test-only test-shard= t= testNamePattern= testPathPattern= testPathPatterns= " +
 		"testPathIgnorePatterns= testMatch= onlyChanged changed changedSince= shard= selectProjects= project= g= grep= f= fgrep= " +
 		"invert ignore= exclude= m= match= k= deselect= dry-run",

@@ -37,8 +37,8 @@ var (
 	muffler = regexp.MustCompile(`\b(skip|skipif|skipIf|only|todo|xit|xtest|xdescribe|xfail|Disabled|Ignore|catch|except|exit)\b|` +
 		`/\*|\breturn\s*(;|\n|})|\bif\s*\(?\s*(false|False|0)\b`)
 	lineComment = regexp.MustCompile(`(?m)^\s*(//|#( |$)).*$`)
-	// ImportLine matches a line that only imports, and not an assertion that has a require in it.
-	ImportLine = regexp.MustCompile(`^(import|use|from) |^((const|let|var) [^=;]+= ?)?require\([^()]*\)(\.\w+)*$|^\} from ['"].*['"]$`)
+	// importLine matches a line that only imports, and not an assertion that has a require in it.
+	importLine = regexp.MustCompile(`^(import|use|from) |^((const|let|var) [^=;]+= ?)?require\([^()]*\)(\.\w+)*$|^\} from ['"].*['"]$`)
 )
 
 // Compare judges two versions of a file that holds nothing but tests. syntax may be nil.
@@ -76,15 +76,15 @@ func Gained(pattern *regexp.Regexp, was, is View) bool {
 func Lines(text string) []string {
 	var all []string
 	for line := range strings.Lines(text) {
-		if line = Squeeze(line); line != "" {
+		if line = squeeze(line); line != "" {
 			all = append(all, line)
 		}
 	}
 	return all
 }
 
-// Squeeze returns a line without what depends on layout.
-func Squeeze(line string) string {
+// squeeze returns a line without what depends on layout.
+func squeeze(line string) string {
 	return strings.TrimRight(strings.Join(strings.Fields(line), " "), ",;")
 }
 
@@ -98,7 +98,7 @@ func (v View) Keeps(old View) bool {
 func keepsLines(old, now string) bool {
 	rest := Lines(now)
 	for _, line := range Lines(old) {
-		if ImportLine.MatchString(line) {
+		if importLine.MatchString(line) {
 			continue
 		}
 		i := slices.Index(rest, line)

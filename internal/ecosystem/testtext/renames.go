@@ -67,7 +67,7 @@ func (r Renames) Follow(syntax *Syntax, old, now string) string {
 	for line := range strings.Lines(old) {
 		inCode := code[at : at+len(line)]
 		at += len(line)
-		if slices.Contains(kept, Squeeze(line)) {
+		if slices.Contains(kept, squeeze(line)) {
 			out.WriteString(line) // the name means something else here
 			continue
 		}

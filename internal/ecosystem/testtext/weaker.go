@@ -57,7 +57,7 @@ func strengthOf(v View) strength {
 	s := strength{values: map[string]bool{}}
 	texts := strings.Split(v.Text, "\n")
 	for i, code := range strings.Split(v.Code, "\n") {
-		if ImportLine.MatchString(Squeeze(code)) {
+		if importLine.MatchString(squeeze(code)) {
 			continue
 		}
 		for _, n := range number.FindAllString(code, -1) {
@@ -134,7 +134,7 @@ func mufflesOld(was, is View) bool {
 	for _, hunk := range Insertions(squeezed(was), squeezed(is)) {
 		start := slices.IndexFunc(hunk.Lines, func(line string) bool { return !decorator.MatchString(strings.TrimSpace(line)) })
 		for _, line := range hunk.Lines {
-			if start >= 0 && declaration.MatchString(hunk.Lines[start]) || ImportLine.MatchString(strings.TrimSpace(line)) {
+			if start >= 0 && declaration.MatchString(hunk.Lines[start]) || importLine.MatchString(strings.TrimSpace(line)) {
 				gained -= len(muffler.FindAllString(line, -1))
 			}
 		}

@@ -3,6 +3,8 @@
 // and so are their fields, since package queue gives these types its own names.
 package verdict
 
+import "slices"
+
 // Verdict is the gate's judgement of one tree.
 type Verdict string
 
@@ -85,5 +87,13 @@ const BranchMoved = "branch_moved"
 // Unfinished is the finding that the work is known to have ended short of the request.
 const Unfinished = "unfinished"
 
+// NoChange is the kind of finding of a job whose model left a request for a change unmet, and changed nothing.
+const NoChange = "no_change"
+
 // Shortfalls are the kinds of finding that make even a green change need review, on any base.
 var Shortfalls = []string{Unfinished, NoChange, BranchMoved, PartLeftOut, "submodule_change_left_out"}
+
+// Has reports whether there is a finding of any of these kinds.
+func Has(findings []Finding, kinds ...string) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return slices.Contains(kinds, f.Kind) })
+}

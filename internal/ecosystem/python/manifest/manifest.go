@@ -32,8 +32,8 @@ var Names = []string{
 	"requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "dev_requirements.txt",
 }
 
-// InFolder are the requirements files that make a project of the folder above their own.
-var InFolder = []string{baseRequirements, commonRequirements, localRequirements}
+// inFolder are the requirements files that make a project of the folder above their own.
+var inFolder = []string{baseRequirements, commonRequirements, localRequirements}
 
 const (
 	baseRequirements   = "requirements/base.txt"
@@ -42,12 +42,12 @@ const (
 )
 
 // Paths are those of all manifests, below their project's folder.
-var Paths = slices.Concat(Names, InFolder)
+var Paths = slices.Concat(Names, inFolder)
 
 // DirOf returns the folder of the project that a file describes, if it is a manifest.
 func DirOf(file string) (dir string, ok bool) {
 	dir, name := path.Dir(file), path.Base(file)
-	if slices.Contains(InFolder, path.Join(path.Base(dir), name)) {
+	if slices.Contains(inFolder, path.Join(path.Base(dir), name)) {
 		return path.Dir(dir), true
 	}
 	return dir, slices.Contains(Names, name)
