@@ -91,10 +91,7 @@ func hadNothingToDo(c check, output string) bool {
 // forSuites returns the check for some suites only, if it can be narrowed.
 func forSuites(c check, suites []string) check {
 	if c.ForSuites != "" && len(suites) > 0 {
-		c.Script = c.ForSuites
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(suites))) {
-			c.Script += " " + ecosystem.ShellWord(name)
-		}
+		c.Script = c.ForSuites + " " + ecosystem.ShellWords(slices.Compact(slices.Sorted(slices.Values(suites))))
 	}
 	return c
 }

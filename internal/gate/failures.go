@@ -10,6 +10,7 @@ import (
 
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/sandbox/supervisor"
 )
 
 // weighFailures sorts all that failed into new, old and excused.
@@ -77,7 +78,7 @@ func (t *trial) ending(o *outcome) string {
 		return "was stopped (" + strings.TrimSuffix(o.Limit, ".") + ")"
 	case o.ExitCode == 0:
 		return "exits with status 0, though tests failed in it"
-	case o.ExitCode == 127:
+	case o.ExitCode == supervisor.ExitNotFound:
 		return "exits with status 127 (a program is missing)"
 	}
 	return fmt.Sprintf("exits with status %d", o.ExitCode)
@@ -123,13 +124,12 @@ func (t *trial) weighCheck(o *outcome) {
 
 // explained reports whether a suite that is not excused failed in a check.
 func (t *trial) explained(o *outcome) bool {
-	return o.any(func(p *tested) bool { return p.Failed && len(p.Failures()) == 0 }) ||
+	return o.any((*tested).FailedOutsideTests) ||
 		slices.ContainsFunc(o.failures(), func(id testID) bool { return o.Suites[id.Dir].Failed && !t.known(o, id) })
 }
 
 func (t *trial) weighPackage(o *outcome, dir string) {
 	p, was := o.Suites[dir], t.was.pkg(t.formerDir(dir))
-	failures := p.Failures()
 	switch {
 	case p.Unbuilt:
 		unbuilt := "The tests of " + where(dir) + " do not build or load, or fail the test runner's static checks"
@@ -141,12 +141,12 @@ func (t *trial) weighPackage(o *outcome, dir string) {
 		} else {
 			t.show(buildFailed, p.Path, unbuilt+".", cmp.Or(p.BuildOutput, o.output))
 		}
-	case p.Failed && len(failures) == 0 && was.Failed && !was.Unbuilt && len(was.Failures()) == 0:
+	case p.FailedOutsideTests() && was.FailedOutsideTests() && !was.Unbuilt:
 		t.show(failsOnBase, p.Path, "Something fails outside any test in "+where(dir)+", as on the base commit.", p.Output[""])
-	case p.Failed && len(failures) == 0:
+	case p.FailedOutsideTests():
 		t.show(testFailed, p.Path, "Something fails outside any test in "+where(dir)+".", p.Output[""])
 	}
-	for _, name := range failures {
+	for _, name := range p.Failures() {
 		id, output, fails := testID{dir, name}, p.explain(name), "fails"
 		if p.Crashed {
 			fails = "fails, and a panic or an exit there hides the tests after it"

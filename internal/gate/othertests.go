@@ -81,7 +81,7 @@ func (a *audit) weighCrossedChecks() {
 		for _, name := range slices.Sorted(maps.Keys(o.Suites)) {
 			p := o.Suites[name]
 			unbuilt = unbuilt || p.Unbuilt
-			if IsSource(name) && p.Failed && len(p.Failures()) == 0 && !a.now.pkg(name).Failed {
+			if IsSource(name) && p.FailedOutsideTests() && !a.now.pkg(name).Failed {
 				a.show(expectationChanged, name, "The base commit's version of these tests does not build or load against the new code.",
 					p.BuildOutput+p.Output[""])
 			}

@@ -71,7 +71,7 @@ func (a *audit) oldTestsHold(language string) bool {
 				continue
 			}
 			ran = ran || len(p.Tests) > 0
-			if p.Failed && len(p.Failures()) == 0 && !a.now.pkg(name).Failed {
+			if p.FailedOutsideTests() && !a.now.pkg(name).Failed {
 				return false
 			}
 		}

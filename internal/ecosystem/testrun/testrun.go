@@ -81,6 +81,9 @@ func (s *Suite) Failures() []string {
 	return names
 }
 
+// FailedOutsideTests reports whether it failed though none of its tests did.
+func (s *Suite) FailedOutsideTests() bool { return s.Failed && len(s.Failures()) == 0 }
+
 // Merge adds another run of the suite.
 func (s *Suite) Merge(other *Suite) {
 	s.Failed, s.Crashed = s.Failed || other.Failed, s.Crashed || other.Crashed
