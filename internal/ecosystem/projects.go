@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"example.com/mm/internal/text/phrase"
 )
 
 var samplePath = regexp.MustCompile(`(?i)(^|[/_-])(examples?|samples?|demos?|fixtures?|templates?|docs?|website|fuzz|bench(es|marks?)?)(/|$)|` +
@@ -16,24 +14,17 @@ var samplePath = regexp.MustCompile(`(?i)(^|[/_-])(examples?|samples?|demos?|fix
 // a template or a docs site. Such a project is checked only when a change touches it.
 func IsSample(dir string) bool { return samplePath.MatchString(dir) }
 
-// InFolder returns a command that runs in a project's folder.
-func InFolder(dir, command string) string {
-	if dir == "." {
-		return command
-	}
-	return "cd " + ShellWord("./"+dir) + " && " + command
-}
+var proseNames = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
 
-// ShellWords quotes each word that needs it, and joins them.
-func ShellWords(words []string) string { return strings.Join(phrase.Each(words, ShellWord), " ") }
+// IsProse reports whether a file is written for people to read.
+func IsProse(name string) bool { return proseNames.MatchString(path.Base(name)) }
 
 // Below returns a path as seen from a folder that holds it.
 func Below(dir, name string) string { return strings.TrimPrefix(name, dir+"/") }
 
 // Owner returns the folder of the project nearest above a file, or "".
 func Owner[P any](byDir map[string]P, file string) string {
-	for dir := file; dir != "."; {
-		dir = path.Dir(dir)
+	for _, dir := range Above(file) {
 		if _, ok := byDir[dir]; ok {
 			return dir
 		}
