@@ -187,7 +187,7 @@ func (r *rig) wakeUps(ctx context.Context) ([]figure, error) {
 	for range waiters {
 		group.Go(func() error {
 			for {
-				if err := finishNext(ctx, q); err != nil {
+				if err := finishNext(ctx, q, false); err != nil {
 					return err
 				}
 			}

@@ -30,7 +30,7 @@ var (
 	typeScript = language{"TypeScript", `^(src|source|lib)/\w+\.ts$`, `// Build %d.\n`,
 		`if [ -e package-lock.json ]; then npm ci --prefer-offline --no-audit; else npm install --prefer-offline --no-audit; fi
 		npm run build --if-present; CI=1 npm test`}
-	rust = language{"Rust", `^src/lib\.rs$`, `\n/// A number.\npub const BENCH: u32 = %d;\n`, `cargo test -q`}
+	rust = language{"Rust", `^src/lib\.rs$`, `\n/// A word.\npub const BENCH: &str = "%d";\n`, `cargo test -q`}
 	java = language{"Java", `^src/main/java/.*/[A-Z]\w*\.java$`, `// Build %d.\n`, `mvn -B -q test`}
 )
 
@@ -88,6 +88,7 @@ func oneModule(ctx context.Context, r *rig) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.baseFails = true // among many modules, some example is often broken
 	among, apart, err := r.inTurns(s.appending(ctx, whole, path.Join(dir, file), goLine), s.appending(ctx, alone, file, goLine))
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,6 +22,8 @@ type site struct {
 	home, cache string
 	// model is the base URL of its model.
 	model string
+	// baseFails lets a job end as no_worse.
+	baseFails bool
 }
 
 func (r *rig) newSite(model string) (*site, error) {
@@ -89,15 +92,13 @@ func (s *site) startWorker(ctx context.Context, args ...string) (*os.Process, er
 // submit times the whole mm-submit process, and fails unless its job was green and pushed.
 func (s *site) submit(ctx context.Context, args ...string) (job queue.Job, took time.Duration, err error) {
 	began := time.Now()
-	out, err := output(s.mm(ctx, "mm-submit", append([]string{"--json"}, args...)...))
-	if took = time.Since(began); err != nil {
-		return job, took, err
-	}
+	out, failure := output(s.mm(ctx, "mm-submit", append([]string{"--json"}, args...)...))
+	took = time.Since(began)
 	if err := json.Unmarshal(out, &job); err != nil {
-		return job, took, err
+		return job, took, cmp.Or(failure, err)
 	}
-	if job.State != queue.Succeeded || job.Verdict != "green" || job.Delivery == nil {
-		return job, took, fmt.Errorf("the job pushed no green change: %s", out)
+	if passed := job.State == queue.Succeeded && job.Verdict == queue.VerdictGreen || s.baseFails && job.Verdict == queue.VerdictNoWorse; !passed || job.Delivery == nil {
+		return job, took, cmp.Or(failure, fmt.Errorf("the job pushed no green change: %s", out))
 	}
 	return job, took, nil
 }

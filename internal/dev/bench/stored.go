@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -17,13 +19,18 @@ import (
 var storedSpec = queue.Spec{Repo: "https://git.example.com/acme/api", Request: strings.Repeat("Fix the failing test. ", 10)}
 
 // finishNext stands in for a worker: it takes a job, logs a line, and ends it.
-func finishNext(ctx context.Context, q *queue.Queue) error {
+func finishNext(ctx context.Context, q *queue.Queue, fails bool) error {
 	claim, err := q.Next(ctx, 30*time.Second)
 	if err != nil {
 		return err
+	} else if fails {
+		return claim.Finish(ctx, queue.Job{State: queue.Failed, Reason: queue.ReasonChecks, Verdict: queue.VerdictRed})
 	}
 	return finish(ctx, claim)
 }
+
+// failsEvery makes one stored job in so many fail, and so be in the inbox.
+const failsEvery = 20
 
 func finish(ctx context.Context, claim *queue.Claim) error {
 	claim.Note([]byte(`{"format":1,"kind":"stage","text":"work"}`))
@@ -38,6 +45,8 @@ type archive struct {
 	ids []string
 	// claim is the one that is being timed.
 	claim *queue.Claim
+	// dashboard is the address of its worker, once it has one.
+	dashboard string
 }
 
 // newArchive runs the jobs through a server that does not sync, which would take an hour.
@@ -72,7 +81,7 @@ func (a *archive) fill(ctx context.Context, q *queue.Queue, jobs int) error {
 			for n := int(made.Add(1)); n <= jobs; n = int(made.Add(1)) {
 				job, err := q.Submit(filling, storedSpec, queue.SubmitOptions{})
 				if err == nil {
-					err = finishNext(filling, q)
+					err = finishNext(filling, q, n%failsEvery == 1)
 				}
 				if err != nil {
 					return err
@@ -88,8 +97,8 @@ func (a *archive) fill(ctx context.Context, q *queue.Queue, jobs int) error {
 		return err
 	}
 	counts, err := q.Counts(ctx)
-	if err == nil && counts[queue.Succeeded] != jobs {
-		err = fmt.Errorf("the queue holds %v, and not %d jobs that succeeded", counts, jobs)
+	if err == nil && counts[queue.Succeeded]+counts[queue.Failed] != jobs {
+		err = fmt.Errorf("the queue holds %v, and not %d jobs that have ended", counts, jobs)
 	}
 	return err
 }
@@ -105,6 +114,9 @@ type probe struct {
 func command(work string, limit float64, name string, letters int) probe {
 	return probe{work, limit, func(ctx context.Context, a *archive, id string) error {
 		_, err := output(a.mm(ctx, "mm-submit", strings.Fields(name+" --json "+id[:letters])...))
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && letters > 0 && exit.ExitCode() == 1 && strings.Contains(err.Error(), `"failed"`) {
+			return nil // that is how the job ended
+		}
 		return err
 	}}
 }
@@ -155,10 +167,20 @@ func storedJobs(ctx context.Context, r *rig) (_ []figure, err error) {
 		}
 	}
 	served, err := timeProbes(ctx, both, 5*r.runs, probes...)
-	return append(served, unserved...), err
+	if err != nil {
+		return nil, err
+	}
+	// Last, since a worker would take the jobs of the other probes.
+	for _, a := range both {
+		if err := a.startDashboard(ctx); err != nil {
+			return nil, err
+		}
+	}
+	shown, err := timeProbes(ctx, both, r.runs, views()...)
+	return slices.Concat(served, unserved, shown), err
 }
 
-// timeProbes takes the archives in turns, after one run on each that does not count.
+// timeProbes takes the archives in turns. The first run on each is given apart.
 func timeProbes(ctx context.Context, both [2]*archive, runs int, probes ...probe) (figures []figure, err error) {
 	took := make([][2]times, len(probes))
 	for run := range 1 + runs {
@@ -173,7 +195,9 @@ func timeProbes(ctx context.Context, both [2]*archive, runs int, probes ...probe
 		}
 	}
 	for i, p := range probes {
-		figures = append(figures, compared(p.work, took[i][0][1:], took[i][1][1:], p.limit))
+		f := compared(p.work, took[i][0][1:], took[i][1][1:], p.limit)
+		f.measured, f.baseline = f.measured+"; first "+took[i][0][:1].String(), f.baseline+"; first "+took[i][1][:1].String()
+		figures = append(figures, f)
 	}
 	return figures, nil
 }
