@@ -136,7 +136,8 @@ func TestStubsHaveTheDependenciesOfAModuleAndNoneOfItsCode(t *testing.T) {
 		tag("dependencies", needs("x", "managed", ""), needs("x", "unknown", "${nowhere}"), needs("g", "a", "1")),
 		tag("build", tag("extensions", tag("extension", named("x", "extension", "1"))), tag("plugins",
 			tag("plugin", named("x", surefirePlugin, "3.2.5"), tag("configuration", tag("jvm", "./run"))),
-			tag("plugin", named("x", "generator", "${v}"), tag("extensions", "true"), tag("executions", tag("execution"))))),
+			tag("plugin", named("x", "generator", "${v}"), tag("executions", tag("execution"))),
+			tag("plugin", named("x", "loaded", "4"), tag("extensions", "true")), tag("plugin", named("x", "idle", "5")))),
 	)})
 	p := plan{builds: tree}
 	if got := p.parents(); len(got) != 1 || got[0].Dependencies[0].artifact != (artifact{"org.up", "top", "3"}) {
@@ -150,7 +151,9 @@ func TestStubsHaveTheDependenciesOfAModuleAndNoneOfItsCode(t *testing.T) {
 			Managed: []dependency{{artifact: artifact{"x", "managed", "2"}}}, Dependencies: []dependency{{artifact: artifact{"x", "managed", ""}}},
 			Plugins: []artifact{{standardGroup, surefirePlugin, "3.2.5"}},
 		},
+		{Dependencies: []dependency{{artifact: artifact{"x", "extension", "1"}}}},
 		{Dependencies: []dependency{{artifact: artifact{"x", "generator", "2"}}}},
+		{Dependencies: []dependency{{artifact: artifact{"x", "loaded", "4"}}}},
 	}
 	if got := p.libraries(); fmt.Sprint(got) != fmt.Sprint(want) || p.parents() != nil {
 		t.Errorf("got %v, want %v", got, want)

@@ -148,11 +148,14 @@ func (m model) pinned(a artifact) artifact {
 	return m.resolve(a)
 }
 
-// otherPlugins returns the plugins that a module adds to its build, and their own dependencies.
+// otherPlugins returns the plugins and extensions that a module adds to its build, and their own dependencies.
 func (m model) otherPlugins() (found []dependency) {
 	for _, s := range m.sections() {
+		for _, a := range s.Extensions {
+			found = append(found, dependency{artifact: m.resolve(a)})
+		}
 		for _, p := range s.Plugins {
-			if len(p.Executions) > 0 && !slices.Contains(standardPlugins, p.Name) {
+			if (len(p.Executions) > 0 || strings.TrimSpace(p.Extensions) == "true") && !slices.Contains(standardPlugins, p.Name) {
 				found = append(found, dependency{artifact: m.pinned(p.artifact)})
 			}
 			for _, d := range p.Dependencies {

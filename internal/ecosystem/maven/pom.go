@@ -44,6 +44,7 @@ type section struct {
 	Sources        string       `xml:"build>sourceDirectory"`
 	TestSources    string       `xml:"build>testSourceDirectory"`
 	Plugins        []plugin     `xml:"build>plugins>plugin"`
+	Extensions     []artifact   `xml:"build>extensions>extension"`
 	ManagedPlugins []plugin     `xml:"build>pluginManagement>plugins>plugin"`
 }
 
@@ -65,7 +66,9 @@ type plugin struct {
 	artifact
 	Configuration element      `xml:"configuration"`
 	Dependencies  []dependency `xml:"dependencies>dependency"`
-	Executions    []struct {
+	// Extensions is "true" if Maven loads the plugin whatever it is to do.
+	Extensions string `xml:"extensions"`
+	Executions []struct {
 		Phase         string  `xml:"phase"`
 		Configuration element `xml:"configuration"`
 	} `xml:"executions>execution"`
