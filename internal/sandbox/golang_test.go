@@ -160,6 +160,25 @@ func TestWord(t *testing.T) {
 	contains(t, gate.fails("sed -i s/good/other/ lib/lib.go; "+test), "bad is not other")
 }
 
+func TestKeptProgramsAreNotLinkedAgainUntilTheyChange(t *testing.T) {
+	testkit.Need(t, "go")
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	const program = "package main\n\nfunc main() { println(\"old\") }\n"
+	// The module is one that its workspace leaves out.
+	spec := newSpec(t, h, testkit.Files{
+		"go.work": "go 1.24\n", "go.mod": "module example.com/kept\n\ngo 1.24\n", "one/main.go": program, "two/main.go": program,
+	})
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	const build = "GOWORK=off go build -x -o /dev/null ./... 2>&1"
+	agent := startBox(t, h, spec)
+	lacks(t, agent.ok(build), "/link ")
+	agent.ok("find /mm/box/go-build -name '*.test' | xargs -rn1 cp /bin/true")
+
+	gate := startBox(t, h, spec)
+	contains(t, gate.ok("GOWORK=off go build -o /tmp/one ./one && /tmp/one 2>&1"), "old")
+	contains(t, gate.fails("sed -i s/main\\(/other\\(/ two/main.go; "+build), "main is undeclared")
+}
+
 func TestNoTestBinaryIsKeptThatLinksC(t *testing.T) {
 	for _, program := range []string{"go", "cc", "ar"} {
 		testkit.Need(t, program)

@@ -23,8 +23,9 @@ func (t *Code) Checks(base ecosystem.Projects) (checks []ecosystem.Check) {
 
 func (t *modules) build(dir string) ecosystem.Check {
 	// With one main package, go would write its binary, perhaps over a folder or a tracked file.
+	// A stamp of the commit would have every program linked again.
 	return ecosystem.Check{
-		ID: "go build " + dir, Command: t.prefix(dir) + "go build ./...", Script: t.prefix(dir) + "go build -o /dev/null ./...",
+		ID: "go build " + dir, Command: t.prefix(dir) + "go build ./...", Script: t.prefix(dir) + "go build -buildvcs=false -o /dev/null ./...",
 		Project: dir, Needs: "go", Builds: true, Idle: noPackages,
 	}
 }

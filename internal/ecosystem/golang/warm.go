@@ -3,9 +3,11 @@ package golang
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -50,85 +52,118 @@ var compileSteps = [][]string{
 	{"go", "vet", "-buildvcs=false", "./..."},
 }
 
-// listFormat prints, a line each: a standard package's name; and for another, its folder
-// after "in ", "C" if it links C, and its folder again if it has C or assembly.
-const listFormat = `{{if .Standard}}{{.ImportPath}}{{else}}in {{.Dir}}
+// listFormat prints, a line each: a standard package's name; and for another, "main"
+// if it is a program, "C" if it links C, and its folder if it has C or assembly.
+const listFormat = `{{if .Standard}}{{.ImportPath}}{{else}}{{if and .Match (not .ForTest) (eq .Name "main")}}main{{end}}
 {{if or .CgoFiles .SwigFiles .SwigCXXFiles}}C
 {{.Dir}}/{{else if .SFiles}}{{.Dir}}/{{end}}{{end}}`
+
+// keepPrograms links what the check `go build` would, and gives each program to a keeper.
+const keepPrograms = `out=$(mktemp -d); go build -buildvcs=false -o "$out/" ./...
+for program in "$out"/*; do mv "$program" "$program.test" && %s "$program.test"; done; rm -rf "$out"`
 
 // Trim implements ecosystem.Compiler.
 func (*Toolchain) Trim(repoCache string) { TrimBuilds(filepath.Join(repoCache, buildDir)) }
 
 // Warm downloads each module's dependencies, and compiles its packages.
 func (t *Toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
-	box, modules := w.Box(), w.Dirs("go.mod")
-	if t.goEnv == nil || len(modules) == 0 {
+	if t.goEnv == nil || len(w.Dirs("go.mod")) == 0 {
+		return
+	}
+	box := w.Box()
+	var tree *ecosystem.Tree
+	w.Do(func() (err error) {
+		tree, err = ecosystem.ListTree(ecosystem.Confined(box.Outside.Checkout))
+		return err
+	})
+	if tree == nil {
+		return
+	}
+	found := modulesOf(tree)
+	if imports, ok := found.lonePackage(); ok {
+		// There is nothing to fetch, and any change to the code would compile that package again.
+		t.warmStd(ctx, w, tree, imports)
 		return
 	}
 	var includers []string // the checkout's packages that have C or assembly
 	// Without fixed paths, each box's modules have another path, and so other keys
 	// in the build cache. A job holds two boxes: the agent's and the gate's.
 	if !box.FixedPaths && len(w.Dirs("go.sum")) > 0 {
-		w.Again(func() { compile(ctx, w, includers, compileSteps) })
+		w.Again(func() { found.compile(ctx, w, includers, compileSteps) })
 	}
 	var listed strings.Builder
-	for _, dir := range modules {
-		w.Download(ctx, "go", dir, "go", "mod", "download")
-		w.Run(ctx, dir, &listed, "go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", listFormat, "./...")
+	for _, dir := range w.Dirs("go.mod") {
+		w.Download(ctx, "go", dir, found.in(dir, "go", "mod", "download")...)
+		w.Run(ctx, dir, &listed, found.in(dir, "go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", listFormat, "./...")...)
 	}
 	imports := strings.Split(listed.String(), "\n")
-	folders := map[string]bool{}
 	for _, line := range imports {
 		if rest, ok := strings.CutPrefix(line, box.Inside.Checkout+"/"); ok {
 			includers = append(includers, filepath.Clean(rest))
-		} else if strings.HasPrefix(line, "in ") {
-			folders[line] = true
 		}
 	}
-	w.Do(func() error { return t.BuildStd(ctx, imports, box.Env) })
-	races := t.warmRace(ctx, w, imports)
-	if len(folders) == 1 {
-		return // any change to the code would compile that package again
-	}
+	races := t.warmStd(ctx, w, tree, imports)
 	steps := slices.Clone(compileSteps)
+	if len(w.Dirs("go.sum")) == 0 {
+		steps = steps[:2] // with no dependencies, go vet has little to learn ahead
+	}
 	// Only bubblewrap gives each checkout the same path. And Go's key for a link
 	// leaves out C libraries, so a kept binary could hide a job's change to one.
 	if box.FixedPaths && !slices.Contains(imports, "C") {
-		steps[0] = []string{"go", "test", "-buildvcs=false", "-exec=" + builds(box.Inside).Keeper(box.Inside.Self), "./..."}
-	}
-	if len(w.Dirs("go.sum")) == 0 {
-		steps = steps[:2] // with no dependencies, go vet has little to learn ahead
+		keeper := builds(box.Inside).Keeper(box.Inside.Self)
+		steps[0] = []string{"go", "test", "-buildvcs=false", "-exec=" + keeper, "./..."}
+		// A lone program is changed by most jobs.
+		if len(where(imports, func(line string) bool { return line == "main" })) > 1 {
+			steps = append(steps, []string{"bash", "-c", fmt.Sprintf(keepPrograms, keeper)})
+		}
 	}
 	if races {
 		steps = append(steps, []string{"go", "list", "-buildvcs=false", "-race", "-e", "-export", "-deps", "-test", "./..."})
 	}
-	compile(ctx, w, includers, steps)
+	found.compile(ctx, w, includers, steps)
 }
 
-// warmRace builds the standard library for the race detector, if the repository tests with that.
-func (t *Toolchain) warmRace(ctx context.Context, w ecosystem.Warmer, imports []string) (races bool) {
-	w.Do(func() error {
-		root, err := os.OpenRoot(w.Box().Outside.Checkout)
-		if err != nil {
-			return err
+// lonePackage returns what the tree's code imports, if it is one package that requires no module.
+func (t *modules) lonePackage() (imports []string, ok bool) {
+	code := where(t.Files, isBuilt)
+	if len(t.byDir) != 1 || len(code) == 0 || slices.ContainsFunc(code, func(name string) bool { return path.Dir(name) != path.Dir(code[0]) }) {
+		return nil, false
+	}
+	for _, name := range code {
+		if s := t.source(name); host.builds(s) {
+			imports = append(imports, s.imports...)
 		}
-		defer root.Close()
-		if races = len(raceLines(recipesIn(root.FS()))) > 0; !races {
-			return nil
-		}
-		env := map[string]string{"GOFLAGS": t.Env["GOFLAGS"]}
-		maps.Copy(env, w.Box().Env)
-		env["GOFLAGS"] += " -race"
-		return t.BuildStd(ctx, imports, env)
-	})
-	return races
+	}
+	return imports, len(t.manifest(t.moduleOf(path.Dir(code[0]))).Require) == 0 && !slices.Contains(imports, "C")
 }
 
-func compile(ctx context.Context, w ecosystem.Warmer, includers []string, steps [][]string) {
+// in returns a command for a module. The go command spends less of it collecting garbage.
+func (t *modules) in(dir string, args ...string) []string {
+	env := []string{"env", "GOGC=300"}
+	if t.leftOut(dir) {
+		env = append(env, "GOWORK=off")
+	}
+	return append(env, args...)
+}
+
+// warmStd builds packages of the standard library, and again for the race detector if the repository tests with that.
+func (t *Toolchain) warmStd(ctx context.Context, w ecosystem.Warmer, tree *ecosystem.Tree, imports []string) (races bool) {
+	w.Do(func() error { return t.BuildStd(ctx, imports, w.Box().Env) })
+	if len(raceLines(recipesIn(tree.FS))) == 0 {
+		return false
+	}
+	env := map[string]string{"GOFLAGS": t.Env["GOFLAGS"]}
+	maps.Copy(env, w.Box().Env)
+	env["GOFLAGS"] += " -race"
+	w.Do(func() error { return t.BuildStd(ctx, imports, env) })
+	return true
+}
+
+func (t *modules) compile(ctx context.Context, w ecosystem.Warmer, includers []string, steps [][]string) {
 	w.Do(func() error { return disguise(w.Box().Outside.Checkout, includers) })
 	for _, dir := range w.Dirs("go.mod") {
 		for _, args := range steps {
-			w.Run(ctx, dir, nil, args...)
+			w.Run(ctx, dir, nil, t.in(dir, args...)...)
 		}
 	}
 }

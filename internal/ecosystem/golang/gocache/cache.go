@@ -59,7 +59,7 @@ func init() {
 	var c Cache
 	err := json.NewDecoder(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(os.Args[2]))).Decode(&c)
 	if err == nil && os.Args[1] == roleServe {
-		err = c.serve(bufio.NewReaderSize(os.Stdin, 64<<10), json.NewEncoder(os.Stdout))
+		err = c.serve(bufio.NewReaderSize(os.Stdin, 64<<10), bufio.NewWriter(os.Stdout))
 	} else if err == nil && len(os.Args) > 3 {
 		err = c.keepTest(os.Args[3])
 	}
@@ -89,10 +89,15 @@ type cacheResponse struct {
 	DiskPath      string     `json:",omitempty"`
 }
 
-func (c Cache) serve(in *bufio.Reader, out *json.Encoder) error {
+func (c Cache) serve(in *bufio.Reader, out *bufio.Writer) error {
 	response := cacheResponse{KnownCommands: []string{"get", "put"}}
 	for {
-		if err := out.Encode(response); err != nil {
+		err := json.NewEncoder(out).Encode(response)
+		// The go command asks from several threads, and requests that came together are answered together.
+		if waiting, _ := in.Peek(in.Buffered()); err == nil && len(bytes.TrimSpace(waiting)) == 0 {
+			err = out.Flush()
+		}
+		if err != nil {
 			return err
 		}
 		req, body, err := readCacheRequest(in)
@@ -173,8 +178,7 @@ func sum(data []byte) []byte {
 
 // lookUp reads an entry of the form "v1 ACTION OUTPUT SIZE NANOSECONDS".
 func lookUp(dir string, action []byte) (cacheResponse, bool) {
-	entry, _ := os.ReadFile(cachePath(dir, action, "-a")) // unreadable is a miss
-	fields := strings.Fields(string(entry))
+	fields := strings.Fields(readEntry(cachePath(dir, action, "-a")))
 	if len(fields) != 5 || fields[0] != "v1" {
 		return cacheResponse{}, false
 	}
@@ -189,6 +193,19 @@ func lookUp(dir string, action []byte) (cacheResponse, bool) {
 		return cacheResponse{}, false
 	}
 	return cacheResponse{OutputID: output, Size: size, Time: new(time.Unix(0, nanoseconds)), DiskPath: path}, true
+}
+
+// readEntry returns "" for one that cannot be read. A go command asks for
+// a thousand, and os.ReadFile makes three times the system calls.
+func readEntry(path string) string {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer syscall.Close(fd)
+	var entry [256]byte
+	n, _ := syscall.Read(fd, entry[:])
+	return string(entry[:max(n, 0)])
 }
 
 func (c Cache) put(action, output, body []byte) (cacheResponse, error) {

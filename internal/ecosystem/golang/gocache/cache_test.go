@@ -26,7 +26,7 @@ func TestBuildCacheReturnsWhatWasPut(t *testing.T) {
 			if in.WriteString("\n"); len(body) > 0 {
 				testkit.Must(t, encoder.Encode(body))
 			}
-			testkit.Must(t, cache.serve(bufio.NewReader(&in), json.NewEncoder(&out)))
+			testkit.Must(t, cache.serve(bufio.NewReader(&in), bufio.NewWriter(&out)))
 		}
 		for _, action := range [][]byte{below, above} {
 			if got, err := os.ReadFile(upper.get(action).DiskPath); err != nil || !bytes.Equal(got, body) {

@@ -17,6 +17,7 @@ import (
 // The go command asks its cache for each test binary before it links one, but
 // never stores any, and linking is most of what unchanged packages cost. So
 // they are taken from it by -exec. The tests in them still run every time.
+// The same holds for programs, which are kept as if they were tests.
 
 // testsDir is the folder of a layer that holds test binaries, each as KEY/NAME.test.
 const testsDir = "tests"
