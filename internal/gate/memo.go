@@ -93,7 +93,8 @@ func (g *Gate) memoKey(checks []check) string {
 	variables, programs, files := []string{"PATH"}, []string{"make", "cc"}, []string{self}
 	for _, t := range known.Traits() {
 		variables, programs = append(variables, t.Variables...), append(programs, t.Programs...)
-		if t.Installed != nil {
+		// Looking takes time, so a language's installs count only if a check may use them.
+		if t.Installed != nil && slices.ContainsFunc(checks, func(c check) bool { return !c.Default || c.Language == t.Name }) {
 			files = append(files, t.Installed()...)
 		}
 	}

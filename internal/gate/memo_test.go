@@ -37,6 +37,9 @@ func TestTheBaseRunsOnlyWhenNeededAndOnce(t *testing.T) {
 	step("other checks", Config{Checks: []string{"exit 2"}}, verdict.NoWorse, true)
 	step("other setup", Config{Checks: failing.Checks, Setup: []string{"true"}}, verdict.NoWorse, true)
 	step("other env", Config{Checks: failing.Checks, Env: map[string]string{"A": "b"}}, verdict.NoWorse, true)
+	refused := Config{Checks: []string{`exec 3<>"/dev/tcp/127.0.0.1/${HTTPS_PROXY##*:}"; printf 'CONNECT a.test:443 HTTP/1.0\r\n\r\n' >&3; cat <&3; false`}}
+	step("the sandbox refuses a connection", refused, verdict.NoWorse, true)
+	step("it would again", refused, verdict.NoWorse, false)
 	p.environment = "with a database"
 	step("other worker settings", failing, verdict.NoWorse, true)
 	eachMemo(func(path string) error { return os.Truncate(path, 10) })

@@ -31,10 +31,10 @@ type run struct {
 // outcome is what one check did.
 type outcome struct {
 	check
-	Passed, TimedOut bool
-	ExitCode         int
-	Limit            string
-	Took             time.Duration
+	Passed, TimedOut, Refused bool
+	ExitCode                  int
+	Limit                     string
+	Took                      time.Duration
 	// Unbuilt says that the check failed because the code, tests aside, does not build.
 	Unbuilt bool
 	Suites  map[string]*tested // by folder
@@ -123,8 +123,11 @@ func (o *outcome) troubled() bool {
 
 // slow reports whether time or another bound ended the check or a test in it.
 func (o *outcome) slow() bool {
-	return o.TimedOut || o.Limit != "" || o.any(func(p *tested) bool { return p.Timeout != "" })
+	return o.bounded() || o.any(func(p *tested) bool { return p.Timeout != "" })
 }
+
+// bounded reports whether the check met a bound that another run may not.
+func (o *outcome) bounded() bool { return o.TimedOut || o.Limit != "" && !o.Refused }
 
 // cutShort reports whether time, or a cap on memory or output, ended the check before it had its say.
 func (o *outcome) cutShort() bool {

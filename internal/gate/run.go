@@ -288,7 +288,7 @@ func (b *bench) execute(ctx context.Context, c check, suffix string) (*outcome, 
 	if err != nil {
 		return nil, fmt.Errorf("collect the results of %s: %w", c.Command, err)
 	}
-	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Took: result.Duration}
+	o := &outcome{check: c, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Limit: result.Limit, Refused: result.Refused, Took: result.Duration}
 	o.output = output.String()
 	o.Passed = !result.TimedOut && (result.ExitCode == 0 || hadNothingToDo(c, o.output))
 	o.absorb(reports, b.tree)

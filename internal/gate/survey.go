@@ -163,7 +163,7 @@ func (t *trial) surveyed(checks []check) *run {
 			was, now := o.Suites[dir], t.now.pkg(dir)
 			return was.Timeout != "" && (now.Failed || len(now.Tests) == 0 || now.Seconds > was.Seconds+patience.Seconds()/2)
 		}
-		if o.TimedOut || o.Limit != "" || o.Installs && !o.Passed || slices.ContainsFunc(slices.Collect(maps.Keys(o.Suites)), doubtful) {
+		if o.bounded() || o.Installs && !o.Passed || slices.ContainsFunc(slices.Collect(maps.Keys(o.Suites)), doubtful) {
 			return nil
 		}
 		r.Outcomes = append(r.Outcomes, o)

@@ -48,6 +48,8 @@ type Result struct {
 	// connection was refused, or the box had to start again. It may tell of a
 	// background process, so only ExitCode says whether this command failed.
 	Limit string
+	// Refused says that Limit tells only of a refused connection, as it would in any other run.
+	Refused bool
 	// DiskFull says that the disk was seen to be full while the command ran. Limit then says so too.
 	DiskFull bool
 	Duration time.Duration
@@ -112,7 +114,6 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Result, error) {
 	if p.restarted {
 		result.Limit = cmp.Or(result.Limit, restartedNews)
 	}
-	result.Limit = cmp.Or(result.Limit, p.session.gateway.refusedSince(began))
 	if errors.Is(err, errTooMuchOutput) {
 		result.ExitCode, err = supervisor.ExitKilled, nil
 		result.Limit = fmt.Sprintf("The command was killed for printing more than %d bytes.", cmp.Or(cmd.MaxOutput, defaultMaxOutput))
@@ -121,6 +122,10 @@ func (b *Box) Run(ctx context.Context, cmd Command) (Result, error) {
 		p.session.stop()
 		result.ExitCode, result.Limit = supervisor.ExitKilled, restartedNews
 		_, _, err = b.running(ctx)
+	}
+	if result.Limit == "" {
+		result.Limit = p.session.gateway.refusedSince(began)
+		result.Refused = result.Limit != ""
 	}
 	return result, cmp.Or(ctx.Err(), err)
 }
