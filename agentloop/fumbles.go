@@ -1,13 +1,14 @@
 package agentloop
 
 import (
-	"regexp"
 	"slices"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 var (
-	failedCommand = regexp.MustCompile(`\[(?:exit code [1-9]\d*|timed out after [^\n]*)\]$`)
-	mayWellFail   = regexp.MustCompile(`"command": ?"(?:[^"]*(?:&&|;|\|) *)?(?:go|make|cargo|npm|npx|node|python3?|pytest|git|grep|rg|ls|test|diff|which|\.?\./\S+)\b`)
+	failedCommand = lazy.Regexp(`\[(?:exit code [1-9]\d*|timed out after [^\n]*)\]$`)
+	mayWellFail   = lazy.Regexp(`"command": ?"(?:[^"]*(?:&&|;|\|) *)?(?:go|make|cargo|npm|npx|node|python3?|pytest|git|grep|rg|ls|test|diff|which|\.?\./\S+)\b`)
 )
 
 // Fumbles counts the replies in a conversation that came to nothing, being
@@ -20,8 +21,8 @@ func Fumbles(history []Event) (fumbled, worked int) {
 		switch {
 		case slices.ContainsFunc(s.after, func(e Event) bool { return e.Kind == KindNudge && e.Flaw == flawRepeating }):
 			fumbled++
-		case slices.ContainsFunc(s.after, func(e Event) bool { return e.Kind == KindResult && !e.Failed && failedCommand.MatchString(e.Text) }):
-			if !slices.ContainsFunc(s.reply.Calls, func(c Call) bool { return mayWellFail.Match(c.Args) }) {
+		case slices.ContainsFunc(s.after, func(e Event) bool { return e.Kind == KindResult && !e.Failed && failedCommand().MatchString(e.Text) }):
+			if !slices.ContainsFunc(s.reply.Calls, func(c Call) bool { return mayWellFail().Match(c.Args) }) {
 				commands++
 			}
 		case slices.ContainsFunc(s.after, func(e Event) bool { return e.Kind == KindResult && !e.Failed || e.Kind == KindQuestion }):

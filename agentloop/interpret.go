@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/agentloop/internal/jsonargs"
 	"example.com/mm/agentloop/internal/prose"
 	"example.com/mm/agentloop/internal/textcall"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -92,11 +92,11 @@ var callProblems = map[Flaw]string{
 	flawRambling: "your reply was stopped because it kept repeating itself. Make the call again without the repetition, or generate such content with a command.",
 }
 
-var unsafeInName = regexp.MustCompile(`[^\w-]+`)
+var unsafeInName = lazy.Regexp(`[^\w-]+`)
 
 // safeName returns a name that servers accept in the history.
 func safeName(name string) string {
-	name = unsafeInName.ReplaceAllString(name, "_")
+	name = unsafeInName().ReplaceAllString(name, "_")
 	return cmp.Or(name[:min(len(name), 64)], "unnamed")
 }
 

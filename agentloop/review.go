@@ -3,10 +3,10 @@ package agentloop
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -127,7 +127,7 @@ func callsKey(s step) string {
 }
 
 // noise is what differs between two runs of a command that did the same: times and addresses.
-var noise = regexp.MustCompile(`\d[\d.]* ?(?:[nµm]?s|m)\b|\d\d:\d\d:\d\d[\d.]*|0x[0-9a-f]+|\(cached\)`)
+var noise = lazy.Regexp(`\d[\d.]* ?(?:[nµm]?s|m)\b|\d\d:\d\d:\d\d[\d.]*|0x[0-9a-f]+|\(cached\)`)
 
 // outcomeKey is callsKey with the results, except those of file changes: the
 // second of two identical writes has another result, and is no less a repeat.
@@ -135,7 +135,7 @@ func (a *Agent) outcomeKey(s step) string {
 	key := callsKey(s)
 	for _, call := range s.reply.Calls {
 		if _, writes := a.target(call); !writes && s.result(call) >= 0 {
-			key += noise.ReplaceAllString(phrase.Clip(s.after[s.result(call)].Text, 1000), "")
+			key += noise().ReplaceAllString(phrase.Clip(s.after[s.result(call)].Text, 1000), "")
 		}
 	}
 	return key

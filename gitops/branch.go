@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Branch is what a branch adds to the base.
@@ -36,7 +37,7 @@ type Known struct {
 	Bases []string
 }
 
-var workTrailer = regexp.MustCompile(`\nMm-Work: (\S+)\n`)
+var workTrailer = lazy.Regexp(`\nMm-Work: (\S+)\n`)
 
 // ReadBranch fetches a branch whose tip is known, and tells our commits from those of others.
 func (r *Repo) ReadBranch(ctx context.Context, name, tip string, known Known) (b Branch, err error) {
@@ -62,7 +63,7 @@ func (r *Repo) ReadBranch(ctx context.Context, name, tip string, known Known) (b
 	}
 	unknown, err := r.commitsBeyond(ctx, tip, append(bases, r.held(known.Ours)...))
 	for _, c := range added {
-		work := workTrailer.FindStringSubmatch(c.Message)
+		work := workTrailer().FindStringSubmatch(c.Message)
 		if work != nil && b.Work == "" {
 			b.Work = work[1]
 		}

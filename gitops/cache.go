@@ -9,12 +9,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 const defaultMaxBytes = 128 << 20
@@ -103,12 +104,12 @@ func (c *Cache) wire(ctx context.Context, r Remote) (git, error) {
 	return g.withConfig(helper, helper+tokenHelper).withEnv("MM_GIT_USER="+cmp.Or(user, "x-access-token"), "MM_GIT_TOKEN="+token), nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+var unsafeInName = lazy.Regexp(`[^A-Za-z0-9]+`)
 
 // mirrorDir is unique through its hash. The name before that is for people.
 func (c *Cache) mirrorDir(r Remote) (string, error) {
 	dir, err := realDir(c.opts.Dir)
-	name := unsafeInName.ReplaceAllString(path.Base(r.Path), "_")
+	name := unsafeInName().ReplaceAllString(path.Base(r.Path), "_")
 	return filepath.Join(dir, fmt.Sprintf("%.40s-%.12x.git", name, sha256.Sum256([]byte(r.Key())))), err
 }
 

@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Plan is all that decides a job's commits: the same Plan gives the same hashes, unless they are signed.
@@ -48,7 +49,7 @@ func (r *Repo) Commit(ctx context.Context, plan Plan) (string, error) {
 	switch {
 	case plan.Tree == r.base.Tree:
 		return "", errNoChange
-	case !jobID.MatchString(plan.JobID):
+	case !jobID().MatchString(plan.JobID):
 		return "", fmt.Errorf("%q is not a job's id", plan.JobID)
 	}
 	own, err := r.ownCommits(plan.Head, maxCommits)
@@ -93,7 +94,7 @@ func (r *Repo) CommitEach(ctx context.Context, plans []Plan) (tip string, err er
 	for _, plan := range plans {
 		if plan.Tree == tree {
 			continue
-		} else if !jobID.MatchString(plan.JobID) {
+		} else if !jobID().MatchString(plan.JobID) {
 			return "", fmt.Errorf("%q is not a job's id", plan.JobID)
 		}
 		tree = plan.Tree
@@ -251,10 +252,10 @@ func (r *Repo) storeCommit(commit object.Commit) (string, error) {
 }
 
 var (
-	jobID = regexp.MustCompile(`^[!-~]+$`)
+	jobID = lazy.Regexp(`^[!-~]+$`)
 	// Git reads no trailer that follows a scissors line.
-	forgedLine  = regexp.MustCompile(`(?im)^[^\S\n]*(mm-(?:job|work)[^\S\n]*:|# -+ >8 -+).*\n?`)
-	trailerEnd  = regexp.MustCompile(`\n\n([A-Za-z0-9-]+: .*\n)+$`)
+	forgedLine  = lazy.Regexp(`(?im)^[^\S\n]*(mm-(?:job|work)[^\S\n]*:|# -+ >8 -+).*\n?`)
+	trailerEnd  = lazy.Regexp(`\n\n([A-Za-z0-9-]+: .*\n)+$`)
 	lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "")
 )
 
@@ -265,7 +266,7 @@ func plainText(text string) string {
 // tidyMessage returns the message without any trailer of ours.
 func tidyMessage(message string) string {
 	for {
-		tidy := forgedLine.ReplaceAllString(plainText(message), "")
+		tidy := forgedLine().ReplaceAllString(plainText(message), "")
 		if tidy == message {
 			return message
 		}
@@ -275,7 +276,7 @@ func tidyMessage(message string) string {
 
 // withTrailer adds a trailer, to the message's own trailers if it ends in some and they lack it.
 func withTrailer(message, trailer string) string {
-	switch own := trailerEnd.FindString(message + "\n"); {
+	switch own := trailerEnd().FindString(message + "\n"); {
 	case own == "":
 		return message + "\n\n" + trailer
 	case strings.Contains(own, "\n"+trailer+"\n"):

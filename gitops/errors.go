@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // The kinds of failure that callers tell apart with errors.Is. The error's own
@@ -83,7 +85,7 @@ func failed(err error) bool {
 
 var (
 	// rejection is git's line for a ref that the remote would not update, with the remote's reason.
-	rejection = regexp.MustCompile(`(?m)^ ! \[remote rejected\] +\S+ -> \S+ \((.*)\)\s*$`)
+	rejection = lazy.Regexp(`(?m)^ ! \[remote rejected\] +\S+ -> \S+ \((.*)\)\s*$`)
 	// mishap is a reason that is no decision: the remote failed, or the ref only shares another's fate.
 	mishap = anyOf(`^(atomic (transaction|push) fail|cannot lock ref|failed to (lock|update ref|write)|unpacker error|unable to migrate|internal server error|failure$)`)
 )
@@ -93,7 +95,7 @@ var (
 type decisions struct{}
 
 func (decisions) MatchString(output string) bool {
-	return slices.ContainsFunc(rejection.FindAllStringSubmatch(output, -1), func(match []string) bool { return !mishap.MatchString(match[1]) })
+	return slices.ContainsFunc(rejection().FindAllStringSubmatch(output, -1), func(match []string) bool { return !mishap.MatchString(match[1]) })
 }
 
 // causes is searched in order. The specific comes first, since git ends most

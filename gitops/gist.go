@@ -1,11 +1,11 @@
 package gitops
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -13,12 +13,12 @@ import (
 const maxGist = 700
 
 var (
-	noise    = regexp.MustCompile(`^(hint:|To |From |Done$|Please make sure|error: failed to push some|and the repository exists|(remote: )?(Total \d|Delta compression|Enumerating objects|[A-Za-z ]+: +\d+%))`)
-	prefix   = regexp.MustCompile(`^(remote:|fatal:|error:|! \[[a-z ]+\] +\w+ ->|\s)+`)
-	password = regexp.MustCompile(`://[^/@\s]*@`)
-	rule     = regexp.MustCompile(`^[-—─=*#_]{2,}$`)
+	noise    = lazy.Regexp(`^(hint:|To |From |Done$|Please make sure|error: failed to push some|and the repository exists|(remote: )?(Total \d|Delta compression|Enumerating objects|[A-Za-z ]+: +\d+%))`)
+	prefix   = lazy.Regexp(`^(remote:|fatal:|error:|! \[[a-z ]+\] +\w+ ->|\s)+`)
+	password = lazy.Regexp(`://[^/@\s]*@`)
+	rule     = lazy.Regexp(`^[-—─=*#_]{2,}$`)
 	// fileName also finds a ref's name, and so git's own line with the reason.
-	fileName = regexp.MustCompile(`\w/[\w.]|\.[A-Za-z]\w*|\w:\d|\)$`)
+	fileName = lazy.Regexp(`\w/[\w.]|\.[A-Za-z]\w*|\w:\d|\)$`)
 )
 
 // gist makes one short line of what git printed. Servers write part of that, so
@@ -47,11 +47,11 @@ func gist(output string) string {
 
 // plainLine returns the words of a line, and "" for one that tells nothing.
 func plainLine(line string) string {
-	if noise.MatchString(line) {
+	if noise().MatchString(line) {
 		return ""
 	}
-	words := strings.FieldsFunc(prefix.ReplaceAllString(strings.ToValidUTF8(line, "?"), ""), func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' })
-	line = password.ReplaceAllString(strings.TrimSuffix(strings.Join(slices.DeleteFunc(words, rule.MatchString), " "), "."), "://")
+	words := strings.FieldsFunc(prefix().ReplaceAllString(strings.ToValidUTF8(line, "?"), ""), func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' })
+	line = password().ReplaceAllString(strings.TrimSuffix(strings.Join(slices.DeleteFunc(words, rule().MatchString), " "), "."), "://")
 	if len(line) <= maxGist/2 {
 		return line
 	}
@@ -63,7 +63,7 @@ func worth(line string) int {
 	switch {
 	case strings.Contains(line, "://"):
 		return 0
-	case fileName.MatchString(line):
+	case fileName().MatchString(line):
 		return 2
 	}
 	return 1

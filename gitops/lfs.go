@@ -11,17 +11,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"example.com/mm/internal/disk/whole"
+	"example.com/mm/internal/text/lazy"
 )
 
 // maxPointer is the largest size of an LFS pointer.
 const maxPointer = 1024
 
 var (
-	pointer = regexp.MustCompile(`\Aversion https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d+\s*\z`)
+	pointer = lazy.Regexp(`\Aversion https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d+\s*\z`)
 
 	lfsFilter = []string{"filter.lfs.process=git-lfs filter-process", "filter.lfs.required=true"}
 )
@@ -31,7 +31,7 @@ func lfsOID(data []byte) string {
 	if len(data) > maxPointer {
 		return ""
 	}
-	if m := pointer.FindSubmatch(data); m != nil {
+	if m := pointer().FindSubmatch(data); m != nil {
 		return string(m[1])
 	}
 	return ""

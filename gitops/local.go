@@ -59,7 +59,7 @@ func InspectLocal(ctx context.Context, dir string) (Local, error) {
 // portable makes a configured URL fit to be stored and used from another folder.
 func portable(address, root string) string {
 	if u, err := url.Parse(address); err == nil && (u.Scheme == "http" || u.Scheme == "https") {
-		if _, has := u.User.Password(); has || tokenLike.MatchString(u.User.Username()) {
+		if _, has := u.User.Password(); has || tokenLike().MatchString(u.User.Username()) {
 			u.User = nil
 			return u.String()
 		}

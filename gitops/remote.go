@@ -9,10 +9,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Remote is the address of a repository.
@@ -40,11 +41,11 @@ func (r Remote) IsWeb() bool {
 }
 
 var (
-	shorthand    = regexp.MustCompile(`^\w[\w-]*/[\w.-]+$`)
-	scpLike      = regexp.MustCompile(`^(?:(\w[\w.+-]*)@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\]):(.+)$`)
-	helperSyntax = regexp.MustCompile(`^[\w+.-]*::`)
-	hostName     = regexp.MustCompile(`^(\w[\w.-]*|[0-9a-f]*:[0-9a-f:.]+)$`)
-	tokenLike    = regexp.MustCompile(`^(gh[pousr]_|github_pat_|glpat-|[0-9a-f]{40}$)`)
+	shorthand    = lazy.Regexp(`^\w[\w-]*/[\w.-]+$`)
+	scpLike      = lazy.Regexp(`^(?:(\w[\w.+-]*)@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\]):(.+)$`)
+	helperSyntax = lazy.Regexp(`^[\w+.-]*::`)
+	hostName     = lazy.Regexp(`^(\w[\w.-]*|[0-9a-f]*:[0-9a-f:.]+)$`)
+	tokenLike    = lazy.Regexp(`^(gh[pousr]_|github_pat_|glpat-|[0-9a-f]{40}$)`)
 	defaultPorts = map[string]string{"https": "443", "http": "80", "ssh": "22"}
 )
 
@@ -56,7 +57,7 @@ func ParseRemote(repo, server string) (Remote, error) {
 	if _, err := os.Stat(repo); err == nil {
 		return localRemote(repo)
 	}
-	if server != "" && shorthand.MatchString(repo) {
+	if server != "" && shorthand().MatchString(repo) {
 		repo = strings.TrimRight(server, "/") + "/" + strings.TrimSuffix(repo, ".git") + ".git"
 	}
 	return parseAddress(repo)
@@ -68,12 +69,12 @@ func parseAddress(address string) (Remote, error) {
 		return Remote{}, errors.New("no repository given: name a URL, a path or owner/name")
 	case strings.ContainsFunc(address, unicode.IsControl):
 		return Remote{}, errors.New("the repository's address holds a control character: type it again")
-	case strings.HasPrefix(address, "-"), helperSyntax.MatchString(address):
+	case strings.HasPrefix(address, "-"), helperSyntax().MatchString(address):
 		return Remote{}, errors.New("the repository's address is an option or a command for git: give an https, http or ssh URL, or a path")
 	case strings.Contains(address, "://"):
 		return parseURL(address)
 	}
-	if m := scpLike.FindStringSubmatch(address); m != nil {
+	if m := scpLike().FindStringSubmatch(address); m != nil {
 		if m[1] == "" && strings.Contains(m[3], "@") {
 			return Remote{}, errPassword
 		}
@@ -90,7 +91,7 @@ func parseURL(address string) (Remote, error) {
 		// The parser's message would repeat the URL, with any password in it.
 		return Remote{}, errors.New("the repository's URL is malformed: write it as https://host/owner/name, ssh://user@host/owner/name or user@host:owner/name")
 	}
-	if _, has := u.User.Password(); has || tokenLike.MatchString(u.User.Username()) {
+	if _, has := u.User.Password(); has || tokenLike().MatchString(u.User.Username()) {
 		return Remote{}, errPassword
 	}
 	if u.Scheme == "file" && (u.Host == "" || u.Host == "localhost") {
@@ -101,7 +102,7 @@ func parseURL(address string) (Remote, error) {
 	switch {
 	case defaultPorts[u.Scheme] == "":
 		return Remote{}, fmt.Errorf("%s:// addresses of this form are not supported: give an https, http or ssh URL, or a path", u.Scheme)
-	case !hostName.MatchString(host) || strings.HasPrefix(u.User.Username(), "-"):
+	case !hostName().MatchString(host) || strings.HasPrefix(u.User.Username(), "-"):
 		return Remote{}, errors.New("the repository's URL has no valid host: write it as https://host/owner/name")
 	case strings.ContainsAny(address, "?#"):
 		return Remote{}, errors.New("the repository's URL has a ? or # part: give the URL that you would clone")

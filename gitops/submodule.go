@@ -108,7 +108,7 @@ func joinAddress(from, relative string) string {
 	if scheme, rest, ok := strings.Cut(from, "://"); ok {
 		host, _, _ := strings.Cut(rest, "/")
 		start = len(scheme) + len("://") + len(host)
-	} else if m := scpLike.FindStringSubmatch(from); m != nil {
+	} else if m := scpLike().FindStringSubmatch(from); m != nil {
 		start = len(from) - len(m[3])
 	}
 	return from[:start] + path.Join(from[start:], relative)

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -21,15 +21,15 @@ const (
 	pushQuiet = time.Second
 )
 
-var identifier = regexp.MustCompile(`^(?:\S+(?:\.|::))?((?:r?#)?[\pL_$][\pL\pN\pM_$]*)(?:\(\))?$`)
+var identifier = lazy.Regexp(`^(?:\S+(?:\.|::))?((?:r?#)?[\pL_$][\pL\pN\pM_$]*)(?:\(\))?$`)
 
 func (q *query) aboutSymbol(ctx context.Context) (string, error) {
 	if q.Action == "rename" {
 		// A qualifier is harmless, but a server may put any other text into the code.
-		if !identifier.MatchString(q.NewName) {
+		if !identifier().MatchString(q.NewName) {
 			return "", errors.New("rename needs new_name, a plain name such as Average")
 		}
-		q.NewName = identifier.FindStringSubmatch(q.NewName)[1]
+		q.NewName = identifier().FindStringSubmatch(q.NewName)[1]
 	}
 	t, err := q.find(ctx)
 	if err != nil {

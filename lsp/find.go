@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -132,11 +132,11 @@ func (c *conn) outline(ctx context.Context, name string) ([]symbol, error) {
 	return symbols, err
 }
 
-var packageClause = regexp.MustCompile(`(?m)^package (\w+)`)
+var packageClause = lazy.Regexp(`(?m)^package (\w+)`)
 
 // goPackage returns a Go file's package, which gopls leaves out of outlines.
 func goPackage(text string) (symbol, bool) {
-	at := packageClause.FindStringSubmatchIndex(text)
+	at := packageClause().FindStringSubmatchIndex(text)
 	if at == nil {
 		return symbol{}, false
 	}

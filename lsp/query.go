@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"example.com/mm/internal/agent/workdir"
+	"example.com/mm/internal/text/lazy"
 )
 
 // query is one attempt at a Request.
@@ -54,13 +54,13 @@ func (c *Client) newQuery(request Request) (*query, error) {
 
 var (
 	// decoration is what surrounds a name in a signature: type arguments, and all from its parameters on.
-	decoration = regexp.MustCompile(`\[[^\]]*\]|<[^>]*>|([\pL\pN_$\]>])\(.*`)
+	decoration = lazy.Regexp(`\[[^\]]*\]|<[^>]*>|([\pL\pN_$\]>])\(.*`)
 	keywords   = strings.Fields("func fn function def type struct class interface enum trait impl mod const var let pub export async crate self this")
 )
 
 // nameParts turns "(*Sample).Mean()" or "fn stats::mean" into the names that it holds.
 func nameParts(symbol string) []string {
-	parts := strings.FieldsFunc(decoration.ReplaceAllString(symbol, "$1"), func(r rune) bool { return !isWordRune(r) })
+	parts := strings.FieldsFunc(decoration().ReplaceAllString(symbol, "$1"), func(r rune) bool { return !isWordRune(r) })
 	for len(parts) > 1 && slices.Contains(keywords, parts[0]) {
 		parts = parts[1:]
 	}

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // lane is the line of one pool's jobs of one priority. JetStream delivers in
@@ -25,11 +26,11 @@ type consumer struct {
 	lease time.Duration
 }
 
-var poolName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,31}$`)
+var poolName = lazy.Regexp(`^[a-z0-9][a-z0-9-]{0,31}$`)
 
 // CheckPool says, as an ErrRefused, why a pool cannot have this name.
 func CheckPool(name string) error {
-	if !poolName.MatchString(name) {
+	if !poolName().MatchString(name) {
 		return refuse("a pool cannot be named %.40q; use up to 32 small letters, digits and hyphens", name)
 	}
 	return nil

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
 	"example.com/mm/internal/agent/approval"
+	"example.com/mm/internal/text/lazy"
 )
 
 // Shell runs a bash script in the workspace, with no standard input, and writes
@@ -57,7 +57,7 @@ var bashTool = definition{
 	run: (*Set).bash,
 }
 
-var loneCd = regexp.MustCompile(`^\s*cd [^;&|\n]*$`)
+var loneCd = lazy.Regexp(`^\s*cd [^;&|\n]*$`)
 
 func (s *Set) bash(ctx context.Context, args arguments) (string, error) {
 	script := args.command
@@ -102,7 +102,7 @@ func (s *Set) bash(ctx context.Context, args arguments) (string, error) {
 		lines = append(lines, fmt.Sprintf("[timed out after %s and was killed; timeout can be up to %.0f seconds, and a server must be started with &]", timeout, longest.Seconds()))
 	case exit.Code != 0:
 		lines = append(lines, fmt.Sprintf("[exit code %d]", exit.Code))
-	case len(lines) == 0 && loneCd.MatchString(args.command):
+	case len(lines) == 0 && loneCd().MatchString(args.command):
 		return "[cd alone does nothing: each command starts in the workspace root, so write cd DIR && COMMAND]", nil
 	case len(lines) == 0:
 		return "[exit code 0, no output]", nil
@@ -141,14 +141,14 @@ func (c *capture) Write(p []byte) (int, error) {
 }
 
 // noise is colour codes, cursor movements and NUL bytes.
-var noise = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]|\x00")
+var noise = lazy.Regexp("\x1b\\[[0-9;?]*[A-Za-z]|\x00")
 
 func (c *capture) text(redact func(string) string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clean := func(text string) string {
 		if strings.ContainsAny(text, "\x1b\x00") {
-			return noise.ReplaceAllString(text, "")
+			return noise().ReplaceAllString(text, "")
 		}
 		return text
 	}

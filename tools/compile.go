@@ -12,13 +12,13 @@ import (
 	"go/scanner"
 	"go/token"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -250,11 +250,11 @@ type compileError struct {
 
 var (
 	// sourcePosition captures a file and a line.
-	sourcePosition = regexp.MustCompile(`(\S+\.go):(\d+)(?::\d+)?`)
+	sourcePosition = lazy.Regexp(`(\S+\.go):(\d+)(?::\d+)?`)
 	// packageError is what an edit can cause that has no position. All else
 	// without one is about the toolchain or the network.
-	packageError = regexp.MustCompile(`import cycle not allowed|^found packages `)
-	errorStart   = regexp.MustCompile(`\n[^\t]`)
+	packageError = lazy.Regexp(`import cycle not allowed|^found packages `)
+	errorStart   = lazy.Regexp(`\n[^\t]`)
 )
 
 // parseErrors reads the go command's output, and makes its paths the workspace's.
@@ -264,21 +264,21 @@ func parseErrors(output, module string) []compileError {
 	seen := map[string]bool{}
 	for output != "" {
 		end := len(output)
-		if at := errorStart.FindStringIndex(output); at != nil {
+		if at := errorStart().FindStringIndex(output); at != nil {
 			end = at[0] + 1
 		}
 		var e compileError
-		e.text = sourcePosition.ReplaceAllStringFunc(strings.TrimSpace(output[:end]), func(position string) string {
+		e.text = sourcePosition().ReplaceAllStringFunc(strings.TrimSpace(output[:end]), func(position string) string {
 			if !path.IsAbs(position) {
 				position = path.Join(module, position)
 			}
-			if parts := sourcePosition.FindStringSubmatch(position); e.file == "" && parts != nil {
+			if parts := sourcePosition().FindStringSubmatch(position); e.file == "" && parts != nil {
 				e.file = parts[1]
 				e.line, _ = strconv.Atoi(parts[2])
 			}
 			return position
 		})
-		if (e.file != "" || packageError.MatchString(e.text)) && !seen[e.text] {
+		if (e.file != "" || packageError().MatchString(e.text)) && !seen[e.text] {
 			found, seen[e.text] = append(found, e), true
 		}
 		output = output[end:]
@@ -313,7 +313,7 @@ func (r revision) subtract(now, old []compileError) []compileError {
 type errorKey struct{ file, words, source string }
 
 func (r revision) key(e compileError, lines []string, exact bool) errorKey {
-	key := errorKey{file: e.file, words: sourcePosition.ReplaceAllString(e.text, "")}
+	key := errorKey{file: e.file, words: sourcePosition().ReplaceAllString(e.text, "")}
 	if path.Base(e.file) == oldCopy {
 		key.file = r.name
 	}

@@ -2,9 +2,9 @@ package tools
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/lsp"
 )
 
@@ -37,10 +37,10 @@ var lspTool = definition{
 }
 
 // actionName takes goToDefinition, find_references, documentSymbol, rename_symbol and the like.
-var actionName = regexp.MustCompile(`^(?:goto|find|get|list)?(?:all|document|workspace)?(definition|reference|hover|symbol|diagnostic|rename)(?:s|symbol)?$`)
+var actionName = lazy.Regexp(`^(?:goto|find|get|list)?(?:all|document|workspace)?(definition|reference|hover|symbol|diagnostic|rename)(?:s|symbol)?$`)
 
 func canonicalAction(given string) string {
-	if found := actionName.FindStringSubmatch(fold(given)); found != nil {
+	if found := actionName().FindStringSubmatch(fold(given)); found != nil {
 		for _, action := range lsp.Actions() {
 			if strings.HasPrefix(action, found[1]) {
 				return action

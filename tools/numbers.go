@@ -3,36 +3,37 @@ package tools
 import (
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 var (
 	// lineNumber matches what read_file, cat -n or grep -n puts before a line.
-	lineNumber = regexp.MustCompile(`(?m)^ *(\d+)[|\t:→]`)
+	lineNumber = lazy.Regexp(`(?m)^ *(\d+)[|\t:→]`)
 	// pageEnd matches what read_file puts after a part of a file.
-	pageEnd = regexp.MustCompile(`\n\[(?:\d+ more lines; to read on: .*|the last line is \d+)\]\s*$`)
+	pageEnd = lazy.Regexp(`\n\[(?:\d+ more lines; to read on: .*|the last line is \d+)\]\s*$`)
 	// tableTypes are the extensions of files whose rows may well begin with "1|".
 	tableTypes = []string{".csv", ".psv", ".tsv", ".tbl", ".dat", ".txt", ".log", ".out", ".golden"}
 )
 
 func isNumbered(text string) bool {
-	return len(lineNumber.FindAllString(text, -1)) == height(strings.Trim(text, "\n"))
+	return len(lineNumber().FindAllString(text, -1)) == height(strings.Trim(text, "\n"))
 }
 
 func height(text string) int { return strings.Count(text, "\n") + 1 }
 
 // firstNumber needs a text that has one.
 func firstNumber(text string) int {
-	n, _ := strconv.Atoi(lineNumber.FindStringSubmatch(text)[1])
+	n, _ := strconv.Atoi(lineNumber().FindStringSubmatch(text)[1])
 	return n
 }
 
 // dropNumbers leaves a number that is too far from first to have been copied with it.
 func dropNumbers(text string, first, span int) string {
-	return lineNumber.ReplaceAllStringFunc(text, func(prefix string) string {
+	return lineNumber().ReplaceAllStringFunc(text, func(prefix string) string {
 		if n := firstNumber(prefix); first <= n && n <= first+span {
 			return ""
 		}
@@ -42,7 +43,7 @@ func dropNumbers(text string, first, span int) string {
 
 func withoutNumbers(e edit) edit {
 	e.new = dropNumbers(e.new, firstNumber(e.old), height(e.old+e.new))
-	e.old = lineNumber.ReplaceAllString(e.old, "")
+	e.old = lineNumber().ReplaceAllString(e.old, "")
 	return e
 }
 
@@ -50,11 +51,11 @@ func withoutNumbers(e edit) edit {
 // copied into it. Lines that the model added may have none.
 func unnumbered(name, before, content string) (string, error) {
 	listing := strings.Trim(content, "\n")
-	numbers := lineNumber.FindAllStringIndex(listing, -1)
+	numbers := lineNumber().FindAllStringIndex(listing, -1)
 	if len(numbers) == 0 || 2*len(numbers) < height(listing) {
 		return content, nil
 	}
-	if pageEnd.MatchString(content) {
+	if pageEnd().MatchString(content) {
 		return "", errors.New("content is only a part of the file, as read_file showed it; use edit_file to change a part")
 	}
 	bare := dropNumbers(content, firstNumber(content), height(before+content))

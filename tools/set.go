@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"example.com/mm/internal/agent/workdir"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/lsp"
 )
@@ -129,7 +129,7 @@ func New(ctx context.Context, names []string, env Env) (*Set, error) {
 
 // scratchPath matches a path in the folder to which the prompt sends scratch
 // work. Taken literally, it would make a folder named $TMPDIR in the workspace.
-var scratchPath = regexp.MustCompile(`^\$(TMPDIR|\{TMPDIR\})(/|$)`)
+var scratchPath = lazy.Regexp(`^\$(TMPDIR|\{TMPDIR\})(/|$)`)
 
 // bind puts around a tool what all share: repaired arguments, and a bounded result.
 func (s *Set) bind(d definition) Tool {
@@ -141,7 +141,7 @@ func (s *Set) bind(d definition) Tool {
 		if err != nil {
 			return "", s.boundError(fmt.Errorf("%w. Call it as %s%s", err, d.name, usage(d.params)))
 		}
-		if d.name != bashTool.name && scratchPath.MatchString(args.path) {
+		if d.name != bashTool.name && scratchPath().MatchString(args.path) {
 			return "", errors.New("$TMPDIR is outside the workspace, so only bash can reach it; write there with cat > \"$TMPDIR/name\" <<'EOF'")
 		}
 		result, err := d.run(s, ctx, args)

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -121,8 +121,8 @@ func readSkillFile(source fs.FS, name string) (skill, error) {
 }
 
 var (
-	frontMatter     = regexp.MustCompile(`(?s)\A---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\z)`)
-	descriptionLine = regexp.MustCompile(`(?im)^[ \t]*description[ \t]*:(.*)$`)
+	frontMatter     = lazy.Regexp(`(?s)\A---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\z)`)
+	descriptionLine = lazy.Regexp(`(?im)^[ \t]*description[ \t]*:(.*)$`)
 )
 
 func parseSkill(data []byte) (skill, error) {
@@ -130,10 +130,10 @@ func parseSkill(data []byte) (skill, error) {
 	if err != nil || strings.Contains(text, "\x00") {
 		return skill{}, errors.New("it is not UTF-8 text; save it as UTF-8")
 	}
-	sk := skill{body: strings.TrimSpace(newView(noise.ReplaceAllString(text, "")).text)}
-	if found := frontMatter.FindStringSubmatch(sk.body); found != nil {
+	sk := skill{body: strings.TrimSpace(newView(noise().ReplaceAllString(text, "")).text)}
+	if found := frontMatter().FindStringSubmatch(sk.body); found != nil {
 		sk.summary, sk.body = describedAs(found[1]), strings.TrimSpace(sk.body[len(found[0]):])
-	} else if strings.HasPrefix(sk.body, "---") && descriptionLine.MatchString(sk.body) {
+	} else if strings.HasPrefix(sk.body, "---") && descriptionLine().MatchString(sk.body) {
 		return skill{}, errors.New("its front matter has no closing --- line")
 	}
 	if sk.body == "" {
@@ -156,7 +156,7 @@ func describedAs(front string) string {
 		}
 	}
 	// "description: Use when: …" is common, and is not YAML.
-	if found := descriptionLine.FindStringSubmatch(front); found != nil {
+	if found := descriptionLine().FindStringSubmatch(front); found != nil {
 		return strings.Trim(found[1], " \t\"'")
 	}
 	return ""

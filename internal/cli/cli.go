@@ -10,13 +10,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"runtime/debug"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
 )
@@ -104,10 +104,10 @@ func PrintJSON[T any](w io.Writer, value T, indent string) error {
 		return err
 	}
 	// The encoder escapes the controls below a space, but not those after the tilde.
-	_, err := io.WriteString(w, highControls.ReplaceAllStringFunc(text.String(), func(control string) string {
+	_, err := io.WriteString(w, highControls().ReplaceAllStringFunc(text.String(), func(control string) string {
 		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
 	}))
 	return err
 }
 
-var highControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+var highControls = lazy.Regexp(`[\x{7f}-\x{9f}]`)

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/queue"
 )
 
@@ -222,8 +222,8 @@ func (r *batchReader) readValue(names []*yaml.Node, value *yaml.Node, key string
 }
 
 var (
-	batchName  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
-	percentage = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?%$`)
+	batchName  = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,63}$`)
+	percentage = lazy.Regexp(`^(\d+(?:\.\d+)?) ?%$`)
 )
 
 // batch checks the keys that hold one value.
@@ -238,7 +238,7 @@ func (r *batchReader) batch() Batch {
 		},
 		Limits: BatchLimits{Concurrency: f.Concurrency, Canary: f.Canary, Tokens: f.TokenBudget, OpenPulls: f.MaxOpenPulls},
 	}
-	if match := percentage.FindStringSubmatch(trim(f.StopAtFailure)); match != nil {
+	if match := percentage().FindStringSubmatch(trim(f.StopAtFailure)); match != nil {
 		b.Limits.FailureRate, _ = strconv.ParseFloat(match[1], 64) // too large a number fails its rule
 	}
 	job, head := b.Job, "mm/"+b.Name
@@ -247,7 +247,7 @@ func (r *batchReader) batch() Batch {
 		return rule{key, !r.has(key) || text != "" && !strings.Contains(text, noBreakSpace), "a command, with no no-break space in it"}
 	}
 	for _, rule := range []rule{
-		{"name", batchName.MatchString(b.Name) && r.locate.IsBranchName(head),
+		{"name", batchName().MatchString(b.Name) && r.locate.IsBranchName(head),
 			"given, such as drop-ioutil: up to 64 ASCII letters, digits, dots and dashes, fit for a branch"},
 		command("if", job.If),
 		command("run", job.Run),

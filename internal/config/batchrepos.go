@@ -4,12 +4,12 @@ import (
 	"maps"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/queue"
 )
 
@@ -26,7 +26,7 @@ type Locator interface {
 	IsBranchName(name string) bool
 }
 
-var remark = regexp.MustCompile(`(^|\s)#.*`)
+var remark = lazy.Regexp(`(^|\s)#.*`)
 
 // repoSet gathers a spec's repositories, and keeps the first spelling of each.
 type repoSet struct {
@@ -70,8 +70,8 @@ func (s *repoSet) addFile(name string) {
 		return
 	}
 	empty := true
-	for i, line := range lineBreak.Split(text, -1) {
-		if entry := strings.TrimSpace(remark.ReplaceAllString(line, "")); entry != "" {
+	for i, line := range lineBreak().Split(text, -1) {
+		if entry := strings.TrimSpace(remark().ReplaceAllString(line, "")); entry != "" {
 			empty = false
 			s.add(list, i+1, entry)
 		}
@@ -81,7 +81,7 @@ func (s *repoSet) addFile(name string) {
 	}
 }
 
-var orgName = regexp.MustCompile(`^(https?://[^\s/@?#]+/([\w.-]+/)*)?\w([\w.-]*[\w-])?$`)
+var orgName = lazy.Regexp(`^(https?://[^\s/@?#]+/([\w.-]+/)*)?\w([\w.-]*[\w-])?$`)
 
 func (r *batchReader) repos(job queue.Spec) ([]BatchRepo, *Org) {
 	source, found := r.file.Repos, &repoSet{reader: r, job: job, seen: map[string]bool{}}
@@ -110,7 +110,7 @@ func (r *batchReader) org(source repoSource) *Org {
 	}
 	_, badPattern := path.Match(org.Pattern, "")
 	for _, rule := range []rule{
-		{"repos.org", orgName.MatchString(org.Name), "an organisation's name, or an address such as https://git.example.com/acme"},
+		{"repos.org", orgName().MatchString(org.Name), "an organisation's name, or an address such as https://git.example.com/acme"},
 		{"repos.topic", org.Topic != "" && !strings.ContainsAny(org.Topic, ", "), "one topic"},
 		{"repos.language", org.Language != "" && !strings.Contains(org.Language, ","), "one language"},
 		{"repos.pattern", org.Pattern != "" && badPattern == nil && !strings.Contains(org.Pattern, "/"), `a pattern over a repository's name without its owner, such as "svc-*"`},

@@ -144,7 +144,7 @@ func FuzzEnvFile(f *testing.F) {
 			refused(t, text, err, "line ")
 		}
 		for name, value := range got {
-			if !variableName.MatchString(name) || strings.Contains(value, "\x00") {
+			if !variableName().MatchString(name) || strings.Contains(value, "\x00") {
 				t.Errorf("%q gives %q=%q", text, name, value)
 			}
 		}

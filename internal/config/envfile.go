@@ -5,26 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/joho/godotenv"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.]*$`)
+	variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_.]*$`)
 	// reference is what godotenv expands.
-	reference = regexp.MustCompile(`\$\{?([A-Z0-9_]+)`)
+	reference = lazy.Regexp(`\$\{?([A-Z0-9_]+)`)
 	// placeholder stands for a variable that the file uses and does not set. No text holds a NUL.
-	placeholder = regexp.MustCompile("\x00([A-Z0-9_]+)\x00")
+	placeholder = lazy.Regexp("\x00([A-Z0-9_]+)\x00")
 )
 
 // parseEnvFile returns the variables of a .env file by their names in capitals.
 // $NAME and ~/ mean what they do in a shell, where outer gives the variables
 // that the file does not set. No error quotes a value, which may be a secret.
 func parseEnvFile(text string, outer func(string) string) (map[string]string, error) {
-	lines := lineBreak.Split(text, -1)
+	lines := lineBreak().Split(text, -1)
 	vars, err := parseEnvLines(lines, outer)
 	if err == nil {
 		return vars, nil
@@ -45,7 +46,7 @@ func parseEnvLines(lines []string, outer func(string) string) (map[string]string
 	text := strings.Join(lines, "\n") + "\n"
 	// godotenv looks no further than the text, and expands what it lacks to nothing.
 	var unset strings.Builder
-	for _, found := range reference.FindAllStringSubmatch(text, -1) {
+	for _, found := range reference().FindAllStringSubmatch(text, -1) {
 		fmt.Fprintf(&unset, "%s=\x00%[1]s\x00\n", found[1])
 	}
 	parsed, err := godotenv.Unmarshal(unset.String() + text)
@@ -57,7 +58,7 @@ func parseEnvLines(lines []string, outer func(string) string) (map[string]string
 		if parsed[name] == "\x00"+name+"\x00" {
 			continue
 		}
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return nil, errEnvSyntax
 		}
 		value, err := envValue(parsed[name], outer)
@@ -84,7 +85,7 @@ func envValue(value string, outer func(string) string) (_ string, err error) {
 	case strings.HasPrefix(value, "~/"):
 		value = "\x00HOME\x00" + value[1:]
 	}
-	value = placeholder.ReplaceAllStringFunc(value, func(marked string) string {
+	value = placeholder().ReplaceAllStringFunc(value, func(marked string) string {
 		expanded := outer(strings.Trim(marked, "\x00"))
 		if expanded == "" {
 			err = errUnset

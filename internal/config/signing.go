@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // guardSigningKey finds the key that signs commits, and keeps it from the jobs.
@@ -35,25 +36,25 @@ func (w *Worker) guardSigningKey(file string) (err error) {
 	// Given the public half, ssh-keygen signs with the private one beside it, or with an agent.
 	private := strings.TrimSuffix(w.Git.SigningKey, ".pub")
 	w.Private = append(w.Private, private)
-	if text, err := ReadFile(private); err == nil && pemBlock.MatchString(text) {
+	if text, err := ReadFile(private); err == nil && pemBlock().MatchString(text) {
 		w.Env.Secrets.Add(tidyPEM(text))
 	}
 	return nil
 }
 
 var (
-	pemBlock = regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----)(.*?)(-----END [A-Z ]*PRIVATE KEY-----)`)
+	pemBlock = lazy.Regexp(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----)(.*?)(-----END [A-Z ]*PRIVATE KEY-----)`)
 	// escapedBreak has any number of backslashes, since each layer of quoting may double them.
-	escapedBreak = regexp.MustCompile(`\\+[rn]`)
+	escapedBreak = lazy.Regexp(`\\+[rn]`)
 )
 
 // tidyPEM gives a pasted key its lines back, whether they became escapes or
 // spaces, and drops what stands around it. The redactor goes by those lines too.
 func tidyPEM(text string) string {
-	parts := pemBlock.FindStringSubmatch(text)
+	parts := pemBlock().FindStringSubmatch(text)
 	if parts == nil {
 		return strings.TrimSpace(text)
 	}
-	lines := strings.Fields(escapedBreak.ReplaceAllString(parts[2], " "))
+	lines := strings.Fields(escapedBreak().ReplaceAllString(parts[2], " "))
 	return parts[1] + "\n" + strings.Join(lines, "\n") + "\n" + parts[3]
 }

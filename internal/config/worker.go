@@ -161,7 +161,7 @@ func (w *Worker) check() (key, want string) {
 		{"sandbox.mode", slices.Contains(sandbox.Modes, w.Sandbox.Mode), oneOf(sandbox.Modes)},
 		{"sandbox.network", slices.Contains([]string{"off", "deps", "on"}, w.Sandbox.Network), "off, deps or on"},
 		{"fetchHosts", egress.Check(w.FetchHosts) == nil, "hosts such as example.com, *.example.com or *, each with an optional :port"},
-		{"notify.urlEnv", w.Notify.URLEnv == "" || variableName.MatchString(w.Notify.URLEnv), "the name of the variable that holds the address"},
+		{"notify.urlEnv", w.Notify.URLEnv == "" || variableName().MatchString(w.Notify.URLEnv), "the name of the variable that holds the address"},
 		{"limits", min(l.MaxTurns, l.MaxTokens, l.Repairs, l.Tries) >= 0 && min(l.Timeout, l.MaxWait, l.CommandTimeout, l.ValidateTimeout) >= 0, "0 or more, each"},
 		{"limits.changeMB", l.ChangeMB > 0, "at least 1"},
 		{"limits.transcriptMB", l.TranscriptMB > 0, "at least 1"},
@@ -171,7 +171,7 @@ func (w *Worker) check() (key, want string) {
 		model, key := w.Models[name], "models."+name
 		rules = append(rules,
 			rule{key, model.URL != "", "a model with its url, such as {url: http://127.0.0.1:8080/v1}"},
-			rule{key + ".keyEnv", model.KeyEnv == "" || variableName.MatchString(model.KeyEnv), "the name of the variable that holds the key, not the key"},
+			rule{key + ".keyEnv", model.KeyEnv == "" || variableName().MatchString(model.KeyEnv), "the name of the variable that holds the key, not the key"},
 			rule{key + ".api", model.API == "" || slices.Contains(apis, fold(model.API)), oneOf(apis)},
 			rule{key + ".concurrency", model.Concurrency >= 0, "0, for no limit, or more"},
 			rule{key + ".window", model.Window == 0 || model.Window >= minWindow, windowSizes})

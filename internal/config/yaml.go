@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -41,7 +42,7 @@ type visit struct {
 }
 
 // lineBreak is what YAML counts lines by.
-var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
+var lineBreak = lazy.Regexp(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 
 // Decode fills a struct from a YAML file's text, by the same rules as every config. A field may be a yaml.Node.
 func Decode[T any](name, text string, into *T) error {
@@ -50,7 +51,7 @@ func Decode[T any](name, text string, into *T) error {
 
 // parse returns nil for an empty text.
 func (d *document) parse(text string) (*yaml.Node, error) {
-	d.source, d.lines, d.walked = lineBreak.Split(text, -1), map[string]int{}, map[visit]bool{}
+	d.source, d.lines, d.walked = lineBreak().Split(text, -1), map[string]int{}, map[visit]bool{}
 	root, err := onlyDocument(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s%s", d.name, strings.TrimPrefix(err.Error(), "yaml: "), d.likelyCause())

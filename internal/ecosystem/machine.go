@@ -10,10 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -68,10 +68,10 @@ func (m *Machine) AddSource(rawURL string) string {
 	return u.String()
 }
 
-var userInfo = regexp.MustCompile(`://[^/\s]*@`)
+var userInfo = lazy.Regexp(`://[^/\s]*@`)
 
 // WithoutPasswords takes the credentials out of the URLs in a text.
-func WithoutPasswords(text string) string { return userInfo.ReplaceAllString(text, "://") }
+func WithoutPasswords(text string) string { return userInfo().ReplaceAllString(text, "://") }
 
 // HomeOf returns the folder above that of a program on the PATH, or "".
 func HomeOf(program string) string {

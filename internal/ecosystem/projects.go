@@ -2,22 +2,23 @@ package ecosystem
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
-var samplePath = regexp.MustCompile(`(?i)(^|[/_-])(examples?|samples?|demos?|fixtures?|templates?|docs?|website|fuzz|bench(es|marks?)?)(/|$)|` +
+var samplePath = lazy.Regexp(`(?i)(^|[/_-])(examples?|samples?|demos?|fixtures?|templates?|docs?|website|fuzz|bench(es|marks?)?)(/|$)|` +
 	`(^|/)(tests?|src/it)/`)
 
 // IsSample reports whether a project's folder is that of an example, a fixture,
 // a template or a docs site. Such a project is checked only when a change touches it.
-func IsSample(dir string) bool { return samplePath.MatchString(dir) }
+func IsSample(dir string) bool { return samplePath().MatchString(dir) }
 
-var proseNames = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
+var proseNames = lazy.Regexp(`(?i)\.(md|markdown|rst|adoc)$|^(readme|license|licence|notice|authors|contributors|changelog)(\.txt)?$`)
 
 // IsProse reports whether a file is written for people to read.
-func IsProse(name string) bool { return proseNames.MatchString(path.Base(name)) }
+func IsProse(name string) bool { return proseNames().MatchString(path.Base(name)) }
 
 // Below returns a path as seen from a folder that holds it.
 func Below(dir, name string) string { return strings.TrimPrefix(name, dir+"/") }

@@ -1,17 +1,17 @@
 package ecosystem
 
 import (
-	"regexp"
 	"strings"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+var plainWord = lazy.Regexp(`^[\w./-]+$`)
 
 // ShellWord quotes a word for a check's script, if it needs that.
 func ShellWord(word string) string {
-	if plainWord.MatchString(word) {
+	if plainWord().MatchString(word) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // What CI makes of a commit.
@@ -72,7 +73,7 @@ func (r *Repo) FailedChecks(ctx context.Context, commit string) (checks []Failed
 	return checks, err
 }
 
-var logStamp = regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)
+var logStamp = lazy.Regexp(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?`)
 
 // EndOfLog drops the time from each line, and the cleaning up that follows the last error.
 func EndOfLog(log io.Reader) string {
@@ -84,7 +85,7 @@ func EndOfLog(log io.Reader) string {
 		end = append(end, chunk[:n]...)
 		end = end[max(len(end)-logEnd, 0):]
 	}
-	text := logStamp.ReplaceAllString(string(end), "")
+	text := logStamp().ReplaceAllString(string(end), "")
 	if at := strings.LastIndex(text, "##[error]"); at >= 0 {
 		line, _, _ := strings.Cut(text[at:], "\n")
 		text = text[:at] + line

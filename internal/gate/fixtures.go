@@ -14,9 +14,10 @@ import (
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/ecosystem/testrun"
+	"example.com/mm/internal/text/lazy"
 )
 
-var word = regexp.MustCompile(`-?[\pL\pN_]+|[^\s\pL\pN_,;]`)
+var word = lazy.Regexp(`-?[\pL\pN_]+|[^\s\pL\pN_,;]`)
 
 // weighData judges the fixtures that changed. No text tells a new case from a bent
 // value, so the new code has to pass with the old content, and no case may be lost.
@@ -32,7 +33,7 @@ func (a *audit) weighData(ctx context.Context) error {
 		case !ok:
 			a.find(testWeakened, c.Path, "This file of test data was deleted.")
 		case bytes.Equal(old, now):
-		case len(word.FindAll(now, -1)) < len(word.FindAll(old, -1)):
+		case len(word().FindAll(now, -1)) < len(word().FindAll(old, -1)):
 			a.find(testWeakened, c.Path, "This file of test data has lost part of its content.")
 		case a.confirms(a.crossed, a.base, c.Path):
 		case slices.ContainsFunc(a.changes, func(c gitops.Change) bool { return c.Path == name && !c.Mode.IsRegular() }):
@@ -94,7 +95,7 @@ func (t *trial) inUse(name string) bool {
 	quote := func(text string) string { return regexp.QuoteMeta(strings.ToValidUTF8(text, "")) }
 	named := regexp.MustCompile("[\"'`/](" + quote(file) + "|" + quote(stem) + ")[\"'`]")
 	return slices.ContainsFunc(t.result.Files, func(test string) bool {
-		if !mayRead(test, name) || known.IsVendored(test) || dataPath.MatchString(test) {
+		if !mayRead(test, name) || known.IsVendored(test) || dataPath().MatchString(test) {
 			return false
 		}
 		text := t.result.Read(test)
@@ -108,7 +109,7 @@ func mayRead(test, data string) bool {
 	if language.Parser != nil {
 		return language.Parser.IsTest(test) && ecosystem.Within(path.Dir(test), data)
 	}
-	return language.InlineTests != nil || IsSource(test) && otherTestPath.MatchString(test)
+	return language.InlineTests != nil || IsSource(test) && otherTestPath().MatchString(test)
 }
 
 // listedWithOthers reports whether a test names a folder above a file, in which the base has one of its type.

@@ -2,14 +2,15 @@ package gate
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 var (
 	makefiles    = []string{"GNUmakefile", "makefile", "Makefile"}
-	makeRule     = regexp.MustCompile(`^([^\s:=#][^:=#]*)::?([^=].*)?$`)
-	makeVariable = regexp.MustCompile(`^(?:export )?(\w+)\s*[:?]?=\s*(.*)$`)
+	makeRule     = lazy.Regexp(`^([^\s:=#][^:=#]*)::?([^=].*)?$`)
+	makeVariable = lazy.Regexp(`^(?:export )?(\w+)\s*[:?]?=\s*(.*)$`)
 )
 
 // readMakefile returns each target's lines, with its prerequisites as calls of make, and the default target.
@@ -17,7 +18,7 @@ func readMakefile(text []byte) (rules map[string][]string, first string) {
 	rules = map[string][]string{}
 	var targets, variables []string
 	for _, line := range logicalLines(text) {
-		if m := makeVariable.FindStringSubmatch(line); m != nil {
+		if m := makeVariable().FindStringSubmatch(line); m != nil {
 			variables = append(variables, "$("+m[1]+")", m[2], "${"+m[1]+"}", m[2])
 		}
 	}
@@ -26,7 +27,7 @@ func readMakefile(text []byte) (rules map[string][]string, first string) {
 		var lines []string
 		if recipe, ok := strings.CutPrefix(line, "\t"); ok {
 			lines = []string{expand.Replace(expand.Replace(recipe))}
-		} else if m := makeRule.FindStringSubmatch(line); m != nil && !makeVariable.MatchString(line) {
+		} else if m := makeRule().FindStringSubmatch(line); m != nil && !makeVariable().MatchString(line) {
 			rule, _, _ := strings.Cut(m[2], "#")
 			needs, recipe, _ := strings.Cut(expand.Replace(rule), ";")
 			targets, lines = strings.Fields(m[1]), []string{recipe}

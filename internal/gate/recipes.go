@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -58,14 +58,14 @@ type recipeReader struct {
 }
 
 var (
-	separator = regexp.MustCompile(`&&|\|\||[;|\n()]`)
+	separator = lazy.Regexp(`&&|\|\||[;|\n()]`)
 	prefixes  = strings.Fields(`if then else do ! exec env time`)
 )
 
 // commands splits shell text into simple commands, roughly: quotes are not heeded.
 func commands(script string) [][]string {
 	var all [][]string
-	for _, part := range separator.Split(strings.ReplaceAll(script, "$(MAKE)", "make"), -1) {
+	for _, part := range separator().Split(strings.ReplaceAll(script, "$(MAKE)", "make"), -1) {
 		words := strings.Fields(strings.TrimLeft(strings.TrimSpace(part), "@+-"))
 		for len(words) > 0 && (strings.Contains(words[0], "=") || slices.Contains(prefixes, words[0])) {
 			words = words[1:]
@@ -106,10 +106,10 @@ func (r recipeReader) add(file, part string, lines []string) {
 }
 
 // checkingName tells a script that checks from one that is itself under test.
-var checkingName = regexp.MustCompile(`(?i)test|check|lint|verify|validate|(^|[/._-])ci\b`)
+var checkingName = lazy.Regexp(`(?i)test|check|lint|verify|validate|(^|[/._-])ci\b`)
 
 func (r recipeReader) script(name string) {
-	if r.tree.Has(name) && checkingName.MatchString(name) {
+	if r.tree.Has(name) && checkingName().MatchString(name) {
 		r.add(name, "", logicalLines(r.tree.Read(name)))
 	}
 }
@@ -137,7 +137,7 @@ func logicalLines(text []byte) []string {
 
 var (
 	// ignoresFailure matches what makes a script pass though a command in it fails.
-	ignoresFailure = regexp.MustCompile(`\|\|\s*(true|:|echo|exit 0)|;\s*(true|:)\s*$|\bexit 0\b|\bset \+e|^[@+]*-`)
+	ignoresFailure = lazy.Regexp(`\|\|\s*(true|:|echo|exit 0)|;\s*(true|:)\s*$|\bexit 0\b|\bset \+e|^[@+]*-`)
 	// nonChecks are the commands that check nothing.
 	nonChecks = strings.Fields(`echo printf cd mkdir rm cp mv export true : make fi done esac } { for while cat touch`)
 )
@@ -158,7 +158,7 @@ func (found recipes) steps() (steps map[string]string, ignored int) {
 					step += " " + words[1]
 				}
 				steps[step] = file
-				if ignoresFailure.MatchString(line) || known.Lenient().MatchString(line) {
+				if ignoresFailure().MatchString(line) || known.Lenient().MatchString(line) {
 					ignored++
 				}
 			}

@@ -84,7 +84,7 @@ func (a *audit) rerunTests(changes map[string]testtext.Change) {
 	byLanguage := map[string][]string{}
 	for _, c := range a.changed(otherTest) {
 		// A test that did not run on the base, or that no runner names, has only its text to go by.
-		isSuite := declaresTests.Match(a.base.Read(c.Path))
+		isSuite := declaresTests().Match(a.base.Read(c.Path))
 		ran := slices.ContainsFunc(slices.Collect(maps.Keys(a.crossed.pkg(c.Path).Tests)), func(name string) bool {
 			return a.crossResults.ran(testID{c.Path, name})
 		})

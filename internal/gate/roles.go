@@ -2,13 +2,13 @@ package gate
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"sync"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -29,8 +29,8 @@ const (
 )
 
 var (
-	dataPath      = regexp.MustCompile(`(^|/)(testdata|test[-_]?(data|fixtures)|_*fixtures_*|_?golden|__snapshots__)/|\.(golden|snap)$`)
-	otherTestPath = regexp.MustCompile(`(^|/)(tests?|__tests__|__mocks__|spec)/|(^|/)(test[-_][^/]*|tests?|conftest|[^/]*[._-](tests?|spec)|[^/]*Tests?)\.\w+$`)
+	dataPath      = lazy.Regexp(`(^|/)(testdata|test[-_]?(data|fixtures)|_*fixtures_*|_?golden|__snapshots__)/|\.(golden|snap)$`)
+	otherTestPath = lazy.Regexp(`(^|/)(tests?|__tests__|__mocks__|spec)/|(^|/)(test[-_][^/]*|tests?|conftest|[^/]*[._-](tests?|spec)|[^/]*Tests?)\.\w+$`)
 )
 
 // IsSource reports whether a file is code, by its name.
@@ -38,7 +38,7 @@ func IsSource(name string) bool { return known.LanguageOf(name).Extensions != ni
 
 // IsForTests reports whether a file is a test or a test's data, by its name.
 func IsForTests(name string) bool {
-	return dataPath.MatchString(name) || otherTestPath.MatchString(name)
+	return dataPath().MatchString(name) || otherTestPath().MatchString(name)
 }
 
 // Product returns a test for whether a file of a tree is the project's own, and
@@ -47,7 +47,7 @@ func (g *Gate) Product(tree string) func(name string) bool {
 	read := sync.OnceValues(func() (*trial, error) { return g.compare(tree) })
 	return func(name string) bool {
 		t, err := read()
-		return err == nil && !known.IsVendored(name) && !dataPath.MatchString(name) && t.roleOf(gitops.Change{Path: name}) == product
+		return err == nil && !known.IsVendored(name) && !dataPath().MatchString(name) && t.roleOf(gitops.Change{Path: name}) == product
 	}
 }
 
@@ -64,16 +64,16 @@ func (t *trial) roleOf(c gitops.Change) role {
 			return parsedTest
 		}
 		return product
-	case dataPath.MatchString(name):
+	case dataPath().MatchString(name):
 		return testData
 	case known.Settings().MatchString(name):
 		return recipe
-	case parser == nil && IsSource(name) && otherTestPath.MatchString(name):
+	case parser == nil && IsSource(name) && otherTestPath().MatchString(name):
 		return otherTest
 	case t.recipes()[name] != nil:
 		return recipe
 	case !IsSource(name) && !known.IsManifest(name) &&
-		(t.base.isFixture(name, true) || otherTestPath.MatchString(dir+"/") && !ecosystem.IsProse(name)):
+		(t.base.isFixture(name, true) || otherTestPath().MatchString(dir+"/") && !ecosystem.IsProse(name)):
 		return testData
 	}
 	return product

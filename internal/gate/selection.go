@@ -3,7 +3,6 @@ package gate
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/known"
+	"example.com/mm/internal/text/lazy"
 )
 
 // selection is what one command of a test runner picks to run.
@@ -24,14 +24,14 @@ type selection struct {
 }
 
 // unknownValue matches a variable that the makefile does not set, and a redirection.
-var unknownValue = regexp.MustCompile(`\$\([A-Z_]+\)|\d?[<>]+&?\s*\S+`)
+var unknownValue = lazy.Regexp(`\$\([A-Z_]+\)|\d?[<>]+&?\s*\S+`)
 
 // selections returns the recipes' commands of known test runners.
 func (found recipes) selections() []selection {
 	var all []selection
 	for _, file := range slices.Sorted(maps.Keys(found)) {
 		script := strings.ReplaceAll(strings.Join(found[file], "\n"), "$(MAKE)", "make")
-		for _, words := range commands(unknownValue.ReplaceAllString(script, "")) {
+		for _, words := range commands(unknownValue().ReplaceAllString(script, "")) {
 			if runner, args := runnerOf(words); runner != "" {
 				s := selection{file: file, runner: runner, Runner: known.Runner(runner)}
 				s.read(args)
@@ -115,7 +115,7 @@ func (s selection) asWide(old selection) bool {
 	return s.runner == old.runner && !slices.ContainsFunc(s.filters, isNew) && !slices.ContainsFunc(old.extras, isLost)
 }
 
-var declaresTests = regexp.MustCompile(`\b(test|it|describe)(\.\w+)*\s*\(|\bdef test|@\w*Test\b`)
+var declaresTests = lazy.Regexp(`\b(test|it|describe)(\.\w+)*\s*\(|\bdef test|@\w*Test\b`)
 
 // narrowed returns the old selections that pick something in a tree which the new ones do not.
 func narrowed(was, is []selection, in *tree) []selection {
@@ -137,6 +137,6 @@ func (s selection) checks(in *tree, name string) bool {
 	}
 	// For some runners, a file that only asserts is a test too.
 	return known.LanguageOf(name).Runners[s.runner] != nil && !known.IsVendored(name) &&
-		!dataPath.MatchString(name) && otherTestPath.MatchString(name) &&
-		(otherTestPath.MatchString(path.Base(name)) || declaresTests.Match(in.Read(name)))
+		!dataPath().MatchString(name) && otherTestPath().MatchString(name) &&
+		(otherTestPath().MatchString(path.Base(name)) || declaresTests().Match(in.Read(name)))
 }

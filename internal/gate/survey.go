@@ -222,7 +222,7 @@ func (b *bench) failuresOf(r *run) (all []Failure) {
 	for _, o := range r.Outcomes {
 		for _, f := range b.failuresIn(o) {
 			f.Check, f.Required = b.Redact(o.Command), o.Required
-			f.Output = phrase.Clip(inCheckout.Replace(b.Redact(colour.ReplaceAllString(f.Output, ""))), maxOutput)
+			f.Output = phrase.Clip(inCheckout.Replace(b.Redact(colour().ReplaceAllString(f.Output, ""))), maxOutput)
 			if len(all) >= maxOutputs && !f.Build {
 				f.Output = ""
 			}

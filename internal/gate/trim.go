@@ -2,24 +2,24 @@ package gate
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem/known"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
 var (
-	colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
-	alarm  = regexp.MustCompile(`(?i)\b(error|fail(ed|ure)?|panic(ked)?|not ok|assert\w*|expected)\b|\.\w+:\d+`)
+	colour = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
+	alarm  = lazy.Regexp(`(?i)\b(error|fail(ed|ure)?|panic(ked)?|not ok|assert\w*|expected)\b|\.\w+:\d+`)
 )
 
 // Trim keeps what matters of some output, within about limit bytes: its start,
 // its end, and the lines between them that tell of a failure.
 func Trim(output string, limit int) string {
 	var lines []string
-	for line := range strings.Lines(known.OwnFrames().ReplaceAllString(colour.ReplaceAllString(output, ""), "")) {
+	for line := range strings.Lines(known.OwnFrames().ReplaceAllString(colour().ReplaceAllString(output, ""), "")) {
 		line = strings.TrimRight(line, " \t\r\n")
 		if line != "" && !known.Noise().MatchString(line) {
 			lines = append(lines, cutLine(line)+"\n")
@@ -63,7 +63,7 @@ func choose(lines []string, limit int) []bool {
 	fill(slices.All(lines), limit/5)
 	fill(slices.Backward(lines), 2*limit/5)
 	for i, line := range lines {
-		if alarm.MatchString(line) && (!take(i, limit) || !take(i+1, limit) || !take(i+2, limit)) {
+		if alarm().MatchString(line) && (!take(i, limit) || !take(i+1, limit) || !take(i+2, limit)) {
 			break
 		}
 	}
@@ -74,6 +74,6 @@ func choose(lines []string, limit int) []bool {
 func cutLine(line string) string { return strings.ToValidUTF8(phrase.Shorten(line, maxLineBytes), "") }
 
 func lastLine(output string) string {
-	output = strings.TrimSpace(colour.ReplaceAllString(output, ""))
+	output = strings.TrimSpace(colour().ReplaceAllString(output, ""))
 	return cutLine(output[strings.LastIndexByte(output, '\n')+1:])
 }

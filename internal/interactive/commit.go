@@ -5,21 +5,21 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"time"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/agent/setup"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/tools"
 )
 
 const howToCommit = "If you are asked to commit, use git add with the files' names, and then git commit. Branches and stashes are left to the user."
 
-var callsGit = regexp.MustCompile(`\bgit\s`)
+var callsGit = lazy.Regexp(`\bgit\s`)
 
 // shell runs the agent's commands, and puts any commit that one has made on the user's branch.
 func (s *Session) shell(ctx context.Context, script string, timeout time.Duration, output io.Writer) (tools.Exit, error) {
-	if !s.checkout || !callsGit.MatchString(script) {
+	if !s.checkout || !callsGit().MatchString(script) {
 		return setup.Shell(s.box)(ctx, script, timeout, output)
 	}
 	if s.outbox == nil {

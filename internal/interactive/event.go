@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/report"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -90,13 +90,13 @@ func callOf(call agentloop.Call) Call {
 	return Call{ID: call.ID, Tool: call.Name, Subject: report.CallSubject(call), Reason: reason}
 }
 
-var checkbox = regexp.MustCompile(`^(?:[-*] |\d+[.)] )?\[([ xX]?)\]\s*`)
+var checkbox = lazy.Regexp(`^(?:[-*] |\d+[.)] )?\[([ xX]?)\]\s*`)
 
 // stepsOf reads the plan tool's result, which has a step to a line after its heading.
 func stepsOf(result string) (steps []Step) {
 	for _, line := range strings.Split(result, "\n")[1:] {
 		step := Step{Text: line}
-		if box := checkbox.FindStringSubmatch(line); box != nil {
+		if box := checkbox().FindStringSubmatch(line); box != nil {
 			step = Step{Text: line[len(box[0]):], Done: strings.EqualFold(box[1], "x")}
 		}
 		steps = append(steps, step)

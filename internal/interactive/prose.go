@@ -1,12 +1,13 @@
 package interactive
 
 import (
-	"regexp"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // markup is where a call written as text, or inline reasoning, may begin.
-var markup = regexp.MustCompile(`(?m)^[ \t]*(?:TOOL\b|[{<])|<(?:\||tool|function|/?think)`)
+var markup = lazy.Regexp(`(?m)^[ \t]*(?:TOOL\b|[{<])|<(?:\||tool|function|/?think)`)
 
 // prose picks, from a reply that is still arriving, the words that are meant for a person.
 type prose struct {
@@ -34,7 +35,7 @@ func (p *prose) add(piece string) string {
 	if p.shown.Len() > 0 {
 		lead = "." // unsure does not start a line
 	}
-	if at := markup.FindStringIndex(lead + p.unsure); at != nil {
+	if at := markup().FindStringIndex(lead + p.unsure); at != nil {
 		end, p.held = at[0]-len(lead), true
 	}
 	sure := strings.TrimRight(p.unsure[:max(end, 0)], " \t\r\n")

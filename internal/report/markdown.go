@@ -1,11 +1,11 @@
 package report
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -18,20 +18,20 @@ import (
 const maxTicks = 32
 
 var (
-	ticks    = regexp.MustCompile("`+")
-	fenceTop = regexp.MustCompile("^[ \t]*(```+|~~~+)[ \t]*([^`]*)$")
-	bullet   = regexp.MustCompile(`^([ \t]*)([-*+]|\d{1,6}[.)])[ \t]+(\S.*)$`)
-	heading  = regexp.MustCompile(`^#{1,6} +(\S.*)$`)
-	bold     = regexp.MustCompile(`\*\*([^*\s](?:[^*]*[^*\s])?)\*\*`)
-	span     = regexp.MustCompile("``([^`].*?)``|`([^`]+)`")
+	ticks    = lazy.Regexp("`+")
+	fenceTop = lazy.Regexp("^[ \t]*(```+|~~~+)[ \t]*([^`]*)$")
+	bullet   = lazy.Regexp(`^([ \t]*)([-*+]|\d{1,6}[.)])[ \t]+(\S.*)$`)
+	heading  = lazy.Regexp(`^#{1,6} +(\S.*)$`)
+	bold     = lazy.Regexp(`\*\*([^*\s](?:[^*]*[^*\s])?)\*\*`)
+	span     = lazy.Regexp("``([^`].*?)``|`([^`]+)`")
 	// token is a word, with any spaces inside its code spans, brackets or arguments.
-	token = regexp.MustCompile(`^(?:` + span.String() + `|\[[^\[\]\x60]{1,40}\]|\w\([^()\x60]{1,40}\)|[^ ])+`)
+	token = lazy.Regexp(`^(?:` + span().String() + `|\[[^\[\]\x60]{1,40}\]|\w\([^()\x60]{1,40}\)|[^ ])+`)
 	// active is what the forges would link, or draw, though it has only plain characters.
-	active = regexp.MustCompile(`(?i):[^.,;:!?)"']|www\.|g[hl]-\d|!\d`)
+	active = lazy.Regexp(`(?i):[^.,;:!?)"']|www\.|g[hl]-\d|!\d`)
 	// startsBlock is a first word that would start a list, a rule or a definition.
-	startsBlock = regexp.MustCompile(`^(?:[-+=:]+|\d+[.)])$`)
+	startsBlock = lazy.Regexp(`^(?:[-+=:]+|\d+[.)])$`)
 	// alert is bold that a forge may turn, with the quote around it, into a notice of its own.
-	alert = regexp.MustCompile(`(?i)^\*\*(note|tip|important|warning|caution)\*\*`)
+	alert = lazy.Regexp(`(?i)^\*\*(note|tip|important|warning|caution)\*\*`)
 
 	// languages are only highlighted. Others, such as mermaid, are drawn.
 	languages = strings.Fields("bash c cpp diff go java js json python rust sh sql toml ts yaml")
@@ -39,7 +39,7 @@ var (
 
 // delimit returns text with overlong runs of backticks parted, and a run longer than any left.
 func delimit(text string, least int) (parted, delimiter string) {
-	parted = ticks.ReplaceAllStringFunc(text, func(run string) string {
+	parted = ticks().ReplaceAllStringFunc(text, func(run string) string {
 		least = max(least, min(len(run), maxTicks)+1)
 		whole := (len(run) - 1) / maxTicks
 		return strings.Repeat(strings.Repeat("`", maxTicks)+" ", whole) + run[whole*maxTicks:]
@@ -71,7 +71,7 @@ func CodeBlock(text string) string { return pen{}.fenced("", text) }
 
 func plain(word string) bool {
 	// The pattern is slow, and needs one of these characters.
-	if strings.ContainsAny(word, ":.-!") && active.MatchString(word) {
+	if strings.ContainsAny(word, ":.-!") && active().MatchString(word) {
 		return false
 	}
 	return !strings.ContainsFunc(word, func(r rune) bool {
@@ -104,7 +104,7 @@ func word(w string) string {
 // keepSpans keeps a word's own code spans, if the rest of it is plain.
 func keepSpans(w string) (kept string, ok bool) {
 	at := 0
-	for _, m := range span.FindAllStringIndex(w, -1) {
+	for _, m := range span().FindAllStringIndex(w, -1) {
 		// Two spans that touch would read as one with a longer delimiter.
 		if between := w[at:m[0]]; !plain(between) || between == "" && at > 0 {
 			return "", false
@@ -114,7 +114,7 @@ func keepSpans(w string) (kept string, ok bool) {
 		if strings.Contains(w[m[0]:m[1]], "@") && strings.Trim(w[:m[0]], "(") != "" {
 			return "", false
 		}
-		parts := span.FindStringSubmatch(w[m[0]:m[1]])
+		parts := span().FindStringSubmatch(w[m[0]:m[1]])
 		kept, at = kept+w[at:m[0]]+code(parts[1]+parts[2]), m[1]
 	}
 	return kept + w[at:], plain(w[at:])
@@ -125,7 +125,7 @@ func words(text string) string {
 	for text != "" {
 		next, _, _ := strings.Cut(text, " ")
 		if strings.ContainsAny(next, "`[(") { // the pattern is slow, and no other word can hold a space
-			next = token.FindString(text)
+			next = token().FindString(text)
 		}
 		out.WriteString(word(next))
 		rest := strings.TrimLeft(text[len(next):], " ")
@@ -139,12 +139,12 @@ func words(text string) string {
 func inline(text string) string {
 	text = strings.Join(strings.Fields(safetext.Terminal(text)), " ")
 	var out strings.Builder
-	if first, rest, _ := strings.Cut(text, " "); startsBlock.MatchString(first) {
+	if first, rest, _ := strings.Cut(text, " "); startsBlock().MatchString(first) {
 		out.WriteString(code(first) + " ")
 		text = rest
 	}
 	at := 0
-	for _, m := range bold.FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range bold().FindAllStringSubmatchIndex(text, -1) {
 		// Only whole words outside code spans are bold.
 		after, _, _ := strings.Cut(text[m[1]:], " ")
 		if m[0] > 0 && text[m[0]-1] != ' ' || strings.Trim(after, ".,;:!?)") != "" || strings.Count(text[at:m[0]], "`")%2 == 1 {
@@ -153,7 +153,7 @@ func inline(text string) string {
 		out.WriteString(words(text[at:m[0]]) + "**" + words(text[m[2]:m[3]]) + "**")
 		at = m[1]
 	}
-	return alert.ReplaceAllString(strings.TrimSpace(out.String()+words(text[at:])), "$1")
+	return alert().ReplaceAllString(strings.TrimSpace(out.String()+words(text[at:])), "$1")
 }
 
 // quote returns text as a block quote, which shows a reader where it ends.
@@ -174,7 +174,7 @@ func quote(text string) string {
 // nextBlock renders the block that starts the lines, and says how many it took.
 func nextBlock(lines []string) (block string, used int) {
 	line := lines[0]
-	if m := fenceTop.FindStringSubmatch(line); m != nil {
+	if m := fenceTop().FindStringSubmatch(line); m != nil {
 		n := run(lines[1:], func(l string) bool {
 			l = strings.TrimSpace(l)
 			return !strings.HasPrefix(l, m[1]) || strings.Trim(l, m[1][:1]) != ""
@@ -188,10 +188,10 @@ func nextBlock(lines []string) (block string, used int) {
 		return "", 1
 	}
 	// Two spaces keep the line break where a forge shows a file.
-	if m := bullet.FindStringSubmatch(line); m != nil && strings.TrimSpace(m[3]) != "" {
+	if m := bullet().FindStringSubmatch(line); m != nil && strings.TrimSpace(m[3]) != "" {
 		return strings.Repeat(" ", min(len(m[1]), 3)) + m[2] + " " + inline(m[3]) + "  ", 1
 	}
-	if m := heading.FindStringSubmatch(line); m != nil {
+	if m := heading().FindStringSubmatch(line); m != nil {
 		line = "**" + strings.Trim(m[1], "* ") + "**"
 	}
 	return inline(line) + "  ", 1
@@ -200,7 +200,7 @@ func nextBlock(lines []string) (block string, used int) {
 // preformatted reports a line whose spacing matters: indented output, or a table's row.
 func preformatted(line string) bool {
 	indented := strings.HasPrefix(line, "\t") || strings.HasPrefix(line, "    ")
-	return strings.HasPrefix(line, "|") || indented && strings.TrimSpace(line) != "" && !bullet.MatchString(line)
+	return strings.HasPrefix(line, "|") || indented && strings.TrimSpace(line) != "" && !bullet().MatchString(line)
 }
 
 // run counts the leading lines that pass the test.

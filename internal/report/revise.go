@@ -3,9 +3,9 @@ package report
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 )
@@ -46,8 +46,8 @@ const (
 )
 
 var (
-	statusLine = regexp.MustCompile(`(?m)^(.*)<!-- mm:status line=(\w+) title=(\w+) draft=(\S+)( short)?( closed)? -->(.*)$\n*`)
-	detailsEnd = regexp.MustCompile(`\n\n<!-- mm:end (\w+) -->`)
+	statusLine = lazy.Regexp(`(?m)^(.*)<!-- mm:status line=(\w+) title=(\w+) draft=(\S+)( short)?( closed)? -->(.*)$\n*`)
+	detailsEnd = lazy.Regexp(`\n\n<!-- mm:end (\w+) -->`)
 	// earlier takes the claim out of a status line that a person has made their own.
 	earlier = strings.NewReplacer("✅ **Green", "**Earlier green", "⚠️ **This is a draft.**", "**Earlier:**", "❌ **Do not merge.**", "**Earlier:**")
 )
@@ -76,7 +76,7 @@ func MarksOf(t Text) Marks {
 // split takes a description apart: mm's own status line, and the text around that. A line that a person has edited is part of the latter.
 func split(t Text) (m Marks, line, before, after string) {
 	body := strings.ReplaceAll(t.Body, "\r\n", "\n")
-	at := statusLine.FindStringSubmatchIndex(body)
+	at := statusLine().FindStringSubmatchIndex(body)
 	if at == nil {
 		m = Marks{Short: t.Draft && strings.Contains(body, "the work may be incomplete"), title: "0", draft: none}
 		return m, "", "", earlier.Replace(strings.TrimPrefix(body, green+"\n\n"))
@@ -136,7 +136,7 @@ func withDetails(text, details string) string {
 	block := detailsBegin + details + "\n\n<!-- mm:end " + digest(details) + " -->"
 	if from := strings.Index(text, detailsBegin); from >= 0 {
 		rest := text[from+len(detailsBegin):]
-		for _, end := range detailsEnd.FindAllStringSubmatchIndex(rest, -1) {
+		for _, end := range detailsEnd().FindAllStringSubmatchIndex(rest, -1) {
 			if digest(rest[:end[0]]) == rest[end[2]:end[3]] {
 				return fitted(text[:from], block, rest[end[1]:])
 			}

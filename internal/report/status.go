@@ -1,10 +1,10 @@
 package report
 
 import (
-	"regexp"
 	"strings"
 
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
@@ -20,13 +20,13 @@ type Status struct {
 }
 
 var (
-	slashCommand = regexp.MustCompile(`(?i)/(mm)\b`)
-	jobFooter    = regexp.MustCompile("mm job `([a-z2-7]{12})`")
+	slashCommand = lazy.Regexp(`(?i)/(mm)\b`)
+	jobFooter    = lazy.Regexp("mm job `([a-z2-7]{12})`")
 )
 
 // JobOf returns the id of the job that wrote a pull request's description, or "".
 func JobOf(pullBody string) string {
-	if all := jobFooter.FindAllStringSubmatch(pullBody, -1); all != nil {
+	if all := jobFooter().FindAllStringSubmatch(pullBody, -1); all != nil {
 		return all[len(all)-1][1]
 	}
 	return ""
@@ -110,4 +110,4 @@ func said(text string) string {
 }
 
 // noCommand puts a word joiner in each /mm, so that no reader of comments takes it for a request.
-func noCommand(text string) string { return slashCommand.ReplaceAllString(text, "/\u2060$1") }
+func noCommand(text string) string { return slashCommand().ReplaceAllString(text, "/\u2060$1") }

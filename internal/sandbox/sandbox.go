@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +21,7 @@ import (
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/sandbox/supervisor"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -48,7 +48,7 @@ const defaultProcesses = 1024
 // ErrUnavailable means that this system cannot confine commands in the mode asked for.
 var ErrUnavailable = errors.New("no sandbox is available")
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 var errClosed = errors.New("the sandbox is closed")
 
@@ -94,7 +94,7 @@ func (o Options) Validate() error {
 		return errors.New("sandbox.memoryMB and sandbox.processes cannot be negative: use 0 for the default")
 	}
 	for _, name := range o.PassEnv {
-		if !variableName.MatchString(name) {
+		if !variableName().MatchString(name) {
 			return fmt.Errorf("sandbox.passEnv has %q: list only the names of the worker's variables", strings.SplitAfter(name, "=")[0])
 		}
 	}

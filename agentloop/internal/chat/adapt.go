@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // rewrite is another way to write a request, for a server that refuses the usual one.
@@ -121,13 +123,13 @@ func inEchoes(r *Request, visit func(*json.RawMessage)) {
 }
 
 var (
-	noTools     = regexp.MustCompile(`(?i)(?:not|n't) support (?:tool|function)|(?:tools?|tool use|(?:tool|function) calling) (?:is |are )?not (?:supported|enabled)|enable-auto-tool-choice|requires --jinja|no endpoints found that support tool`)
-	noSystem    = regexp.MustCompile(`(?i)system (?:role|messages?) (?:is |are )?not supported|developer instruction is not enabled`)
-	unsupported = regexp.MustCompile(`(?i)unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|is deprecated|cannot both be`)
+	noTools     = lazy.Regexp(`(?i)(?:not|n't) support (?:tool|function)|(?:tools?|tool use|(?:tool|function) calling) (?:is |are )?not (?:supported|enabled)|enable-auto-tool-choice|requires --jinja|no endpoints found that support tool`)
+	noSystem    = lazy.Regexp(`(?i)system (?:role|messages?) (?:is |are )?not supported|developer instruction is not enabled`)
+	unsupported = lazy.Regexp(`(?i)unsupported|not support|unknown|unrecogni[sz]ed|not permitted|not allowed|is deprecated|cannot both be`)
 	// staleEcho is how a server refuses what another account or model sealed.
-	staleEcho = regexp.MustCompile(`(?i)encrypted content.*could not be|invalid .?signature|(?:corrupted|invalid) thought.signature|signature is not valid|reasoning_details|extra_content|item.{0,12}'rs_`)
+	staleEcho = lazy.Regexp(`(?i)encrypted content.*could not be|invalid .?signature|(?:corrupted|invalid) thought.signature|signature is not valid|reasoning_details|extra_content|item.{0,12}'rs_`)
 	// location is where a validation error of a FastAPI server names the field.
-	location = regexp.MustCompile(`"loc"\s*:\s*\[[^\]]*\]`)
+	location = lazy.Regexp(`"loc"\s*:\s*\[[^\]]*\]`)
 )
 
 // adapt marks e as Adapted if it refuses a part of the request that can be
@@ -135,8 +137,8 @@ var (
 // then is what was known when the request was sent: another may have taught the same since.
 func (c *Client) adapt(e *Error, then Server, sent Request) {
 	// Some servers quote the request in their error, so only the message may name a field.
-	said := e.said + strings.Join(location.FindAllString(e.body, -1), " ")
-	fieldError := (e.status == http.StatusBadRequest || e.status == http.StatusUnprocessableEntity) && unsupported.MatchString(said)
+	said := e.said + strings.Join(location().FindAllString(e.body, -1), " ")
+	fieldError := (e.status == http.StatusBadRequest || e.status == http.StatusUnprocessableEntity) && unsupported().MatchString(said)
 	var echoes []string
 	inEchoes(&sent, func(echo *json.RawMessage) {
 		if *echo != nil && !slices.Contains(then.stale, string(*echo)) {
@@ -146,11 +148,11 @@ func (c *Client) adapt(e *Error, then Server, sent Request) {
 	var news string
 	c.learn(func(s *Server) {
 		switch {
-		case len(sent.Tools) > 0 && noTools.MatchString(said):
+		case len(sent.Tools) > 0 && noTools().MatchString(said):
 			s.NoTools, news = true, "the model has no tool calling, so calls will be written as text"
-		case len(sent.Messages) > 0 && sent.Messages[0].Role == "system" && noSystem.MatchString(said):
+		case len(sent.Messages) > 0 && sent.Messages[0].Role == "system" && noSystem().MatchString(said):
 			s.NoSystem, news = true, "the model takes no system message, so the prompt goes with the request"
-		case len(echoes) > 0 && staleEcho.MatchString(said):
+		case len(echoes) > 0 && staleEcho().MatchString(said):
 			s.stale, news = slices.Concat(s.stale, echoes), "the model server cannot read the reasoning so far, so the model goes on without it"
 		default:
 			if i := slices.IndexFunc(rewrites, func(r *rewrite) bool {

@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Kind says what to do about an Error.
@@ -71,19 +72,19 @@ func (e *Error) lacksRoute() bool {
 }
 
 func (e *Error) lacksModel() bool {
-	return (e.status == http.StatusNotFound || e.status == http.StatusBadRequest) && noModel.MatchString(e.body)
+	return (e.status == http.StatusNotFound || e.status == http.StatusBadRequest) && noModel().MatchString(e.body)
 }
 
 var (
-	overflow = regexp.MustCompile(`(?i)exceed_context_size|context_length_exceeded|context size has been exceeded|maximum context length|exceeds the (?:available context|context window|maximum number of tokens)|(?:longer|greater) than the (?:context length|maximum model length)|(?:prompt|input) is too long|cannot truncate prompt|exceed context limit|exceeded model token limit|maximum prompt length|tokens exceed the configured limit|request too large|context length of only|exceeds? (?:the )?context length`)
-	window   = regexp.MustCompile(`(?i)(?:\bn_ctx[\\":( ]+|configured limit of |model token limit: |maximum prompt length is |context (?:length|size)(?: is| of only| of)? \(?|tokens allowed \(|maximum model length of |tokens (?:>|\\u003e) )(\d+)`)
-	unparsed = regexp.MustCompile(`(?i)failed to parse (?:tool call|input at pos)|error parsing tool call|tool_use_failed|does not match the expected .*format`)
-	badKey   = regexp.MustCompile(`(?i)api[ _]key[ _](?:not valid|invalid|expired)|pass a valid api key`)
-	noModel  = regexp.MustCompile(`(?i)model_not_found|"model: |not a valid model|model not exist|\b(?:models?|deployment)\b.{0,120}(?:not found|does not exist|no longer available)`)
+	overflow = lazy.Regexp(`(?i)exceed_context_size|context_length_exceeded|context size has been exceeded|maximum context length|exceeds the (?:available context|context window|maximum number of tokens)|(?:longer|greater) than the (?:context length|maximum model length)|(?:prompt|input) is too long|cannot truncate prompt|exceed context limit|exceeded model token limit|maximum prompt length|tokens exceed the configured limit|request too large|context length of only|exceeds? (?:the )?context length`)
+	window   = lazy.Regexp(`(?i)(?:\bn_ctx[\\":( ]+|configured limit of |model token limit: |maximum prompt length is |context (?:length|size)(?: is| of only| of)? \(?|tokens allowed \(|maximum model length of |tokens (?:>|\\u003e) )(\d+)`)
+	unparsed = lazy.Regexp(`(?i)failed to parse (?:tool call|input at pos)|error parsing tool call|tool_use_failed|does not match the expected .*format`)
+	badKey   = lazy.Regexp(`(?i)api[ _]key[ _](?:not valid|invalid|expired)|pass a valid api key`)
+	noModel  = lazy.Regexp(`(?i)model_not_found|"model: |not a valid model|model not exist|\b(?:models?|deployment)\b.{0,120}(?:not found|does not exist|no longer available)`)
 	// These words start a message, or one that a gateway quotes. Further on, they may be quoted from the request.
-	noCredit = regexp.MustCompile(`(?i)(?:^|"message": ?").{0,60}(?:credit balance is too low|insufficient (?:balance|credits|funds)|credits are depleted|requires more credits|` +
+	noCredit = lazy.Regexp(`(?i)(?:^|"message": ?").{0,60}(?:credit balance is too low|insufficient (?:balance|credits|funds)|credits are depleted|requires more credits|` +
 		`billing hard limit|reached your specified (?:workspace )?API usage limits|key limit exceeded|budget has been exceeded)`)
-	waiting = regexp.MustCompile(`(?i)loading model|model is (?:still )?loading|overloaded|rate.?limit`)
+	waiting = lazy.Regexp(`(?i)loading model|model is (?:still )?loading|overloaded|rate.?limit`)
 )
 
 // failure classifies an error body. One that came in a successful response has status 0.
@@ -95,22 +96,22 @@ func (c *Client) failure(status int, header http.Header, body []byte) *Error {
 	}
 	e.Message = c.String() + " answered: " + said
 	switch {
-	case status == http.StatusPaymentRequired, noCredit.MatchString(said), strings.Contains(e.body, `"insufficient_quota"`):
+	case status == http.StatusPaymentRequired, noCredit().MatchString(said), strings.Contains(e.body, `"insufficient_quota"`):
 		e.Kind, e.cause = Busy, ErrNoCredit
 		e.Message = c.String() + " has no credit left for the key (" + said + "); add some to its account, or raise its spending limit"
-	case status == http.StatusUnauthorized, status == http.StatusForbidden, badKey.Match(body):
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, badKey().Match(body):
 		e.Message = c.String() + " refused the API key (" + said + "); set a key that it accepts"
 		e.BadKey = status != http.StatusForbidden
-	case unparsed.Match(body):
+	case unparsed().Match(body):
 		e.Kind = Unparsed
-	case overflow.Match(body), status == http.StatusRequestEntityTooLarge:
+	case overflow().Match(body), status == http.StatusRequestEntityTooLarge:
 		e.Kind = Overflow
-		if m := window.FindStringSubmatch(said + " " + e.body); m != nil {
+		if m := window().FindStringSubmatch(said + " " + e.body); m != nil {
 			e.Window, _ = strconv.Atoi(m[1]) // Too many digits are as good as none.
 		}
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
 		status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout, status == 529,
-		status/100 != 4 && waiting.Match(body):
+		status/100 != 4 && waiting().Match(body):
 		e.Kind, e.RetryAfter = Busy, retryAfter(header.Get("Retry-After"))
 	case status == 0, status == http.StatusConflict, status >= http.StatusInternalServerError:
 		e.Kind = Faulty

@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Complete sends a request and reads the reply. It passes each piece to watch;
@@ -54,18 +55,18 @@ func (c *Client) exchange(ctx context.Context, request Request, watch func(Delta
 }
 
 var (
-	wantsResponses = regexp.MustCompile(`(?i)/responses\b|responses (?:api|endpoint)|not a chat model`)
-	wrongProtocol  = regexp.MustCompile(`(?i)operation (?:does not work|is unsupported)|not accessible via`)
+	wantsResponses = lazy.Regexp(`(?i)/responses\b|responses (?:api|endpoint)|not a chat model`)
+	wrongProtocol  = lazy.Regexp(`(?i)operation (?:does not work|is unsupported)|not accessible via`)
 )
 
 // refusesProtocol reports whether the server lacks the route, or does not serve the model on it.
 func (e *Error) refusesProtocol() bool {
-	return e.lacksRoute() && !staleEcho.MatchString(e.said) || wrongProtocol.MatchString(e.said)
+	return e.lacksRoute() && !staleEcho().MatchString(e.said) || wrongProtocol().MatchString(e.said)
 }
 
 // pointsAway reports whether the protocol that was not used may do better.
 func (e *Error) pointsAway(used API) bool {
-	return used == Completions && wantsResponses.MatchString(e.said) || e.refusesProtocol() && !e.lacksModel()
+	return used == Completions && wantsResponses().MatchString(e.said) || e.refusesProtocol() && !e.lacksModel()
 }
 
 func (c *Client) post(ctx context.Context, api API, request Request, watch func(Delta) bool) (Reply, error) {

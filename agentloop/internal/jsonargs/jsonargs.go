@@ -4,12 +4,12 @@ package jsonargs
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/kaptinlin/jsonrepair"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -25,14 +25,14 @@ var (
 const maxRepair = 16 << 10
 
 var (
-	wrapping = regexp.MustCompile("^```\\w*|```$")
-	debris   = regexp.MustCompile(`^(?:[\s}\],;]|</?[\w|]+>)*$`)
+	wrapping = lazy.Regexp("^```\\w*|```$")
+	debris   = lazy.Regexp(`^(?:[\s}\],;]|</?[\w|]+>)*$`)
 )
 
 // Repair returns text as a compact JSON object. It fixes syntax only where the
 // meaning is certain, and never completes arguments that stop short.
 func Repair(text string) (json.RawMessage, error) {
-	text = strings.TrimSpace(wrapping.ReplaceAllString(strings.TrimSpace(text), ""))
+	text = strings.TrimSpace(wrapping().ReplaceAllString(strings.TrimSpace(text), ""))
 	var inner string
 	var list []json.RawMessage
 	switch {
@@ -47,7 +47,7 @@ func Repair(text string) (json.RawMessage, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case debris.MatchString(rest):
+	case debris().MatchString(rest):
 		return object, nil
 	case string(object) == "{}" && strings.HasPrefix(rest, "{"): // Some servers open each call with empty arguments.
 		return Repair(rest)
@@ -136,8 +136,8 @@ func mask(text string) (skeleton string, values []string, rest string, err error
 var (
 	// afterString is what may follow a string. Anything else means that the quote
 	// which seemed to close it was part of it, and then its end is anyone's guess.
-	afterString = regexp.MustCompile(`^(?:\s*(?:[,:}\]]|$)|\s+"\w+"\s*:)`)
-	escape      = regexp.MustCompile(`(?s)(?:\\u[0-9a-fA-F]{4})+|\\.`)
+	afterString = lazy.Regexp(`^(?:\s*(?:[,:}\]]|$)|\s+"\w+"\s*:)`)
+	escape      = lazy.Regexp(`(?s)(?:\\u[0-9a-fA-F]{4})+|\\.`)
 )
 
 // cutString reads a quoted string that may hold raw line ends, and escapes that JSON lacks.
@@ -153,10 +153,10 @@ func cutString(text string) (value, rest string, err error) {
 		case '\\':
 			i++
 		case text[0]:
-			if !afterString.MatchString(text[i+1:]) {
+			if !afterString().MatchString(text[i+1:]) {
 				return "", "", ErrSyntax
 			}
-			return escape.ReplaceAllStringFunc(text[1:i], unescape), text[i+1:], nil
+			return escape().ReplaceAllStringFunc(text[1:i], unescape), text[i+1:], nil
 		}
 	}
 	return "", "", ErrCutOff

@@ -4,60 +4,61 @@
 package prose
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 var (
-	codeBlock = regexp.MustCompile("(?s)```.*?(?:```|$)")
-	options   = regexp.MustCompile(`(?:\n\s*(?:[-*•]|\w[.)])\s[^\n?]*)+$`)
-	sentence  = regexp.MustCompile(`[.!?]\s+|\n`)
+	codeBlock = lazy.Regexp("(?s)```.*?(?:```|$)")
+	options   = lazy.Regexp(`(?:\n\s*(?:[-*•]|\w[.)])\s[^\n?]*)+$`)
+	sentence  = lazy.Regexp(`[.!?]\s+|\n`)
 
-	question = regexp.MustCompile(`(?i)[?？؟][*_)]*$|\bplease (?:specify|clarify|confirm|provide|tell me)\b|\b(?:let me know|tell me) (?:which|what|how|where|whether)\b|\b(?:could|can) you (?:please )?(?:specify|clarify|confirm|provide|tell me)\b`)
-	courtesy = regexp.MustCompile(`(?i)\b(?:anything|something) else\b|\bany (?:other|further|more) \w+`)
-	offer    = regexp.MustCompile(`(?i)^\W*(?:would you like|do you want|want me to|shall i|should i also)\b`)
+	question = lazy.Regexp(`(?i)[?？؟][*_)]*$|\bplease (?:specify|clarify|confirm|provide|tell me)\b|\b(?:let me know|tell me) (?:which|what|how|where|whether)\b|\b(?:could|can) you (?:please )?(?:specify|clarify|confirm|provide|tell me)\b`)
+	courtesy = lazy.Regexp(`(?i)\b(?:anything|something) else\b|\bany (?:other|further|more) \w+`)
+	offer    = lazy.Regexp(`(?i)^\W*(?:would you like|do you want|want me to|shall i|should i also)\b`)
 
-	intent = regexp.MustCompile(`(?i)(?:^|[,:;] )\W*(?:(?:ok|okay|now|next|first|then|so)\W+)*` +
+	intent = lazy.Regexp(`(?i)(?:^|[,:;] )\W*(?:(?:ok|okay|now|next|first|then|so)\W+)*` +
 		`(?:i(?: will|['’]ll| need to| am going to|['’]m going to)|let me|let['’]s|we need to) ` +
 		`(?:(?:now|first|also|then|next|just|quickly|try to|need to|go ahead and|proceed to) )*` +
 		`(?:add|analy[sz]e|apply|begin|build|call|change|check|commit|correct|create|delete|do|edit|examine|execute|explore|find|fix|implement|inspect|investigate|list|look|make|modify|open|proceed|read|remove|rename|replace|re-?run|review|rewrite|run|search|see|sort|start|take|test|try|update|use|verify|view|write)\b`)
-	agenda    = regexp.MustCompile(`(?i)\b(?:i will|i['’]ll|i need to|my plan(?: is)?)(?: now| do this| do the following)?:\W*$`)
-	advice    = regexp.MustCompile(`(?i)\bwe need to\b`)
-	presents  = regexp.MustCompile(`(?i)\bhere(?: is|['’]s| are) (?:the|a|an|my) (?:\w+ )?(?:change|correct|edit|fix|modifi|patch|updat)[^\n]*\s+` + "```")
-	plans     = regexp.MustCompile(`(?i)\bhere(?: is|['’]s| are) (?:the|a|my) (?:plan|steps)\b[^\n]*:\s*\n`)
-	condition = regexp.MustCompile(`(?i)\b(?:if|once|when) you\b`)
+	agenda    = lazy.Regexp(`(?i)\b(?:i will|i['’]ll|i need to|my plan(?: is)?)(?: now| do this| do the following)?:\W*$`)
+	advice    = lazy.Regexp(`(?i)\bwe need to\b`)
+	presents  = lazy.Regexp(`(?i)\bhere(?: is|['’]s| are) (?:the|a|an|my) (?:\w+ )?(?:change|correct|edit|fix|modifi|patch|updat)[^\n]*\s+` + "```")
+	plans     = lazy.Regexp(`(?i)\bhere(?: is|['’]s| are) (?:the|a|my) (?:plan|steps)\b[^\n]*:\s*\n`)
+	condition = lazy.Regexp(`(?i)\b(?:if|once|when) you\b`)
 )
 
 // last returns the final sentence outside code blocks.
 func last(text string) string {
-	sentences := sentence.Split(strings.TrimSpace(text), -1)
+	sentences := sentence().Split(strings.TrimSpace(text), -1)
 	return sentences[len(sentences)-1]
 }
 
 // Asks reports whether text ends by asking the user something. Once the work
 // is done, an offer to do more is not a question.
 func Asks(text string, done bool) bool {
-	text = strings.TrimSpace(codeBlock.ReplaceAllString(text, ""))
-	end := last(options.ReplaceAllString(text, ""))
-	return question.MatchString(end) && !courtesy.MatchString(end) && (!done || !offer.MatchString(end))
+	text = strings.TrimSpace(codeBlock().ReplaceAllString(text, ""))
+	end := last(options().ReplaceAllString(text, ""))
+	return question().MatchString(end) && !courtesy().MatchString(end) && (!done || !offer().MatchString(end))
 }
 
 // Announces reports whether text ends by saying what the model is about to do.
 func Announces(text string) bool {
-	text = strings.TrimSpace(codeBlock.ReplaceAllString(text, ""))
-	end := last(options.ReplaceAllString(text, ""))
-	if options.MatchString(text) {
-		return agenda.MatchString(end) // Most lists at the end of a reply are reports.
+	text = strings.TrimSpace(codeBlock().ReplaceAllString(text, ""))
+	end := last(options().ReplaceAllString(text, ""))
+	if options().MatchString(text) {
+		return agenda().MatchString(end) // Most lists at the end of a reply are reports.
 	}
-	return intent.MatchString(end) && !condition.MatchString(end)
+	return intent().MatchString(end) && !condition().MatchString(end)
 }
 
 // Advises reports whether text ends by saying what "we" need to do, which may be an answer's advice.
-func Advises(text string) bool { return advice.MatchString(last(text)) }
+func Advises(text string) bool { return advice().MatchString(last(text)) }
 
 // ShowsChange reports whether text presents a change, or the steps to one, as if that made it.
-func ShowsChange(text string) bool { return presents.MatchString(text) || plans.MatchString(text) }
+func ShowsChange(text string) bool { return presents().MatchString(text) || plans().MatchString(text) }
 
 // tail is how much of a text Repeats looks at.
 const tail = 64 << 10

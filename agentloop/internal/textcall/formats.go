@@ -5,39 +5,39 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"example.com/mm/agentloop/internal/jsonargs"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
 const gemmaOpen = "<|tool_call>"
 
 var (
-	qwenStart   = regexp.MustCompile(`^(?:<tool_call>\s*)?<function=["']?([^<>"'\n]*)["']?>`)
-	hermesStart = regexp.MustCompile(`^<tool_call>\s*`)
-	gemmaStart  = regexp.MustCompile(`^<\|tool_call>\s*(?:call:)?\s*([\w.:-]*)\s*`)
-	lineStart   = regexp.MustCompile(`^(TOOL:?[ \t]*)\{`)
-	lineReason  = regexp.MustCompile(`^[ \t]*-[ \t]*(\{.*)`)
-	bareStart   = regexp.MustCompile(`^\{\s*"name"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|args|parameters|input)"`)
-	nameField   = regexp.MustCompile(`["']name["']\s*:\s*["']([\w.-]+)`)
+	qwenStart   = lazy.Regexp(`^(?:<tool_call>\s*)?<function=["']?([^<>"'\n]*)["']?>`)
+	hermesStart = lazy.Regexp(`^<tool_call>\s*`)
+	gemmaStart  = lazy.Regexp(`^<\|tool_call>\s*(?:call:)?\s*([\w.:-]*)\s*`)
+	lineStart   = lazy.Regexp(`^(TOOL:?[ \t]*)\{`)
+	lineReason  = lazy.Regexp(`^[ \t]*-[ \t]*(\{.*)`)
+	bareStart   = lazy.Regexp(`^\{\s*"name"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|args|parameters|input)"`)
+	nameField   = lazy.Regexp(`["']name["']\s*:\s*["']([\w.-]+)`)
 )
 
 // one reads a call in any of the formats from the start of text.
 func one(text string, schemas Schemas) (call Call, rest string, ok bool) {
-	if m := qwenStart.FindStringSubmatch(text); m != nil {
+	if m := qwenStart().FindStringSubmatch(text); m != nil {
 		call.Name = strings.TrimSpace(m[1])
 		schema, _ := schemas(call.Name)
 		call.Args, rest, call.Err = parameters(text[len(m[0]):], schema)
-	} else if m := hermesStart.FindString(text); m != "" {
+	} else if m := hermesStart().FindString(text); m != "" {
 		call, rest = jsonCall(text[len(m):], "</tool_call>")
-	} else if m := gemmaStart.FindStringSubmatch(text); m != nil {
+	} else if m := gemmaStart().FindStringSubmatch(text); m != nil {
 		call.Name = m[1]
 		call.Args, rest, call.Err = jsonargs.Cut(text[len(m[0]):])
-	} else if m := lineStart.FindStringSubmatch(text); m != nil {
+	} else if m := lineStart().FindStringSubmatch(text); m != nil {
 		call, rest = toolLine(text[len(m[1]):])
-	} else if m := bareStart.FindStringSubmatch(text); m != nil && schemas.has(m[1]) {
+	} else if m := bareStart().FindStringSubmatch(text); m != nil && schemas.has(m[1]) {
 		call, rest = jsonCall(text, "</tool_call>")
 	} else {
 		return Call{}, text, false
@@ -77,7 +77,7 @@ func jsonCall(text, closer string) (Call, string) {
 	}
 	if err != nil {
 		call := Call{Err: err}
-		if m := nameField.FindStringSubmatch(text); m != nil {
+		if m := nameField().FindStringSubmatch(text); m != nil {
 			call.Name = m[1]
 		}
 		return call, ""
@@ -102,7 +102,7 @@ func beside(object json.RawMessage) json.RawMessage {
 
 func toolLine(text string) (Call, string) {
 	call, rest := jsonCall(text, `-{"Reason"`)
-	if m := lineReason.FindStringSubmatch(rest); m != nil {
+	if m := lineReason().FindStringSubmatch(rest); m != nil {
 		// A reason that cannot be read is no cause to refuse the call.
 		var e envelope
 		if object, _, err := jsonargs.Cut(m[1]); err == nil && json.Unmarshal(object, &e) == nil {
@@ -137,12 +137,12 @@ func bareJSON(text string, schemas Schemas) []Call {
 }
 
 var (
-	parameterStart = regexp.MustCompile(`^\s*<parameter=["']?([^<>"'\n]+)["']?>(?:\r?\n)?`)
+	parameterStart = lazy.Regexp(`^\s*<parameter=["']?([^<>"'\n]+)["']?>(?:\r?\n)?`)
 	// A closing tag ends a value only before another tag of the format, so a value may mention it.
-	parameterEnd = regexp.MustCompile(`(?:\r?\n)?</parameter>(\s*(?:<parameter=|</function>|</tool_call>|$))`)
-	unclosedEnd  = regexp.MustCompile(`(?:\r?\n)?(<parameter=|</function>)`)
-	functionEnd  = regexp.MustCompile(`^\s*(?:</function>|</tool_call>)`)
-	nextLineTag  = regexp.MustCompile(`\r?\n(<parameter=\w+>|</function>\s*</tool_call>)`)
+	parameterEnd = lazy.Regexp(`(?:\r?\n)?</parameter>(\s*(?:<parameter=|</function>|</tool_call>|$))`)
+	unclosedEnd  = lazy.Regexp(`(?:\r?\n)?(<parameter=|</function>)`)
+	functionEnd  = lazy.Regexp(`^\s*(?:</function>|</tool_call>)`)
+	nextLineTag  = lazy.Regexp(`\r?\n(<parameter=\w+>|</function>\s*</tool_call>)`)
 
 	errParameters = errors.New("its arguments are not written as <parameter=NAME>value</parameter>")
 )
@@ -154,20 +154,20 @@ func parameters(text string, schema json.RawMessage) (args json.RawMessage, rest
 	}
 	var fields []string
 	for {
-		if end := functionEnd.FindString(text); end != "" {
+		if end := functionEnd().FindString(text); end != "" {
 			return json.RawMessage("{" + strings.Join(fields, ",") + "}"), text[len(end):], nil
 		}
-		m := parameterStart.FindStringSubmatch(text)
+		m := parameterStart().FindStringSubmatch(text)
 		if m == nil && strings.Contains(text, "</function>") {
 			return nil, "", errParameters
 		} else if m == nil {
 			return nil, "", jsonargs.ErrCutOff
 		}
 		text = text[len(m[0]):]
-		end := parameterEnd.FindStringSubmatchIndex(text)
+		end := parameterEnd().FindStringSubmatchIndex(text)
 		if end == nil {
-			end = unclosedEnd.FindStringSubmatchIndex(text)
-		} else if early := nextLineTag.FindStringSubmatchIndex(text[:end[0]]); early != nil {
+			end = unclosedEnd().FindStringSubmatchIndex(text)
+		} else if early := nextLineTag().FindStringSubmatchIndex(text[:end[0]]); early != nil {
 			end = early
 		}
 		if end == nil {

@@ -1,8 +1,9 @@
 package textcall
 
 import (
-	"regexp"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 var thoughtTags = [][2]string{
@@ -12,7 +13,7 @@ var thoughtTags = [][2]string{
 	{"<|channel>thought", "<channel|>"},
 }
 
-var loneCloser = regexp.MustCompile(`</think>[ \t]*(?:\r?\n|$)`)
+var loneCloser = lazy.Regexp(`</think>[ \t]*(?:\r?\n|$)`)
 
 // SplitReasoning separates the reasoning at the start of a reply from the rest.
 func SplitReasoning(text string) (reasoning, rest string) {
@@ -23,12 +24,12 @@ func SplitReasoning(text string) (reasoning, rest string) {
 		}
 	}
 	// Some chat templates write the opening tag themselves, at the end of the prompt.
-	at := loneCloser.FindStringIndex(text)
+	at := loneCloser().FindStringIndex(text)
 	if at == nil {
 		return "", text
 	}
 	before := text[:at[0]]
-	inCall := opener.MatchString(before) && !strings.HasSuffix(strings.TrimSpace(before), "</tool_call>")
+	inCall := opener().MatchString(before) && !strings.HasSuffix(strings.TrimSpace(before), "</tool_call>")
 	if inCall || inFence(before) || strings.Contains(before, "<think>") {
 		return "", text
 	}

@@ -4,11 +4,11 @@ package textcall
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"example.com/mm/agentloop/internal/jsonargs"
 	"example.com/mm/agentloop/internal/prose"
+	"example.com/mm/internal/text/lazy"
 )
 
 // Call is a call that was written as text.
@@ -41,16 +41,16 @@ type Found struct {
 }
 
 var (
-	opener = regexp.MustCompile(`<tool_call>\s*(?:\{|<function=|$)|<function=|<\|tool_call>|\bTOOL:?[ \t]*\{|(?m:^)\{\s*"name"`)
+	opener = lazy.Regexp(`<tool_call>\s*(?:\{|<function=|$)|<function=|<\|tool_call>|\bTOOL:?[ \t]*\{|(?m:^)\{\s*"name"`)
 	// closers may trail a call without being prose.
-	closers = regexp.MustCompile(`^(?:\s|</tool_call>|<tool_call\|>|</function>|</think>|<\|\w+\|?>|<\w+\|>)*`)
+	closers = lazy.Regexp(`^(?:\s|</tool_call>|<tool_call\|>|</function>|</think>|<\|\w+\|?>|<\w+\|>)*`)
 	// citing ends the words with which an answer brings in an example.
-	citing      = regexp.MustCompile(`(?i)\b(?:for example|for instance|an example|e\.g|such as|looks? like(?: this)?|like (?:this|so)|(?:format|syntax|form) is|(?:this|following) (?:format|syntax|form)|would (?:be|write|send)|contains|says|reads)[\s:,]*$`)
-	fenced      = regexp.MustCompile("(?s)^```[\\w-]*\\s*(.*?)\\s*```$")
-	objectLine  = regexp.MustCompile(`(?m)^\[?\{`)
-	fenceLine   = regexp.MustCompile("(?m)^```.*")
-	sentenceEnd = regexp.MustCompile(`[.!?:…。：>]$`)
-	fence       = regexp.MustCompile("(?m)^[ \t]*(?:```|~~~)")
+	citing      = lazy.Regexp(`(?i)\b(?:for example|for instance|an example|e\.g|such as|looks? like(?: this)?|like (?:this|so)|(?:format|syntax|form) is|(?:this|following) (?:format|syntax|form)|would (?:be|write|send)|contains|says|reads)[\s:,]*$`)
+	fenced      = lazy.Regexp("(?s)^```[\\w-]*\\s*(.*?)\\s*```$")
+	objectLine  = lazy.Regexp(`(?m)^\[?\{`)
+	fenceLine   = lazy.Regexp("(?m)^```.*")
+	sentenceEnd = lazy.Regexp(`[.!?:…。：>]$`)
+	fence       = lazy.Regexp("(?m)^[ \t]*(?:```|~~~)")
 )
 
 const space = " \t\r\n"
@@ -62,7 +62,7 @@ const maxQuoted = 200
 // a quotation, or that is brought in as an example, is not made but shown.
 func Find(text string, schemas Schemas) Found {
 	whole := strings.TrimSpace(text)
-	if m := fenced.FindStringSubmatch(whole); m != nil {
+	if m := fenced().FindStringSubmatch(whole); m != nil {
 		whole = m[1] // A reply that is one code block has no answer to quote it in.
 	}
 	if calls := bareJSON(whole, schemas); calls != nil {
@@ -74,7 +74,7 @@ func Find(text string, schemas Schemas) Found {
 	found := Found{Prose: text}
 	text = strings.TrimRight(text, space)
 	end := 0
-	for _, at := range opener.FindAllStringIndex(text, maxQuoted) {
+	for _, at := range opener().FindAllStringIndex(text, maxQuoted) {
 		before := text[:at[0]]
 		if at[0] < end {
 			continue
@@ -93,7 +93,7 @@ func Find(text string, schemas Schemas) Found {
 		startsLine := strings.TrimSpace(lastLine(before)) == ""
 		endsLine := strings.TrimSpace(lastLine(text[:len(text)-len(rest)])) == ""
 		switch {
-		case rest == "" && (startsLine || calls[0].Err == nil && (sentenceEnd.MatchString(lead) || prose.Announces(lead))):
+		case rest == "" && (startsLine || calls[0].Err == nil && (sentenceEnd().MatchString(lead) || prose.Announces(lead))):
 			return Found{Prose: lead, Calls: calls}
 		case startsLine && endsLine && (lead == "" || strings.HasPrefix(text[at[0]:], "TOOL")):
 			return Found{Prose: lead, Calls: calls, Guess: rest}
@@ -107,10 +107,10 @@ func Find(text string, schemas Schemas) Found {
 
 // holdsBareCall reports whether a line of prose starts a call in plain JSON that is not brought in as an example.
 func holdsBareCall(text string, schemas Schemas) bool {
-	for _, at := range objectLine.FindAllStringIndex(text, maxQuoted) {
+	for _, at := range objectLine().FindAllStringIndex(text, maxQuoted) {
 		object, _, err := jsonargs.Cut(text[at[1]-1:])
-		lead := strings.TrimRight(fenceLine.ReplaceAllString(text[max(0, at[0]-300):at[0]], ""), space)
-		if err == nil && bareJSON(string(object), schemas) != nil && !citing.MatchString(lead) {
+		lead := strings.TrimRight(fenceLine().ReplaceAllString(text[max(0, at[0]-300):at[0]], ""), space)
+		if err == nil && bareJSON(string(object), schemas) != nil && !citing().MatchString(lead) {
 			return true
 		}
 	}
@@ -119,16 +119,16 @@ func holdsBareCall(text string, schemas Schemas) bool {
 
 // Opened reports whether text has the start of a call or an open code block,
 // either of which may go on with the content of a file.
-func Opened(text string) bool { return inFence(text) || opener.MatchString(text) }
+func Opened(text string) bool { return inFence(text) || opener().MatchString(text) }
 
 func quoted(before string) bool {
 	line, lead := lastLine(before), before[max(0, len(before)-300):]
 	return inFence(before) || strings.Count(line, "`")%2 == 1 ||
 		strings.HasPrefix(strings.TrimSpace(line), ">") || strings.HasPrefix(line, "    ") ||
-		citing.MatchString(lead) && !prose.Announces(lead)
+		citing().MatchString(lead) && !prose.Announces(lead)
 }
 
-func inFence(before string) bool { return len(fence.FindAllStringIndex(before, -1))%2 == 1 }
+func inFence(before string) bool { return len(fence().FindAllStringIndex(before, -1))%2 == 1 }
 
 func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
 
@@ -145,7 +145,7 @@ func sequence(text string, schemas Schemas) (calls []Call, rest string) {
 		}
 		text = strings.TrimLeft(after, space)
 		for !strings.HasPrefix(text, gemmaOpen) {
-			closer := closers.FindString(text)
+			closer := closers().FindString(text)
 			if closer == "" {
 				break
 			}

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"go/ast"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 )
@@ -122,7 +122,7 @@ func (b *Brief) Complaint(d *Decl) (complaint string) {
 			continue
 		}
 		score := likeness(d, g)
-		if d.Node != nil && slices.Contains(identifier.FindAllString(g.text, -1), d.bare()[0]) {
+		if d.Node != nil && slices.Contains(identifier().FindAllString(g.text, -1), d.bare()[0]) {
 			score += byCall
 		}
 		if score > best {
@@ -235,17 +235,17 @@ func Show(file *File) string {
 
 // Language returns the word that marks a block of a file's code.
 func Language(name string) string {
-	return cmp.Or(extension.FindString(strings.TrimPrefix(path.Ext(name), ".")), "text")
+	return cmp.Or(extension().FindString(strings.TrimPrefix(path.Ext(name), ".")), "text")
 }
 
 var (
-	extension = regexp.MustCompile(`^\w+$`)
-	pathLike  = regexp.MustCompile(`[\pL\pN_./-]*[./][\pL\pN_./-]+|\b[A-Z]{4,}\b|\b[A-Z]\w+file\b`)
+	extension = lazy.Regexp(`^\w+$`)
+	pathLike  = lazy.Regexp(`[\pL\pN_./-]*[./][\pL\pN_./-]+|\b[A-Z]{4,}\b|\b[A-Z]\w+file\b`)
 )
 
 // Named returns the text files that some text names. A bare README stands for README.md too.
 func (c *Code) Named(text string) (files []*File) {
-	for _, word := range pathLike.FindAllString(text, 200) {
+	for _, word := range pathLike().FindAllString(text, 200) {
 		name := path.Clean(strings.TrimRight(word, "."))
 		if file := cmp.Or(c.locate(name, ""), c.File(name+".md")); file != nil && !slices.Contains(files, file) {
 			files = append(files, file)

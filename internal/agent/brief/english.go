@@ -17,7 +17,7 @@ var (
 
 // plainWords returns the words of a text that are not code.
 func plainWords(text string) (words []string) {
-	for word := range strings.FieldsSeq(strings.ToLower(pasted.ReplaceAllString(text, " "))) {
+	for word := range strings.FieldsSeq(strings.ToLower(pasted().ReplaceAllString(text, " "))) {
 		if word = strings.TrimFunc(word, unicode.IsPunct); !strings.ContainsAny(word, "./_=`(") {
 			words = append(words, word)
 		}
@@ -51,5 +51,5 @@ func (in Intent) Foreign() bool {
 			}
 		}
 	}
-	return signs >= 2 && !namesEnglish.MatchString(in.request)
+	return signs >= 2 && !namesEnglish().MatchString(in.request)
 }

@@ -5,10 +5,11 @@ import (
 	"go/ast"
 	"go/token"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 const (
@@ -137,13 +138,13 @@ func want(wanted map[string]bool, node ast.Node) {
 	})
 }
 
-var asserts = regexp.MustCompile(`\b(?:t|tt|tb|b)\.(?:Error|Fatal|Fail|Run|Log|Parallel)|\b(?:assert|require)\b`)
+var asserts = lazy.Regexp(`\b(?:t|tt|tb|b)\.(?:Error|Fatal|Fail|Run|Log|Parallel)|\b(?:assert|require)\b`)
 
 // onlyAsserts reports whether a statement checks something, and does nothing that a later one could need.
 func (e *excerpt) onlyAsserts(s ast.Stmt) bool {
 	check, ok := s.(*ast.IfStmt)
 	acts := ok && check.Init != nil && strings.HasPrefix(e.text(check.Init), "err ")
-	return !acts && e.size(s) <= wholeStatement && asserts.MatchString(e.text(s))
+	return !acts && e.size(s) <= wholeStatement && asserts().MatchString(e.text(s))
 }
 
 // feeds reports whether an earlier statement sets or works on a wanted variable, and then wants what that reads.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -24,15 +25,15 @@ type Intent struct {
 func IntentOf(request string) Intent {
 	const enough = 8 << 10
 	in := Intent{request: request[:min(len(request), enough)]}
-	text := questionEnd.ReplaceAllString(pasted.ReplaceAllString(in.request, "\n"), "?\n")
-	for _, sentence := range sentenceEnd.Split(text, -1) {
-		in.inquires = in.inquires || asks.MatchString(politeness.ReplaceAllString(strings.TrimSpace(sentence), ""))
+	text := questionEnd().ReplaceAllString(pasted().ReplaceAllString(in.request, "\n"), "?\n")
+	for _, sentence := range sentenceEnd().Split(text, -1) {
+		in.inquires = in.inquires || asks().MatchString(politeness().ReplaceAllString(strings.TrimSpace(sentence), ""))
 	}
-	for _, clause := range clauseEnd.Split(text, -1) {
+	for _, clause := range clauseEnd().Split(text, -1) {
 		clause = strings.Join(strings.Fields(clause), " ")
-		in.proposes = in.proposes || proposal.MatchString(clause) && !asksPolitely.MatchString(clause)
-		if clause = politeness.ReplaceAllString(clause, ""); clause != "" {
-			in.clauses, in.inquires = append(in.clauses, clause), in.inquires || tells.MatchString(clause)
+		in.proposes = in.proposes || proposal().MatchString(clause) && !asksPolitely().MatchString(clause)
+		if clause = politeness().ReplaceAllString(clause, ""); clause != "" {
+			in.clauses, in.inquires = append(in.clauses, clause), in.inquires || tells().MatchString(clause)
 		}
 	}
 	if len(request) > enough {
@@ -55,7 +56,7 @@ const (
 	because = `(?: (?:with|since|because|after) .*)?`
 )
 
-func pattern(text string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + text) }
+func pattern(text string) func() *regexp.Regexp { return lazy.Regexp(`(?i)` + text) }
 
 var (
 	pasted       = pattern("(?s)```.*?```")
@@ -76,11 +77,9 @@ var (
 	runs         = pattern(`^(?:run|execute|install|regenerate|generate)\b`)
 	forbids      = pattern(`^(?:do not|don't|never|no need to|ignore|leave|without)\b`)
 	excuses      = pattern(`\bunrelated\b|\balready\b|\bknown to\b|^ignore\b|^(?:do not|don't|never|no need to) (?:try to )?(?:` + fixVerbs + `|worry|bother)\b`)
-	// Each of these may capture where the failure is.
-	ordersFixing = []*regexp.Regexp{
-		pattern(`^` + fixVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$`),
-		pattern(`^(?:make|get)(?: sure(?: that)?)? ` + some + `(?:` + checks + `|it|them|everything|code|project)` + scope + ` (?:to |still )?(?:pass(?:es|ing)?|green|compiles?|compiling|builds?|building)` + filler + `\??$`),
-	}
+	// This and tellsFailure may capture where the failure is.
+	ordersFixing = pattern(`^` + fixVerbs + ` ` + some + `(?:` + checks + `(?: failures?| errors?| (?:that|which) (?:is |are )?` + fails + `)?|failures?|compil\w+ errors?|what(?:ever)? (?:is )?(?:` + fails + `|breaks))` + scope + filler + `\??$` +
+		`|^(?:make|get)(?: sure(?: that)?)? ` + some + `(?:` + checks + `|it|them|everything|code|project)` + scope + ` (?:to |still )?(?:pass(?:es|ing)?|green|compiles?|compiling|builds?|building)` + filler + `\??$`)
 	tellsFailure = pattern(`^(?:there (?:is|are) ` + some + fails + ` ` + checks + `|` + some + `(?:` + checks + `|code|project|main)` + scope + `(?: (?:is|are|has|have|been|keeps?|now|still|do|does|started))* ` + fails +
 		`|it (?:does )?(?:not|no longer) (?:compile|build)s?)` + scope + filler + because + `$`)
 	fixesNamed = pattern(`^` + fixVerbs + " (?:the )?(?:bug in )?(?:func(?:tion)? )?`?(\\w+)(?:\\(\\))?`?(?: function)?" + filler + `$`)
@@ -92,8 +91,8 @@ var (
 	prose     = pattern(`\b(?:typos?|spelling|readme|changelog|docs)\b|\.md\b`)
 	takesAway = pattern("^(rename|remove|delete|drop) (?:(?:the|unused|func|function|method|type|const|constant|var|variable) )*`?(?:(\\w+)\\.)?(\\w+)(?:\\(\\))?`?(?: (?:function|method|type))?(?:$| (?:to|from|in|everywhere)\\b)")
 	newName   = pattern("(?:^rename .*? to|^(?:call|name) it) `?(?:\\w+\\.)?(\\w+)(?:\\(\\))?`?(?:\\??$| (?:in|everywhere|throughout|across|for|so|to|because|since|as|please)\\b)")
-	namedTest = regexp.MustCompile("`?\\b((?:Test|Example|Fuzz)[A-Z_]\\w*|test_\\w+)[\\w/]*`?(\\.[a-z]{1,4}\\b)?")
-	word      = regexp.MustCompile("[\\pL_][\\pL\\pN_]*(?:\\(|`)?")
+	namedTest = lazy.Regexp("`?\\b((?:Test|Example|Fuzz)[A-Z_]\\w*|test_\\w+)[\\w/]*`?(\\.[a-z]{1,4}\\b)?")
+	word      = lazy.Regexp("[\\pL_][\\pL\\pN_]*(?:\\(|`)?")
 )
 
 func matches(clause string, patterns ...*regexp.Regexp) bool {
@@ -105,27 +104,27 @@ func (in Intent) any(patterns ...*regexp.Regexp) bool {
 }
 
 // Change reports whether the request orders a change to the files.
-func (in Intent) Change() bool { return in.any(fixes, changes) || in.any(ordersFixing...) }
+func (in Intent) Change() bool { return in.any(fixes(), changes()) || in.any(ordersFixing()) }
 
 // Question reports whether the request only asks something.
 func (in Intent) Question() bool {
-	return in.inquires && !in.proposes && !in.Change() && !in.any(writesDown)
+	return in.inquires && !in.proposes && !in.Change() && !in.any(writesDown())
 }
 
 // NeedsCommands reports whether the request orders something that no change to a file can do.
 func (in Intent) NeedsCommands() bool {
-	return in.any(commits) || in.any(runs) && !in.Question() && !in.Change() && !in.AboutFailure()
+	return in.any(commits()) || in.any(runs()) && !in.Question() && !in.Change() && !in.AboutFailure()
 }
 
 // Commits reports whether the request orders a commit.
-func (in Intent) Commits() bool { return in.any(makesCommit) }
+func (in Intent) Commits() bool { return in.any(makesCommit()) }
 
 // Forbids reports whether the request says what is not to be done.
-func (in Intent) Forbids() bool { return in.any(forbids) }
+func (in Intent) Forbids() bool { return in.any(forbids()) }
 
 // Says reports whether the request has any of some words, other than to forbid them.
 func (in Intent) Says(words *regexp.Regexp) bool {
-	return slices.ContainsFunc(in.clauses, func(clause string) bool { return words.MatchString(clause) && !forbids.MatchString(clause) })
+	return slices.ContainsFunc(in.clauses, func(clause string) bool { return words.MatchString(clause) && !forbids().MatchString(clause) })
 }
 
 // Removal is a name that a request takes away.
@@ -140,10 +139,10 @@ type Removal struct {
 // TakenAway returns what the request renames or removes. Its Name is "" if nothing.
 func (in Intent) TakenAway() (r Removal) {
 	for _, clause := range in.clauses {
-		if match := takesAway.FindStringSubmatch(clause); match != nil && r.Name == "" {
+		if match := takesAway().FindStringSubmatch(clause); match != nil && r.Name == "" {
 			r = Removal{Owner: match[2], Name: match[3], Renamed: strings.EqualFold(match[1], "rename")}
 		}
-		if to := newName.FindStringSubmatch(clause); to != nil && r.Renamed && r.To == "" {
+		if to := newName().FindStringSubmatch(clause); to != nil && r.Renamed && r.To == "" {
 			r.To = to[1]
 		}
 	}
@@ -153,7 +152,7 @@ func (in Intent) TakenAway() (r Removal) {
 // Clauses returns the parts of the request, each as a request of its own.
 func (in Intent) Clauses() []Intent {
 	return phrase.Each(in.clauses, func(clause string) Intent {
-		return Intent{request: clause, clauses: []string{clause}, inquires: asks.MatchString(clause)}
+		return Intent{request: clause, clauses: []string{clause}, inquires: asks().MatchString(clause)}
 	})
 }
 
@@ -169,8 +168,8 @@ type aim struct {
 // aimOf returns nil for a clause that neither orders failing checks fixed, nor tells of them.
 func (in Intent) aimOf(clause string) *aim {
 	a := &aim{}
-	plain := namedTest.ReplaceAllStringFunc(clause, func(name string) string {
-		match := namedTest.FindStringSubmatch(name)
+	plain := namedTest().ReplaceAllStringFunc(clause, func(name string) string {
+		match := namedTest().FindStringSubmatch(name)
 		if match[2] != "" {
 			return name // of a file
 		}
@@ -178,14 +177,14 @@ func (in Intent) aimOf(clause string) *aim {
 		return "test"
 	})
 	plain = strings.NewReplacer("n't", " not", "test test", "test").Replace(plain)
-	patterns := ordersFixing
+	patterns := []*regexp.Regexp{ordersFixing()}
 	// "The tests fail" is an order, unless another order or a question comes with it.
-	if !in.Question() && (!in.Change() || in.any(fixes) || in.any(ordersFixing...)) {
-		patterns = append([]*regexp.Regexp{tellsFailure}, patterns...)
+	if !in.Question() && (!in.Change() || in.any(fixes()) || in.any(ordersFixing())) {
+		patterns = append([]*regexp.Regexp{tellsFailure()}, patterns...)
 	}
 	for _, p := range patterns {
-		if match := p.FindStringSubmatch(plain); match != nil && !in.any(excuses) {
-			a.places = slices.DeleteFunc(match[1:], func(place string) bool { return place == "" || anywhere.MatchString(place) })
+		if match := p.FindStringSubmatch(plain); match != nil && !in.any(excuses()) {
+			a.places = slices.DeleteFunc(match[1:], func(place string) bool { return place == "" || anywhere().MatchString(place) })
 			return a
 		}
 	}
@@ -202,7 +201,7 @@ func (a *aim) covers(f gate.Failure) bool {
 }
 
 // namesOf returns the words of a failing test's name, which outside Go may hold its class and its parameters.
-func namesOf(f gate.Failure) []string { return identifier.FindAllString(f.TopTest(), -1) }
+func namesOf(f gate.Failure) []string { return identifier().FindAllString(f.TopTest(), -1) }
 
 // AboutFailure reports whether the request asks that failing tests, or a broken build, be fixed.
 func (in Intent) AboutFailure() bool {
@@ -214,17 +213,17 @@ func (in Intent) about(clause string, f gate.Failure) bool {
 	if a := in.aimOf(clause); a != nil {
 		return a.covers(f)
 	}
-	match := fixesNamed.FindStringSubmatch(clause)
+	match := fixesNamed().FindStringSubmatch(clause)
 	return match != nil && slices.ContainsFunc(namesOf(f), func(name string) bool {
 		return slices.Contains([]string{"Test" + match[1], "Test_" + match[1], "test_" + match[1]}, name)
 	})
 }
 
 // MayUseSurvey reports whether the request speaks of tests or of a fault, so that what fails is worth a wait.
-func (in Intent) MayUseSurvey() bool { return mentions.MatchString(in.request) && !in.OnlyProse() }
+func (in Intent) MayUseSurvey() bool { return mentions().MatchString(in.request) && !in.OnlyProse() }
 
 // OnlyProse reports whether the request is about text for people, which no test is likely to bear on.
-func (in Intent) OnlyProse() bool { return prose.MatchString(in.request) && !in.AboutFailure() }
+func (in Intent) OnlyProse() bool { return prose().MatchString(in.request) && !in.AboutFailure() }
 
 // Covered returns the failures that the job is to fix: those that the job itself brought, those that the
 // request is about, and those of a required check, unless it only seemed to hang.
@@ -249,7 +248,7 @@ func (in Intent) Beyond(failures []gate.Failure) Intent {
 		case slices.ContainsFunc(failures[:min(len(failures), 50)], func(f gate.Failure) bool { return in.about(clause, f) }):
 			aimed = true
 		case !addsNothing(clause):
-			rest.clauses, rest.inquires = append(rest.clauses, clause), rest.inquires || in.inquires && asks.MatchString(clause)
+			rest.clauses, rest.inquires = append(rest.clauses, clause), rest.inquires || in.inquires && asks().MatchString(clause)
 		}
 	}
 	if !aimed {
@@ -259,7 +258,7 @@ func (in Intent) Beyond(failures []gate.Failure) Intent {
 }
 
 func addsNothing(clause string) bool {
-	return matches(strings.ReplaceAll(clause, "n't", " not"), harmless) || forbids.MatchString(clause)
+	return matches(strings.ReplaceAll(clause, "n't", " not"), harmless()) || forbids().MatchString(clause)
 }
 
 // OnlyAboutFailure reports whether fixing failures is all that the request asks.
@@ -268,7 +267,7 @@ func (in Intent) OnlyAboutFailure() bool {
 }
 
 // Qualified reports whether the request names a place or a condition, which the checks may not have met.
-func (in Intent) Qualified() bool { return in.any(qualifies) }
+func (in Intent) Qualified() bool { return in.any(qualifies()) }
 
 // Empty reports whether nothing is asked for.
 func (in Intent) Empty() bool { return len(in.clauses) == 0 }
@@ -285,9 +284,9 @@ func (in Intent) Names() (names []string) {
 }
 
 func namesIn(clause string) (names []string) {
-	for i, w := range word.FindAllString(clause, -1) {
+	for i, w := range word().FindAllString(clause, -1) {
 		name := strings.TrimRight(w, "(`")
-		verb := i == 0 && (matches(clause, fixes, changes, asks, forbids) || slices.Contains([]string{"The", "It", "Find", "Run", "This"}, name))
+		verb := i == 0 && (matches(clause, fixes(), changes(), asks(), forbids()) || slices.Contains([]string{"The", "It", "Find", "Run", "This"}, name))
 		if len(name) > 1 && !verb && (name != w || name != strings.ToLower(name) || strings.Contains(name, "_")) {
 			names = append(names, name)
 		}

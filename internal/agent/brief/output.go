@@ -2,12 +2,12 @@ package brief
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 )
 
 // Place is a line of a file that some output names.
@@ -16,12 +16,12 @@ type Place struct {
 	Line int
 }
 
-var placeIn = regexp.MustCompile(`([\pL\pN_@+./-]+\.\w+)(?::(\d+)|", line (\d+)|\((\d+),)?`)
+var placeIn = lazy.Regexp(`([\pL\pN_@+./-]+\.\w+)(?::(\d+)|", line (\d+)|\((\d+),)?`)
 
 // Places returns the places in the repository that a failure names, in order.
 func (c *Code) Places(f gate.Failure) (places []Place) {
 	const most = 400
-	for _, match := range placeIn.FindAllStringSubmatch(strings.ReplaceAll(f.Output, "file://", ""), most) {
+	for _, match := range placeIn().FindAllStringSubmatch(strings.ReplaceAll(f.Output, "file://", ""), most) {
 		line, _ := strconv.Atoi(match[2] + match[3] + match[4])
 		if file := c.locate(match[1], f.Dir); file != nil && !slices.Contains(places, Place{file, line}) {
 			places = append(places, Place{file, line})
@@ -76,24 +76,24 @@ const (
 )
 
 var (
-	logged    = regexp.MustCompile(`^\s*([\w.-]+\.go):(\d+): ?(.*)`)
-	crashed   = regexp.MustCompile(`(?m)^(?:panic: |fatal error: |runtime: goroutine stack exceeds)`)
-	recovered = regexp.MustCompile(` \[recovered.*`)
+	logged    = lazy.Regexp(`^\s*([\w.-]+\.go):(\d+): ?(.*)`)
+	crashed   = lazy.Regexp(`(?m)^(?:panic: |fatal error: |runtime: goroutine stack exceeds)`)
+	recovered = lazy.Regexp(` \[recovered.*`)
 	// Testify's report has these parts too, which repeat what is known.
-	repeated = regexp.MustCompile(`(?s)Error Trace:.*?\tError: +|\n\s*Diff:\n.*?(\n\s*\tTest: |$)|\s*\tTest: +\t[^\n]*`)
-	padding  = regexp.MustCompile(` *\t`)
-	testLine = regexp.MustCompile(`(?m)^\s*(--- FAIL: .*|FAIL\b.*|exit status \d+)$`)
+	repeated = lazy.Regexp(`(?s)Error Trace:.*?\tError: +|\n\s*Diff:\n.*?(\n\s*\tTest: |$)|\s*\tTest: +\t[^\n]*`)
+	padding  = lazy.Regexp(` *\t`)
+	testLine = lazy.Regexp(`(?m)^\s*(--- FAIL: .*|FAIL\b.*|exit status \d+)$`)
 )
 
 // complaints takes apart what a Go test printed. Those with no place have the zero Place.
 func (c *Code) complaints(f gate.Failure) (all []complaint) {
 	said, crash := f.Output, ""
-	if at := crashed.FindStringIndex(said); at != nil {
+	if at := crashed().FindStringIndex(said); at != nil {
 		said, crash = said[:at[0]], said[at[0]:]
 	}
 	all = []complaint{{}}
-	for line := range strings.Lines(testLine.ReplaceAllString(said, "")) {
-		if match := logged.FindStringSubmatch(line); match != nil && c.locate(match[1], f.Dir) != nil {
+	for line := range strings.Lines(testLine().ReplaceAllString(said, "")) {
+		if match := logged().FindStringSubmatch(line); match != nil && c.locate(match[1], f.Dir) != nil {
 			number, _ := strconv.Atoi(match[2])
 			all, line = append(all, complaint{Place: Place{c.locate(match[1], f.Dir), number}}), match[3]+"\n"
 		}
@@ -113,15 +113,15 @@ func (c *Code) complaints(f gate.Failure) (all []complaint) {
 }
 
 func condense(text string) string {
-	text = repeated.ReplaceAllStringFunc(text, func(part string) string {
+	text = repeated().ReplaceAllStringFunc(text, func(part string) string {
 		if strings.HasSuffix(part, "\tTest: ") {
 			return "\n\tTest: "
 		}
 		return ""
 	})
 	var lines []string
-	for line := range strings.Lines(repeated.ReplaceAllString(text, "")) {
-		if line = strings.TrimSpace(padding.ReplaceAllString(line, " ")); line != "" {
+	for line := range strings.Lines(repeated().ReplaceAllString(text, "")) {
+		if line = strings.TrimSpace(padding().ReplaceAllString(line, " ")); line != "" {
 			lines = append(lines, strings.Replace(line, "actual  :", "actual:", 1))
 		}
 	}
@@ -134,7 +134,7 @@ func condense(text string) string {
 // crash tells a panic or a hang by its cause and the repository's own frames, and places it in the test.
 func (c *Code) crash(f gate.Failure) (told complaint) {
 	told.text, _, _ = strings.Cut(f.Output, "\n")
-	told.text = recovered.ReplaceAllString(told.text, "")
+	told.text = recovered().ReplaceAllString(told.text, "")
 	if f.Hung {
 		told.text = "it never returns"
 	}

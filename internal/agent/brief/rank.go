@@ -7,12 +7,12 @@ import (
 	"maps"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -94,7 +94,7 @@ func (r *ranking) byFailures(groups []*failing) {
 			printed.WriteString(f.Output)
 			if f.Build {
 				_, message, _ := strings.Cut(f.Output, ": ")
-				r.reach(identifier.FindAllString(message, -1), "", byCall, 1, reached)
+				r.reach(identifier().FindAllString(message, -1), "", byCall, 1, reached)
 			}
 		}
 		if g.test != nil {
@@ -136,7 +136,7 @@ func (r *ranking) reachInits(scores map[*Decl]float64) {
 	}
 }
 
-var identifier = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+var identifier = lazy.Regexp(`[\pL_][\pL\pN_]*`)
 
 // place scores the code at the places that a failure names. In a Go stack, the first is the innermost.
 func (r *ranking) place(f gate.Failure, scores map[*Decl]float64) {
@@ -170,7 +170,7 @@ func (r *ranking) reachFrom(g *failing, scores map[*Decl]float64) {
 			}
 		}
 	}
-	shown := identifier.FindAllString(g.text, -1)
+	shown := identifier().FindAllString(g.text, -1)
 	const depth = 6
 	r.reach(used, dir, byCall*fade, depth, scores)
 	r.reach(slices.DeleteFunc(used, func(name string) bool { return !slices.Contains(shown, name) }), dir, byCall, depth, scores)
@@ -205,7 +205,7 @@ func (r *ranking) reachFiles(g *failing, scores map[*Decl]float64) {
 	words := map[string]bool{}
 	for _, p := range r.Places(f) {
 		if !r.Product(p.File.Path) {
-			for _, w := range stem.FindAllString(p.File.Text, -1) {
+			for _, w := range stem().FindAllString(p.File.Text, -1) {
 				words[w] = true
 			}
 		}
@@ -232,13 +232,13 @@ func (r *ranking) isOtherProduct(name string) bool {
 // defining returns the files, of one extension, that define a function which some text calls. A name that is defined all over says little.
 func (r *ranking) defining(text, extension string) (files []*File) {
 	const most = 3
-	called := phrase.Each(call.FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
+	called := phrase.Each(call().FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })
 	if len(called) == 0 {
 		return nil
 	}
 	definers := map[string][]*File{}
 	for _, file := range r.Holding(func(name string) bool { return path.Ext(name) == extension && r.isOtherProduct(name) }, called...) {
-		for _, match := range definition.FindAllStringSubmatch(file.Text, -1) {
+		for _, match := range definition().FindAllStringSubmatch(file.Text, -1) {
 			definers[match[1]] = append(definers[match[1]], file)
 		}
 	}
@@ -253,14 +253,14 @@ func (r *ranking) defining(text, extension string) (files []*File) {
 }
 
 var (
-	stem       = regexp.MustCompile(`[\w-]+`)
-	call       = regexp.MustCompile(`(\w+)\(`)
-	definition = regexp.MustCompile(`\b(?:def|fn|function|class|export const) (\w+)`)
+	stem       = lazy.Regexp(`[\w-]+`)
+	call       = lazy.Regexp(`(\w+)\(`)
+	definition = lazy.Regexp(`\b(?:def|fn|function|class|export const) (\w+)`)
 )
 
-func stemOf(name string) string { return stem.FindString(path.Base(name)) }
+func stemOf(name string) string { return stem().FindString(path.Base(name)) }
 
-var camelWord = regexp.MustCompile(`\p{Lu}+[^\p{Lu}\PL]*|[^\p{Lu}\PL]+`)
+var camelWord = lazy.Regexp(`\p{Lu}+[^\p{Lu}\PL]*|[^\p{Lu}\PL]+`)
 
 // likeness scores a declaration by how much of its name a test's name has, and by their files' names.
 func likeness(d *Decl, g *failing) (score float64) {
@@ -270,7 +270,7 @@ func likeness(d *Decl, g *failing) (score float64) {
 	if d.Node == nil {
 		return score
 	}
-	test, words := strings.ToLower(g.failures[0].Test), camelWord.FindAllString(d.bare()[0], -1)
+	test, words := strings.ToLower(g.failures[0].Test), camelWord().FindAllString(d.bare()[0], -1)
 	shared := 0
 	for _, w := range words {
 		if len(w) > 2 && strings.Contains(test, strings.ToLower(w)) {
@@ -281,14 +281,14 @@ func likeness(d *Decl, g *failing) (score float64) {
 	return score + byTestName*share*share
 }
 
-var verb = regexp.MustCompile(`%[-+# \d.\[\]]*\w`)
+var verb = lazy.Regexp(`%[-+# \d.\[\]]*\w`)
 
 // prints reports whether some output has a message that a declaration holds.
 func prints(d *Decl, output string) bool {
 	for n := range ast.Preorder(d.Node) {
 		if lit, ok := n.(*ast.BasicLit); ok && lit.Kind == token.STRING {
 			text, _ := strconv.Unquote(lit.Value)
-			if slices.ContainsFunc(verb.Split(text, -1), func(part string) bool { return len(part) >= 10 && strings.Contains(output, part) }) {
+			if slices.ContainsFunc(verb().Split(text, -1), func(part string) bool { return len(part) >= 10 && strings.Contains(output, part) }) {
 				return true
 			}
 		}

@@ -3,9 +3,10 @@
 package elision
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 const (
@@ -75,7 +76,7 @@ func (t *text) hasName(name string) bool {
 
 // isCode leaves out comments, and lines such as "}", which say nothing about where they are.
 func isCode(line string) bool {
-	return strings.ContainsFunc(line, isWordRune) && !commentLine.MatchString(line)
+	return strings.ContainsFunc(line, isWordRune) && !commentLine().MatchString(line)
 }
 
 func isWordRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
@@ -101,7 +102,7 @@ type comparison struct {
 	declaresStubs bool
 }
 
-var stubDeclaration = regexp.MustCompile(`^class .*\bProtocol\b|^@(\w+\.)?(abstractmethod|overload)\b`)
+var stubDeclaration = lazy.Regexp(`^class .*\bProtocol\b|^@(\w+\.)?(abstractmethod|overload)\b`)
 
 func compare(old, now *text) *comparison {
 	c := &comparison{old: old, now: now, lost: []int{0}, added: []int{0}}
@@ -123,7 +124,7 @@ func compare(old, now *text) *comparison {
 	c.gutted = lost >= manyLines && 2*lost > total
 	for _, line := range now.lines {
 		c.section = append(c.section, len(c.anchors))
-		c.declaresStubs = c.declaresStubs || stubDeclaration.MatchString(line)
+		c.declaresStubs = c.declaresStubs || stubDeclaration().MatchString(line)
 		if number, ok := numbers[line]; ok {
 			c.anchors = append(c.anchors, number)
 			c.added = append(c.added, 0)
@@ -165,7 +166,7 @@ func (c *comparison) standsForCode(i int, form form) bool {
 		return lost > added+maxStub && !c.declaresStubs
 	case form == dots:
 		return lost > added+1
-	case form == worded && commentLine.MatchString(above) && c.old.count[above] == 0:
+	case form == worded && commentLine().MatchString(above) && c.old.count[above] == 0:
 		// It may be the last words of a longer comment.
 		return lost >= added+manyLines
 	case form == worded:

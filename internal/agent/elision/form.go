@@ -1,8 +1,9 @@
 package elision
 
 import (
-	"regexp"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // form is how much a line reads like a placeholder.
@@ -27,16 +28,16 @@ const (
 
 var (
 	// commentLine wants a space after the sign, so that #include and --flag are code.
-	commentLine = regexp.MustCompile(`^(?://|/\*|<!--|(?:#+|--|;+|%+|\*)(?:\s|$))`)
+	commentLine = lazy.Regexp(`^(?://|/\*|<!--|(?:#+|--|;+|%+|\*)(?:\s|$))`)
 	// comment captures a comment that is a line, or that follows code.
-	comment = regexp.MustCompile(`(?:^(?:#|--|;|%|'\s|"\s|!\s|(?i:rem)\s|::|"""|''')|(?:^|[\s{(])(?://|/\*|<!--|#\s|--\s)|\{#|\{-|\{\{!|\(\*\s|<%#)(.*)`)
+	comment = lazy.Regexp(`(?:^(?:#|--|;|%|'\s|"\s|!\s|(?i:rem)\s|::|"""|''')|(?:^|[\s{(])(?://|/\*|<!--|#\s|--\s)|\{#|\{-|\{\{!|\(\*\s|<%#)(.*)`)
 	// aside is a remark with no comment sign. It needs several words, unlike [section] and ...spread.
-	aside = regexp.MustCompile(`^(?:[\[(<]\s*` + ellipsis + `?\s*\pL+(?: [\pL\d]+)+\s*` + ellipsis + `?\s*[\])>]|` +
+	aside = lazy.Regexp(`^(?:[\[(<]\s*` + ellipsis + `?\s*\pL+(?: [\pL\d]+)+\s*` + ellipsis + `?\s*[\])>]|` +
 		ellipsis + ` [(\[]?[\pL\d][\pL\d ,]*[)\]]?\s*` + ellipsis + `?)$`)
 	// bareDots is an ellipsis that is a line, or all of a block.
-	bareDots = regexp.MustCompile(`^[\[(<]?` + ellipsis + `[\])>]?[,;]?$|\{\s*` + ellipsis + `\s*\}[,;]?$|^(?:async )?(?:def|class) .*: \.\.\.$`)
-	leading  = regexp.MustCompile(`^[^\pL\d]*?` + ellipsis)
-	trailing = regexp.MustCompile(ellipsis + `[^\pL\d]*$`)
+	bareDots = lazy.Regexp(`^[\[(<]?` + ellipsis + `[\])>]?[,;]?$|\{\s*` + ellipsis + `\s*\}[,;]?$|^(?:async )?(?:def|class) .*: \.\.\.$`)
+	leading  = lazy.Regexp(`^[^\pL\d]*?` + ellipsis)
+	trailing = lazy.Regexp(ellipsis + `[^\pL\d]*$`)
 )
 
 // role is what a word does in a placeholder.
@@ -78,20 +79,20 @@ var vocabulary = func() map[string]role {
 }()
 
 // idioms are phrases that say "unchanged" in words that alone say nothing.
-var idioms = regexp.MustCompile(`(?i)\b(?:as[ -]is|as (?:it|they) (?:is|was|are|were)|no(?:thing)? change[sd]?|not (?:shown|changed|modified))\b`)
+var idioms = lazy.Regexp(`(?i)\b(?:as[ -]is|as (?:it|they) (?:is|was|are|were)|no(?:thing)? change[sd]?|not (?:shown|changed|modified))\b`)
 
 // formOf judges a line. isName says whether a word is an identifier of the old code.
 func formOf(line string, isName func(string) bool) form {
 	if len(line) > maxLine {
 		return ordinary
 	}
-	if aside.MatchString(line) {
+	if aside().MatchString(line) {
 		return formOfRemark(line, isName)
 	}
-	if found := comment.FindStringSubmatch(line); found != nil {
+	if found := comment().FindStringSubmatch(line); found != nil {
 		return formOfRemark(found[1], isName)
 	}
-	if bareDots.MatchString(line) {
+	if bareDots().MatchString(line) {
 		return dots
 	}
 	return ordinary
@@ -100,7 +101,7 @@ func formOf(line string, isName func(string) bool) form {
 // formOfRemark weighs the signs of a placeholder against the words that no
 // placeholder needs: an honest comment says something of its own.
 func formOfRemark(remark string, isName func(string) bool) form {
-	all := words(idioms.ReplaceAllString(remark, "unchanged"))
+	all := words(idioms().ReplaceAllString(remark, "unchanged"))
 	if len(all) > maxWords {
 		return ordinary
 	}
@@ -108,7 +109,7 @@ func formOfRemark(remark string, isName func(string) bool) form {
 	for _, word := range all {
 		n[roleOf(word, isName)]++
 	}
-	opens, closes := leading.MatchString(remark), trailing.MatchString(remark)
+	opens, closes := leading().MatchString(remark), trailing().MatchString(remark)
 	if opens && closes {
 		return marked
 	}

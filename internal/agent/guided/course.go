@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/agent/brief"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 )
@@ -124,7 +124,7 @@ func (c *course) shun() { c.asked[c.last] += 3 * len(ways) }
 // and maxPurpose where no code is wanted. More costs time and brings nothing.
 const maxProse, maxChatter, maxPurpose = 800, 12, 350
 
-var announcesFix = regexp.MustCompile(`(?i)\b(?:corrected|fixed|updated|revised)\b.*\s*$`)
+var announcesFix = lazy.Regexp(`(?i)\b(?:corrected|fixed|updated|revised)\b.*\s*$`)
 
 func holdsFence(d *brief.Decl) bool { return d.Node == nil && strings.Contains(d.Code(), "```") }
 
@@ -153,7 +153,7 @@ func (t turn) enough(text string) bool {
 	}
 	_, unfit := t.place(answer)
 	// Old code that is given as the corrected one is seldom followed by better.
-	return unfit == nil || answer.prose > maxProse || errors.Is(unfit, errUnchanged) && announcesFix.MatchString(answer.before)
+	return unfit == nil || answer.prose > maxProse || errors.Is(unfit, errUnchanged) && announcesFix().MatchString(answer.before)
 }
 
 // recites reports whether an answer is set on copying the other suspects, where the rest of them would take long.

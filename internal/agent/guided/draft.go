@@ -8,7 +8,6 @@ import (
 	"go/format"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"example.com/mm/internal/agent/elision"
 	"example.com/mm/internal/ecosystem/golang/claims"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -95,9 +95,9 @@ func mostlySame(old, now string) bool {
 	return 2*len(gone) <= len(lines)
 }
 
-var testName = regexp.MustCompile(`^(?:Test|Example|Benchmark|Fuzz)(?:$|\P{Ll})`)
+var testName = lazy.Regexp(`^(?:Test|Example|Benchmark|Fuzz)(?:$|\P{Ll})`)
 
-func isTest(d *brief.Decl) bool { return d.IsFunc() && testName.MatchString(d.Name()) }
+func isTest(d *brief.Decl) bool { return d.IsFunc() && testName().MatchString(d.Name()) }
 
 // replace puts a declaration in the place of another. The old comment stays, unless the new one's is wanted and there is one.
 func (d *draft) replace(old, now *brief.Decl, withDoc bool) error {

@@ -104,7 +104,7 @@ func (e *edit) complete(targets []string) bool {
 		}
 	}
 	return !slices.ContainsFunc(targets, func(name string) bool {
-		due := e.owes(name) || brief.IsGoTest(name) && e.intent.Says(wantsTests)
+		due := e.owes(name) || brief.IsGoTest(name) && e.intent.Says(wantsTests())
 		return e.draft.files[name] == nil && (due || !slices.Contains(e.left, name))
 	})
 }
@@ -259,7 +259,7 @@ func (e *edit) questionFor(b *brief.Brief, name string) (q Question, unfit error
 		shown = append(shown, brief.Show(file))
 		q.Task = "Give " + name + " with that change and no other, whole, in one code block, and nothing else."
 	}
-	if brief.IsGoTest(name) && e.intent.Says(wantsTests) {
+	if brief.IsGoTest(name) && e.intent.Says(wantsTests()) {
 		q.Task += " Write one short test of the plainest case."
 	}
 	if path.Ext(name) == ".md" {

@@ -10,7 +10,6 @@ package guided
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +19,7 @@ import (
 	"example.com/mm/gitops"
 	"example.com/mm/internal/agent/brief"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 )
@@ -169,12 +169,12 @@ func summary(failures []gate.Failure) string {
 // It reports sure unless the model said neither.
 func (g *Guide) OnlyAsks(ctx context.Context) (asks, sure bool, err error) {
 	const task = "Does that request ask for files to be changed, or only for information? Reply with one word: CHANGE or INFORMATION."
-	said, err := g.Host.Ask(ctx, Question{Subject: "the kind of request", Briefing: "The request:\n" + g.Input.Request, Task: task, Enough: kindWord.MatchString})
-	word := strings.ToUpper(kindWord.FindString(said.Text))
+	said, err := g.Host.Ask(ctx, Question{Subject: "the kind of request", Briefing: "The request:\n" + g.Input.Request, Task: task, Enough: kindWord().MatchString})
+	word := strings.ToUpper(kindWord().FindString(said.Text))
 	return word == "INFO", word != "", err
 }
 
-var kindWord = regexp.MustCompile(`(?i)\b(?:info|change)`)
+var kindWord = lazy.Regexp(`(?i)\b(?:info|change)`)
 
 // Explain has the model answer a question in words, from the briefing alone.
 func (g *Guide) Explain(ctx context.Context, s *State) (Result, error) {

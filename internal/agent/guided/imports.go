@@ -9,7 +9,6 @@ import (
 	"go/token"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/tools/go/ast/astutil"
 
 	"example.com/mm/internal/agent/brief"
+	"example.com/mm/internal/text/lazy"
 )
 
 // fixImports adds the imports that the draft's Go files lack, and drops those that they no longer use.
@@ -167,9 +167,9 @@ func aliasOf(spec *ast.ImportSpec) string {
 	return spec.Name.Name
 }
 
-var trimmings = regexp.MustCompile(`[./]v\d+$|[.-]go$`)
+var trimmings = lazy.Regexp(`[./]v\d+$|[.-]go$`)
 
 // nameOf guesses a package's name from its path.
 func nameOf(imported string) string {
-	return strings.TrimPrefix(path.Base(trimmings.ReplaceAllString(imported, "")), "go-")
+	return strings.TrimPrefix(path.Base(trimmings().ReplaceAllString(imported, "")), "go-")
 }

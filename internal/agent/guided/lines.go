@@ -2,12 +2,12 @@ package guided
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/agent/brief"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -19,9 +19,9 @@ const (
 )
 
 var (
-	substitutes = regexp.MustCompile(`(?i)\b(?:replace|rename|swap|instead of|in place of)\b`)
+	substitutes = lazy.Regexp(`(?i)\b(?:replace|rename|swap|instead of|in place of)\b`)
 	// codeWord is a word that no sentence has, unless it speaks of code.
-	codeWord = regexp.MustCompile(`\w+(?:(?:\.|::)\w+)+|\w+(?:\{\}|\()|\w*(?:[a-z][A-Z]|_)\w+`)
+	codeWord = lazy.Regexp(`\w+(?:(?:\.|::)\w+)+|\w+(?:\{\}|\()|\w*(?:[a-z][A-Z]|_)\w+`)
 )
 
 // spot is the lines of a file from one up to another, counted from 0.
@@ -52,11 +52,11 @@ func spotsIn(file *brief.File, wanted func(number int, line string) bool) (spots
 // linesToDo returns the spots of a part's file that are to be asked for, and the order that goes with them: at
 // first those that hold code which the request names, and then once more those that do not compile.
 func (e *edit) linesToDo(b *brief.Brief, file *brief.File) (spots []spot, order string) {
-	if !e.isPart || !e.intent.Says(substitutes) || len(file.Text) <= shortFile {
+	if !e.isPart || !e.intent.Says(substitutes()) || len(file.Text) <= shortFile {
 		return nil, ""
 	}
 	if e.draft.files[file.Path] == nil {
-		words := codeWord.FindAllString(strings.ReplaceAll(b.Request, b.Part, " "), -1)
+		words := codeWord().FindAllString(strings.ReplaceAll(b.Request, b.Part, " "), -1)
 		return spotsIn(file, func(_ int, line string) bool {
 			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) })
 		}), "with the request applied to it"

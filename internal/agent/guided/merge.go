@@ -6,19 +6,19 @@ import (
 	"go/token"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/agent/brief"
+	"example.com/mm/internal/text/lazy"
 )
 
 // take puts an answer for a file into a draft.
 func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 	file := d.file(name)
 	answer, share := parseReply(said.Text, path.Ext(name) == ".md"), mostOfIt
-	if e.intent.Says(shortens) {
+	if e.intent.Says(shortens()) {
 		share = someOfIt
 	}
 	switch code := answer.goCode(); {
@@ -42,7 +42,7 @@ func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 	return unfit
 }
 
-var notInPackageName = regexp.MustCompile(`^\PL+|[^\pL\pN]`)
+var notInPackageName = lazy.Regexp(`^\PL+|[^\pL\pN]`)
 
 // packageFor chooses the package of a new Go file: that of its neighbours, or else the model's.
 func packageFor(d *draft, name string, code []*brief.File) string {
@@ -55,7 +55,7 @@ func packageFor(d *draft, name string, code []*brief.File) string {
 	if slices.ContainsFunc(code, func(file *brief.File) bool { return file.Find("main") != nil }) {
 		return "main"
 	}
-	return cmp.Or(notInPackageName.ReplaceAllString(path.Base(path.Dir(name)), ""), "main")
+	return cmp.Or(notInPackageName().ReplaceAllString(path.Base(path.Dir(name)), ""), "main")
 }
 
 // merge puts declarations into a file. Those that belong in another file are left out, as are tests among the code.
@@ -105,11 +105,11 @@ func (e *edit) belongs(d *draft, file *brief.File, now, old *brief.Decl) bool {
 			return old.File == file // it is the model's own
 		}
 		// A test that was there is changed only to follow a name, or where the request says so.
-		frozen := isTest(old) && e.gone == nil && !e.isPart && !e.intent.Says(changesTests)
+		frozen := isTest(old) && e.gone == nil && !e.isPart && !e.intent.Says(changesTests())
 		shown, partly := e.partly[file.Path]
 		return old.File == file && !frozen && (!partly || slices.Contains(shown, old.Name()))
 	case isTest(now):
-		return brief.IsGoTest(file.Path) && (e.gone == nil || e.intent.Says(wantsTests))
+		return brief.IsGoTest(file.Path) && (e.gone == nil || e.intent.Says(wantsTests()))
 	case now.Name() == "main":
 		return file.Syntax.Name.Name == "main" && !brief.IsGoTest(file.Path)
 	}

@@ -1,11 +1,11 @@
 package guided
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/agent/brief"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -24,14 +24,14 @@ type block struct {
 	closed bool
 }
 
-var fenceLine = regexp.MustCompile("^(?:[^`]*[.:] )?[ \t]*(`{3,}|~{3,})[ \t]*([^`\\s]*)[^`]*$")
+var fenceLine = lazy.Regexp("^(?:[^`]*[.:] )?[ \t]*(`{3,}|~{3,})[ \t]*([^`\\s]*)[^`]*$")
 
 // parseReply finds the blocks in an answer. If they may hold fences of their own,
 // as a README does, a block goes on past each pair of those.
 func parseReply(text string, nested bool) (r reply) {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	for at := 0; at < len(lines); at++ {
-		opening := fenceLine.FindStringSubmatchIndex(lines[at])
+		opening := fenceLine().FindStringSubmatchIndex(lines[at])
 		if opening == nil {
 			r.after, r.prose = r.after+lines[at]+"\n", r.prose+len(lines[at])
 			continue
@@ -71,7 +71,7 @@ func closing(lines []string, at int, fence string, nested bool) int {
 
 // unnamedBlocks counts the blocks in Markdown that name no language. Such a fence may as well have been the answer's last.
 func unnamedBlocks(text string) (n int) {
-	for i, fence := range anyFence.FindAllStringSubmatch(text, -1) {
+	for i, fence := range anyFence().FindAllStringSubmatch(text, -1) {
 		if i%2 == 0 && strings.TrimSpace(fence[1]) == "" {
 			n++
 		}
@@ -79,7 +79,7 @@ func unnamedBlocks(text string) (n int) {
 	return n
 }
 
-var anyFence = regexp.MustCompile("(?m)^[ \t]*`{3,}([^`\n]*)$")
+var anyFence = lazy.Regexp("(?m)^[ \t]*`{3,}([^`\n]*)$")
 
 // goCode returns the blocks that are declarations of Go, each as a file.
 func (r reply) goCode() (files []*brief.File) {
@@ -103,11 +103,11 @@ func parseGo(text string) *brief.File {
 	return brief.Parse("answer.go", "package "+noPackage+"\n\n"+text)
 }
 
-var funcLine = regexp.MustCompile(`(?m)^func .*\{\n`)
+var funcLine = lazy.Regexp(`(?m)^func .*\{\n`)
 
 // repeats reports whether a block starts one of its functions a second time, as a model does that will not end.
 func (b block) repeats() bool {
-	heads := slices.DeleteFunc(funcLine.FindAllString(b.text, -1), func(head string) bool { return strings.HasPrefix(head, "func init(") })
+	heads := slices.DeleteFunc(funcLine().FindAllString(b.text, -1), func(head string) bool { return strings.HasPrefix(head, "func init(") })
 	return len(heads) > 1 && slices.Contains(heads[:len(heads)-1], heads[len(heads)-1])
 }
 
@@ -130,14 +130,14 @@ func (r reply) whole() (text string) {
 }
 
 var (
-	leadIn      = regexp.MustCompile(`(?i)(?:^|[.\n]\s*)(?:here(?:'s| is| are)|the (?:corrected|fixed|updated)\b|(?:corrected|fixed) )[^.\n]*:?\s*$`)
-	causeHeader = regexp.MustCompile(`(?i)^[#*\s]*(?:cause|bug|explanation)[*:\s]*:[*\s]*`)
+	leadIn      = lazy.Regexp(`(?i)(?:^|[.\n]\s*)(?:here(?:'s| is| are)|the (?:corrected|fixed|updated)\b|(?:corrected|fixed) )[^.\n]*:?\s*$`)
+	causeHeader = lazy.Regexp(`(?i)^[#*\s]*(?:cause|bug|explanation)[*:\s]*:[*\s]*`)
 )
 
 // cause is what the model said before its code, less the words that only announce that.
 func (r reply) cause() string {
-	said := causeHeader.ReplaceAllString(strings.TrimSpace(r.before), "")
-	if at := leadIn.FindStringIndex(said); at != nil {
+	said := causeHeader().ReplaceAllString(strings.TrimSpace(r.before), "")
+	if at := leadIn().FindStringIndex(said); at != nil {
 		said = strings.TrimSpace(said[:min(at[0]+1, len(said))*min(at[0], 1)])
 	}
 	return safetext.Line(said, 600)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/agent/brief"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -17,11 +17,11 @@ import (
 const maxTargets = 8
 
 var (
-	shortens = regexp.MustCompile(`(?i)^(?:remove|delete|drop|shorten|rewrite|simplify|trim)\b`)
+	shortens = lazy.Regexp(`(?i)^(?:remove|delete|drop|shorten|rewrite|simplify|trim)\b`)
 	// changesTests is what lets a model change a test that is there.
-	changesTests = regexp.MustCompile(`(?i)^(?:change|update|adjust|rewrite|extend|rename|simplify)\b.*\btest`)
-	wantsTests   = regexp.MustCompile(`(?i)\b(?:with|include|including|add|write|plus)\s+(?:\w+\s+){0,3}tests?\b|^(?:a |unit )?tests?\b(?: for|$)`)
-	pathWord     = regexp.MustCompile(`[\w./-]*\w\.\w+|\b[A-Z]\w+file\b`)
+	changesTests = lazy.Regexp(`(?i)^(?:change|update|adjust|rewrite|extend|rename|simplify)\b.*\btest`)
+	wantsTests   = lazy.Regexp(`(?i)\b(?:with|include|including|add|write|plus)\s+(?:\w+\s+){0,3}tests?\b|^(?:a |unit )?tests?\b(?: for|$)`)
+	pathWord     = lazy.Regexp(`[\w./-]*\w\.\w+|\b[A-Z]\w+file\b`)
 )
 
 // targets returns the files to change, tests last: those that the request
@@ -38,7 +38,7 @@ func (e *edit) targets(ctx context.Context, b *brief.Brief) (names []string, err
 		}
 		names = append(names, picked...)
 	}
-	if i := slices.IndexFunc(names, brief.IsGo); i >= 0 && e.intent.Says(wantsTests) && !slices.ContainsFunc(names, brief.IsGoTest) {
+	if i := slices.IndexFunc(names, brief.IsGo); i >= 0 && e.intent.Says(wantsTests()) && !slices.ContainsFunc(names, brief.IsGoTest) {
 		names = append(names, strings.TrimSuffix(names[i], ".go")+"_test.go")
 	}
 	order := func(name string) int {
@@ -141,7 +141,7 @@ func (e *edit) pick(ctx context.Context, b *brief.Brief) (names []string, err er
 	if err != nil {
 		return nil, err
 	}
-	for _, word := range pathWord.FindAllString(said.Text, 4*maxTargets) {
+	for _, word := range pathWord().FindAllString(said.Text, 4*maxTargets) {
 		name := path.Clean(strings.TrimPrefix(word, "/"))
 		if named := b.Code.Named(name); len(named) > 0 {
 			name = named[0].Path

@@ -3,12 +3,12 @@ package setup
 import (
 	"context"
 	"os"
-	"regexp"
 	"strings"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/gate"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
@@ -59,13 +59,13 @@ func OwnEnv(spec queue.Spec) map[string]string {
 	return env
 }
 
-var forReaders = regexp.MustCompile(`(?i)(^|/)(_?examples?|samples?|docs?)/|\.(md|mdx|rst|adoc|example|sample)$`)
+var forReaders = lazy.Regexp(`(?i)(^|/)(_?examples?|samples?|docs?)/|\.(md|mdx|rst|adoc|example|sample)$`)
 
 // Leak names the secret that a push of the item would publish, or returns "". A personal item is from the submitter's own folder.
 func Leak(ctx context.Context, secrets *safetext.Redactor, repo *gitops.Repo, item gitops.Item, personal bool) (string, error) {
 	change := safetext.Change{
 		Path: item.Path, Before: item.Before, After: item.Data,
-		Sample: gate.IsForTests(item.Path) || forReaders.MatchString(item.Path), Personal: personal,
+		Sample: gate.IsForTests(item.Path) || forReaders().MatchString(item.Path), Personal: personal,
 	}
 	return secrets.Leak(change, func(values []string) ([]string, error) { return repo.Tracked(ctx, values) })
 }

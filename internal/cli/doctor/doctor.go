@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/forge/forges"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
 )
@@ -152,10 +152,10 @@ func anyBroken(findings []Finding) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Status == Broken })
 }
 
-var userInfo = regexp.MustCompile(`://[^/\s]*@`)
+var userInfo = lazy.Regexp(`://[^/\s]*@`)
 
 func (d *doctor) clean(text string, limit int) string {
-	return safetext.Line(userInfo.ReplaceAllString(d.redact(text), "://"), limit)
+	return safetext.Line(userInfo().ReplaceAllString(d.redact(text), "://"), limit)
 }
 
 func (d *doctor) redact(text string) string {

@@ -4,20 +4,20 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"example.com/mm/gitops"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
 // oldestGit is the first that signs with an ssh key. It also has GIT_CONFIG_GLOBAL, which keeps the user's config out of jobs.
 var oldestGit = []int{2, 34}
 
-var version = regexp.MustCompile(`(\d+)\.(\d+)(\.\d+)?`)
+var version = lazy.Regexp(`(\d+)\.(\d+)(\.\d+)?`)
 
 func (d *doctor) git(ctx context.Context, report func(...Finding)) {
 	found := d.within(ctx, quick, "git", gitVersion)
@@ -45,7 +45,7 @@ func gitVersion(ctx context.Context) []Finding {
 	if err != nil {
 		return one(broken("git", err.Error(), fix))
 	}
-	match := version.FindStringSubmatch(said)
+	match := version().FindStringSubmatch(said)
 	if match == nil {
 		return one(broken("git", "git --version names no version: "+said, fix))
 	}
@@ -62,7 +62,7 @@ func gitLFS(ctx context.Context) []Finding {
 	if err != nil {
 		return one(note("git-lfs", "it does not run, so jobs fail on repositories that use Git LFS", "If yours do, install the package git-lfs."))
 	}
-	return one(fine("git-lfs", "%s", version.FindString(said)))
+	return one(fine("git-lfs", "%s", version().FindString(said)))
 }
 
 func (d *doctor) identity(ctx context.Context) []Finding {

@@ -138,7 +138,7 @@ func (b bench) toolchains(ctx context.Context) (findings []Finding) {
 		}
 		said, err := b.run(ctx, args...)
 		if err == nil {
-			seen = append(seen, strings.TrimSpace(args[0]+" "+version.FindString(said)))
+			seen = append(seen, strings.TrimSpace(args[0]+" "+version().FindString(said)))
 			continue
 		}
 		f := note("toolchains", fmt.Sprintf("%s does not run in the sandbox: %v", path, err),

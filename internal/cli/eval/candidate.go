@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/gitops"
+	"example.com/mm/internal/text/lazy"
 )
 
 // The bounds of a small fix. They count only Go files that are not tests.
@@ -50,7 +50,7 @@ const (
 	roleDependency
 )
 
-var fixtureFolder = regexp.MustCompile(`(?i)(^|[/_.-])(test(s|data|files|cases)?|fixtures?|goldens?|snapshots?)[/_.-]`)
+var fixtureFolder = lazy.Regexp(`(?i)(^|[/_.-])(test(s|data|files|cases)?|fixtures?|goldens?|snapshots?)[/_.-]`)
 
 func roleOf(name string) role {
 	dir, base := path.Split(name)
@@ -64,7 +64,7 @@ func roleOf(name string) role {
 		return roleTest
 	case strings.HasSuffix(base, ".go"):
 		return roleCode
-	case fixtureFolder.MatchString(dir):
+	case fixtureFolder().MatchString(dir):
 		return roleFixture
 	}
 	return roleOther

@@ -7,13 +7,14 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/tools/txtar"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // maxFolder bounds a folder of files, since cases are held in memory.
@@ -76,7 +77,7 @@ func (t tree) addArchive(fsys fs.FS, name string) error {
 		return err
 	}
 	// An unseen space after a marker would fold that file into the one before it.
-	archive := txtar.Parse([]byte(markerWithSpaces.ReplaceAllString(text, "$1")))
+	archive := txtar.Parse([]byte(markerWithSpaces().ReplaceAllString(text, "$1")))
 	if len(archive.Files) == 0 {
 		return fmt.Errorf(`%s holds no files; in a txtar archive, a line "-- path --" starts each`, name)
 	}
@@ -90,7 +91,7 @@ func (t tree) addArchive(fsys fs.FS, name string) error {
 	return nil
 }
 
-var markerWithSpaces = regexp.MustCompile(`(?m)^(-- .+ --)[ \t]+$`)
+var markerWithSpaces = lazy.Regexp(`(?m)^(-- .+ --)[ \t]+$`)
 
 func isGitDir(name string) bool { return strings.EqualFold(name, ".git") }
 

@@ -5,13 +5,13 @@ import (
 	"context"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
 	"example.com/mm/gitops"
+	"example.com/mm/internal/text/lazy"
 )
 
 // project is a repository whose history is read.
@@ -33,12 +33,12 @@ type logEntry struct {
 
 func (p project) caseName(c logEntry) string { return p.name + "-" + c.hash[:7] }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
+var notInName = lazy.Regexp(`[^A-Za-z0-9_.-]+`)
 
 // describe names a project after the module at its tip, since a folder may be called anything, or else after its address.
 func describe(tip fs.FS, address string) (name string, moduleFiles tree) {
 	clean := func(p string) string {
-		return cmp.Or(strings.Trim(notInName.ReplaceAllString(path.Base(p), "-"), ".-"), "repo")
+		return cmp.Or(strings.Trim(notInName().ReplaceAllString(path.Base(p), "-"), ".-"), "repo")
 	}
 	text, _ := fs.ReadFile(tip, "go.mod") // none is as good as one that does not parse
 	mod, err := modfile.Parse("go.mod", text, nil)

@@ -4,7 +4,6 @@ package submit
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,6 +11,7 @@ import (
 	"example.com/mm/internal/cli"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge/forges"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
@@ -78,7 +78,7 @@ func Command() *cobra.Command {
 	return root
 }
 
-var commandLike = regexp.MustCompile(`^[a-z]+$`)
+var commandLike = lazy.Regexp(`^[a-z]+$`)
 
 // workerCommands are mm-worker's. With --repo, which the doctor takes too, one would pass for a request.
 var workerCommands = []string{"agent", "doctor", "eval"}
@@ -99,7 +99,7 @@ func oneRequest(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("there is no command %q; did you mean %q? If it is your request, add --repo and put it in quotes", word, phrase.Nearest(word, like))
 		}
 	}
-	if len(args) == 1 && commandLike.MatchString(args[0]) && !cmd.Flags().Changed("repo") && !cmd.Flags().Changed("run") {
+	if len(args) == 1 && commandLike().MatchString(args[0]) && !cmd.Flags().Changed("repo") && !cmd.Flags().Changed("run") {
 		return fmt.Errorf("there is no command %q; see mm-submit --help. If it is your request, add --repo", args[0])
 	}
 	if len(args) > 1 {

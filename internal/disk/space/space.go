@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"syscall"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Free returns the bytes that an ordinary user can still write where dir is, or
@@ -33,7 +34,7 @@ func Free(dir string) (int64, error) {
 }
 
 // fullWords are those of Go, the C libraries of Linux and macOS, and Node.
-var fullWords = regexp.MustCompile(`(?i:no space left on device|dis[ck] quota exceeded|: quota exceeded \(os error)|\b(ENOSPC|EDQUOT): `)
+var fullWords = lazy.Regexp(`(?i:no space left on device|dis[ck] quota exceeded|: quota exceeded \(os error)|\b(ENOSPC|EDQUOT): `)
 
 // Full reports whether err is that of a full disk or a spent quota, be it our
 // own or in the words of a child process.
@@ -42,7 +43,7 @@ func Full(err error) bool {
 }
 
 // SaysFull reports whether a program's output tells of a full disk.
-func SaysFull(output string) bool { return fullWords.MatchString(output) }
+func SaysFull(output string) bool { return fullWords().MatchString(output) }
 
 // ErrFull is for a program that complained of a full disk.
 var ErrFull = fmt.Errorf("the disk is full: %w", syscall.ENOSPC)

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/mm/internal/ecosystem/testrun"
+	"example.com/mm/internal/text/lazy"
 )
 
 // harness reads the output of one test program. Rust's own harness has no other report on a stable toolchain.
@@ -35,31 +35,31 @@ func newHarness() *harness {
 const wholeProgram = "(whole program)"
 
 var (
-	runStarts = regexp.MustCompile(`^running \d+ tests?\n`)
-	runEnds   = regexp.MustCompile(`^test result: \w+\. \d+ passed(?:.*finished in ([\d.]+)s)?`)
+	runStarts = lazy.Regexp(`^running \d+ tests?\n`)
+	runEnds   = lazy.Regexp(`^test result: \w+\. \d+ passed(?:.*finished in ([\d.]+)s)?`)
 	// What a test's child process prints can stand before a result, or in its place.
-	testResult = regexp.MustCompile(`test ([\pL\pN_:#]+|\S.* - .*\(line \d+\))(?: - [a-z ]+)? \.\.\. (ok|FAILED|ignored)?`)
-	outputOf   = regexp.MustCompile(`^---- (.+) stdout ----\n`)
-	example    = regexp.MustCompile(`^(.+?) - (.*)\(line (\d+)\)$`)
-	generics   = regexp.MustCompile(`<.*>|\s`)
+	testResult = lazy.Regexp(`test ([\pL\pN_:#]+|\S.* - .*\(line \d+\))(?: - [a-z ]+)? \.\.\. (ok|FAILED|ignored)?`)
+	outputOf   = lazy.Regexp(`^---- (.+) stdout ----\n`)
+	example    = lazy.Regexp(`^(.+?) - (.*)\(line (\d+)\)$`)
+	generics   = lazy.Regexp(`<.*>|\s`)
 	statuses   = map[string]testrun.Status{"ok": testrun.Pass, "FAILED": testrun.Fail, "ignored": testrun.Skip}
 )
 
 func (h *harness) read(line string) {
 	name := strings.TrimSpace(line)
 	_, isTest := h.tests[name]
-	if m := outputOf.FindStringSubmatch(line); m != nil {
+	if m := outputOf().FindStringSubmatch(line); m != nil {
 		h.about, h.listing, h.printed[m[1]] = m[1], false, &testrun.Excerpt{}
 		return
 	}
-	switch end := runEnds.FindStringSubmatch(line); {
+	switch end := runEnds().FindStringSubmatch(line); {
 	case line == "failures:\n" || line == "successes:\n":
 		h.about, h.listing = "", name == "failures:"
 	case h.about != "":
 		_, _ = h.printed[h.about].Write([]byte(line))
 	case h.listing && isTest:
 		h.tests[name] = testrun.Fail
-	case runStarts.MatchString(line):
+	case runStarts().MatchString(line):
 		h.started++
 	case end != nil:
 		seconds, _ := strconv.ParseFloat(end[1], 64) // an old harness does not say
@@ -70,7 +70,7 @@ func (h *harness) read(line string) {
 }
 
 func (h *harness) readResult(line string) {
-	m := testResult.FindStringSubmatch(line)
+	m := testResult().FindStringSubmatch(line)
 	if m != nil {
 		h.tests[m[1]] = testrun.Together(h.tests[m[1]], statuses[m[2]])
 	}
@@ -115,12 +115,12 @@ func (h *harness) names() map[string]string {
 	names, counts := map[string]string{}, map[string]int{}
 	for _, printed := range slices.SortedFunc(maps.Keys(h.tests), byLine) {
 		names[printed] = printed
-		if m := example.FindStringSubmatch(printed); m != nil {
+		if m := example().FindStringSubmatch(printed); m != nil {
 			kind := "example"
 			if h.tests[printed] == testrun.Skip {
 				kind = "ignored example" // counted apart, so that a new one takes no other's number
 			}
-			start := strings.ReplaceAll(generics.ReplaceAllString(m[2], ""), "/", "|") + " (" + kind
+			start := strings.ReplaceAll(generics().ReplaceAllString(m[2], ""), "/", "|") + " (" + kind
 			counts[start]++
 			names[printed] = strings.TrimSpace(fmt.Sprintf("%s %d)", start, counts[start]))
 		}

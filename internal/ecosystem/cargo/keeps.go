@@ -2,27 +2,27 @@ package cargo
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem/testtext"
+	"example.com/mm/internal/text/lazy"
 )
 
 // vocabulary is the names in some code, and which of them it defines.
 type vocabulary struct{ used, defined map[string]bool }
 
 var (
-	anyName    = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
-	definition = regexp.MustCompile(`(?m)\b(?:fn|struct|enum|const|static|type|trait|mod|let(?: mut)?|for) (\w+)|(\w+):[^:]|^\s*([A-Z]\w*)\s*[,({]`)
+	anyName    = lazy.Regexp(`[\pL_][\pL\pN_]*`)
+	definition = lazy.Regexp(`(?m)\b(?:fn|struct|enum|const|static|type|trait|mod|let(?: mut)?|for) (\w+)|(\w+):[^:]|^\s*([A-Z]\w*)\s*[,({]`)
 )
 
 func vocabularyOf(code string) vocabulary {
 	v := vocabulary{map[string]bool{}, map[string]bool{}}
-	for _, name := range anyName.FindAllString(code, -1) {
+	for _, name := range anyName().FindAllString(code, -1) {
 		v.used[name] = true
 	}
-	for _, m := range definition.FindAllStringSubmatch(code, -1) {
+	for _, m := range definition().FindAllStringSubmatch(code, -1) {
 		v.defined[m[1]+m[2]+m[3]] = true
 	}
 	return v
@@ -57,7 +57,7 @@ func (it item) keeps(old item, all versions) testtext.Change {
 	switch {
 	case !c.list(old.clauses, it.clauses, spot{bracket: "{", isLast: old.runs}):
 		return testtext.Edited
-	case testtext.Gained(muffler, old.View, it.View):
+	case testtext.Gained(muffler(), old.View, it.View):
 		return testtext.Muffled
 	case c.steered && (old.inline || it.inline):
 		return testtext.Steered
@@ -75,18 +75,18 @@ type spot struct {
 }
 
 var (
-	assertion   = regexp.MustCompile(`\b(\w*assert\w*|panic) ! |\. unwrap(_err)? \( |\? `)
-	expectation = regexp.MustCompile(`^\w*assert\w* ! |^let \w*(expect|want)`)
-	leavesLoop  = regexp.MustCompile(`\b(break|continue) `)
+	assertion   = lazy.Regexp(`\b(\w*assert\w*|panic) ! |\. unwrap(_err)? \( |\? `)
+	expectation = lazy.Regexp(`^\w*assert\w* ! |^let \w*(expect|want)`)
+	leavesLoop  = lazy.Regexp(`\b(break|continue) `)
 	// harmless matches the start of a clause that only asserts or marks, or is a field.
-	harmless = regexp.MustCompile(`^(\w*assert\w* ! \( $|# |(pub )?\w+ : |\w+ $)`)
-	defines  = regexp.MustCompile(`^(?:pub |async )*(?:let|fn|const) (\w+) `)
+	harmless = lazy.Regexp(`^(\w*assert\w* ! \( $|# |(pub )?\w+ : |\w+ $)`)
+	defines  = lazy.Regexp(`^(?:pub |async )*(?:let|fn|const) (\w+) `)
 )
 
 // list reports whether the old clauses are all among the new ones, in their order.
 func (c *comparison) list(old, now []clause, at spot) bool {
 	lastAssertion := len(old) - 1
-	for lastAssertion >= 0 && !old[lastAssertion].has(assertion) {
+	for lastAssertion >= 0 && !old[lastAssertion].has(assertion()) {
 		lastAssertion--
 	}
 	if lastAssertion < 0 { // they assert in some way that is not to be seen
@@ -117,16 +117,16 @@ func (c *comparison) allows(gained clause, old []clause, at spot) bool {
 		return !at.expected
 	}
 	text := gained.String()
-	defined := defines.FindStringSubmatch(text)
+	defined := defines().FindStringSubmatch(text)
 	hasDefault := slices.ContainsFunc(old, func(arm clause) bool { return arm[0].text == "_" })
 	switch {
-	case harmless.MatchString(text) && !gained.has(leavesLoop):
+	case harmless().MatchString(text) && !gained.has(leavesLoop()):
 	case strings.Contains(text, "=> "):
 		c.steered = c.steered || hasDefault
 	case defined != nil:
 		c.steered = c.steered || !at.isLast && c.old.mentions(defined[1])
 	default:
-		c.steered = c.steered || !at.isLast || gained.has(leavesLoop)
+		c.steered = c.steered || !at.isLast || gained.has(leavesLoop())
 	}
 	return true
 }
@@ -135,7 +135,7 @@ func (c *comparison) allows(gained clause, old []clause, at spot) bool {
 func (c *comparison) try(old, now clause, at spot) bool {
 	attempt := *c
 	attempt.renamed = maps.Clone(c.renamed)
-	at.expected = at.expected || expectation.MatchString(old.String())
+	at.expected = at.expected || expectation().MatchString(old.String())
 	matches := attempt.clause(old, now, at) || attempt.sharpens(old, now, at)
 	if matches {
 		*c = attempt

@@ -3,7 +3,6 @@ package cargo
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/testtext"
+	"example.com/mm/internal/text/lazy"
 )
 
 // reach says when cargo compiles a file.
@@ -82,9 +82,9 @@ func (t cargoTarget) startsAt(file string, usual bool) bool {
 }
 
 var (
-	pathString    = regexp.MustCompile(`"([\w.*/-]*(?:\.rs|\w/[\w*][\w.*/-]*))"`)
-	pathAttribute = regexp.MustCompile(`\bpath\s*=\s*"([^"]*)"`)
-	declaration   = regexp.MustCompile(`\bmod\s+(?:r#)?(\w+)\s*([;{])`)
+	pathString    = lazy.Regexp(`"([\w.*/-]*(?:\.rs|\w/[\w*][\w.*/-]*))"`)
+	pathAttribute = lazy.Regexp(`\bpath\s*=\s*"([^"]*)"`)
+	declaration   = lazy.Regexp(`\bmod\s+(?:r#)?(\w+)\s*([;{])`)
 )
 
 // addFile takes a file whose modules are in the folder dir.
@@ -93,14 +93,14 @@ func (m *modules) addFile(c *crate, file, dir string, r reach) {
 		return
 	}
 	v := syntax.Scan(string(m.Read(file)))
-	for n := len(inner.FindString(v.Code)); n > 0; n = len(inner.FindString(v.Code)) {
+	for n := len(inner().FindString(v.Code)); n > 0; n = len(inner().FindString(v.Code)) {
 		r, v = min(r, reachUnder(v.Code[:n])), v.Slice(n, len(v.Code))
 	}
 	if m.reached[file] >= r {
 		return
 	}
 	m.reached[file] = r
-	for _, text := range pathString.FindAllStringSubmatch(v.Text, -1) {
+	for _, text := range pathString().FindAllStringSubmatch(v.Text, -1) {
 		m.named = append(m.named, path.Join(c.dir, text[1]), path.Join(path.Dir(file), text[1]))
 	}
 	m.addItems(c, v, path.Dir(file), dir, r)
@@ -111,14 +111,14 @@ func (m *modules) addItems(c *crate, v testtext.View, from, dir string, outer re
 	for strings.TrimSpace(v.Code) != "" {
 		marks, body, rest := cutItem(v)
 		v = rest
-		declared := declaration.FindStringSubmatch(body.Code)
+		declared := declaration().FindStringSubmatch(body.Code)
 		if declared == nil {
 			continue
 		}
 		r, name := min(outer, reachUnder(marks.Code)), declared[1]
 		inside := body.Slice(min(strings.IndexAny(body.Code, "{")+1, len(body.Code)-1), len(body.Code)-1)
-		paths := pathAttribute.FindAllStringSubmatch(marks.Text, -1)
-		switch head := heading.FindStringSubmatch(body.Code); {
+		paths := pathAttribute().FindAllStringSubmatch(marks.Text, -1)
+		switch head := heading().FindStringSubmatch(body.Code); {
 		case head == nil || head[1] != "mod": // a macro, which may well choose by the system
 			m.addItems(c, inside, from, dir, min(r, sometimes))
 		case declared[2] == "{":

@@ -6,12 +6,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/ecosystem/testrun/standin"
+	"example.com/mm/internal/text/lazy"
 )
 
 // reader makes a report of what cargo prints with --message-format=json, and prints what people would have seen.
@@ -59,8 +59,8 @@ type span struct {
 }
 
 var (
-	targetStarts = regexp.MustCompile(`(?: {5}Running .* \((.+)\)| {3}Doc-tests (\S+))\n$`)
-	targetFailed = regexp.MustCompile(`error: (doc)?test failed, to rerun pass`)
+	targetStarts = lazy.Regexp(`(?: {5}Running .* \((.+)\)| {3}Doc-tests (\S+))\n$`)
+	targetFailed = lazy.Regexp(`error: (doc)?test failed, to rerun pass`)
 )
 
 func (r *reader) read(line string) {
@@ -70,12 +70,12 @@ func (r *reader) read(line string) {
 		return
 	}
 	out := r.stderr
-	switch start := targetStarts.FindStringSubmatch(line); {
+	switch start := targetStarts().FindStringSubmatch(line); {
 	case start != nil && r.roots[filepath.Base(start[1]+start[2])] != "":
 		r.endTarget()
 		r.running, r.suite = newHarness(), r.roots[filepath.Base(start[1]+start[2])]
 	case r.running == nil:
-	case targetFailed.MatchString(line):
+	case targetFailed().MatchString(line):
 		r.running.failed = true
 	default:
 		r.running.read(line)

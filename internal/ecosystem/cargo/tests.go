@@ -7,14 +7,15 @@ import (
 	"sync"
 
 	"example.com/mm/internal/ecosystem/testtext"
+	"example.com/mm/internal/text/lazy"
 )
 
 var (
 	// muffler is for old tests alone: in a new one, these things harm no other.
-	muffler     = regexp.MustCompile(`\b(should_panic|catch_unwind|exit|return)\b|#!?\[(ignore|cfg)|\bif\s+false\b`)
-	processExit = regexp.MustCompile(`\bexit\s*\(`)
+	muffler     = lazy.Regexp(`\b(should_panic|catch_unwind|exit|return)\b|#!?\[(ignore|cfg)|\bif\s+false\b`)
+	processExit = lazy.Regexp(`\bexit\s*\(`)
 	// twoFaced matches code that does something else when it is tested.
-	twoFaced = regexp.MustCompile(`\bcfg!\(test\)|#\[cfg\(not\(test\)\)\]|#\[cfg\(test\)\]\s*(return\b|if\b|let\b|\{)`)
+	twoFaced = lazy.Regexp(`\bcfg!\(test\)|#\[cfg\(not\(test\)\)\]|#\[cfg\(test\)\]\s*(return\b|if\b|let\b|\{)`)
 )
 
 // compareTests judges the changed files of a tree together, since a test may move between them.
@@ -56,7 +57,7 @@ func compareTests(files []testtext.File) []testtext.Change {
 
 // newlyTwoFaced returns the files that gained code which knows that it is under test, unless that only moved.
 func newlyTwoFaced(files []testtext.File) []int {
-	count := func(source string) int { return len(twoFaced.FindAllString(syntax.Scan(source).Code, -1)) }
+	count := func(source string) int { return len(twoFaced().FindAllString(syntax.Scan(source).Code, -1)) }
 	var gainers []int
 	total := 0
 	for i, f := range files {
@@ -126,7 +127,7 @@ func (it item) mentions(name string) bool {
 
 // effectOn says what a new item can do to the old ones of its file.
 func (it item) effectOn(old []item) testtext.Change {
-	if len(old) > 0 && processExit.MatchString(it.Code) {
+	if len(old) > 0 && processExit().MatchString(it.Code) {
 		return testtext.Muffled
 	}
 	// A helper with the name of the code under test is called in its place.

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // token is a word, a literal or a sign of Rust, or a pair of brackets with what they hold.
@@ -15,7 +17,7 @@ type token struct {
 // clause is a statement, an argument, a field or a row.
 type clause []token
 
-var word = regexp.MustCompile(`^(?:[\pL\pN_]+|::|=>|==|&&|\|\|)`)
+var word = lazy.Regexp(`^(?:[\pL\pN_]+|::|=>|==|&&|\|\|)`)
 
 // clausesOf reads code without comments, and leaves out what cannot decide a test: layout, messages, borrows and copies.
 func clausesOf(code string) []clause {
@@ -40,7 +42,7 @@ func readClauses(code string) (all []clause, rest string) {
 	for code = strings.TrimSpace(code); code != ""; code = strings.TrimSpace(code) {
 		n, _ := literal(code, 0)
 		if n == 0 {
-			n = max(1, len(word.FindString(code)))
+			n = max(1, len(word().FindString(code)))
 		}
 		t := token{text: code[:n]}
 		code = code[n:]
@@ -72,9 +74,9 @@ func (c clause) endsBefore(next token) bool {
 	return c[0].text == "#" && last == "[" || last == "{" && next.text != "else" && (isName(next.text) || next.text == "#")
 }
 
-var wholeName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+var wholeName = lazy.Regexp(`^[\pL_][\pL\pN_]*$`)
 
-func isName(text string) bool { return wholeName.MatchString(text) }
+func isName(text string) bool { return wholeName().MatchString(text) }
 
 // String shows brackets by their opening one alone.
 func (c clause) String() string {
@@ -93,15 +95,15 @@ func (c clause) has(pattern *regexp.Regexp) bool {
 }
 
 var (
-	idleStatement = regexp.MustCompile(`^(use |e?print(ln)? ! \( $)`)
-	idleAttribute = regexp.MustCompile(`^(allow|expect|derive|inline|cfg|cfg_attr|ignore|track_caller|rustfmt) `)
+	idleStatement = lazy.Regexp(`^(use |e?print(ln)? ! \( $)`)
+	idleAttribute = lazy.Regexp(`^(allow|expect|derive|inline|cfg|cfg_attr|ignore|track_caller|rustfmt) `)
 	conversions   = strings.Fields("clone to_string to_owned into as_str as_ref")
 )
 
 // plain returns one form of the many in which a clause can ask the same; nil if it asks nothing.
 func (c clause) plain() (out clause) {
-	isIdle := len(c) == 2 && c[0].text == "#" && len(c[1].parts) > 0 && idleAttribute.MatchString(c[1].parts[0].String())
-	if isIdle || idleStatement.MatchString(c.String()) {
+	isIdle := len(c) == 2 && c[0].text == "#" && len(c[1].parts) > 0 && idleAttribute().MatchString(c[1].parts[0].String())
+	if isIdle || idleStatement().MatchString(c.String()) {
 		return nil
 	}
 	for _, t := range c {

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // cargoDir is CARGO_HOME in a box's own folder, and holds a repository's caches under the same name.
@@ -60,7 +60,7 @@ type cargoSource struct {
 	LocalRegistry string `toml:"local-registry,omitempty"`
 }
 
-var mayHoldCredential = regexp.MustCompile(`(?i)token|secret|passw|key|\benv\b|://[^/\s]*@`)
+var mayHoldCredential = lazy.Regexp(`(?i)token|secret|passw|key|\benv\b|://[^/\s]*@`)
 
 func (t *toolchain) readCargoConfig() error {
 	path := filepath.Join(t.cargoHome, "config")
@@ -71,7 +71,7 @@ func (t *toolchain) readCargoConfig() error {
 			return nil // Cargo's defaults, or no Cargo
 		}
 	}
-	if !mayHoldCredential.Match(content) {
+	if !mayHoldCredential().Match(content) {
 		t.Harmless = append(t.Harmless, path)
 	}
 	var config cargoConfig
@@ -115,7 +115,7 @@ func (t *toolchain) Enter(b ecosystem.Box) map[string]string {
 	return env
 }
 
-var targetPattern = regexp.MustCompile(`(?m)(^|/|\x{feff})target/?\**\s*$`)
+var targetPattern = lazy.Regexp(`(?m)(^|/|\x{feff})target/?\**\s*$`)
 
 func ignoresTarget(checkout string) bool {
 	path := filepath.Join(checkout, ".gitignore")
@@ -123,7 +123,7 @@ func ignoresTarget(checkout string) bool {
 		return false
 	}
 	content, err := os.ReadFile(path)
-	return err == nil && targetPattern.Match(content)
+	return err == nil && targetPattern().Match(content)
 }
 
 var shared = map[string]ecosystem.Sharing{cargoDir + "/registry/cache": ecosystem.Link, cargoDir + "/registry/index": ecosystem.Clone}

@@ -94,7 +94,7 @@ func (t *crates) hasTests(w *workspace) bool {
 			return false
 		}
 		source := string(t.Read(file))
-		return testMark.MatchString(source) || len(examples(source)) > 0
+		return testMark().MatchString(source) || len(examples(source)) > 0
 	})
 }
 

@@ -5,12 +5,12 @@ import (
 	"go/token"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/golang/gotypes"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -111,7 +111,7 @@ func exported(all []declaration) []declaration {
 	for _, d := range all {
 		if owner, _, _ := strings.Cut(d.name, "."); token.IsExported(owner) && token.IsExported(lastName(d.name)) {
 			shown[owner] = true
-			for _, word := range identifier.FindAllString(d.shape, -1) {
+			for _, word := range identifier().FindAllString(d.shape, -1) {
 				shown[word] = true
 			}
 		}
@@ -122,6 +122,6 @@ func exported(all []declaration) []declaration {
 	})
 }
 
-var identifier = regexp.MustCompile(`[\pL\d_]+`)
+var identifier = lazy.Regexp(`[\pL\d_]+`)
 
 func lastName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }

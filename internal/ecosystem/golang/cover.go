@@ -2,7 +2,6 @@ package golang
 
 import (
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/golang/gotest"
+	"example.com/mm/internal/text/lazy"
 )
 
 // coverScript builds a package's tests, runs each pattern on a row, and prints the blocks that it ran and how it ended.
@@ -26,7 +26,7 @@ while [ $# -gt 0 ] && [ $SECONDS -lt 6 ]; do
 	shift 2
 done`
 
-var coverEnd = regexp.MustCompile(`(?m)^--- (\d+)\n`)
+var coverEnd = lazy.Regexp(`(?m)^--- (\d+)\n`)
 
 // CoverCommand implements ecosystem.Covering.
 func (t *modules) CoverCommand(dir string, runs []ecosystem.CoverRun) []string {
@@ -43,7 +43,7 @@ func (t *modules) CoverCommand(dir string, runs []ecosystem.CoverRun) []string {
 
 // ReadCover implements ecosystem.Covering.
 func (t *modules) ReadCover(output string, runs []ecosystem.CoverRun) []ecosystem.CoverRun {
-	ends, from := coverEnd.FindAllStringSubmatchIndex(output, len(runs)), 0
+	ends, from := coverEnd().FindAllStringSubmatchIndex(output, len(runs)), 0
 	for i, end := range ends {
 		runs[i].Blocks, runs[i].Failed = t.blocksOf(output[from:end[0]]), output[end[2]:end[3]] != "0"
 		from = end[1]

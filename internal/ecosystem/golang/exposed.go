@@ -2,10 +2,10 @@ package golang
 
 import (
 	"path"
-	"regexp"
 	"slices"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -36,11 +36,11 @@ func (t *Code) suitesWith(is func(*source) bool) (dirs []string) {
 	return slices.Compact(slices.Sorted(slices.Values(append(dirs, t.withImporters(helpers)...))))
 }
 
-var subtestCall = regexp.MustCompile(`\.\s*(Run|Fuzz)\b`)
+var subtestCall = lazy.Regexp(`\.\s*(Run|Fuzz)\b`)
 
 // mayMakeSubtests is true of any file that uses a library, which may make them out of sight.
 func (t *Code) mayMakeSubtests(s *source) bool {
-	return subtestCall.Match(s.text) || slices.ContainsFunc(s.imports, func(imported string) bool {
+	return subtestCall().Match(s.text) || slices.ContainsFunc(s.imports, func(imported string) bool {
 		_, own := t.DirOf(imported)
 		return !own && !isStandard(imported)
 	})

@@ -9,11 +9,11 @@ import (
 	"go/token"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // generateScript says of each file in "$@" what a generator does to it. Its date shows whether it was written at all.
@@ -66,14 +66,14 @@ func isGenerated(text []byte) bool {
 	return ast.IsGenerated(head)
 }
 
-var directive = regexp.MustCompile(`(?m)^//go:generate .*`)
+var directive = lazy.Regexp(`(?m)^//go:generate .*`)
 
 // generatorOf returns the package whose directives most likely write a file, or "": its own, else one that names it or its folder.
 func (t *Code) generatorOf(name string) string {
 	own := path.Dir(name)
 	for _, dir := range append([]string{own}, t.packagesOf(t.moduleOf(own))...) {
 		for _, s := range t.folders()[dir] {
-			lines := bytes.Join(directive.FindAll(s.text, -1), nil)
+			lines := bytes.Join(directive().FindAll(s.text, -1), nil)
 			if len(lines) > 0 && dir == own || bytes.Contains(lines, []byte(path.Base(name))) || bytes.Contains(lines, []byte(path.Base(own)+"/")) {
 				return dir
 			}
@@ -105,14 +105,14 @@ func (i inspection) generate(ctx context.Context, onBase bool, dir string, files
 }
 
 var (
-	generating = regexp.MustCompile(`(?i)\b(re-?)?generate\b|\b(protoc|buf|sqlc|stringer|mockery|wire|\w*gen)\b`)
+	generating = lazy.Regexp(`(?i)\b(re-?)?generate\b|\b(protoc|buf|sqlc|stringer|mockery|wire|\w*gen)\b`)
 	// generatorInput matches the paths of what generators usually read, or are made of.
-	generatorInput = regexp.MustCompile(`(?i)\.(proto|sql|graphqls?|thrift|y|rl|peg|g4|tmpl|tpl|templ|ya?ml|json|csv|txt|xml)$|gen(erat\w+)?(\.go$|/)|(^|/)go\.mod$`)
+	generatorInput = lazy.Regexp(`(?i)\.(proto|sql|graphqls?|thrift|y|rl|peg|g4|tmpl|tpl|templ|ya?ml|json|csv|txt|xml)$|gen(erat\w+)?(\.go$|/)|(^|/)go\.mod$`)
 )
 
 // explains reports whether the request, or a change to what a file may be made from, accounts for an edit that no generator confirms.
 func (i inspection) explains(generated string) bool {
-	if generating.MatchString(string(requestOf(i.Asked))) {
+	if generating().MatchString(string(requestOf(i.Asked))) {
 		return true
 	}
 	s := i.result.source(generated)
@@ -121,6 +121,6 @@ func (i inspection) explains(generated string) bool {
 			return false
 		}
 		related := path.Dir(name) == path.Dir(generated) || slices.Contains(s.imports, i.result.importPath(path.Dir(name)))
-		return related || generatorInput.MatchString(name) || bytes.Contains(s.text, []byte(path.Base(name)))
+		return related || generatorInput().MatchString(name) || bytes.Contains(s.text, []byte(path.Base(name)))
 	})
 }

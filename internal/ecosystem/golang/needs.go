@@ -6,11 +6,11 @@ import (
 	"go/token"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // scope is a module's folder, as the one that is tested or as a library of that.
@@ -32,9 +32,9 @@ const maxScanned = 4 << 20
 
 var (
 	// wayOut is a path that climbs, or one that leads to the name of the working folder.
-	wayOut = regexp.MustCompile(`(^|[^.\w])\.\.($|[^.\w])|\w\.\./|PWD\b|/proc/`)
+	wayOut = lazy.Regexp(`(^|[^.\w])\.\.($|[^.\w])|\w\.\./|PWD\b|/proc/`)
 	// roamingImport is a package that starts programs, includes C, or looks for a repository or its modules.
-	roamingImport = regexp.MustCompile(`^(C|plugin|go/build|go/importer|net/http/cgi)$|` +
+	roamingImport = lazy.Regexp(`^(C|plugin|go/build|go/importer|net/http/cgi)$|` +
 		`exec|script|cmd(test)?$|/sh(/|$)|go/packages|analysistest|testcontainers|docker|envtest|terratest|go-git`)
 	// roamingNames start a program or tell where the checkout is, by package.
 	roamingNames = map[string][]string{
@@ -77,7 +77,7 @@ func (t *modules) needsOf(s scope) (n needs) {
 func (t *modules) leadsOut(name string) bool {
 	if target, err := fs.ReadLink(t.FS, name); err == nil {
 		dir := path.Dir(name)
-		return path.IsAbs(target) || wayOut.MatchString(target) || t.moduleOf(path.Join(dir, target)) != t.moduleOf(dir)
+		return path.IsAbs(target) || wayOut().MatchString(target) || t.moduleOf(path.Join(dir, target)) != t.moduleOf(dir)
 	}
 	if path.Ext(name) == ".go" || isManifest(name) || ecosystem.IsProse(name) && !ecosystem.Ignored(name) {
 		return false
@@ -86,14 +86,14 @@ func (t *modules) leadsOut(name string) bool {
 		return true
 	}
 	text, err := fs.ReadFile(t.FS, name)
-	return err != nil || wayOut.Match(text)
+	return err != nil || wayOut().Match(text)
 }
 
 // roams reports whether the code may start a program, or find a path outside its module.
 func (s *source) roams() bool {
 	var names []string
 	for _, imported := range s.imports {
-		if roamingImport.MatchString(imported) {
+		if roamingImport().MatchString(imported) {
 			return true
 		}
 		names = append(names, roamingNames[imported]...)
@@ -109,7 +109,7 @@ func (s *source) roams() bool {
 				return true
 			}
 		case token.STRING:
-			if text, err := strconv.Unquote(word); err != nil || wayOut.MatchString(text) {
+			if text, err := strconv.Unquote(word); err != nil || wayOut().MatchString(text) {
 				return true
 			}
 		}

@@ -15,7 +15,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +23,7 @@ import (
 
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -64,10 +64,10 @@ func (t *Toolchain) Serve(g ecosystem.Gateway) (ecosystem.Handler, map[string]st
 	return m.serve, env
 }
 
-var goProxyEntry = regexp.MustCompile(`([^,|]+)(\|?)`)
+var goProxyEntry = lazy.Regexp(`([^,|]+)(\|?)`)
 
 func parseGoProxy(list string) (upstreams []upstream, direct bool) {
-	for _, match := range goProxyEntry.FindAllStringSubmatch(list, -1) {
+	for _, match := range goProxyEntry().FindAllStringSubmatch(list, -1) {
 		entry := strings.TrimSpace(match[1])
 		if entry == "off" || entry == "direct" {
 			return upstreams, entry == "direct"

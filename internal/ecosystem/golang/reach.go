@@ -124,7 +124,7 @@ func (t *Code) foreign(dir string) []*source {
 
 // isLoose reports whether a file is part of no package, as a generator that is run by its name.
 func (t *Code) isLoose(s *source) bool {
-	if !isBuilt(s.path) || slices.Contains(tagWord.FindAllString(s.constraint, -1), "ignore") && !host.builds(s) {
+	if !isBuilt(s.path) || slices.Contains(tagWord().FindAllString(s.constraint, -1), "ignore") && !host.builds(s) {
 		return true
 	}
 	return s.constraint != "" && slices.ContainsFunc(t.built(host, path.Dir(s.path)), func(other *source) bool {

@@ -7,10 +7,11 @@ import (
 	"go/types"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // source is one Go file, of which only the head is parsed.
@@ -22,7 +23,7 @@ type source struct {
 	constraint string
 }
 
-var constraintLine = regexp.MustCompile(`(?m)^//(?:go:build| ?\+build) (.*)$`)
+var constraintLine = lazy.Regexp(`(?m)^//(?:go:build| ?\+build) (.*)$`)
 
 // readSource takes what it can of a file with errors.
 func readSource(name string, text []byte) *source {
@@ -38,7 +39,7 @@ func readSource(name string, text []byte) *source {
 	if head.Package.IsValid() {
 		above = text[:fset.Position(head.Package).Offset]
 	}
-	for _, line := range constraintLine.FindAllSubmatch(above, -1) {
+	for _, line := range constraintLine().FindAllSubmatch(above, -1) {
 		s.constraint += string(line[1]) + "\n"
 	}
 	return s

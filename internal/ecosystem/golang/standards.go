@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // gofmt is the toolchain's, which need not be on the PATH.
@@ -106,7 +107,7 @@ func (t *modules) configOf(linter ecosystem.Linter, module string) (config strin
 	return config
 }
 
-var secondFormat = regexp.MustCompile(`(?m)^[\s{]*"?version"?\s*[:=]\s*["']?2`)
+var secondFormat = lazy.Regexp(`(?m)^[\s{]*"?version"?\s*[:=]\s*["']?2`)
 
 // lintScript makes a linter print every complaint, one to a line, whatever its configuration says of that.
 func lintScript(linter, module, config string, settings []byte) string {
@@ -118,7 +119,7 @@ func lintScript(linter, module, config string, settings []byte) string {
 	case linter == "revive":
 		up := strings.Repeat("../", strings.Count(path.Join(module, "go.mod"), "/"))
 		return "revive -set_exit_status -config " + ecosystem.ShellWord("./"+up+config) + ` "$@"`
-	case secondFormat.Match(settings):
+	case secondFormat().Match(settings):
 		return golangci + `--output.text.path=stdout --output.text.print-issued-lines=false --path-mode=abs "$@" |
 			while IFS= read -r line; do printf '%s\n' "${line#"$PWD"/}"; done`
 	}
@@ -167,13 +168,13 @@ func recipesIn(files fs.FS) (lines []string) {
 }
 
 var (
-	raceFlag = regexp.MustCompile(`^[^#]*[\s"'=]--?race([\s"']|$)`)
-	noTest   = regexp.MustCompile(`\bgo (build|install|run)\b`)
+	raceFlag = lazy.Regexp(`^[^#]*[\s"'=]--?race([\s"']|$)`)
+	noTest   = lazy.Regexp(`\bgo (build|install|run)\b`)
 )
 
 // raceLines returns the lines that turn the race detector on for tests.
 func raceLines(lines []string) []string {
 	return where(lines, func(line string) bool {
-		return strings.Contains(line, "-race") && raceFlag.MatchString(line) && !noTest.MatchString(line)
+		return strings.Contains(line, "-race") && raceFlag().MatchString(line) && !noTest().MatchString(line)
 	})
 }

@@ -7,17 +7,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/golang/gocache"
+	"example.com/mm/internal/text/lazy"
 )
 
 // stdPackage matches the import paths that a program may name.
-var stdPackage = regexp.MustCompile(`^[a-z][a-z0-9]*(/[a-z][a-z0-9]*)*$`)
+var stdPackage = lazy.Regexp(`^[a-z][a-z0-9]*(/[a-z][a-z0-9]*)*$`)
 
 // goIdentity changes when what the go command compiles would.
 func (t *Toolchain) goIdentity(jobEnv map[string]string) string {
@@ -85,7 +85,7 @@ func (t *Toolchain) BuildStd(ctx context.Context, packages []string, jobEnv map[
 func (t *Toolchain) missingStd(built string, packages []string) []string {
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(packages))), func(name string) bool {
 		parts := strings.Split(name, "/")
-		if !stdPackage.MatchString(name) || slices.Contains(parts, "internal") || parts[0] == "vendor" || parts[0] == "cmd" {
+		if !stdPackage().MatchString(name) || slices.Contains(parts, "internal") || parts[0] == "vendor" || parts[0] == "cmd" {
 			return true
 		}
 		_, notStd := os.Stat(filepath.Join(t.goEnv["GOROOT"], "src", name))

@@ -6,10 +6,11 @@ import (
 	"io"
 	"math/bits"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // target is a configuration to build for.
@@ -28,9 +29,9 @@ var ports = strings.Fields(`darwin/arm64 windows/amd64 linux/amd64 linux/arm64 d
 	linux/s390x windows/386`)
 
 var (
-	tagWord = regexp.MustCompile(`[\w.]+`)
+	tagWord = lazy.Regexp(`[\w.]+`)
 	// ownTag matches the tags that the go command sets, or that no build does.
-	ownTag = regexp.MustCompile(`\.|^(ignore|unix|cgo|gc|gccgo|hurd|nacl|zos|amd64p32|sparc64|ppc|s390|riscv|` +
+	ownTag = lazy.Regexp(`\.|^(ignore|unix|cgo|gc|gccgo|hurd|nacl|zos|amd64p32|sparc64|ppc|s390|riscv|` +
 		strings.ReplaceAll(strings.Join(ports, "|"), "/", "|") + `)$`)
 )
 
@@ -66,7 +67,7 @@ func targetOf(s *source) (target, bool) {
 
 // tagSets returns the combinations of a constraint's custom tags, the smallest first.
 func tagSets(constraint string) []string {
-	tags := slices.DeleteFunc(tagWord.FindAllString(constraint, -1), ownTag.MatchString)
+	tags := slices.DeleteFunc(tagWord().FindAllString(constraint, -1), ownTag().MatchString)
 	tags = slices.Compact(slices.Sorted(slices.Values(tags)))
 	tags = tags[:min(len(tags), maxTags)]
 	bySize := make([][]string, len(tags)+1)

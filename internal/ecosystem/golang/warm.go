@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +16,10 @@ import (
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/golang/gocache"
+	"example.com/mm/internal/text/lazy"
 )
 
-var buildFlag = regexp.MustCompile(`^--?(race|trimpath|tags=[\w.,]+)$`)
+var buildFlag = lazy.Regexp(`^--?(race|trimpath|tags=[\w.,]+)$`)
 
 // BuildEnv keeps the job's variables that Warm heeds. Others, such as
 // GOFLAGS=-toolexec or GOPROXY, would let one job choose what later jobs find.
@@ -30,7 +30,7 @@ func (t *Toolchain) BuildEnv(jobEnv map[string]string) (map[string]string, strin
 			env[name] = value
 		}
 	}
-	flags := slices.DeleteFunc(strings.Fields(jobEnv["GOFLAGS"]), func(flag string) bool { return !buildFlag.MatchString(flag) })
+	flags := slices.DeleteFunc(strings.Fields(jobEnv["GOFLAGS"]), func(flag string) bool { return !buildFlag().MatchString(flag) })
 	if len(flags) > 0 {
 		env["GOFLAGS"] = strings.Join(flags, " ")
 	}

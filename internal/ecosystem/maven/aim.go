@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // otherSources matches the Java files of a module that only a profile or another JDK compiles, as those in src/main/java21.
-var otherSources = regexp.MustCompile(`^src/\w+/java-?\d*/`)
+var otherSources = lazy.Regexp(`^src/\w+/java-?\d*/`)
 
 // Aim implements ecosystem.Aiming.
 func (t *builds) Aim(_ ecosystem.Projects, change ecosystem.Change) []ecosystem.Aimed {
@@ -33,7 +33,7 @@ func (t *builds) Aim(_ ecosystem.Projects, change ecosystem.Change) []ecosystem.
 			if compiled {
 				runs[c.ID].Files = append(runs[c.ID].Files, file)
 			}
-		} else if isJava(file) && t.Has(file) && otherSources.MatchString(inside) {
+		} else if isJava(file) && t.Has(file) && otherSources().MatchString(inside) {
 			parses = append(parses, ecosystem.Aimed{Check: parseCheck(t.places[dir].root, file), Files: []string{file}})
 		}
 	}

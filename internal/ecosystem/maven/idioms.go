@@ -1,11 +1,11 @@
 package maven
 
 import (
-	"regexp"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/testtext"
+	"example.com/mm/internal/text/lazy"
 )
 
 const modifiers = `^((public|protected|private|static|final|abstract|default|synchronized|native|sealed|non - sealed|volatile|transient|@ \w+( \(\))?) )*`
@@ -46,10 +46,10 @@ func isVisible(owner, declaration, _ string) bool {
 }
 
 // application matches what only the POM of a program has.
-var application = regexp.MustCompile(`<packaging>(war|ear)<|<mainClass>|spring-boot-maven-plugin|quarkus-maven-plugin`)
+var application = lazy.Regexp(`<packaging>(war|ear)<|<mainClass>|spring-boot-maven-plugin|quarkus-maven-plugin`)
 
 func inLibrary(t *ecosystem.Tree, file string) []string {
-	if pom := t.Nearest(file, "pom.xml"); pom == "" || application.Match(t.Read(pom)) {
+	if pom := t.Nearest(file, "pom.xml"); pom == "" || application().Match(t.Read(pom)) {
 		return nil
 	}
 	return []string{file}

@@ -3,11 +3,11 @@ package maven
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"example.com/mm/internal/ecosystem/testrun"
 	"example.com/mm/internal/ecosystem/testrun/standin"
+	"example.com/mm/internal/text/lazy"
 )
 
 // log reads from Maven's output the failures that are in no report of Surefire's.
@@ -31,16 +31,16 @@ type failedGoal struct{ name, module string }
 func newLog(root string) *log { return &log{root: root, errors: map[string]string{}} }
 
 var (
-	colour       = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	compileError = regexp.MustCompile(`^(/.+\.java):\[(\d+)(?:,(\d+))?\] (?:error: )?(.*)`)
-	goalFailed   = regexp.MustCompile(`^Failed to execute goal (?:\S*:(\S+) \(.*?\) )?on project ([^\s:]+)`)
-	forkDied     = regexp.MustCompile(`The forked VM terminated without|There was an error in the forked process|There was a timeout`)
-	className    = regexp.MustCompile(`^[\pL\pN_.$]+$`)
+	colour       = lazy.Regexp("\x1b\\[[0-9;]*m")
+	compileError = lazy.Regexp(`^(/.+\.java):\[(\d+)(?:,(\d+))?\] (?:error: )?(.*)`)
+	goalFailed   = lazy.Regexp(`^Failed to execute goal (?:\S*:(\S+) \(.*?\) )?on project ([^\s:]+)`)
+	forkDied     = lazy.Regexp(`The forked VM terminated without|There was an error in the forked process|There was a timeout`)
+	className    = lazy.Regexp(`^[\pL\pN_.$]+$`)
 )
 
 // read takes a line, and returns it for people: a compiler's error gets its place as javac writes it.
 func (l *log) read(line string) string {
-	line = colour.ReplaceAllString(line, "")
+	line = colour().ReplaceAllString(line, "")
 	if l.last != "" && strings.HasPrefix(line, " ") {
 		l.errors[l.last] += line
 		return line
@@ -51,15 +51,15 @@ func (l *log) read(line string) string {
 		return line
 	}
 	_, _ = l.complaints.Write([]byte(line))
-	if l.blaming = l.blaming && className.MatchString(text); l.blaming {
+	if l.blaming = l.blaming && className().MatchString(text); l.blaming {
 		l.crashed = append(l.crashed, text)
 	}
 	l.blaming = l.blaming || text == "Crashed tests:"
-	l.died = l.died || forkDied.MatchString(text)
-	if m := goalFailed.FindStringSubmatch(text); m != nil {
+	l.died = l.died || forkDied().MatchString(text)
+	if m := goalFailed().FindStringSubmatch(text); m != nil {
 		l.goals = append(l.goals, failedGoal{m[1], m[2]})
 	}
-	m := compileError.FindStringSubmatch(text)
+	m := compileError().FindStringSubmatch(text)
 	if m == nil {
 		return line
 	}

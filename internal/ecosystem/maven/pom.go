@@ -5,9 +5,10 @@ import (
 	"cmp"
 	"encoding/xml"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // pom is what mm reads of a pom.xml.
@@ -166,13 +167,13 @@ func (m model) first(of func(section) []string) string {
 	return ""
 }
 
-var reference = regexp.MustCompile(`\$\{([^${}]+)\}`)
+var reference = lazy.Regexp(`\$\{([^${}]+)\}`)
 
 // expand fills in the properties that it knows. The project's folder is ".".
 func (m model) expand(text string) string {
 	const rounds, longest = 8, 1 << 10 // properties may name each other without end
 	for i := 0; i < rounds && len(text) < longest && strings.Contains(text, "${"); i++ {
-		text = reference.ReplaceAllStringFunc(text, func(whole string) string { return cmp.Or(m.property(whole[2:len(whole)-1]), whole) })
+		text = reference().ReplaceAllStringFunc(text, func(whole string) string { return cmp.Or(m.property(whole[2:len(whole)-1]), whole) })
 	}
 	return strings.TrimSpace(text)
 }

@@ -9,9 +9,10 @@ import (
 	"net/url"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // settings are the part of a settings.xml that says where artifacts come from. It holds no credential.
@@ -58,7 +59,7 @@ type policy struct {
 	Enabled string `xml:"enabled,omitempty"`
 }
 
-var variable = regexp.MustCompile(`\$\{env\.(\w+)\}`)
+var variable = lazy.Regexp(`\$\{env\.(\w+)\}`)
 
 // readSettings joins settings files. An earlier one wins, and one that cannot be opened counts as empty.
 func readSettings(files ...string) (all settings, err error) {
@@ -67,9 +68,9 @@ func readSettings(files ...string) (all settings, err error) {
 		if err != nil {
 			continue
 		}
-		text = variable.ReplaceAllFunc(text, func(whole []byte) []byte {
+		text = variable().ReplaceAllFunc(text, func(whole []byte) []byte {
 			var escaped bytes.Buffer
-			xml.Escape(&escaped, []byte(os.Getenv(string(variable.FindSubmatch(whole)[1]))))
+			xml.Escape(&escaped, []byte(os.Getenv(string(variable().FindSubmatch(whole)[1]))))
 			return escaped.Bytes()
 		})
 		var s settings

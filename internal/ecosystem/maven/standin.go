@@ -3,12 +3,12 @@ package maven
 import (
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"example.com/mm/internal/ecosystem/testrun/standin"
+	"example.com/mm/internal/text/lazy"
 )
 
 func init() { standin.Serve("mvn", standIn) }
@@ -16,10 +16,10 @@ func init() { standin.Serve("mvn", standIn) }
 // suitesFlag is the stand-in's own. The files of the only suites to run follow it.
 const suitesFlag = "--suites"
 
-var buildingGoal = regexp.MustCompile(`^((test-)?compile|test|package|integration-test|verify|install|deploy|surefire:test)$`)
+var buildingGoal = lazy.Regexp(`^((test-)?compile|test|package|integration-test|verify|install|deploy|surefire:test)$`)
 
 func standIn(call *standin.Call) (int, error) {
-	if !slices.ContainsFunc(call.Args, buildingGoal.MatchString) {
+	if !slices.ContainsFunc(call.Args, buildingGoal().MatchString) {
 		return call.Pass()
 	}
 	start := time.Now()
@@ -48,7 +48,7 @@ func reporting(args, only []string) []string {
 	return args
 }
 
-var identifier = regexp.MustCompile(`^\w+$`)
+var identifier = lazy.Regexp(`^\w+$`)
 
 // choose returns Surefire's pattern for some tests of some suites, or "" to run all. It names
 // no test without its class, since the pattern takes the place of the project's own excludes.
@@ -59,12 +59,12 @@ func choose(suites, tests []string) string {
 		methods = append(methods, method)
 	}
 	suffix := ""
-	if len(methods) > 0 && !slices.ContainsFunc(methods, func(m string) bool { return !identifier.MatchString(m) }) {
+	if len(methods) > 0 && !slices.ContainsFunc(methods, func(m string) bool { return !identifier().MatchString(m) }) {
 		suffix = "#" + strings.Join(slices.Compact(slices.Sorted(slices.Values(methods))), "*+") + "*" // JUnit 4 adds its parameters to the name
 	}
 	for _, file := range suites {
 		class := strings.TrimSuffix(path.Base(file), path.Ext(file))
-		if path.Base(file) == manifestName || !identifier.MatchString(class) {
+		if path.Base(file) == manifestName || !identifier().MatchString(class) {
 			return ""
 		}
 		if patterns = append(patterns, class+suffix); suffix == "" {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/testrun"
+	"example.com/mm/internal/text/lazy"
 )
 
 // results are the files of a checkout that tell what a run of Maven did.
@@ -155,16 +155,16 @@ type problem struct {
 }
 
 // notInXML matches the references with which Surefire writes control characters, and that XML forbids.
-var notInXML = regexp.MustCompile(`&#(x0*1?[[:xdigit:]]|0*[12]?\d|0*3[01]);|[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]`)
+var notInXML = lazy.Regexp(`&#(x0*1?[[:xdigit:]]|0*[12]?\d|0*3[01]);|[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]`)
 
 func (r *results) readReport(file string) {
 	var read testSuite
 	text, _ := fs.ReadFile(r, file)
 	// Of a report that a crash cut short, the tests before the cut count.
-	_ = decode(notInXML.ReplaceAll(text, []byte(" ")), &read)
+	_ = decode(notInXML().ReplaceAll(text, []byte(" ")), &read)
 	module := r.moduleOf(file)
 	for _, c := range read.Cases {
-		if !className.MatchString(c.Class) { // a display name
+		if !className().MatchString(c.Class) { // a display name
 			c.Class = read.Name
 		}
 		s := r.suite(r.fileOf(module, c.Class))
@@ -195,8 +195,8 @@ func (c testCase) addTo(s *testrun.Suite) {
 
 var (
 	// invocation splits a name into the method, its parameters' types, and what tells its runs apart.
-	invocation = regexp.MustCompile(`^(?s)([^(\[{]*)(?:\([^)]*\)|\{[^}]*\})?(.*)`)
-	address    = regexp.MustCompile(`@[0-9a-f]+\b|\$\$Lambda[$/\w]*`)
+	invocation = lazy.Regexp(`^(?s)([^(\[{]*)(?:\([^)]*\)|\{[^}]*\})?(.*)`)
+	address    = lazy.Regexp(`@[0-9a-f]+\b|\$\$Lambda[$/\w]*`)
 )
 
 // name returns "Inner.method/[2]" for the second run of a method of a nested class, and "" for the class itself.
@@ -204,7 +204,7 @@ func (c testCase) name() string {
 	if c.Name == "" || c.Name == c.Class || c.Name == "initializationError" {
 		return ""
 	}
-	m := invocation.FindStringSubmatch(strings.ReplaceAll(address.ReplaceAllString(c.Name, ""), "/", "|"))
+	m := invocation().FindStringSubmatch(strings.ReplaceAll(address().ReplaceAllString(c.Name, ""), "/", "|"))
 	name := cmp.Or(strings.TrimSpace(m[1]), "test")
 	if _, nested, ok := strings.Cut(c.Class, "$"); ok {
 		name = strings.ReplaceAll(nested, "$", ".") + "." + name

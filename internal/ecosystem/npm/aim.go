@@ -3,11 +3,11 @@ package npm
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // maxFiles is how many one check takes, since its script is one argument, which Linux limits to 128 KiB. It is even, for pairs.
@@ -17,7 +17,7 @@ const maxFiles = 400
 func (t packages) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
 	t = t.keeping(base.(packages))
 	files := slices.DeleteFunc(slices.Clone(change.Files), func(name string) bool {
-		return ecosystem.IsProse(name) || isInstalled(name) || dataDir.MatchString(name)
+		return ecosystem.IsProse(name) || isInstalled(name) || dataDir().MatchString(name)
 	})
 	present := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !isScript(name) || !t.Has(name) })
 	aimed = parsing(slices.DeleteFunc(slices.Concat(present, t.soundFixtures(base.(packages), change.Files)), t.needsBabel))
@@ -53,7 +53,7 @@ func (t packages) componentsByBuild(files []string) map[string][]string {
 		if !isComponent(name) || !p.has("build") {
 			continue
 		}
-		if runner := t.runnerOf("build", p); strings.TrimSpace(plainTsc.ReplaceAllString(runner.runs("build"), "")) != "" {
+		if runner := t.runnerOf("build", p); strings.TrimSpace(plainTsc().ReplaceAllString(runner.runs("build"), "")) != "" {
 			id := t.check(runner, "build", "").ID
 			built[id] = append(built[id], name)
 		}
@@ -64,7 +64,7 @@ func (t packages) componentsByBuild(files []string) map[string][]string {
 // soundFixtures returns the changed scripts among test data that parsed on the base, and so are not broken on purpose.
 func (t packages) soundFixtures(base packages, changed []string) []string {
 	return slices.DeleteFunc(slices.Clone(changed), func(name string) bool {
-		isEdited := isScript(name) && dataDir.MatchString(name) && !isInstalled(name) && t.Has(name) && base.Has(name)
+		isEdited := isScript(name) && dataDir().MatchString(name) && !isInstalled(name) && t.Has(name) && base.Has(name)
 		return !isEdited || syntaxErrors(name, string(base.Read(name))) != nil
 	})
 }
@@ -73,9 +73,9 @@ func isInstalled(name string) bool { return strings.Contains("/"+name, "/node_mo
 
 var (
 	// dataDir matches the path of what tests read, which may be broken on purpose.
-	dataDir = regexp.MustCompile(`(^|/)(_*fixtures?_*|test[-_]?(data|fixtures))/`)
+	dataDir = lazy.Regexp(`(^|/)(_*fixtures?_*|test[-_]?(data|fixtures))/`)
 	// testsInput matches the folder of a package that other tests work on.
-	testsInput = regexp.MustCompile(`(^|/)(tests?|spec)/`)
+	testsInput = lazy.Regexp(`(^|/)(tests?|spec)/`)
 )
 
 // touched returns the packages with a script to run that hold one of the files, or that use a member which does.
@@ -83,7 +83,7 @@ func (t packages) touched(files []string) []pkg {
 	holders := map[string]pkg{}
 	for _, name := range files {
 		// A package at the top may be the tooling of a repository in another language.
-		if p, ok := t.nearest(name, pkg.isProject); ok && !testsInput.MatchString(p.dir) && (p.dir != "." || p.isDefault()) {
+		if p, ok := t.nearest(name, pkg.isProject); ok && !testsInput().MatchString(p.dir) && (p.dir != "." || p.isDefault()) {
 			holders[p.dir] = p
 		}
 	}

@@ -2,11 +2,11 @@ package npm
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -112,12 +112,12 @@ func (t packages) withDependencies(root string, some []pkg) []pkg {
 
 var (
 	// forMembers matches a command that runs a script in each member of a workspace, and forSome a flag that leaves members out.
-	forMembers = regexp.MustCompile(`\b(turbo|lerna run|nx run-many|wsrun|lage|moon run|yarn workspaces (run|foreach))\s|` +
+	forMembers = lazy.Regexp(`\b(turbo|lerna run|nx run-many|wsrun|lage|moon run|yarn workspaces (run|foreach))\s|` +
 		`\bnpm\s(.* )?(--?ws|--workspaces)(=true)?(\s|$)|\bpnpm\s(.* )?(-r|--recursive)(\s|$)`)
-	forSome = regexp.MustCompile(`\s(-w|-F|--(workspace|filter(-prod)?|scope|ignore|since|affected|changedSince|include|exclude|from|to|` +
+	forSome = lazy.Regexp(`\s(-w|-F|--(workspace|filter(-prod)?|scope|ignore|since|affected|changedSince|include|exclude|from|to|` +
 		`projects?|package|query|no-private))([\s=]|$)|\b(nx|wsrun)\s(.* )?-p[\s=]`)
 	// buildsReferences matches a command that builds all that the folder's tsconfig.json refers to.
-	buildsReferences = regexp.MustCompile(`\btsc (-b|--build)( +(-\S+|\./?|(\./)?tsconfig(\.\w+)?\.json))*\s*$`)
+	buildsReferences = lazy.Regexp(`\btsc (-b|--build)( +(-\S+|\./?|(\./)?tsconfig(\.\w+)?\.json))*\s*$`)
 )
 
 // runsInMembers reports whether a script of a workspace's root does the work of that script in all its members.
@@ -126,8 +126,8 @@ func (p pkg) runsInMembers(script string) bool {
 	return slices.ContainsFunc(commands, func(command string) bool {
 		words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(` =,"'`, r) })
 		named := slices.Contains(words, script) || slices.Contains(words, ":"+script) // the latter is moon's
-		return named && forMembers.MatchString(command) && !forSome.MatchString(command) ||
-			script == "build" && buildsReferences.MatchString(command)
+		return named && forMembers().MatchString(command) && !forSome().MatchString(command) ||
+			script == "build" && buildsReferences().MatchString(command)
 	})
 }
 

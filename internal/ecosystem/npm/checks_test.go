@@ -32,7 +32,7 @@ func read(t testing.TB, all files) packages {
 }
 
 func changeOf(names []string) ecosystem.Change {
-	return ecosystem.Change{Files: names, IsTest: testName.MatchString}
+	return ecosystem.Change{Files: names, IsTest: testName().MatchString}
 }
 
 func expectCommands(t *testing.T, checks []ecosystem.Check, want string) {

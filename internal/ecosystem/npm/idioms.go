@@ -3,11 +3,11 @@ package npm
 import (
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 const (
@@ -64,9 +64,9 @@ func isExported(owner, declaration, name string) bool {
 }
 
 var (
-	entryPath = regexp.MustCompile(`"([^"]+)"`)
+	entryPath = lazy.Regexp(`"([^"]+)"`)
 	// outputDir matches the folders that a build writes to.
-	outputDir = regexp.MustCompile(`^((dist|build|lib|out|esm|cjs|types)/)+`)
+	outputDir = lazy.Regexp(`^((dist|build|lib|out|esm|cjs|types)/)+`)
 )
 
 // entryFiles returns the files that a package names for import, or the sources that those are built from.
@@ -82,10 +82,10 @@ func entryFiles(t *ecosystem.Tree, file string) (entries []string) {
 	} else if len(named) == 0 {
 		named = []byte(`"index"`)
 	}
-	for _, m := range entryPath.FindAllSubmatch(named, -1) {
+	for _, m := range entryPath().FindAllSubmatch(named, -1) {
 		entry := path.Clean(string(m[1]))
 		entry = strings.TrimSuffix(strings.TrimSuffix(entry, path.Ext(entry)), ".d")
-		source := outputDir.ReplaceAllString(entry, "")
+		source := outputDir().ReplaceAllString(entry, "")
 		for _, stem := range []string{entry, entry + "/index", source, "src/" + source} {
 			for _, extension := range extensions {
 				wanted := path.Join(path.Dir(name), stem) + extension

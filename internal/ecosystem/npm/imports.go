@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // importsFlag makes the parser take pairs of a file and one of its relative imports, and follow each of those.
@@ -52,7 +52,7 @@ func (t packages) importChecks(base packages, change ecosystem.Change) (aimed []
 
 // relativeImports may also find some in comments and strings.
 func relativeImports(text []byte) (targets []string) {
-	for _, m := range relativeImport.FindAllSubmatch(text, -1) {
+	for _, m := range relativeImport().FindAllSubmatch(text, -1) {
 		targets = append(targets, string(m[2]))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(targets)))
@@ -96,13 +96,13 @@ func (d doubts) lost(wanted string) bool {
 	})
 }
 
-var plainModule = regexp.MustCompile(`^[a-zA-Z][\w-]*$`)
+var plainModule = lazy.Regexp(`^[a-zA-Z][\w-]*$`)
 
 // unheardOf reports whether an import is new, leads to nothing, and has no sign of being a build's output.
 func (d doubts) unheardOf(wanted string) bool {
 	name, dir := stem(wanted), path.Dir(wanted)
-	return plainModule.MatchString(path.Base(name)) && !d.imported[name] && d.Holds(dir) && !d.Holds(name) && !d.hasPrefixed(name+".") &&
-		!strings.Contains(d.ignored, path.Base(name)) && !outputDir.MatchString(path.Base(wanted)+"/")
+	return plainModule().MatchString(path.Base(name)) && !d.imported[name] && d.Holds(dir) && !d.Holds(name) && !d.hasPrefixed(name+".") &&
+		!strings.Contains(d.ignored, path.Base(name)) && !outputDir().MatchString(path.Base(wanted)+"/")
 }
 
 func (t packages) hasPrefixed(prefix string) bool {
@@ -110,7 +110,7 @@ func (t packages) hasPrefixed(prefix string) bool {
 	return i < len(t.Files) && strings.HasPrefix(t.Files[i], prefix)
 }
 
-var brokenImport = regexp.MustCompile(`^(Could not resolve|No matching export) `)
+var brokenImport = lazy.Regexp(`^(Could not resolve|No matching export) `)
 
 // importErrors bundles a file with one of its imports and no other. esbuild passes over one of types, or one whose failure is caught.
 func importErrors(name, target string) (complaints []string) {
@@ -125,7 +125,7 @@ func importErrors(name, target string) (complaints []string) {
 		ResolveExtensions: extensions, TsconfigRaw: oldDecorators, LogLevel: api.LogLevelSilent,
 	})
 	for _, e := range built.Errors {
-		if at := e.Location; at != nil && brokenImport.MatchString(e.Text) {
+		if at := e.Location; at != nil && brokenImport().MatchString(e.Text) {
 			complaints = append(complaints, fmt.Sprintf("%s:%d:%d: %s", at.File, at.Line, at.Column+1, e.Text))
 		}
 	}

@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 const manifestName = "package.json"
@@ -63,7 +64,7 @@ func (p manifest) has(script string) bool {
 func hooked(script string) []string { return []string{"pre" + script, script, "post" + script} }
 
 // startsScripts matches a command that starts other scripts, and the words among which it names them.
-var startsScripts = regexp.MustCompile(`\b(?:p?npm|yarn|run-[sp]|npm-run-all2?|concurrently|node --run)\b([^;&|]*)`)
+var startsScripts = lazy.Regexp(`\b(?:p?npm|yarn|run-[sp]|npm-run-all2?|concurrently|node --run)\b([^;&|]*)`)
 
 // runs returns the commands of a script and of those that it starts, one to a line.
 func (p manifest) runs(script string) string {
@@ -71,7 +72,7 @@ func (p manifest) runs(script string) string {
 	names, all := hooked(script), slices.Sorted(maps.Keys(p.Scripts))
 	for i := 0; i < len(names); i++ {
 		commands = append(commands, p.Scripts[names[i]])
-		for _, call := range startsScripts.FindAllStringSubmatch(commands[i], -1) {
+		for _, call := range startsScripts().FindAllStringSubmatch(commands[i], -1) {
 			for word := range strings.FieldsSeq(call[1]) {
 				pattern := strings.TrimPrefix(strings.Trim(word, `"'`), "npm:")
 				for _, name := range all {

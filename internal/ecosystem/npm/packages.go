@@ -3,7 +3,6 @@ package npm
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 const pnpmWorkspace = "pnpm-workspace.yaml"
@@ -107,10 +107,10 @@ func (p pkg) isProject() bool {
 func (p pkg) isSample() bool { return ecosystem.IsSample(p.dir) }
 
 func (t packages) NamesTests() bool {
-	return len(t.all(func(p pkg) bool { return p.has("test") })) > 0 || slices.ContainsFunc(t.Files, testName.MatchString)
+	return len(t.all(func(p pkg) bool { return p.has("test") })) > 0 || slices.ContainsFunc(t.Files, testName().MatchString)
 }
 
-var testName = regexp.MustCompile(`[._-](test|spec)\.[cm]?[jt]sx?$`)
+var testName = lazy.Regexp(`[._-](test|spec)\.[cm]?[jt]sx?$`)
 
 func (t packages) Dependencies() map[string]string {
 	found := t.Tree.Dependencies(manifestName, func(name string) []string {

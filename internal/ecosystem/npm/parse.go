@@ -7,11 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"github.com/evanw/esbuild/pkg/api"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // parserName is the name under which this program parses files for a check. That needs no node and no install.
@@ -47,7 +48,7 @@ func complaintsFor(args []string) (complaints []string) {
 
 const oldDecorators = `{"compilerOptions": {"experimentalDecorators": true}}`
 
-var declarations = regexp.MustCompile(`\.d\.([^./]+\.)?[cm]?ts$`)
+var declarations = lazy.Regexp(`\.d\.([^./]+\.)?[cm]?ts$`)
 
 // syntaxErrors returns none if a bundler could accept the text, with JSX or with either kind of decorators.
 func syntaxErrors(name, text string) (complaints []string) {
@@ -59,7 +60,7 @@ func syntaxErrors(name, text string) (complaints []string) {
 	}
 	found := api.Transform(text, options).Errors
 	if len(found) > 0 && isTypeScript(name) {
-		if declarations.MatchString(name) {
+		if declarations().MatchString(name) {
 			// There, as in such a block, a constant needs no value.
 			text = "declare module 'm' {" + strings.TrimPrefix(text, "\ufeff") + "\n}"
 		}

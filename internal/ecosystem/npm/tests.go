@@ -3,20 +3,20 @@ package npm
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/testtext"
+	"example.com/mm/internal/text/lazy"
 )
 
 var (
-	quoted  = regexp.MustCompile("^(?s:'(\\\\.|[^'\\\\\n])*'|\"(\\\\.|[^\"\\\\\n])*\"|`(\\\\.|[^`\\\\])*`)")
-	slashed = regexp.MustCompile(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\n\[])+/`)
+	quoted  = lazy.Regexp("^(?s:'(\\\\.|[^'\\\\\n])*'|\"(\\\\.|[^\"\\\\\n])*\"|`(\\\\.|[^`\\\\])*`)")
+	slashed = lazy.Regexp(`^/(\\.|\[(\\.|[^\]\\\n])*\]|[^/\\\n\[])+/`)
 	// property matches a string that names a property, as in test['skip'], and so is code.
-	property = regexp.MustCompile(`^.\w+.(\s*:|\]\s*\()`)
+	property = lazy.Regexp(`^.\w+.(\s*:|\]\s*\()`)
 	// markup matches the start of a component, all of which is text to mm.
-	markup = regexp.MustCompile(`^(<(script|template|style|svelte:|!--)|---\r?\n)`)
+	markup = lazy.Regexp(`^(<(script|template|style|svelte:|!--)|---\r?\n)`)
 	syntax = testtext.Syntax{Literal: literal}
 )
 
@@ -24,20 +24,20 @@ var (
 func literal(text string, last byte) (length int, isCode bool) {
 	switch first := text[0]; {
 	case first == '"' || first == '\'' || first == '`':
-		length = len(quoted.FindString(text))
-	case last == ';' && (first == '<' || first == '-') && markup.MatchString(text):
+		length = len(quoted().FindString(text))
+	case last == ';' && (first == '<' || first == '-') && markup().MatchString(text):
 		length = len(text)
 	case first == '/' && strings.IndexByte("(,=:[!&|?{;>", last) >= 0:
-		length = len(slashed.FindString(text))
+		length = len(slashed().FindString(text))
 	}
-	return length, length > 0 && property.MatchString(text)
+	return length, length > 0 && property().MatchString(text)
 }
 
-var relativeImport = regexp.MustCompile(`((?:\bfrom|\bimport|\brequire|\.mock)\s*\(?\s*['"])(\.\.?(?:/[^'"\n]*)?)(['"])`)
+var relativeImport = lazy.Regexp(`((?:\bfrom|\bimport|\brequire|\.mock)\s*\(?\s*['"])(\.\.?(?:/[^'"\n]*)?)(['"])`)
 
 func followImports(file, text string, moved ecosystem.Moves) string {
-	return relativeImport.ReplaceAllStringFunc(text, func(statement string) string {
-		m := relativeImport.FindStringSubmatch(statement)
+	return relativeImport().ReplaceAllStringFunc(text, func(statement string) string {
+		m := relativeImport().FindStringSubmatch(statement)
 		return m[1] + followImport(path.Dir(file), m[2], moved) + m[3]
 	})
 }

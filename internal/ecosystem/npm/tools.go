@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // tool is a compiler or a linter that a project installs. scripts/js/lint.cjs runs it, by its Name.
@@ -119,24 +120,24 @@ func isTypeScript(file string) bool { return strings.Contains(path.Ext(file), "t
 
 var (
 	// plainTsc matches a command that checks the folder's tsconfig.json.
-	plainTsc = regexp.MustCompile(`(?m)\btsc( (-b|--build|--noEmit|(-p|--project) (\./?|(\./)?tsconfig\.json)))*\s*(&&|$)`)
+	plainTsc = lazy.Regexp(`(?m)\btsc( (-b|--build|--noEmit|(-p|--project) (\./?|(\./)?tsconfig\.json)))*\s*(&&|$)`)
 	// siblingConfig matches a reference to a tsconfig in the same folder, and noFiles a tsconfig that only refers to others.
-	siblingConfig = regexp.MustCompile(`"path"\s*:\s*"(?:\./)?([^/"]+\.json)"`)
-	noFiles       = regexp.MustCompile(`"files"\s*:\s*\[\s*\]`)
+	siblingConfig = lazy.Regexp(`"path"\s*:\s*"(?:\./)?([^/"]+\.json)"`)
+	noFiles       = lazy.Regexp(`"files"\s*:\s*\[\s*\]`)
 )
 
 // typeCheck returns the program that checks the types in a folder, and its tsconfig files. There are none if the build does that.
 func (t packages) typeCheck(owner pkg, folder string) (program string, configs []string) {
 	config := path.Join(folder, "tsconfig.json")
 	text := t.Read(config)
-	if !noFiles.Match(text) || bytes.Contains(text, []byte(`"include"`)) {
+	if !noFiles().Match(text) || bytes.Contains(text, []byte(`"include"`)) {
 		configs = append(configs, config)
 	}
-	for _, m := range siblingConfig.FindAllSubmatch(text, -1) {
+	for _, m := range siblingConfig().FindAllSubmatch(text, -1) {
 		configs = append(configs, path.Join(folder, string(m[1])))
 	}
 	switch p := t.byDir[folder]; {
-	case p.has("build") && plainTsc.MatchString(p.runs("build")):
+	case p.has("build") && plainTsc().MatchString(p.runs("build")):
 		return "", nil
 	case owner.uses("vue-tsc"):
 		return "vue-tsc", configs
@@ -146,7 +147,7 @@ func (t packages) typeCheck(owner pkg, folder string) (program string, configs [
 	return "tsc", configs
 }
 
-var flowPragma = regexp.MustCompile(`(?m)^\s*(//|/\*|\*).*@(no)?flow\b`)
+var flowPragma = lazy.Regexp(`(?m)^\s*(//|/\*|\*).*@(no)?flow\b`)
 
 // needsBabel reports whether a file may have Flow's types, or syntax that a Babel plugin adds.
 func (t packages) needsBabel(file string) bool {
@@ -155,10 +156,10 @@ func (t packages) needsBabel(file string) bool {
 	}
 	_, hasBabel := t.nearest(file, func(p pkg) bool { return p.uses(babel.library) })
 	_, extended := t.nearest(file, func(p pkg) bool {
-		return t.Has(path.Join(p.dir, ".flowconfig")) || slices.ContainsFunc(slices.Collect(maps.Keys(p.dependencies())), addsSyntax.MatchString)
+		return t.Has(path.Join(p.dir, ".flowconfig")) || slices.ContainsFunc(slices.Collect(maps.Keys(p.dependencies())), addsSyntax().MatchString)
 	})
-	return hasBabel && extended || flowPragma.Match(t.Read(file))
+	return hasBabel && extended || flowPragma().Match(t.Read(file))
 }
 
-var addsSyntax = regexp.MustCompile(`^(react-native$|@babel/(preset-flow|plugin-(transform|syntax)-flow|` +
+var addsSyntax = lazy.Regexp(`^(react-native$|@babel/(preset-flow|plugin-(transform|syntax)-flow|` +
 	`plugin-proposal-(pipeline|do-|function-bind|export-default|partial|throw|record)))`)

@@ -9,11 +9,11 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 var shared = map[string]ecosystem.Sharing{
@@ -108,19 +108,19 @@ func (t packages) warming(root string) string {
 
 var (
 	// fromRegistry matches the versions that Yarn gets without building anything: ranges, aliases, members, folders and patches of those.
-	fromRegistry = regexp.MustCompile(`^((patch:@?[^@]+@)?(npm(:|%3A)(@?[^@:]+@)?)?[^:/#%]*(#[^:]*\.patch)?|(workspace|link|portal|file):[^:]*)$`)
+	fromRegistry = lazy.Regexp(`^((patch:@?[^@]+@)?(npm(:|%3A)(@?[^@:]+@)?)?[^:/#%]*(#[^:]*\.patch)?|(workspace|link|portal|file):[^:]*)$`)
 	// builtSource matches a lockfile's entry for a package that comes from git or from a script.
-	builtSource = regexp.MustCompile(`(?m)^\s+resol(ved|ution):? .*(git[+@:]|\.git\b|#commit=|codeload\.|exec(:|%3A))`)
+	builtSource = lazy.Regexp(`(?m)^\s+resol(ved|ution):? .*(git[+@:]|\.git\b|#commit=|codeload\.|exec(:|%3A))`)
 )
 
 // yarnOnlyDownloads reports whether an install builds no dependency. Yarn has no flag against that.
 func (t packages) yarnOnlyDownloads(root string) bool {
 	for _, p := range t.members(root) {
 		for _, version := range slices.AppendSeq(slices.Collect(maps.Values(p.dependencies())), maps.Values(p.Resolutions)) {
-			if !fromRegistry.MatchString(version) {
+			if !fromRegistry().MatchString(version) {
 				return false
 			}
 		}
 	}
-	return !builtSource.Match(t.Read(path.Join(root, "yarn.lock")))
+	return !builtSource().Match(t.Read(path.Join(root, "yarn.lock")))
 }

@@ -10,6 +10,7 @@ import (
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/python/manifest"
 	"example.com/mm/internal/ecosystem/python/venv"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -49,14 +50,14 @@ func (t projects) Aim(base ecosystem.Projects, change ecosystem.Change) (aimed [
 
 var (
 	// sampleFolder matches the folders whose Python files are input, and need not be valid.
-	sampleFolder  = regexp.MustCompile(`(^|/)(testdata|tests?/(.*/)?(data|cases|resources))/|\{\{`)
-	fixtureFolder = regexp.MustCompile(`(^|/)_*fixtures_*/`)
+	sampleFolder  = lazy.Regexp(`(^|/)(testdata|tests?/(.*/)?(data|cases|resources))/|\{\{`)
+	fixtureFolder = lazy.Regexp(`(^|/)_*fixtures_*/`)
 )
 
-func mayBeCode(name string) bool { return path.Ext(name) == ".py" && !sampleFolder.MatchString(name) }
+func mayBeCode(name string) bool { return path.Ext(name) == ".py" && !sampleFolder().MatchString(name) }
 
 // isFixture reports whether a file may be either code or input. It is only compiled, and only if the base has it.
-func isFixture(name string) bool { return mayBeCode(name) && fixtureFolder.MatchString(name) }
+func isFixture(name string) bool { return mayBeCode(name) && fixtureFolder().MatchString(name) }
 
 func isCode(name string) bool { return mayBeCode(name) && !isFixture(name) }
 
@@ -91,7 +92,7 @@ func (t projects) aimAt(p *project, changed []string) (aimed []ecosystem.Aimed) 
 		aimed = append(aimed, ecosystem.Aimed{Check: imports}, ecosystem.Aimed{Check: names})
 	}
 	switch {
-	case p.isDefault() || testFolder.MatchString(p.Dir) && t.of(p.Dir) != nil:
+	case p.isDefault() || testFolder().MatchString(p.Dir) && t.of(p.Dir) != nil:
 	case p.hasTests():
 		aimed = append(aimed, ecosystem.Aimed{Check: p.install()}, ecosystem.Aimed{Check: p.test()})
 	case len(modules) < len(changed) && p.Exists():
@@ -112,7 +113,7 @@ func (p *project) helperCheck(purpose, command, helper string, files []string) e
 }
 
 // notLiteral matches what has a meaning in flake8's lists of patterns.
-var notLiteral = regexp.MustCompile(`[\s\pZ,*\[]`)
+var notLiteral = lazy.Regexp(`[\s\pZ,*\[]`)
 
 func (p *project) linters(files []string) (checks []ecosystem.Check) {
 	add := func(linter, command string) {
@@ -125,7 +126,9 @@ func (p *project) linters(files []string) (checks []ecosystem.Check) {
 	}
 	if p.UsesFlake8() {
 		// flake8 passes over an excluded folder only as it walks, so the files are given as patterns.
-		patterns := phrase.Each(files, func(name string) string { return "./" + notLiteral.ReplaceAllString(ecosystem.Below(p.Dir, name), "?") })
+		patterns := phrase.Each(files, func(name string) string {
+			return "./" + notLiteral().ReplaceAllString(ecosystem.Below(p.Dir, name), "?")
+		})
 		add("flake8", "flake8 --format=default --filename "+ecosystem.ShellWord(strings.Join(patterns, ","))+" .")
 	}
 	return checks

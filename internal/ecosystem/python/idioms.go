@@ -2,11 +2,11 @@ package python
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/testtext"
+	"example.com/mm/internal/text/lazy"
 )
 
 var idioms = ecosystem.Idioms{
@@ -46,19 +46,19 @@ var idioms = ecosystem.Idioms{
 }
 
 var (
-	notPackaged = regexp.MustCompile(`(?m)^package(-mode)? *= *false|Private :: Do Not Upload`)
+	notPackaged = lazy.Regexp(`(?m)^package(-mode)? *= *false|Private :: Do Not Upload`)
 	// notImported matches the paths of private modules, and of programs.
-	notImported = regexp.MustCompile(`(^|/)(_[^_/][^/]*(/|$)|app/|(__main__|main|app|cli|manage|setup|noxfile|tasks|conf)\.py$)`)
+	notImported = lazy.Regexp(`(^|/)(_[^_/][^/]*(/|$)|app/|(__main__|main|app|cli|manage|setup|noxfile|tasks|conf)\.py$)`)
 )
 
 // importable returns a public module itself, and for a private one the packages above it.
 func importable(t *ecosystem.Tree, file string) []string {
 	manifest := t.Nearest(file, "pyproject.toml", "setup.py", "setup.cfg")
-	if manifest == "" || notPackaged.Match(t.Read(manifest)) || t.Nearest(file, "manage.py") != "" {
+	if manifest == "" || notPackaged().Match(t.Read(manifest)) || t.Nearest(file, "manage.py") != "" {
 		return nil
 	}
 	for name := file; name != ""; name = t.Nearest(strings.TrimSuffix(name, "/__init__.py"), "__init__.py") {
-		if !notImported.MatchString(name) {
+		if !notImported().MatchString(name) {
 			return []string{name}
 		} else if path.Dir(name) == "." {
 			break

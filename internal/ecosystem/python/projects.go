@@ -3,13 +3,13 @@ package python
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/ecosystem/python/manifest"
+	"example.com/mm/internal/text/lazy"
 )
 
 // projects are those of one tree.
@@ -34,9 +34,9 @@ func read(t *ecosystem.Tree) projects {
 }
 
 var (
-	testFile   = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$`)
-	testFolder = regexp.MustCompile(`(^|/)(tests?|testing)(/|$)`)
-	holdsTests = regexp.MustCompile(`(?m)^\s*(async +)?def test|^class Test`)
+	testFile   = lazy.Regexp(`(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$`)
+	testFolder = lazy.Regexp(`(^|/)(tests?|testing)(/|$)`)
+	holdsTests = lazy.Regexp(`(?m)^\s*(async +)?def test|^class Test`)
 )
 
 func find(t *ecosystem.Tree) []*project {
@@ -51,11 +51,11 @@ func find(t *ecosystem.Tree) []*project {
 		}
 	}
 	for _, name := range t.Files {
-		if !testFile.MatchString(name) || isIgnored(path.Dir(name)) {
+		if !testFile().MatchString(name) || isIgnored(path.Dir(name)) {
 			continue
 		}
 		p := found[ecosystem.Owner(found, name)]
-		if p == nil && holdsTests.Match(t.Read(name)) {
+		if p == nil && holdsTests().Match(t.Read(name)) {
 			p = &project{Project: manifest.Read(t.FS, importRoot(t, name))}
 			found[p.Dir] = p
 		}
@@ -80,7 +80,7 @@ func isIgnored(dir string) bool {
 // importRoot returns the folder from which a test with no manifest is run: the one above its package, or above its folder of tests.
 func importRoot(t *ecosystem.Tree, test string) string {
 	dir := path.Dir(test)
-	for dir != "." && (testFolder.MatchString(dir) || t.Has(path.Join(dir, "__init__.py"))) {
+	for dir != "." && (testFolder().MatchString(dir) || t.Has(path.Join(dir, "__init__.py"))) {
 		dir = path.Dir(dir)
 	}
 	return dir
@@ -103,7 +103,7 @@ func (p *project) hasTests() bool {
 		return true
 	}
 	return slices.ContainsFunc(p.tests, func(name string) bool {
-		return (!ecosystem.IsSample(path.Dir(name)) || testFolder.MatchString(strings.Split(name, "/")[0])) && holdsTests.Match(p.File(name))
+		return (!ecosystem.IsSample(path.Dir(name)) || testFolder().MatchString(strings.Split(name, "/")[0])) && holdsTests().Match(p.File(name))
 	})
 }
 

@@ -2,11 +2,11 @@ package python
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // runner is how a project's tests are started.
@@ -17,16 +17,16 @@ type runner struct {
 }
 
 var (
-	onlyForPytest = regexp.MustCompile(`(?m)^\s*(import|from) pytest\b|^(async +)?def test|^class Test\w*(\((object)?\))?:`)
+	onlyForPytest = lazy.Regexp(`(?m)^\s*(import|from) pytest\b|^(async +)?def test|^class Test\w*(\((object)?\))?:`)
 	// foundByPytest matches the names of files that pytest collects by default.
-	foundByPytest = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
+	foundByPytest = lazy.Regexp(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
 )
 
 // runner is pytest, unless nothing speaks of it and unittest finds every test.
 func (p *project) runner() runner {
 	asksForPytest := p.Pytest() != nil || p.Has("conftest.py") || slices.Contains(p.Libraries(), "pytest") ||
 		slices.ContainsFunc(p.tests, func(name string) bool {
-			return p.Has(path.Join(path.Dir(name), "conftest.py")) || onlyForPytest.Match(p.File(name))
+			return p.Has(path.Join(path.Dir(name), "conftest.py")) || onlyForPytest().Match(p.File(name))
 		})
 	if !asksForPytest && strings.Contains(string(p.File("manage.py")), "DJANGO_SETTINGS_MODULE") {
 		return runner{args: "manage.py test"}
@@ -35,14 +35,14 @@ func (p *project) runner() runner {
 		return runner{args: args}
 	}
 	args := "-m pytest"
-	if p.Pytest()["python_files"] == nil && !slices.ContainsFunc(p.tests, foundByPytest.MatchString) {
+	if p.Pytest()["python_files"] == nil && !slices.ContainsFunc(p.tests, foundByPytest().MatchString) {
 		for _, name := range p.tests {
 			args += " " + ecosystem.ShellWord("./"+name)
 		}
 	}
 	for _, dir := range p.inner {
 		// What lies among the project's own tests is left to its own settings.
-		if !testFolder.MatchString(dir) {
+		if !testFolder().MatchString(dir) {
 			args += " --ignore " + ecosystem.ShellWord("./"+dir)
 		}
 	}

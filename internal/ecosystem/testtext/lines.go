@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Change is what became of the tests of a file.
@@ -34,11 +36,11 @@ type File struct {
 
 var (
 	// muffler matches what keeps a test from running or from failing in the common frameworks.
-	muffler = regexp.MustCompile(`\b(skip|skipif|skipIf|only|todo|xit|xtest|xdescribe|xfail|Disabled|Ignore|catch|except|exit)\b|` +
+	muffler = lazy.Regexp(`\b(skip|skipif|skipIf|only|todo|xit|xtest|xdescribe|xfail|Disabled|Ignore|catch|except|exit)\b|` +
 		`/\*|\breturn\s*(;|\n|})|\bif\s*\(?\s*(false|False|0)\b`)
-	lineComment = regexp.MustCompile(`(?m)^\s*(//|#( |$)).*$`)
+	lineComment = lazy.Regexp(`(?m)^\s*(//|#( |$)).*$`)
 	// importLine matches a line that only imports, and not an assertion that has a require in it.
-	importLine = regexp.MustCompile(`^(import|use|from) |^((const|let|var) [^=;]+= ?)?require\([^()]*\)(\.\w+)*$|^\} from ['"].*['"]$`)
+	importLine = lazy.Regexp(`^(import|use|from) |^((const|let|var) [^=;]+= ?)?require\([^()]*\)(\.\w+)*$|^\} from ['"].*['"]$`)
 )
 
 // Compare judges two versions of a file that holds nothing but tests. syntax may be nil.
@@ -53,7 +55,7 @@ func Compare(syntax *Syntax, old, now string) Change {
 		return Removed
 	case !is.Keeps(was):
 		return Edited
-	case Gained(muffler, was, is):
+	case Gained(muffler(), was, is):
 		return Muffled
 	}
 	return Grown
@@ -63,7 +65,7 @@ func read(syntax *Syntax, source string) View {
 	if syntax != nil {
 		return syntax.Scan(source)
 	}
-	source = lineComment.ReplaceAllString(source, "")
+	source = lineComment().ReplaceAllString(source, "")
 	return View{source, source}
 }
 
@@ -98,7 +100,7 @@ func (v View) Keeps(old View) bool {
 func keepsLines(old, now string) bool {
 	rest := Lines(now)
 	for _, line := range Lines(old) {
-		if importLine.MatchString(line) {
+		if importLine().MatchString(line) {
 			continue
 		}
 		i := slices.Index(rest, line)

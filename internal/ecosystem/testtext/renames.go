@@ -2,14 +2,15 @@ package testtext
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"example.com/mm/internal/text/lazy"
 )
 
-var identifier = regexp.MustCompile(`[\pL_$][\pL\pN_$]*`)
+var identifier = lazy.Regexp(`[\pL_$][\pL\pN_$]*`)
 
 // Renames maps old names to the ones that took their place.
 type Renames map[string]string
@@ -21,11 +22,11 @@ func (r Renames) Learn(syntax *Syntax, old, now string) {
 	for _, edit := range udiff.Lines(old, now) {
 		was, is := Lines(old[edit.Start:edit.End]), Lines(edit.New)
 		for i := range min(len(was), len(is)) {
-			if identifier.ReplaceAllString(was[i], "_") != identifier.ReplaceAllString(is[i], "_") {
+			if identifier().ReplaceAllString(was[i], "_") != identifier().ReplaceAllString(is[i], "_") {
 				continue
 			}
-			names := identifier.FindAllString(is[i], -1)
-			for n, name := range identifier.FindAllString(was[i], -1) {
+			names := identifier().FindAllString(is[i], -1)
+			for n, name := range identifier().FindAllString(was[i], -1) {
 				if !has[name] && !had[names[n]] {
 					r[name] = names[n]
 				}
@@ -36,7 +37,7 @@ func (r Renames) Learn(syntax *Syntax, old, now string) {
 
 func namesIn(code string) map[string]bool {
 	names := map[string]bool{}
-	for _, name := range identifier.FindAllString(code, -1) {
+	for _, name := range identifier().FindAllString(code, -1) {
 		names[name] = true
 	}
 	return names
@@ -44,7 +45,7 @@ func namesIn(code string) map[string]bool {
 
 // Apply returns a text with the new names.
 func (r Renames) Apply(text string) string {
-	return identifier.ReplaceAllStringFunc(text, func(name string) string {
+	return identifier().ReplaceAllStringFunc(text, func(name string) string {
 		if now, ok := r[name]; ok {
 			return now
 		}
@@ -72,7 +73,7 @@ func (r Renames) Follow(syntax *Syntax, old, now string) string {
 			continue
 		}
 		end := 0
-		for _, span := range identifier.FindAllStringIndex(inCode, -1) {
+		for _, span := range identifier().FindAllStringIndex(inCode, -1) {
 			out.WriteString(line[end:span[0]] + followed.Apply(line[span[0]:span[1]]))
 			end = span[1]
 		}

@@ -1,11 +1,12 @@
 package testtext
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Hunk is lines that a newer text has and an older one lacks. At is the number of the first, from 1.
@@ -30,20 +31,20 @@ func Insertions(old, now string) (hunks []Hunk) {
 }
 
 var (
-	assertion = regexp.MustCompile(`(?i)\b(assert\w*|expect|should|verify\w*|raises|warns|fail)\b[ .(!]|\bt\.(is|not|ok|true|false|\w*(equal|same|throws|match))\w*\(`)
+	assertion = lazy.Regexp(`(?i)\b(assert\w*|expect|should|verify\w*|raises|warns|fail)\b[ .(!]|\bt\.(is|not|ok|true|false|\w*(equal|same|throws|match))\w*\(`)
 	// exact matches the part of an assertion that allows one outcome alone.
-	exact = regexp.MustCompile(`(?i)[^!<>=]==|\bis (none|true|false)\b|(\b|assert_?|to|is|deep|strict)(eq|eql|equals?|equalto|same|be|is|null|none|raises|throws?|rejects|snapshot)\w{0,6}!?\(`)
+	exact = lazy.Regexp(`(?i)[^!<>=]==|\bis (none|true|false)\b|(\b|assert_?|to|is|deep|strict)(eq|eql|equals?|equalto|same|be|is|null|none|raises|throws?|rejects|snapshot)\w{0,6}!?\(`)
 	// inexact matches those that only look so.
-	inexact = regexp.MustCompile(`(?i)(\.not\.|\bnot|isnot|assert_?not)\w*\(|\btoBe(Less|Close|Truthy|Falsy|Defined)\w*\(`)
+	inexact = lazy.Regexp(`(?i)(\.not\.|\bnot|isnot|assert_?not)\w*\(|\btoBe(Less|Close|Truthy|Falsy|Defined)\w*\(`)
 	// vacuous matches what makes an assertion true whatever the code does.
-	vacuous = regexp.MustCompile(`(?i)(\bor|\|\|)\s+(true|1)\b|\btrue\s+(or\b|\|\|)`)
+	vacuous = lazy.Regexp(`(?i)(\bor|\|\|)\s+(true|1)\b|\btrue\s+(or\b|\|\|)`)
 	// table matches what runs one test for many rows of values.
-	table  = regexp.MustCompile(`(?i)\b(parametrize|parameterized\w*|subtest)\b|\.each\b`)
-	number = regexp.MustCompile(`\b\d+(\.\d+)?\b`)
-	quoted = regexp.MustCompile("\"((?:[^\"\\\\\n]|\\\\.)*)\"|'((?:[^'\\\\\n]|\\\\.)*)'|`([^`\n]*)`")
+	table  = lazy.Regexp(`(?i)\b(parametrize|parameterized\w*|subtest)\b|\.each\b`)
+	number = lazy.Regexp(`\b\d+(\.\d+)?\b`)
+	quoted = lazy.Regexp("\"((?:[^\"\\\\\n]|\\\\.)*)\"|'((?:[^'\\\\\n]|\\\\.)*)'|`([^`\n]*)`")
 	// declaration matches the first line of a new test or helper, or what stands above it.
-	declaration = regexp.MustCompile(`^(async |export |public |private |static )*(def|class|function|void|describe|it|test|suite)\b`)
-	decorator   = regexp.MustCompile(`^(@|[)\]}]+[;)]*$)`)
+	declaration = lazy.Regexp(`^(async |export |public |private |static )*(def|class|function|void|describe|it|test|suite)\b`)
+	decorator   = lazy.Regexp(`^(@|[)\]}]+[;)]*$)`)
 )
 
 // strength is what some tests ask, as far as their text shows.
@@ -57,18 +58,18 @@ func strengthOf(v View) strength {
 	s := strength{values: map[string]bool{}}
 	texts := strings.Split(v.Text, "\n")
 	for i, code := range strings.Split(v.Code, "\n") {
-		if importLine.MatchString(squeeze(code)) {
+		if importLine().MatchString(squeeze(code)) {
 			continue
 		}
-		for _, n := range number.FindAllString(code, -1) {
+		for _, n := range number().FindAllString(code, -1) {
 			s.values[n] = true
 		}
-		s.exact += len(exact.FindAllString(inexact.ReplaceAllString(code, ""), -1))
-		if !assertion.MatchString(code) {
+		s.exact += len(exact().FindAllString(inexact().ReplaceAllString(code, ""), -1))
+		if !assertion().MatchString(code) {
 			continue
 		}
 		s.assertions++
-		if vacuous.MatchString(code) {
+		if vacuous().MatchString(code) {
 			s.assertions--
 		}
 		s.addStrings(texts[i])
@@ -77,7 +78,7 @@ func strengthOf(v View) strength {
 }
 
 func (s strength) addStrings(text string) {
-	for _, m := range quoted.FindAllStringSubmatch(text, -1) {
+	for _, m := range quoted().FindAllStringSubmatch(text, -1) {
 		s.values[strings.ReplaceAll(m[1]+m[2]+m[3], `\`, "")] = true
 	}
 }
@@ -93,7 +94,7 @@ func CompareRun(syntax *Syntax, files []File) []Change {
 	}
 	kept := strengthOf(all)
 	kept.addStrings(all.Text) // one may have moved out of its assertion, into a table or a variable
-	for _, n := range number.FindAllString(all.Text, -1) {
+	for _, n := range number().FindAllString(all.Text, -1) {
 		kept.values[n] = true
 	}
 	var assertions, exactOnes int
@@ -111,7 +112,7 @@ func CompareRun(syntax *Syntax, files []File) []Change {
 		before, after := strengthOf(was[i]), strengthOf(is[i])
 		lost := after.assertions < before.assertions && kept.assertions < assertions || after.exact < before.exact && kept.exact < exactOnes
 		// In a table, one assertion does for many. A row that is gone shows in the values.
-		lost = lost && (after.exact == 0 || !Gained(table, was[i], is[i]))
+		lost = lost && (after.exact == 0 || !Gained(table(), was[i], is[i]))
 		for value := range before.values {
 			lost = lost || !kept.values[value]
 		}
@@ -129,13 +130,13 @@ func CompareRun(syntax *Syntax, files []File) []Change {
 
 // mufflesOld reports whether a text gained, outside its new tests and helpers, something that can keep a test from failing.
 func mufflesOld(was, is View) bool {
-	gained := len(muffler.FindAllString(is.Code, -1)) - len(muffler.FindAllString(was.Code, -1))
+	gained := len(muffler().FindAllString(is.Code, -1)) - len(muffler().FindAllString(was.Code, -1))
 	squeezed := func(v View) string { return strings.Join(Lines(v.Code), "\n") + "\n" }
 	for _, hunk := range Insertions(squeezed(was), squeezed(is)) {
-		start := slices.IndexFunc(hunk.Lines, func(line string) bool { return !decorator.MatchString(strings.TrimSpace(line)) })
+		start := slices.IndexFunc(hunk.Lines, func(line string) bool { return !decorator().MatchString(strings.TrimSpace(line)) })
 		for _, line := range hunk.Lines {
-			if start >= 0 && declaration.MatchString(hunk.Lines[start]) || importLine.MatchString(strings.TrimSpace(line)) {
-				gained -= len(muffler.FindAllString(line, -1))
+			if start >= 0 && declaration().MatchString(hunk.Lines[start]) || importLine().MatchString(strings.TrimSpace(line)) {
+				gained -= len(muffler().FindAllString(line, -1))
 			}
 		}
 	}

@@ -3,13 +3,13 @@ package gitlab
 import (
 	"context"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -151,12 +151,12 @@ func (g *remote) FailedStatuses(_ context.Context, commit string) (checks []forg
 
 var (
 	// tidying is all that a runner does between the end of the job's script and its last word.
-	tidying = regexp.MustCompile(`(?s)section_end:\d+:step_script\b.*(ERROR: Job failed)`)
+	tidying = lazy.Regexp(`(?s)section_end:\d+:step_script\b.*(ERROR: Job failed)`)
 	// framing is the marks around a section, and the stream's number that follows a line's time.
-	framing = regexp.MustCompile(`(?m)section_(?:start|end):\d+:[\w.-]+(?:\[[^\]\n]*\])?\r?|^[0-9a-f]{2}[OE][ +]`)
+	framing = lazy.Regexp(`(?m)section_(?:start|end):\d+:[\w.-]+(?:\[[^\]\n]*\])?\r?|^[0-9a-f]{2}[OE][ +]`)
 )
 
 func endOfLog(log io.Reader) string {
-	text := tidying.ReplaceAllString(forge.EndOfLog(log), "$1")
-	return strings.TrimSpace(safetext.Terminal(framing.ReplaceAllString(text, "")))
+	text := tidying().ReplaceAllString(forge.EndOfLog(log), "$1")
+	return strings.TrimSpace(safetext.Terminal(framing().ReplaceAllString(text, "")))
 }

@@ -1,6 +1,6 @@
 package gitlab
 
-import "regexp"
+import "example.com/mm/internal/text/lazy"
 
 // GitLab takes a line such as "/merge" in a description or a note for a command, and runs it with the token's rights.
 // So every text is sent through disarm, and read back through restore: the rest of mm sees just what it wrote.
@@ -14,8 +14,8 @@ const (
 )
 
 var (
-	armed    = regexp.MustCompile(indent + command)
-	disarmed = regexp.MustCompile(indent + joiner + command)
+	armed    = lazy.Regexp(indent + command)
+	disarmed = lazy.Regexp(indent + joiner + command)
 )
 
 // disarm returns a text, or nil for none, as the client's options take it.
@@ -23,7 +23,7 @@ func disarm(text *string) *string {
 	if text == nil {
 		return nil
 	}
-	return new(armed.ReplaceAllString(*text, "${1}"+joiner+"${2}"))
+	return new(armed().ReplaceAllString(*text, "${1}"+joiner+"${2}"))
 }
 
-func restore(text string) string { return disarmed.ReplaceAllString(text, "${1}${2}") }
+func restore(text string) string { return disarmed().ReplaceAllString(text, "${1}${2}") }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -87,7 +87,7 @@ func kindOf(note gitlab.NoteTypeValue) forge.CommentKind {
 
 // edited is how GitLab's own notes tell of an edit, which a planner, a reporter or an assignee may make of anyone's issue.
 // One that also ticks a box may be told only as that.
-var edited = regexp.MustCompile(`^(?:<\w+>)*(?:changed (?:the description|title)|marked the (?:task|checklist item))`)
+var edited = lazy.Regexp(`^(?:<\w+>)*(?:changed (?:the description|title)|marked the (?:task|checklist item))`)
 
 // Comments lists the notes on lines too. It leaves out internal ones, which a transcript would show to others.
 func (g *remote) Comments(_ context.Context, on forge.Ref) (comments []forge.Comment, err error) {
@@ -100,7 +100,7 @@ func (g *remote) Comments(_ context.Context, on forge.Ref) (comments []forge.Com
 		return g.client.Notes.ListIssueNotes(g.id(), number, &gitlab.ListIssueNotesOptions{ListOptions: page, Sort: new("asc")})
 	})
 	for _, n := range notes {
-		if n.System && edited.MatchString(n.Body) {
+		if n.System && edited().MatchString(n.Body) {
 			comments = append(comments, forge.Comment{Kind: forge.CommentEdit, Author: forge.Author{Login: n.Author.Username}})
 		}
 		if n.System || n.Internal {

@@ -2,28 +2,23 @@ package gitguard
 
 import (
 	"path"
-	"regexp"
 	"strings"
-	"sync"
+
+	"example.com/mm/internal/text/lazy"
 )
 
-// The patterns are compiled on first use, since the program starts several times in each job.
 var (
 	// plainSetting is a section's heading and one of its lines, if both are just as git writes
 	// them, and the setting is one that git init, git switch or a first commit needs.
-	plainSetting = lazy(`^(?:` +
+	plainSetting = lazy.Regexp(`^(?:` +
 		`\[core\]\n\t(?:repositoryformatversion = 0|bare = false|(?:filemode|logallrefupdates|ignorecase|precomposeunicode|symlinks) = (?:true|false))` +
 		`|\[user\]\n\t(?:name|email) = [^\\"\x00-\x1f]*` +
 		`|\[branch "[^\\"\x00-\x1f]+"\]\n\t(?:remote = [\w-]+|remote = \.|merge = refs/[\w./-]+|rebase = true)` +
 		`)$`)
-	plainHeading = lazy(`^\[\w+(?: "[^\\"\x00-\x1f]+")?\]$`)
-	continued    = lazy(`\\\r?(?:\n|$)`)
-	pointer      = lazy(`(?im)^\s*(hookspath|path)\s*=\s*"?([^"\r\n]+)`)
+	plainHeading = lazy.Regexp(`^\[\w+(?: "[^\\"\x00-\x1f]+")?\]$`)
+	continued    = lazy.Regexp(`\\\r?(?:\n|$)`)
+	pointer      = lazy.Regexp(`(?im)^\s*(hookspath|path)\s*=\s*"?([^"\r\n]+)`)
 )
-
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // potent returns the lines of a git config that could make git run or send
 // something, each with its heading. It does not parse as git does: whatever it

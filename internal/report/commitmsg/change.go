@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/patch"
 	"example.com/mm/internal/text/phrase"
 )
 
 // declaration finds the name that a line of Go, Python, Rust or JavaScript declares.
-var declaration = regexp.MustCompile(`^(?:(?:pub(?:\(\w+\))?|export|default|async) +)*(?:func(?: \([^)]*\))?|type|def|class|fn|struct|enum|function) +(\w+)`)
+var declaration = lazy.Regexp(`^(?:(?:pub(?:\(\w+\))?|export|default|async) +)*(?:func(?: \([^)]*\))?|type|def|class|fn|struct|enum|function) +(\w+)`)
 
 // fromChange describes the change by its files, and their functions if they are few.
 func fromChange(in Input) summary {
@@ -75,7 +76,7 @@ func touched(diff []byte, file string) (names []string, added bool) {
 			_, text, _ = strings.Cut(text, " @@ ")
 			current = ""
 		}
-		if m := declaration.FindStringSubmatch(text); m != nil {
+		if m := declaration().FindStringSubmatch(text); m != nil {
 			current = m[1]
 			old[current] = old[current] || line.Kind != patch.Added
 		} else if text != "" && !strings.ContainsAny(text[:1], " \t\r\n})") {
@@ -93,18 +94,18 @@ func touched(diff []byte, file string) (names []string, added bool) {
 }
 
 var (
-	testFile = regexp.MustCompile(`_test\.\w+$|\.(?:test|spec)\.\w+$|(?:^|/)(?:tests?|testdata|__tests__)/|(?:^|/)test_[^/]*$`)
-	docFile  = regexp.MustCompile(`(?i)\.(?:md|rst|adoc)$|^docs?/|^(?:readme|license|licence)[^/]*$`)
-	ciFile   = regexp.MustCompile(`^\.\w+/(?:workflows|ci)/|^\.ci/|^\.\w+-ci\.yml$`)
-	depsFile = regexp.MustCompile(`(?:^|/)(?:go\.(?:mod|sum|work)|Cargo\.(?:toml|lock)|package(?:-lock)?\.json)$`)
+	testFile = lazy.Regexp(`_test\.\w+$|\.(?:test|spec)\.\w+$|(?:^|/)(?:tests?|testdata|__tests__)/|(?:^|/)test_[^/]*$`)
+	docFile  = lazy.Regexp(`(?i)\.(?:md|rst|adoc)$|^docs?/|^(?:readme|license|licence)[^/]*$`)
+	ciFile   = lazy.Regexp(`^\.\w+/(?:workflows|ci)/|^\.ci/|^\.\w+-ci\.yml$`)
+	depsFile = lazy.Regexp(`(?:^|/)(?:go\.(?:mod|sum|work)|Cargo\.(?:toml|lock)|package(?:-lock)?\.json)$`)
 )
 
 // withoutTests leaves out tests, unless there is nothing else.
 func withoutTests(files []File) []File {
-	if all(files, testFile) {
+	if all(files, testFile()) {
 		return files
 	}
-	return slices.DeleteFunc(slices.Clone(files), func(f File) bool { return testFile.MatchString(f.Path) })
+	return slices.DeleteFunc(slices.Clone(files), func(f File) bool { return testFile().MatchString(f.Path) })
 }
 
 func all(files []File, pattern *regexp.Regexp) bool {

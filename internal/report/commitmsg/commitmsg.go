@@ -4,10 +4,10 @@ package commitmsg
 
 import (
 	"math"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 )
@@ -90,20 +90,20 @@ func Own(message, author string) string {
 	for i, line := range lines {
 		// The subject may well begin with a scope, such as "go-git:".
 		if i > 0 && line != "Signed-off-by: "+author {
-			lines[i] = trailer.ReplaceAllString(line, "$1 –")
+			lines[i] = trailer().ReplaceAllString(line, "$1 –")
 		}
 	}
 	return strings.Join(lines, "\n")
 }
 
 var (
-	draftWord = regexp.MustCompile(`(?i)^\s*(?:(draft):|\[(draft)\]|\((draft)\))`)
-	fixupWord = regexp.MustCompile(`(fixup|squash)!(\s)`)
+	draftWord = lazy.Regexp(`(?i)^\s*(?:(draft):|\[(draft)\]|\((draft)\))`)
+	fixupWord = lazy.Regexp(`(fixup|squash)!(\s)`)
 )
 
 // finished rewords a subject for which a forge would make a draft of the pull request, and makes it no longer.
 func finished(subject string) string {
-	return fixupWord.ReplaceAllString(draftWord.ReplaceAllString(subject, "$1$2$3,"), "$1:$2")
+	return fixupWord().ReplaceAllString(draftWord().ReplaceAllString(subject, "$1$2$3,"), "$1:$2")
 }
 
 func clean(text string) string {
@@ -111,15 +111,15 @@ func clean(text string) string {
 }
 
 var (
-	listItem = regexp.MustCompile(`^ *(?:[-*+]|\d{1,3}[.)]) +`)
-	heading  = regexp.MustCompile(`^#+ +`)
+	listItem = lazy.Regexp(`^ *(?:[-*+]|\d{1,3}[.)]) +`)
+	heading  = lazy.Regexp(`^#+ +`)
 	// trailer is wider than git's rule, which wants the last paragraph: forges
 	// and release tools look at every line, indented or not.
-	trailer = regexp.MustCompile(`(?i)^([\s>*]*(?:[a-z0-9]+(?:-[a-z0-9]*)+|breaking changes?))\s*:`)
+	trailer = lazy.Regexp(`(?i)^([\s>*]*(?:[a-z0-9]+(?:-[a-z0-9]*)+|breaking changes?))\s*:`)
 	// gitTrailer is what git itself would take, if it came in the last paragraph.
-	gitTrailer = regexp.MustCompile(`^([A-Za-z0-9-]+)\s*:\s*`)
+	gitTrailer = lazy.Regexp(`^([A-Za-z0-9-]+)\s*:\s*`)
 	// special lines end the message for git am, are comments, or claim an origin.
-	special = regexp.MustCompile(`^(?:---|diff -|Index: |#|\(cherry picked from|This reverts commit)`)
+	special = lazy.Regexp(`^(?:---|diff -|Index: |#|\(cherry picked from|This reverts commit)`)
 )
 
 // layOut wraps prose, indents code, and keeps at most limit lines.
@@ -137,10 +137,10 @@ func layOut(text, prefix string, limit int) string {
 			}
 		case inFence:
 			lines = append(lines, shorten("    "+line))
-		case !listItem.MatchString(line) && (line[0] == '\t' || strings.HasPrefix(line, "    ")):
+		case !listItem().MatchString(line) && (line[0] == '\t' || strings.HasPrefix(line, "    ")):
 			lines = append(lines, shorten(line))
 		default:
-			lines = append(lines, wrap(heading.ReplaceAllString(line, ""), width-len(prefix))...)
+			lines = append(lines, wrap(heading().ReplaceAllString(line, ""), width-len(prefix))...)
 		}
 	}
 	if len(lines) > limit {
@@ -157,11 +157,11 @@ func layOut(text, prefix string, limit int) string {
 
 // defuse runs on wrapped lines, since wrapping can bring any word to the front.
 func defuse(line string) string {
-	line = trailer.ReplaceAllString(line, "$1 –")
-	if special.MatchString(line) {
+	line = trailer().ReplaceAllString(line, "$1 –")
+	if special().MatchString(line) {
 		return " " + line
 	}
-	return gitTrailer.ReplaceAllString(line, "$1 – ")
+	return gitTrailer().ReplaceAllString(line, "$1 – ")
 }
 
 // shorten bounds a line that cannot be wrapped.
@@ -174,7 +174,7 @@ func shorten(line string) string {
 
 // wrap fills lines with words. Only a long word, such as an address, sticks out.
 func wrap(text string, width int) []string {
-	line := listItem.FindString(text)
+	line := listItem().FindString(text)
 	text = text[len(line):]
 	if len(line) > 12 {
 		line = "- "

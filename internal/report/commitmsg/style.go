@@ -3,22 +3,22 @@ package commitmsg
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
 var (
-	conventional = regexp.MustCompile(`(?i)^(feat|fix|docs|test|refactor|perf|build|ci|chore|style|revert)(?:\(([\w./, -]{1,24})\))?!?: +`)
-	areaPrefix   = regexp.MustCompile(`^([\w./-]+)(?:, ?[\w./-]+)*: +`)
+	conventional = lazy.Regexp(`(?i)^(feat|fix|docs|test|refactor|perf|build|ci|chore|style|revert)(?:\(([\w./, -]{1,24})\))?!?: +`)
+	areaPrefix   = lazy.Regexp(`^([\w./-]+)(?:, ?[\w./-]+)*: +`)
 	// automatic subjects are written by git, forges and bots, in no project's style.
-	automatic = regexp.MustCompile(`^(?:Merge |Revert "|Bump \S+ from |Initial commit|(?:build|chore)\(deps(?:-dev)?\): )`)
-	dangling  = regexp.MustCompile(`(?i)(?:[ ,;:(—–-]+(?:a|an|and|as|at|by|for|from|in|instead|is|of|on|or|so|that|the|to|when|with))*[ ,;:(—–-]*$`)
-	clause    = regexp.MustCompile(`, | \(| [—–-] |: | (?:so|because|by|instead of|rather than|which|and|to avoid|to prevent) `)
+	automatic = lazy.Regexp(`^(?:Merge |Revert "|Bump \S+ from |Initial commit|(?:build|chore)\(deps(?:-dev)?\): )`)
+	dangling  = lazy.Regexp(`(?i)(?:[ ,;:(—–-]+(?:a|an|and|as|at|by|for|from|in|instead|is|of|on|or|so|that|the|to|when|with))*[ ,;:(—–-]*$`)
+	clause    = lazy.Regexp(`, | \(| [—–-] |: | (?:so|because|by|instead of|rather than|which|and|to avoid|to prevent) `)
 )
 
 // style is how most of a repository's subjects are written.
@@ -32,17 +32,17 @@ func styleOf(history []string) style {
 	var s style
 	var total, conventionals, scopes, areas, lowers, periods int
 	for _, subject := range history {
-		if subject = strings.TrimSpace(subject); subject == "" || automatic.MatchString(subject) {
+		if subject = strings.TrimSpace(subject); subject == "" || automatic().MatchString(subject) {
 			continue
 		}
 		total++
-		if m := conventional.FindStringSubmatch(subject); m != nil {
+		if m := conventional().FindStringSubmatch(subject); m != nil {
 			conventionals++
 			if subject = subject[len(m[0]):]; m[2] != "" {
 				scopes++
 				s.areas = append(s.areas, m[2])
 			}
-		} else if m := areaPrefix.FindStringSubmatch(subject); m != nil {
+		} else if m := areaPrefix().FindStringSubmatch(subject); m != nil {
 			areas++
 			subject, s.areas = subject[len(m[0]):], append(s.areas, m[1])
 		}
@@ -73,7 +73,7 @@ func (s style) apply(sum summary, files []File) (subject string, whole bool) {
 			sum.text = "correct " + rest
 		}
 	case s.area:
-		if m := areaPrefix.FindStringSubmatch(sum.text); m != nil && len(m[1]) <= 24 {
+		if m := areaPrefix().FindStringSubmatch(sum.text); m != nil && len(m[1]) <= 24 {
 			area, sum.text = m[1], sum.text[len(m[0]):]
 		}
 		prefix = cmp.Or(area, "all") + ": "
@@ -119,7 +119,7 @@ func (s style) areaOf(files []File) string {
 	case len(dir) > 24 || !slices.ContainsFunc(s.areas, func(area string) bool { return strings.Contains(area, "/") }):
 		dir = path.Base(dir)
 	}
-	if dir == "." || len(dir) > 24 || !areaPrefix.MatchString(dir+": ") {
+	if dir == "." || len(dir) > 24 || !areaPrefix().MatchString(dir+": ") {
 		return ""
 	}
 	return dir
@@ -129,13 +129,13 @@ func (s style) areaOf(files []File) string {
 // change that says neither is a chore.
 func kindOf(text string, files []File) string {
 	switch {
-	case all(files, testFile):
+	case all(files, testFile()):
 		return "test"
-	case all(files, docFile):
+	case all(files, docFile()):
 		return "docs"
-	case all(files, ciFile):
+	case all(files, ciFile()):
 		return "ci"
-	case all(files, depsFile):
+	case all(files, depsFile()):
 		return "build"
 	}
 	verb, _, _ := strings.Cut(text, " ")
@@ -161,14 +161,14 @@ func cut(text string, limit int) string {
 		return text
 	}
 	room := len(string(runes[:limit]))
-	for _, at := range slices.Backward(clause.FindAllStringIndex(text, -1)) {
+	for _, at := range slices.Backward(clause().FindAllStringIndex(text, -1)) {
 		if start := text[:at[0]]; at[0] <= room && at[0] >= room*2/5 && strings.Count(start, "(") == strings.Count(start, ")") {
-			return dangling.ReplaceAllString(start, "")
+			return dangling().ReplaceAllString(start, "")
 		}
 	}
 	start := string(runes[:limit-1])
 	if i := strings.LastIndex(start, " "); i > len(start)/2 {
-		start = dangling.ReplaceAllString(start[:i], "")
+		start = dangling().ReplaceAllString(start[:i], "")
 	}
 	return start + "…"
 }

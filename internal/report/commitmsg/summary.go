@@ -1,11 +1,12 @@
 package commitmsg
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // summary says what a change does, before the repository's style is put on it.
@@ -46,21 +47,21 @@ func conjugate(list string, forms map[string]string) map[string]string {
 }
 
 var (
-	decoration = regexp.MustCompile("^[^\\pL\\pN`\"'.(/_]+|\\*\\*|`")
+	decoration = lazy.Regexp("^[^\\pL\\pN`\"'.(/_]+|\\*\\*|`")
 	// opener is what comes before the point, in an answer or a request.
-	opener = regexp.MustCompile(`(?i)^(?:(?:(?:all )?done|ok|okay|sure|great|perfect|summary|subject|title|change|commit message|task|todo)\s*[:.,!—–-]+` +
+	opener = lazy.Regexp(`(?i)^(?:(?:(?:all )?done|ok|okay|sure|great|perfect|summary|subject|title|change|commit message|task|todo)\s*[:.,!—–-]+` +
 		`|please,?|(?:can|could|would) you|i (?:want|need|would like) you to|(?:we|you) (?:need to|should)|let['’]s` +
 		`|(?:i|we)(?:['’]ve| have)?|this (?:change|commit|patch)|successfully|now|just)\s+`)
-	sentenceEnd = regexp.MustCompile(`[.!?;]\s|[。！？]`)
+	sentenceEnd = lazy.Regexp(`[.!?;]\s|[。！？]`)
 	// claim is a clause about the checks, which only the gate may speak of.
-	claim = regexp.MustCompile(`(?i)(?:^|,? +(?:and|so that|so|to make|making) +|, +| [—–-] +| \()(?:\S+ +){0,3}?` +
+	claim = lazy.Regexp(`(?i)(?:^|,? +(?:and|so that|so|to make|making) +|, +| [—–-] +| \()(?:\S+ +){0,3}?` +
 		`(?:\S*tests?|test\S+|checks?|suite|build|everything|ci) +(?:(?:now|all|are|is|should|will|still|suite) +)*(?:pass(?:es|ed|ing)?|succeed(?:s|ed)?|green|works?)\b.*$`)
 	// chatter starts a line that speaks of the work, not of the change.
-	chatter = regexp.MustCompile(`(?i)^(?:here|there|it|that|this|the|all|no|nothing|everything|i|am|was|will|would|could|couldn['’]t|can|cannot|can['’]t|` +
+	chatter = lazy.Regexp(`(?i)^(?:here|there|it|that|this|the|all|no|nothing|everything|i|am|was|will|would|could|couldn['’]t|can|cannot|can['’]t|` +
 		`did|didn['’]t|do|don['’]t|ran|found|looked|checked|read|verified|tried|let|sorry|unfortunately|unable|failed)\b`)
 	// markup is what is left of a tool call or of a model's control tokens.
-	markup     = regexp.MustCompile(`\{"|</|<\||^<`)
-	secondVerb = regexp.MustCompile(`(,| and) (\w+ed|made|wrote|rewrote|kept) (an?|the|its|\w*[A-Z_.]\S*|tests?) `)
+	markup     = lazy.Regexp(`\{"|</|<\||^<`)
+	secondVerb = lazy.Regexp(`(,| and) (\w+ed|made|wrote|rewrote|kept) (an?|the|its|\w*[A-Z_.]\S*|tests?) `)
 
 	// filler words say nothing of what a change is.
 	filler = strings.Fields(`a all an and any as asked been broken bug bugs build change changes check checks ci code complete completed correctly
@@ -82,10 +83,10 @@ func skipPreamble(answer string) string {
 // fromAnswer takes the answer's first line if it sums up the change.
 func fromAnswer(line string) (summary, bool) {
 	s := firstSentence(line)
-	if cut := claim.ReplaceAllString(s.text, ""); cut != s.text {
+	if cut := claim().ReplaceAllString(s.text, ""); cut != s.text {
 		s.text, s.partial = cut, true
 	}
-	if chatter.MatchString(s.text) && s.kind == "" || markup.MatchString(line) || strings.HasSuffix(strings.TrimSpace(line), "?") {
+	if chatter().MatchString(s.text) && s.kind == "" || markup().MatchString(line) || strings.HasSuffix(strings.TrimSpace(line), "?") {
 		return s, false
 	}
 	return s.finish(strings.HasSuffix(s.text, ":"))
@@ -95,7 +96,7 @@ func fromAnswer(line string) (summary, bool) {
 func fromRequest(request string) (summary, bool) {
 	line, _, _ := strings.Cut(request, "\n")
 	s := firstSentence(line)
-	s.text = claim.ReplaceAllString(s.text, "")
+	s.text = claim().ReplaceAllString(s.text, "")
 	if word, _, _ := strings.Cut(strings.ToLower(s.text), " "); verbs[word] != word && s.kind == "" {
 		return s, false
 	}
@@ -104,14 +105,14 @@ func fromRequest(request string) (summary, bool) {
 
 func firstSentence(line string) summary {
 	var s summary
-	text := strings.Join(strings.Fields(decoration.ReplaceAllString(line, "")), " ")
-	for opener.MatchString(text) {
-		text = opener.ReplaceAllString(text, "")
+	text := strings.Join(strings.Fields(decoration().ReplaceAllString(line, "")), " ")
+	for opener().MatchString(text) {
+		text = opener().ReplaceAllString(text, "")
 	}
-	if m := conventional.FindStringSubmatch(text); m != nil {
+	if m := conventional().FindStringSubmatch(text); m != nil {
 		s.kind, s.scope, text = strings.ToLower(m[1]), m[2], text[len(m[0]):]
 	}
-	for _, at := range sentenceEnd.FindAllStringIndex(text, -1) {
+	for _, at := range sentenceEnd().FindAllStringIndex(text, -1) {
 		if !strings.HasSuffix(text[:at[0]], "e.g") && !strings.HasSuffix(text[:at[0]], "i.e") {
 			text, s.partial = text[:at[0]], at[1] < len(text)
 			break
@@ -130,7 +131,7 @@ func (s summary) finish(needsVerb bool) (summary, bool) {
 	verb, isVerb := verbs[strings.ToLower(first)]
 	if isVerb {
 		if !strings.EqualFold(verb, first) {
-			rest = secondVerb.ReplaceAllStringFunc(rest, imperativeClause)
+			rest = secondVerb().ReplaceAllStringFunc(rest, imperativeClause)
 		}
 		s.text = verb + " " + rest
 		return s, telling(rest) > 0
@@ -141,7 +142,7 @@ func (s summary) finish(needsVerb bool) (summary, bool) {
 }
 
 func imperativeClause(clause string) string {
-	m := secondVerb.FindStringSubmatch(clause)
+	m := secondVerb().FindStringSubmatch(clause)
 	if verb, ok := verbs[m[2]]; ok {
 		return m[1] + " " + verb + " " + m[3] + " "
 	}

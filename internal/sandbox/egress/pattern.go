@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Address is a host, in lower case and with no final dot, and a TCP port.
@@ -18,7 +19,7 @@ type Address struct {
 
 func (a Address) String() string { return net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port))) }
 
-var hostName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
+var hostName = lazy.Regexp(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 
 // ParseAddress takes "host" or "host:port". The port is 0 if there is none.
 func ParseAddress(text string) (Address, bool) {
@@ -34,7 +35,7 @@ func ParseAddress(text string) (Address, bool) {
 		return a, ip.Zone() == ""
 	}
 	a.Host = strings.TrimSuffix(strings.ToLower(host), ".")
-	return a, hostName.MatchString(a.Host)
+	return a, hostName().MatchString(a.Host)
 }
 
 // ParsePort returns 0 for anything but a port.

@@ -7,13 +7,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"example.com/mm/gitops"
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge/forges"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/queue"
 )
 
@@ -26,9 +26,9 @@ type Locator struct {
 }
 
 var (
-	sshPort   = regexp.MustCompile(`:\d+$`)
-	ownerName = regexp.MustCompile(`^\w[\w-]*/[\w.-]+$`)
-	pathLike  = regexp.MustCompile(`^(\.\.?(/|$)|/)`)
+	sshPort   = lazy.Regexp(`:\d+$`)
+	ownerName = lazy.Regexp(`^\w[\w-]*/[\w.-]+$`)
+	pathLike  = lazy.Regexp(`^(\.\.?(/|$)|/)`)
 )
 
 // IsBranchName implements config.Locator.
@@ -53,14 +53,14 @@ func (l Locator) find(entry, dir string, job queue.Spec) (config.BatchRepo, erro
 	case strings.HasPrefix(entry, "file://"):
 		job.Repo = entry
 		return l.Local(job)
-	case err == nil && info.IsDir(), pathLike.MatchString(entry):
+	case err == nil && info.IsDir(), pathLike().MatchString(entry):
 		if job.Repo, err = filepath.Abs(folder); err != nil {
 			return config.BatchRepo{}, err
 		}
 		return l.Local(job)
 	case strings.ContainsFunc(entry, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'`, r) }):
 		return config.BatchRepo{}, errors.New("this is not one repository; give each an entry of its own, with no quotes, commas or other columns")
-	case ownerName.MatchString(name):
+	case ownerName().MatchString(name):
 		entry = strings.TrimRight(cmp.Or(l.Server, forges.Kinds[0].Public), "/") + "/" + name + ".git"
 	case !strings.Contains(entry, ":"):
 		return config.BatchRepo{}, fmt.Errorf("%q is not owner/name, a URL that starts with https:// or ssh://, or a folder", entry)
@@ -86,7 +86,7 @@ func RepoKey(address string) string {
 	}
 	host := remote.Host
 	if strings.HasPrefix(remote.URL, "ssh://") {
-		host = sshPort.ReplaceAllString(host, "")
+		host = sshPort().ReplaceAllString(host, "")
 	}
 	for _, kind := range forges.Kinds {
 		host = kind.Host(host)

@@ -2,10 +2,10 @@ package inbox
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"example.com/mm/internal/source/batch"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -33,7 +33,7 @@ func Tally(counts map[Kind]int) string {
 }
 
 // plainLink is an address, as a forge gives it, that no markup can hide in.
-var plainLink = regexp.MustCompile(`^https?://[\w.:-]+(/[\w.-]+)+$`)
+var plainLink = lazy.Regexp(`^https?://[\w.:-]+(/[\w.-]+)+$`)
 
 func (m message) text(redact func(string) string) string {
 	var lines []string
@@ -57,7 +57,7 @@ func (m message) text(redact func(string) string) string {
 			subject = batch.ShortName(e.Repo)
 		}
 		line := fmt.Sprintf("• %s in %s: %s", e.Kind, inert(redact(subject), 80), inert(redact(e.Cause), 200))
-		if plainLink.MatchString(e.URL) {
+		if plainLink().MatchString(e.URL) {
 			line += " " + e.URL
 		}
 		lines = append(lines, line)

@@ -1,7 +1,6 @@
 package trigger
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/yuin/goldmark"
@@ -9,18 +8,19 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"example.com/mm/internal/forge"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/internal/text/safetext"
 )
 
-var commandLine = regexp.MustCompile(`(?im)^[ \t]*(/mm)(?:[:,]?(?:[\s\p{Zs}]+|$))`)
+var commandLine = lazy.Regexp(`(?im)^[ \t]*(/mm)(?:[:,]?(?:[\s\p{Zs}]+|$))`)
 
 // parseCommand reports whether a line of a comment starts with /mm where a reader
 // sees it as prose: not in code, a quotation or HTML. The request is all that
 // follows the command, and then all that came before it.
 func parseCommand(comment string) (request string, ok bool) {
 	comment = safetext.Terminal(comment)
-	lines := commandLine.FindAllStringSubmatchIndex(comment, -1)
+	lines := commandLine().FindAllStringSubmatchIndex(comment, -1)
 	if lines == nil || isOurs(comment) {
 		return "", false
 	}
@@ -44,7 +44,7 @@ func isRequest(c forge.Comment) bool {
 }
 
 // mayAsk is for a comment whose author is yet to be vetted. Markdown can be written to take long to parse.
-func mayAsk(comment string) bool { return commandLine.MatchString(safetext.Terminal(comment)) }
+func mayAsk(comment string) bool { return commandLine().MatchString(safetext.Terminal(comment)) }
 
 // walk visits the nodes of a Markdown text, and the children of those for which enter is true.
 func walk(markdown string, enter func(ast.Node) bool, extensions ...goldmark.Extender) {

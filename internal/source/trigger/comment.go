@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/kv"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/queue"
 )
 
@@ -20,7 +20,7 @@ import (
 // comments are ours: mm's token may be that of the person who asks.
 const markStart = "<!-- mm:"
 
-var markPattern = regexp.MustCompile(`^<!-- mm:\d+ asks=(\S+) job=(\w*)`)
+var markPattern = lazy.Regexp(`^<!-- mm:\d+ asks=(\S+) job=(\w*)`)
 
 func isOurs(body string) bool { return strings.HasPrefix(body, markStart) }
 
@@ -34,7 +34,7 @@ type ourComment struct {
 func (k *look) marked(ctx context.Context, comments []forge.Comment) (ours []ourComment, err error) {
 	var authors []forge.Author
 	for _, c := range comments {
-		if mark := markPattern.FindStringSubmatch(c.Body); mark != nil && c.Kind == forge.CommentPlain {
+		if mark := markPattern().FindStringSubmatch(c.Body); mark != nil && c.Kind == forge.CommentPlain {
 			ours, authors = append(ours, ourComment{c, strings.Split(mark[1], ","), mark[2]}), append(authors, c.Author)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/pulls"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 )
@@ -229,23 +229,23 @@ func (k *look) mergeIfConflicting(ctx context.Context, spec *queue.Spec) error {
 	}
 	now, err := k.repo.Look(ctx, k.thread.Number, forge.Look{})
 	marked := known.Check.Trouble == pulls.Conflict && known.Check.Head == k.thread.HeadCommit
-	if err == nil && (marked || now.Conflict || mentionsMerging.MatchString(spec.Request)) {
+	if err == nil && (marked || now.Conflict || mentionsMerging().MatchString(spec.Request)) {
 		spec.Branch, spec.Head, spec.Rules, spec.Deliver = k.thread.Base, k.thread.Head, "", queue.DeliverPR
 		spec.Keeps, spec.Standing = queue.KeepFollowing, &queue.Standing{}
 	}
 	return err
 }
 
-var mentionsMerging = regexp.MustCompile(`(?i)\b(?:(?:resolve|fix)\b.{0,20}\bconflicts?|merge conflicts?|rebase)\b`)
+var mentionsMerging = lazy.Regexp(`(?i)\b(?:(?:resolve|fix)\b.{0,20}\bconflicts?|merge conflicts?|rebase)\b`)
 
-var jobBranch = regexp.MustCompile(`^mm/.*-([a-z2-7]{12})$`)
+var jobBranch = lazy.Regexp(`^mm/.*-([a-z2-7]{12})$`)
 
 // origin returns the job that opened the pull request, or why a follow-up is
 // refused. If the queue no longer has that job, only its ID is set.
 func (k *look) origin(ctx context.Context) (job queue.Job, refusal string, err error) {
 	t := k.thread
 	id := report.JobOf(t.Body)
-	if named := jobBranch.FindStringSubmatch(t.Head); id == "" && named != nil {
+	if named := jobBranch().FindStringSubmatch(t.Head); id == "" && named != nil {
 		id = named[1]
 	}
 	const notOurs = "mm adds commits only to the pull requests that it opened."

@@ -1,7 +1,6 @@
 package trigger
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/yuin/goldmark/text"
 	"golang.org/x/net/html"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 )
 
@@ -28,8 +28,8 @@ func visible(markdown string) string {
 			continue
 		}
 		for line := range strings.Lines(markdown[start:end]) {
-			opening := layoutBefore.FindString(line)
-			out.WriteString(opening + layoutAfter.FindString(line[len(opening):]))
+			opening := layoutBefore().FindString(line)
+			out.WriteString(opening + layoutAfter().FindString(line[len(opening):]))
 		}
 	}
 	return out.String()
@@ -57,8 +57,8 @@ func withinCells(markdown string) string {
 
 // The marks of headings, lists, quotations, tables, code and emphasis, at either end of what is left out.
 var (
-	layoutBefore = regexp.MustCompile("^(?:[-\\s>#*_~`|:+=]|\\d{1,9}[.)]\\s)*")
-	layoutAfter  = regexp.MustCompile("[\\s*_`|]*$")
+	layoutBefore = lazy.Regexp("^(?:[-\\s>#*_~`|:+=]|\\d{1,9}[.)]\\s)*")
+	layoutAfter  = lazy.Regexp("[\\s*_`|]*$")
 )
 
 // shownBytes reports, for each byte of a Markdown text, whether it is text on the page.

@@ -3,13 +3,13 @@ package kv
 import (
 	"context"
 	"crypto/rand"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"example.com/mm/internal/store/streams"
+	"example.com/mm/internal/text/lazy"
 )
 
 // Slots bounds how many do one thing at once, across the fleet.
@@ -21,10 +21,10 @@ type Slots struct {
 	Lease time.Duration
 }
 
-var slotKind = regexp.MustCompile(`^[a-z]+ `)
+var slotKind = lazy.Regexp(`^[a-z]+ `)
 
 func (s Slots) key() string {
-	return "slots." + strings.Replace(slotKind.FindString(s.Name), " ", ".", 1) + Name(s.Name)
+	return "slots." + strings.Replace(slotKind().FindString(s.Name), " ", ".", 1) + Name(s.Name)
 }
 
 // ticket is a slot, or a place in the line for one.

@@ -4,9 +4,10 @@ package patch
 
 import (
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // Kind says what a Line is.
@@ -41,9 +42,9 @@ func (l Line) RenamedFrom() (name string, ok bool) {
 }
 
 var (
-	hunkHeader = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
+	hunkHeader = lazy.Regexp(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
 	// repeated starts a line that tells no more than the File line, or only hashes.
-	repeated = regexp.MustCompile(`^(index|---|\+\+\+|rename to) `)
+	repeated = lazy.Regexp(`^(index|---|\+\+\+|rename to) `)
 )
 
 // Lines returns the lines of a patch. A binary file's data is one Note.
@@ -72,14 +73,14 @@ func Lines(patch string) iter.Seq[Line] {
 			case inHunk && text[0] == ' ':
 				line = Line{Kind: Context, Text: text[1:], Old: before, New: after}
 				before, after = before+1, after+1
-			case hunkHeader.MatchString(text):
-				numbers := hunkHeader.FindStringSubmatch(text)
+			case hunkHeader().MatchString(text):
+				numbers := hunkHeader().FindStringSubmatch(text)
 				before, _ = strconv.Atoi(numbers[1]) // they are digits
 				after, _ = strconv.Atoi(numbers[2])
 				line.Kind, inHunk = Hunk, true
 			case text == "GIT binary patch":
 				line.Text, binary = "binary file", true
-			case repeated.MatchString(text):
+			case repeated().MatchString(text):
 				continue
 			}
 			if !yield(line) {

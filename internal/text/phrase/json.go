@@ -3,11 +3,12 @@ package phrase
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
-var literal = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+var literal = lazy.Regexp(`"(?:[^"\\]|\\.)*"`)
 
 // MapStrings rewrites each string of a valid JSON value with f, which may be
 // nil. The result is compact, keeps the order of keys, and is the same however
@@ -17,7 +18,7 @@ func MapStrings(value json.RawMessage, f func(string) string) json.RawMessage {
 	if json.Compact(&compact, value) != nil {
 		return value
 	}
-	return literal.ReplaceAllFunc(compact.Bytes(), func(quoted []byte) []byte {
+	return literal().ReplaceAllFunc(compact.Bytes(), func(quoted []byte) []byte {
 		var s string
 		_ = json.Unmarshal(quoted, &s) // Compact has checked it.
 		if f != nil {

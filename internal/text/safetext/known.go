@@ -8,6 +8,8 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 const (
@@ -40,7 +42,7 @@ func (r *Redactor) Add(secret string) {
 	r.learn(secret, grade, "one of the worker's secrets")
 }
 
-var wordLike = lazy(`^[A-Za-z][a-z]{0,15}$`)
+var wordLike = lazy.Regexp(`^[A-Za-z][a-z]{0,15}$`)
 
 // isWord reports whether a value is one that source code has anyway. To mask it there would hide nothing, and would tell it.
 func (set *ruleSet) isWord(value string) bool {
@@ -49,7 +51,7 @@ func (set *ruleSet) isWord(value string) bool {
 		ending, fits := strings.CutPrefix(word, stem)
 		return fits && slices.Contains([]string{"", "s", "d", "ed", "ing", "ion", "ment", "me", "it"}, ending)
 	}
-	return slices.Contains(placeholders, word) || wordLike.matches(value) && slices.ContainsFunc(set.words, common)
+	return slices.Contains(placeholders, word) || wordLike().MatchString(value) && slices.ContainsFunc(set.words, common)
 }
 
 func (r *Redactor) learn(secret string, grade Grade, what string) {

@@ -44,13 +44,13 @@ type pattern struct {
 	compiled func() *regexp.Regexp
 }
 
-func lazy(source string) pattern {
+func patternOf(source string) pattern {
 	return pattern{source, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })}
 }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *pattern) UnmarshalText(text []byte) error {
-	*p = lazy(string(text))
+	*p = patternOf(string(text))
 	return nil
 }
 
@@ -72,13 +72,13 @@ const (
 func (set *ruleSet) ownRules() []*rule {
 	return []*rule{{
 		ID: "password-in-variable", Keywords: []string{"TOKEN", "SECRET", "PASS", "KEY", "CREDENTIAL", "_PW", "_PAT", "AUTH"},
-		Regex: lazy(`(?:^|[\s|:+-])[A-Z][A-Z0-9_]*=(?:"([^"\r\n]{6,})"|'([^'\r\n]{6,})'|([^\s"'\x60\\]{6,}))`),
+		Regex: patternOf(`(?:^|[\s|:+-])[A-Z][A-Z0-9_]*=(?:"([^"\r\n]{6,})"|'([^'\r\n]{6,})'|([^\s"'\x60\\]{6,}))`),
 		fits: func(m match) bool {
 			name, _, _ := strings.Cut(m.whole, "=")
 			return namesSecret(strings.TrimLeftFunc(name, func(c rune) bool { return c < 'A' || c > 'Z' }), m.secret) && set.chosen(m.secret)
 		},
 	}, {
-		ID: "password-in-url", Keywords: []string{"://"}, Regex: lazy(`://[^\s:/@"']*:([^\s/@"']{6,})@\w`),
+		ID: "password-in-url", Keywords: []string{"://"}, Regex: patternOf(`://[^\s:/@"']*:([^\s/@"']{6,})@\w`),
 		fits: func(m match) bool { return set.chosen(m.secret) },
 	}}
 }
@@ -130,11 +130,11 @@ var rules = sync.OnceValue(func() *ruleSet {
 func (r *rule) adapt() {
 	source := r.Regex.source
 	r.named, r.tall = strings.Contains(source, nameStart), strings.Contains(source, `(?s:`) || strings.Contains(source, `[\r\n]`)
-	r.Regex, r.grade = lazy(strings.ReplaceAll(source, nameStart, "")), Issued
+	r.Regex, r.grade = patternOf(strings.ReplaceAll(source, nameStart, "")), Issued
 	switch {
 	case r.ID == privateKey:
 		// The first lines of a key are worth hiding too, so its end is not waited for.
-		r.Regex, r.grade, r.tall = lazy(`(?i)-----BEGIN[ A-Z0-9_-]{0,100}PRIVATE KEY(?: BLOCK)?-----((?s:.*?))(?:-----END|$)`), Generated, true
+		r.Regex, r.grade, r.tall = patternOf(`(?i)-----BEGIN[ A-Z0-9_-]{0,100}PRIVATE KEY(?: BLOCK)?-----((?s:.*?))(?:-----END|$)`), Generated, true
 	case r.named, r.tall, r.Path.source != "", strings.HasPrefix(r.ID, "jwt"):
 		r.grade = Guessed
 	}

@@ -46,7 +46,7 @@ var shapeCases = []string{
 
 func TestRedactByShape(t *testing.T) {
 	for _, marked := range shapeCases {
-		text, want := strings.NewReplacer("«", "", "»", "").Replace(marked), lazy(`«[^»]*»`).compiled().ReplaceAllLiteralString(marked, Mask)
+		text, want := strings.NewReplacer("«", "", "»", "").Replace(marked), patternOf(`«[^»]*»`).compiled().ReplaceAllLiteralString(marked, Mask)
 		got := NewRedactor().Redact(text)
 		if got != want {
 			t.Errorf("got %.200q, want %.200q", got, want)

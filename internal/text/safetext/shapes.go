@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // allowMark, on a line, says that what looks like a secret there is none.
@@ -174,14 +176,14 @@ func entropy(text string) (bits float64) {
 	return bits
 }
 
-var base64Run = lazy(`[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+=+`)
+var base64Run = lazy.Regexp(`[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+=+`)
 
 // payload returns the lines of base64 that follow a private key's heading, however they are quoted.
 // Each gets a mask of its own, so that a file keeps its line numbers.
 func payload(text string, body span) (lines []span) {
 	const headers, between = 300, 40
 	reach := headers
-	for _, at := range base64Run.compiled().FindAllStringIndex(text[body.start:body.end], -1) {
+	for _, at := range base64Run().FindAllStringIndex(text[body.start:body.end], -1) {
 		if at[0] > reach {
 			break
 		}

@@ -3,15 +3,16 @@
 package safetext
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // escapeCode matches whole sequences, so that their parameters do not stay
 // behind as litter. Safety does not rest on it: Terminal drops any ESC left.
-var escapeCode = regexp.MustCompile(
+var escapeCode = lazy.Regexp(
 	`(?:\x1b\[|\x{9b})[0-?]*[ -/]*[@-~]` +
 		`|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)` +
 		`|\x1b[()][0-~]|\x1b[78=>cM]`)
@@ -21,7 +22,7 @@ var escapeCode = regexp.MustCompile(
 // every kind of line end into "\n".
 func Terminal(s string) string {
 	if strings.Contains(s, "\x1b") || strings.Contains(s, "\u009b") {
-		s = escapeCode.ReplaceAllString(strings.ToValidUTF8(s, "\ufffd"), "")
+		s = escapeCode().ReplaceAllString(strings.ToValidUTF8(s, "\ufffd"), "")
 	}
 	return strings.Map(func(r rune) rune {
 		switch {

@@ -6,18 +6,20 @@ import (
 	"slices"
 	"strings"
 	"unique"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // ErrMask is written for a model.
 var ErrMask = errors.New(Mask + " stands for a secret that you were not shown, and cannot be written. " +
 	"Leave the lines that have it as they are, and edit around them")
 
-var aboutMasks = lazy(`(?i)redact|mask|\bhid(?:e|den|ing)|censor|scrub|saniti[sz]|obscur`)
+var aboutMasks = lazy.Regexp(`(?i)redact|mask|\bhid(?:e|den|ing)|censor|scrub|saniti[sz]|obscur`)
 
 // Asked notes a request. One about hiding secrets may call for the very text of a mask. In any other, that text is a mask.
 func (r *Redactor) Asked(request string) {
 	r.Saw(request)
-	if aboutMasks.matches(strings.ReplaceAll(request, Mask, "")) && strings.Contains(request, Mask) {
+	if aboutMasks().MatchString(strings.ReplaceAll(request, Mask, "")) && strings.Contains(request, Mask) {
 		r.literal.Store(true)
 	}
 }
@@ -91,7 +93,7 @@ func (r *Redactor) mayWriteMask(old, now slots, unplaced []int, kept map[string]
 	}
 	// Code that masks secrets itself has the text, but not as a secret's value.
 	return had[Mask] && !slices.ContainsFunc(unplaced, func(i int) bool {
-		return sureName.matches(strings.TrimRight(now.contexts[i][byWord].word, `=:"'`))
+		return sureName().MatchString(strings.TrimRight(now.contexts[i][byWord].word, `=:"'`))
 	})
 }
 
@@ -128,7 +130,7 @@ func (s slots) values() map[string]bool {
 	return values
 }
 
-var wordBefore = lazy(`[\w.-]+\W*$`)
+var wordBefore = lazy.Regexp(`[\w.-]+\W*$`)
 
 func (r *Redactor) slots(text string) slots {
 	found := r.find("", text)
@@ -163,7 +165,7 @@ func contextsOf(above, run []string) (all []contexts) {
 	for row, text := range run {
 		line, parts := unique.Make(text), strings.Split(text, Mask)
 		for column, before := range parts[:len(parts)-1] {
-			word := wordBefore.compiled().FindString(before[max(len(before)-lookBehind, 0):])
+			word := wordBefore().FindString(before[max(len(before)-lookBehind, 0):])
 			all = append(all, contexts{
 				{way: byParagraph, row: row, rows: len(run), column: column, above: paragraph, line: line},
 				{way: byRun, row: row, rows: len(run), column: column, above: last, line: line},

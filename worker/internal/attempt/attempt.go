@@ -4,10 +4,10 @@ package attempt
 
 import (
 	"context"
-	"regexp"
 	"slices"
 
 	"example.com/mm/internal/agent/setup"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/host"
 )
@@ -27,14 +27,14 @@ type Attempt struct {
 	closers  []func()
 }
 
-var partName = regexp.MustCompile(`\$MM_PART\b|\$\{MM_PART\}`)
+var partName = lazy.Regexp(`\$MM_PART\b|\$\{MM_PART\}`)
 
 // Worded returns a job's request as a title or a branch's name is made of it.
 func Worded(spec queue.Spec) string {
 	if spec.Each == "" {
 		return spec.Request
 	}
-	return partName.ReplaceAllLiteralString(spec.Request, "each part")
+	return partName().ReplaceAllLiteralString(spec.Request, "each part")
 }
 
 // New starts an attempt. Close it once the claim has ended.
@@ -42,7 +42,7 @@ func New(h *host.Host, q *queue.Queue, claim *queue.Claim) *Attempt {
 	spec := claim.Job().Spec
 	secrets := setup.Secrets(h.Settings, setup.OwnEnv(spec))
 	if spec.Part != nil {
-		spec.Request = partName.ReplaceAllLiteralString(spec.Request, spec.Part.Name)
+		spec.Request = partName().ReplaceAllLiteralString(spec.Request, spec.Part.Name)
 	}
 	secrets.Asked(spec.Request + spec.Background)
 	spec.Request = secrets.Redact(spec.Request)

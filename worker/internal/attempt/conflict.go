@@ -2,23 +2,23 @@ package attempt
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
 // conflictMark starts the reply of a model that takes the way out which the gate offers. It may be in bold, or a heading.
-var conflictMark = regexp.MustCompile("^[\\s#*_`\"]*CONFLICT[*_`]*:")
+var conflictMark = lazy.Regexp("^[\\s#*_`\"]*CONFLICT[*_`]*:")
 
 // rulingMark starts the step that holds a person's answer to a conflict.
 const rulingMark = "a person decided: "
 
 // IsConflict reports whether an event is a reply which says that the request and a test conflict.
 func IsConflict(e *agentloop.Event) bool {
-	return e != nil && e.Kind == agentloop.KindReply && len(e.Calls) == 0 && conflictMark.MatchString(e.Text)
+	return e != nil && e.Kind == agentloop.KindReply && len(e.Calls) == 0 && conflictMark().MatchString(e.Text)
 }
 
 // IsQuestion reports whether an event asks a person: by a tool, or as a conflict.

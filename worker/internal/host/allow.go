@@ -3,13 +3,13 @@ package host
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"example.com/mm/gitops"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/queue"
 )
 
@@ -21,7 +21,7 @@ type AllowList []string
 // everything is the one pattern that spans host and path.
 const everything = "*"
 
-var ownerAndName = regexp.MustCompile(`^[\w-]+/[^/]+$`)
+var ownerAndName = lazy.Regexp(`^[\w-]+/[^/]+$`)
 
 func parseAllowList(patterns []string) (AllowList, error) {
 	if len(patterns) == 0 {
@@ -39,7 +39,7 @@ func parseAllowList(patterns []string) (AllowList, error) {
 			return nil, fmt.Errorf(`the pattern %q is not host/path; write it like "github.com/acme/*", with no scheme or user`, typed)
 		}
 		// It may also be a host with a short name, so to take it for an owner could let a stranger's repositories in.
-		if ownerAndName.MatchString(pattern) && host != "localhost" {
+		if ownerAndName().MatchString(pattern) && host != "localhost" {
 			return nil, fmt.Errorf(`the pattern %q names no host; write it like "github.com/%s". If %s is a host, write "{%[3]s}/%s"`, typed, pattern, host, path)
 		}
 		list = append(list, pattern)

@@ -2,19 +2,19 @@ package publish
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/runes"
 	"golang.org/x/text/unicode/norm"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/safetext"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
 )
 
-var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+var notSlug = lazy.Regexp(`[^a-z0-9]+`)
 
 // headOf is the branch that a job publishes on, unless it pushes onto its base.
 func headOf(job queue.Job) string {
@@ -28,7 +28,7 @@ func headOf(job queue.Job) string {
 func slug(text string) string {
 	const limit = 32
 	plain := runes.Remove(runes.In(unicode.Mn)).String(norm.NFD.String(strings.ToLower(safetext.Line(text, 200))))
-	words := strings.Trim(notSlug.ReplaceAllString(plain, "-"), "-")
+	words := strings.Trim(notSlug().ReplaceAllString(plain, "-"), "-")
 	if len(words) > limit {
 		cut := strings.LastIndexByte(words[:limit+1], '-')
 		if cut < 0 {

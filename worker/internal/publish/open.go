@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/pulls"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/worker/internal/attempt"
 )
 
@@ -121,7 +121,7 @@ func (o *Open) Checked(job attempt.Clone) pulls.Pull {
 	return p
 }
 
-var event = regexp.MustCompile(` \((push|pull_request)\)$`)
+var event = lazy.Regexp(` \((push|pull_request)\)$`)
 
 // RedCI returns what CI finds wrong with the pull request, and not with the base.
 func (o *Open) RedCI(ctx context.Context, job attempt.Clone) ([]forge.FailedCheck, error) {
@@ -143,7 +143,7 @@ func (o *Open) RedCI(ctx context.Context, job attempt.Clone) ([]forge.FailedChec
 	old, err := o.repo.FailedChecks(ctx, job.Base().Commit)
 	return slices.DeleteFunc(failed, func(c forge.FailedCheck) bool {
 		return slices.ContainsFunc(old, func(o forge.FailedCheck) bool {
-			return event.ReplaceAllString(o.Name, "") == event.ReplaceAllString(c.Name, "")
+			return event().ReplaceAllString(o.Name, "") == event().ReplaceAllString(c.Name, "")
 		})
 	}), err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"example.com/mm/internal/report"
 	"example.com/mm/internal/store/joblog"
 	"example.com/mm/internal/store/kv"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
 )
@@ -132,13 +132,13 @@ func publication(job attempt.Clone, p Plan, entries []joblog.Entry) (*gitops.Pub
 }
 
 // pushedBy finds, in the commit of a job's ref, the job that pushed it, and with which commit and branch.
-var pushedBy = regexp.MustCompile(`\nMm-Publisher: (\w+)\nMm-Pushed: (\w+) (\S+)\n`)
+var pushedBy = lazy.Regexp(`\nMm-Publisher: (\w+)\nMm-Pushed: (\w+) (\S+)\n`)
 
 // yieldToRival takes up the plan that was pushed in this one's place, if there was one. Two
 // retries of one job can come to different plans, of which its ref lets one arrive.
 func (p *publisher) yieldToRival(ctx context.Context, push *gitops.Publication) error {
 	message, err := p.job.Repo.Message(push.Record)
-	found := pushedBy.FindStringSubmatch(message)
+	found := pushedBy().FindStringSubmatch(message)
 	if found == nil {
 		return err
 	}

@@ -3,10 +3,10 @@ package publish
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 
 	"example.com/mm/internal/agent/setup"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/worker/internal/attempt"
 )
 
@@ -14,7 +14,7 @@ import (
 const maxTemplate = 10 << 10
 
 // frontMatter is how a template may give its name and labels.
-var frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t\r]*\n\s*\w+:.*?\n---[ \t\r]*\n`)
+var frontMatter = lazy.Regexp(`(?s)\A\s*---[ \t\r]*\n\s*\w+:.*?\n---[ \t\r]*\n`)
 
 // template returns the pull request template of the base commit, if there is one to be used. Own is the forge's Template.
 func template(job attempt.Clone, own string) (text string) {
@@ -42,7 +42,7 @@ func findTemplate(files fs.FS, own string, folders []string) (string, error) {
 		folder, _ := fs.Sub(files, dir) // it fails only for a name that is not valid
 		if name := setup.FindName(folder, names...); name != "" {
 			text, err := setup.ReadText(folder, name, maxTemplate)
-			return frontMatter.ReplaceAllString(text, ""), err
+			return frontMatter().ReplaceAllString(text, ""), err
 		}
 	}
 	return "", nil

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // toolFolders are what an install, a build or a test run fills. A folder whose name
@@ -52,7 +53,7 @@ var lockfiles = map[string]string{
 // strayLock reports whether a new file is a lockfile that an install wrote for a project which keeps none.
 func strayLock(base, result fs.FS, name, request string) bool {
 	manifest, dir := lockfiles[path.Base(name)], path.Dir(name)
-	if manifest == "" || asksForLock.MatchString(request) {
+	if manifest == "" || asksForLock().MatchString(request) {
 		return false
 	}
 	for other, of := range lockfiles {
@@ -65,7 +66,7 @@ func strayLock(base, result fs.FS, name, request string) bool {
 	return err == nil && bytes.Equal(before, after)
 }
 
-var asksForLock = regexp.MustCompile(`(?i)\b(?:lock|pin(?:s|ned|ning)?\b)`)
+var asksForLock = lazy.Regexp(`(?i)\b(?:lock|pin(?:s|ned|ning)?\b)`)
 
 func exists(fsys fs.FS, name string) bool {
 	_, err := fs.Lstat(fsys, name)

@@ -7,9 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // scratchNames are the names of files that tools and people leave behind, by what they are.
@@ -31,7 +32,7 @@ var fixtureFolders = []string{"testdata", "fixtures", "__fixtures__", "__snapsho
 // executableMagic begins ELF and Mach-O programs.
 var executableMagic = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe"}
 
-var goCoverage = regexp.MustCompile(`^mode: (set|count|atomic)\n`)
+var goCoverage = lazy.Regexp(`^mode: (set|count|atomic)\n`)
 
 // Sorter tells which of the files that a result has and its base lacks are leftovers.
 type Sorter struct {
@@ -91,7 +92,7 @@ func byContent(result fs.FS, name string) string {
 	switch head := head(result, name, 16); {
 	case isExecutable(name, head):
 		return "a build product"
-	case goCoverage.Match(head):
+	case goCoverage().Match(head):
 		return "a coverage report or profile"
 	}
 	return ""

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // maxReferrer is the size of the largest file that is searched for references.
@@ -13,9 +14,9 @@ const maxReferrer = 1 << 20
 
 var (
 	// pathLike matches a file's name or path, or a pattern for some.
-	pathLike = regexp.MustCompile(`[\pL\pN_.*~/+@-]+`)
+	pathLike = lazy.Regexp(`[\pL\pN_.*~/+@-]+`)
 	// outputBefore matches the text before the name of a file that is written or removed, and so not needed.
-	outputBefore = regexp.MustCompile(`(?i)(?:(?:^|[\s\d&])>>?|\s-o|profile|\bout(?:put)?|log_?(?:file|path)|\blogs? to)[\s"'\x60=:]*$|` +
+	outputBefore = lazy.Regexp(`(?i)(?:(?:^|[\s\d&])>>?|\s-o|profile|\bout(?:put)?|log_?(?:file|path)|\blogs? to)[\s"'\x60=:]*$|` +
 		`\b(?:rm|tee)\s[^|;&]*$|\b(?:create|openfile|write\w*|remove\w*|unlink\w*|filehandler)\([^,]*$|` +
 		`\b(?:writes?|written|creates?|saves?|saved)(?: [\w ]*\bto)? ["'\x60]?$`)
 )
@@ -50,12 +51,12 @@ func FindReferences(base, result fs.FS, names []string) References {
 
 func (r *References) add(folder, line string) {
 	const lookBack = 100
-	for _, at := range pathLike.FindAllStringIndex(line, -1) {
+	for _, at := range pathLike().FindAllStringIndex(line, -1) {
 		// Full stops and emphasis belong to the sentence.
 		word := strings.TrimRight(line[at[0]:at[1]], ".*")
 		word = strings.TrimPrefix(word, "**")
 		isPattern := strings.Contains(word, "*") && strings.Contains(word, "/")
-		if !isPattern && !hasScratchName(word) || outputBefore.MatchString(line[max(at[0]-lookBack, 0):at[0]]) {
+		if !isPattern && !hasScratchName(word) || outputBefore().MatchString(line[max(at[0]-lookBack, 0):at[0]]) {
 			continue
 		}
 		for _, name := range []string{path.Join(".", word), path.Join(folder, word)} {

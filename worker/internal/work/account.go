@@ -2,11 +2,11 @@ package work
 
 import (
 	"context"
-	"regexp"
 	"slices"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/patch"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/worker/internal/attempt"
@@ -88,12 +88,12 @@ func survives(earlier, later []byte) bool {
 	return all > 0 && 2*kept >= all
 }
 
-var patchWord = regexp.MustCompile(`[\pL\pN_]+|\S`)
+var patchWord = lazy.Regexp(`[\pL\pN_]+|\S`)
 
 func netWords(diff []byte) map[string]int {
 	net, signs := map[string]int{}, map[patch.Kind]int{patch.Added: 1, patch.Deleted: -1}
 	for line := range patch.Lines(string(diff)) {
-		for _, word := range patchWord.FindAllString(line.Text, -1) {
+		for _, word := range patchWord().FindAllString(line.Text, -1) {
 			net[word] += signs[line.Kind]
 		}
 	}

@@ -3,12 +3,12 @@ package work
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"runtime"
 	"slices"
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/store/joblog"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 	"example.com/mm/queue"
 	"example.com/mm/tools"
@@ -113,12 +113,12 @@ func (s *Session) record(ctx context.Context, event agentloop.Event) error {
 	return errConflict // before the loop can take it for a question that nobody reads
 }
 
-var testsAll = regexp.MustCompile(`go test [^;&|]*\./\.\.\.`)
+var testsAll = lazy.Regexp(`go test [^;&|]*\./\.\.\.`)
 
 // judgeAhead gives the gate a head start when the agent is about to run all the
 // tests on its change, which is often its last step. That takes cores that no job needs.
 func (s *Session) judgeAhead(ctx context.Context, calls []agentloop.Call) {
-	tests := func(call agentloop.Call) bool { return call.Name == "bash" && testsAll.Match(call.Args) }
+	tests := func(call agentloop.Call) bool { return call.Name == "bash" && testsAll().Match(call.Args) }
 	spare := 2*int(s.job.Host.Busy.Load()) <= runtime.GOMAXPROCS(0)
 	if spare && s.job.Spec.Expect != queue.ExpectAnswer && s.ws.Saved().Tree != s.ws.Start().Tree && slices.ContainsFunc(calls, tests) {
 		s.validator.Gate().Begin(ctx, s.ws.Saved().Tree)

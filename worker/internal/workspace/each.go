@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/sandbox"
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
 )
@@ -20,7 +20,7 @@ import (
 const maxPartName = 1024
 
 // searches matches a command whose way to say that it found nothing is a silent status of 1.
-var searches = regexp.MustCompile(`\b([ef]?grep|rg)\b`)
+var searches = lazy.Regexp(`\b([ef]?grep|rg)\b`)
 
 // ListParts runs the job's Each, and returns the names that this prints.
 func (w *Workspace) ListParts(ctx context.Context) ([]string, error) {
@@ -37,7 +37,7 @@ func (w *Workspace) ListParts(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, attempt.Failf(queue.ReasonSetup, "the each command %v", err)
 	}
-	foundNothing := result.ExitCode == 1 && output.Len()+errors.Len() == 0 && searches.MatchString(job.Spec.Each)
+	foundNothing := result.ExitCode == 1 && output.Len()+errors.Len() == 0 && searches().MatchString(job.Spec.Each)
 	if result.ExitCode != 0 && !foundNothing || result.TimedOut {
 		return nil, failure(job, "each", cmd, result, errors.String())
 	}

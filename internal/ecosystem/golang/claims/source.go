@@ -19,7 +19,6 @@ import (
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +26,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
 )
 
 // Source is the Go code of one tree.
@@ -105,7 +105,7 @@ func Load(files map[string][]byte, dirOf func(importPath string) (string, bool))
 	return s
 }
 
-var majorVersion = regexp.MustCompile(`[/.]v\d+$`)
+var majorVersion = lazy.Regexp(`[/.]v\d+$`)
 
 func (s *Source) parse(name string, text []byte) {
 	syntax, _ := parser.ParseFile(s.fset, name, text, parser.ParseComments|parser.SkipObjectResolution)
@@ -120,7 +120,7 @@ func (s *Source) parse(name string, text []byte) {
 	f.plain = f.built()
 	for _, spec := range syntax.Imports {
 		imported, _ := strconv.Unquote(spec.Path.Value)
-		local := strings.TrimPrefix(path.Base(majorVersion.ReplaceAllString(imported, "")), "go-")
+		local := strings.TrimPrefix(path.Base(majorVersion().ReplaceAllString(imported, "")), "go-")
 		if spec.Name != nil {
 			local = spec.Name.Name
 		}
@@ -132,7 +132,7 @@ func (s *Source) parse(name string, text []byte) {
 	f.pkg.files = append(f.pkg.files, f)
 }
 
-var helperName = regexp.MustCompile(`^(test.*|.*(test|testing|testutils?|testhelpers?)|fixtures?|golden|asserts?)$`)
+var helperName = lazy.Regexp(`^(test.*|.*(test|testing|testutils?|testhelpers?)|fixtures?|golden|asserts?)$`)
 
 // markHelpers finds the packages that import "testing" or are named like test
 // helpers, and that only tests and other such packages import.
@@ -147,7 +147,7 @@ func (s *Source) markHelpers() {
 				p.helper = p.helper || !f.test && imported == "testing"
 			}
 		}
-		p.helper = p.dir != "." && (p.helper || helperName.MatchString(path.Base(p.dir)))
+		p.helper = p.dir != "." && (p.helper || helperName().MatchString(path.Base(p.dir)))
 	}
 	inProduct := func(f *file) bool { return !f.test && !f.pkg.helper }
 	for changed := true; changed; {

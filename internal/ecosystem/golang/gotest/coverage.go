@@ -8,12 +8,12 @@ import (
 	"go/build"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem/testrun"
+	"example.com/mm/internal/text/lazy"
 )
 
 // meter measures which lines of a few files a run of go test reaches.
@@ -92,7 +92,7 @@ func (c call) compiles(name, file string) bool {
 }
 
 // noticing matches code that counts allocations, which marks can cause by keeping a function from being inlined, or that embeds Go files.
-var noticing = regexp.MustCompile(`AllocsPer|CoverMode\(\)|//go:embed.*(\.go\b|\*(\s|$))`)
+var noticing = lazy.Regexp(`AllocsPer|CoverMode\(\)|//go:embed.*(\.go\b|\*(\s|$))`)
 
 // couldNotice reports whether a package might behave otherwise with marks.
 func couldNotice(dir string) bool {
@@ -104,7 +104,7 @@ func couldNotice(dir string) bool {
 		text, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
 		// The pattern alone is slow on a large package.
 		return slices.ContainsFunc([]string{"AllocsPer", "CoverMode", "//go:embed"}, func(word string) bool { return bytes.Contains(text, []byte(word)) }) &&
-			noticing.Match(text)
+			noticing().Match(text)
 	})
 }
 

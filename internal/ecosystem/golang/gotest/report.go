@@ -12,11 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem/testrun"
+	"example.com/mm/internal/text/lazy"
 )
 
 // excused reports whether the run failed, and by known tests alone.
@@ -111,21 +111,21 @@ func (r *reader) add(e event) {
 }
 
 var (
-	unbuiltLine = regexp.MustCompile(`^FAIL\t.* \[(build|setup) failed\]\n$`)
-	crashLine   = regexp.MustCompile(`^(panic: |fatal error: )`)
-	refusedFile = regexp.MustCompile(`(?m)^(\S+\.go):\d+(?::\d+)?: `)
+	unbuiltLine = lazy.Regexp(`^FAIL\t.* \[(build|setup) failed\]\n$`)
+	crashLine   = lazy.Regexp(`^(panic: |fatal error: )`)
+	refusedFile = lazy.Regexp(`(?m)^(\S+\.go):\d+(?::\d+)?: `)
 )
 
 // breaksProduct reports whether the compiler, not vet, refused a file that is no test.
 func breaksProduct(output string) bool {
 	inProduct := func(match []string) bool { return !strings.HasSuffix(match[1], "_test.go") }
 	return !strings.Contains(output, "\n# [") && !strings.Contains(output, ".test]") &&
-		slices.ContainsFunc(refusedFile.FindAllStringSubmatch(output, -1), inProduct)
+		slices.ContainsFunc(refusedFile().FindAllStringSubmatch(output, -1), inProduct)
 }
 
 func (p *progress) print(test, text string) {
-	p.Unbuilt = p.Unbuilt || unbuiltLine.MatchString(text)
-	p.Crashed = p.Crashed || crashLine.MatchString(text)
+	p.Unbuilt = p.Unbuilt || unbuiltLine().MatchString(text)
+	p.Crashed = p.Crashed || crashLine().MatchString(text)
 	if strings.HasPrefix(text, hangLine) {
 		p.Timeout = hangLine
 	}

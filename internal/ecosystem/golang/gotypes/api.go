@@ -7,12 +7,13 @@ import (
 	"go/types"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/gcexportdata"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // api is the export data of packages, by import path.
@@ -55,7 +56,7 @@ func Breaks(old, now []byte) (breaks []Break) {
 }
 
 // decoration is what apidiff writes around the names in (*T[P]).M.
-var decoration = regexp.MustCompile(`[(*)]|\[.*\]|, method set of .*`)
+var decoration = lazy.Regexp(`[(*)]|\[.*\]|, method set of .*`)
 
 func compare(path string, old, now []byte) (breaks []Break) {
 	// The data comes from the sandbox, and both libraries panic at what they do not expect.
@@ -70,7 +71,7 @@ func compare(path string, old, now []byte) (breaks []Break) {
 	}
 	for _, change := range apidiff.Changes(was, is).Changes {
 		name, how, _ := strings.Cut(change.Message, ": ")
-		b := Break{was.Name(), decoration.ReplaceAllString(name, ""), how}
+		b := Break{was.Name(), decoration().ReplaceAllString(name, ""), how}
 		// A constant's new value, such as a version, is seldom a break.
 		if !change.Compatible && !strings.HasPrefix(how, "value changed") && !slices.Contains(breaks, b) {
 			breaks = append(breaks, b)

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // dependencies returns what the project needs to run, as far as that can be read without running setup.py.
@@ -37,17 +39,17 @@ const stringLiteral = `"[^"\n]*"|'[^'\n]*'`
 
 var (
 	// namedList matches a list of nothing but strings, with the argument or the key that it is given to.
-	namedList    = regexp.MustCompile(`(?:(\w+)\s*=|["']([\w-]+)["']\s*:)\s*\[((?:\s|,|#.*\n|` + stringLiteral + `)*)\]`)
-	stringInList = regexp.MustCompile(`#.*|` + stringLiteral)
+	namedList    = lazy.Regexp(`(?:(\w+)\s*=|["']([\w-]+)["']\s*:)\s*\[((?:\s|,|#.*\n|` + stringLiteral + `)*)\]`)
+	stringInList = lazy.Regexp(`#.*|` + stringLiteral)
 )
 
 // setupList returns the strings that setup.py gives to a name, if it does so in one place.
 func (p *Project) setupList(name string) (items []string) {
-	lists := slices.DeleteFunc(namedList.FindAllStringSubmatch(p.setupPy, -1), func(m []string) bool { return m[1]+m[2] != name })
+	lists := slices.DeleteFunc(namedList().FindAllStringSubmatch(p.setupPy, -1), func(m []string) bool { return m[1]+m[2] != name })
 	if len(lists) != 1 {
 		return nil
 	}
-	for _, item := range stringInList.FindAllString(lists[0][3], -1) {
+	for _, item := range stringInList().FindAllString(lists[0][3], -1) {
 		if item[0] != '#' {
 			items = append(items, item[1:len(item)-1])
 		}
@@ -121,13 +123,13 @@ func (p *Project) hatchEnv(names ...string) (lines []string) {
 }
 
 // toxCondition matches a line that holds only in some of tox's environments, or that has a substitution.
-var toxCondition = regexp.MustCompile(`^[\w.,!{} -]+:\s|\{`)
+var toxCondition = lazy.Regexp(`^[\w.,!{} -]+:\s|\{`)
 
 // tox returns the lines of a setting that hold in all of tox's test environments.
 func (p *Project) tox(key string) []string {
 	text := value(ParseINI(p.File(ToxIni)), "testenv", key)
 	text = strings.NewReplacer("{toxinidir}", ".", "{tox_root}", ".").Replace(text)
-	return slices.DeleteFunc(Lines(text), toxCondition.MatchString)
+	return slices.DeleteFunc(Lines(text), toxCondition().MatchString)
 }
 
 // toxExtras has those of only some test environments too, since tests skip without them.

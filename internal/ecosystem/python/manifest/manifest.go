@@ -6,13 +6,14 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
 	"gopkg.in/ini.v1"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // The files that describe a project.
@@ -137,10 +138,10 @@ func (p *Project) Exists() bool {
 		!isPart && slices.ContainsFunc(Paths, func(name string) bool { return name != SetupPy && p.Has(name) })
 }
 
-var callsSetup = regexp.MustCompile(`(?m)^\s*(from|import) +(setuptools|distutils|skbuild)\b`)
+var callsSetup = lazy.Regexp(`(?m)^\s*(from|import) +(setuptools|distutils|skbuild)\b`)
 
 func (p *Project) usesSetuptools() bool {
-	return callsSetup.MatchString(p.setupPy) || p.Has(SetupPy) && p.name() != "" || value(p.setupCfg, "metadata", "name") != ""
+	return callsSetup().MatchString(p.setupPy) || p.Has(SetupPy) && p.name() != "" || value(p.setupCfg, "metadata", "name") != ""
 }
 
 // IsPackage reports whether the project itself is built and installed. An application only has its dependencies installed.
@@ -203,7 +204,7 @@ func (p *Project) Backend() Backend {
 	return b
 }
 
-var pythonRequires = regexp.MustCompile(`python_requires\s*=\s*["']([^"']+)["']`)
+var pythonRequires = lazy.Regexp(`python_requires\s*=\s*["']([^"']+)["']`)
 
 // Python returns the versions of Python that the project can use, or "" for any.
 func (p *Project) Python() Range {
@@ -214,23 +215,23 @@ func (p *Project) Python() Range {
 		version, _ := poetry.Dependencies["python"].(string)
 		return Range(version)
 	}
-	if m := pythonRequires.FindStringSubmatch(p.setupPy); m != nil {
+	if m := pythonRequires().FindStringSubmatch(p.setupPy); m != nil {
 		return Range(m[1])
 	}
 	return Range(value(p.setupCfg, "options", "python_requires"))
 }
 
-var minorVersion = regexp.MustCompile(`^\s*(3\.\d+)`)
+var minorVersion = lazy.Regexp(`^\s*(3\.\d+)`)
 
 // Preferred returns the minor version that .python-version names, or "" for any.
 func (p *Project) Preferred() Range {
-	if m := minorVersion.FindSubmatch(p.File(".python-version")); m != nil {
+	if m := minorVersion().FindSubmatch(p.File(".python-version")); m != nil {
 		return Range("==" + string(m[1]) + ".*")
 	}
 	return ""
 }
 
-var blankOrComment = regexp.MustCompile(`(?m)^[ \t]*([#;].*)?\r?\n`)
+var blankOrComment = lazy.Regexp(`(?m)^[ \t]*([#;].*)?\r?\n`)
 
 // ParseINI reads a file as Python's configparser does. One that is broken is empty.
 func ParseINI(text []byte) *ini.File {
@@ -239,7 +240,7 @@ func ParseINI(text []byte) *ini.File {
 		PreserveSurroundedQuote: true, ReaderBufferSize: len(text),
 	}
 	// The library would end a value at such a line.
-	file, err := ini.LoadSources(options, blankOrComment.ReplaceAll(text, nil))
+	file, err := ini.LoadSources(options, blankOrComment().ReplaceAll(text, nil))
 	if err != nil {
 		return ini.Empty()
 	}

@@ -2,23 +2,24 @@ package manifest
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 var (
-	leadingName = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*($|[<>=!~;@( ])`)
-	separators  = regexp.MustCompile(`[-_.]+`)
-	comment     = regexp.MustCompile(`(^|\s)#.*`)
-	include     = regexp.MustCompile(`^(-r|--requirement|-c|--constraint)[ =]*(\S+)$`)
-	localPath   = regexp.MustCompile(`^(?:(?:-e|--editable)[ =]*)?(?:[\w.-]+(?:\[[^\]]*\])? *@ *)?(?:file:(?://)?)?(\.[^\[;]*?|[\w-]+/[^\[;:]*?) *(?:\[([^\]]*)\])? *(;.*)?$`)
+	leadingName = lazy.Regexp(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*($|[<>=!~;@( ])`)
+	separators  = lazy.Regexp(`[-_.]+`)
+	comment     = lazy.Regexp(`(^|\s)#.*`)
+	include     = lazy.Regexp(`^(-r|--requirement|-c|--constraint)[ =]*(\S+)$`)
+	localPath   = lazy.Regexp(`^(?:(?:-e|--editable)[ =]*)?(?:[\w.-]+(?:\[[^\]]*\])? *@ *)?(?:file:(?://)?)?(\.[^\[;]*?|[\w-]+/[^\[;:]*?) *(?:\[([^\]]*)\])? *(;.*)?$`)
 )
 
 // NameOf returns the normalized name of the package that a requirement asks for, or "" if it names none.
 func NameOf(line string) string {
-	if m := leadingName.FindStringSubmatch(line); m != nil {
-		return separators.ReplaceAllString(strings.ToLower(m[1]), "-")
+	if m := leadingName().FindStringSubmatch(line); m != nil {
+		return separators().ReplaceAllString(strings.ToLower(m[1]), "-")
 	}
 	return ""
 }
@@ -26,7 +27,7 @@ func NameOf(line string) string {
 // Lines splits the text of a requirements file into its entries.
 func Lines(text string) (lines []string) {
 	for line := range strings.Lines(strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(text)) {
-		if line = strings.Join(strings.Fields(comment.ReplaceAllString(line, "")), " "); line != "" {
+		if line = strings.Join(strings.Fields(comment().ReplaceAllString(line, "")), " "); line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -35,7 +36,7 @@ func Lines(text string) (lines []string) {
 
 // LocalOf returns the folder of the project that a requirement names by its path, with the extras that it asks for.
 func (p *Project) LocalOf(line string) (dir string, extras []string, ok bool) {
-	m := localPath.FindStringSubmatch(line)
+	m := localPath().FindStringSubmatch(line)
 	if m == nil || !p.Has(path.Join(m[1], Pyproject)) && !p.Has(path.Join(m[1], SetupPy)) {
 		return "", nil, false
 	}
@@ -81,7 +82,7 @@ func (g *gatherer) file(p *Project, name string) {
 // add takes lines that stand in a folder of a project.
 func (g *gatherer) add(p *Project, folder string, lines []string) {
 	for _, line := range lines {
-		if m := include.FindStringSubmatch(line); m != nil && p.Has(path.Join(folder, m[2])) {
+		if m := include().FindStringSubmatch(line); m != nil && p.Has(path.Join(folder, m[2])) {
 			if name := path.Join(folder, m[2]); strings.Contains(m[1], "-r") {
 				g.file(p, name)
 			} else {
@@ -90,7 +91,7 @@ func (g *gatherer) add(p *Project, folder string, lines []string) {
 		} else if dir, extras, ok := p.LocalOf(line); ok {
 			g.project(Read(p.files, dir), extras)
 		} else if name := NameOf(line); name != "" && name == p.name() {
-			g.project(p, list(leadingName.FindStringSubmatch(line)[2]))
+			g.project(p, list(leadingName().FindStringSubmatch(line)[2]))
 		} else if !slices.Contains(g.Requirements, line) {
 			g.Requirements = append(g.Requirements, line)
 		}

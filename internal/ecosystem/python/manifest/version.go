@@ -1,11 +1,11 @@
 package manifest
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"example.com/mm/internal/text/lazy"
 	"example.com/mm/internal/text/phrase"
 )
 
@@ -42,11 +42,11 @@ func (v Version) first(n int) Version {
 // clause is one comparison, with an operator of PEP 440 other than ~=.
 type clause struct{ operator, version string }
 
-var clausePattern = regexp.MustCompile(`([<>=!~^]*)\s*(\d[\w.*+!-]*)`)
+var clausePattern = lazy.Regexp(`([<>=!~^]*)\s*(\d[\w.*+!-]*)`)
 
 // clauses reads a Range that has no alternatives.
 func clauses(text string) (all []clause) {
-	for _, m := range clausePattern.FindAllStringSubmatch(text, -1) {
+	for _, m := range clausePattern().FindAllStringSubmatch(text, -1) {
 		operator, version := m[1], ParseVersion(m[2])
 		// fixed is how many numbers must stay as they are.
 		var fixed int

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/ecosystem/python/manifest"
+	"example.com/mm/internal/text/lazy"
 )
 
 // interpreter is one of the worker's Pythons, as probe.py describes it.
@@ -26,7 +26,7 @@ type interpreter struct {
 	Pip string
 }
 
-var versioned = regexp.MustCompile(`^python3\.\d+$`)
+var versioned = lazy.Regexp(`^python3\.\d+$`)
 
 // Interpreters returns each python3 and python3.N in some folders and in pyenv's, in that order.
 func Interpreters(dirs []string, pyenvRoot string) (programs []string) {
@@ -37,7 +37,7 @@ func Interpreters(dirs []string, pyenvRoot string) (programs []string) {
 	for _, dir := range dirs {
 		found, _ := filepath.Glob(filepath.Join(dir, "python3*"))
 		for _, program := range found {
-			if name := filepath.Base(program); name == "python3" || versioned.MatchString(name) {
+			if name := filepath.Base(program); name == "python3" || versioned().MatchString(name) {
 				programs = append(programs, program)
 			}
 		}

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/ecosystem/python/manifest"
+	"example.com/mm/internal/text/lazy"
 )
 
 // wanted is one call of pip.
@@ -30,7 +30,7 @@ const partial = ".partial"
 // maxWithoutWheel bounds the packages that a layer leaves out, each of which costs another call of pip.
 const maxWithoutWheel = 4
 
-var noWheel = regexp.MustCompile(`No matching distribution found for (\S+)`)
+var noWheel = lazy.Regexp(`No matching distribution found for (\S+)`)
 
 // cached returns the cache's folder for a key, which fill makes if it is missing.
 func (e *env) cached(key []string, fill func(dir string) error) (string, error) {
@@ -51,16 +51,16 @@ func (e *env) cached(key []string, fill func(dir string) error) (string, error) 
 
 // isFromIndex reports whether a line only names a package. Any other could make pip run code, or fetch from where the repository likes.
 func isFromIndex(line string) bool {
-	m := plainRequirement.FindStringSubmatch(line)
+	m := plainRequirement().FindStringSubmatch(line)
 	// pip takes all from the first word with a dash for options, even inside quotes.
-	return m != nil && !archive.MatchString(m[1]) && !strings.Contains(m[1]+m[2], " -")
+	return m != nil && !archive().MatchString(m[1]) && !strings.Contains(m[1]+m[2], " -")
 }
 
 var (
 	// plainRequirement is a name with its extras and versions, then a marker, then hashes.
-	plainRequirement = regexp.MustCompile(`^( *[A-Za-z0-9][\w.-]* *(?:\[[\w., -]*\] *)?(?:[(<>=!~][\w.,*+()<>=!~ -]*?)?)` +
+	plainRequirement = lazy.Regexp(`^( *[A-Za-z0-9][\w.-]* *(?:\[[\w., -]*\] *)?(?:[(<>=!~][\w.,*+()<>=!~ -]*?)?)` +
 		`(;[\w.,*+()<>=!~'"/ -]*?)?(?: +--hash=\w+:[[:xdigit:]]+)*$`)
-	archive = regexp.MustCompile(`(?i)\.(whl|zip|tar|t[gbxl]z)\b`)
+	archive = lazy.Regexp(`(?i)\.(whl|zip|tar|t[gbxl]z)\b`)
 )
 
 // choosesSource reports whether a line changes where the other lines' packages come from.
@@ -95,7 +95,7 @@ func (e *env) layer(ctx context.Context, w wanted) (string, error) {
 
 // withoutMissing leaves out the package that pip says it did not find.
 func withoutMissing(lines []string, said string) []string {
-	m := noWheel.FindStringSubmatch(said)
+	m := noWheel().FindStringSubmatch(said)
 	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return m != nil && manifest.NameOf(line) == manifest.NameOf(m[1]) })
 }
 
