@@ -21,7 +21,7 @@ func TestAProjectThatIsBrokenOnTheBase(t *testing.T) {
 	const build = "cd ./other && go build ./..."
 	p := newProject(t, edited(t, tiny, put("other/go.mod", "module example.com/other\n\ngo 1.22\n"),
 		put("other/a.go", "package other\n\nvar A = missing\n"), put("other/a_test.go", "package other\n")))
-	j := p.judge(t, Config{AllProjects: true}, reword)
+	j := p.judge(t, Config{Mending: true}, reword)
 	expect(t, j, verdict.NoWorse, "fails_on_base "+build)
 	if j.Evidence.Tests == nil || j.Evidence.Tests.Run != 1 {
 		t.Errorf("the other project's test did not run: %+v", j.Evidence)

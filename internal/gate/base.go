@@ -52,7 +52,7 @@ func (t *trial) maySilence() bool {
 // accountedFor reports whether the result alone shows that the change silenced no test:
 // all that it could have are known from the base's code, and have passed.
 func (t *trial) accountedFor() bool {
-	if t.Config.AllProjects || len(t.changed(product)) < len(t.changes) ||
+	if t.Config.Mending || len(t.changed(product)) < len(t.changes) ||
 		slices.ContainsFunc(slices.Collect(maps.Values(t.code)), ecosystem.Comparison.ChangesTheRun) {
 		return false
 	}

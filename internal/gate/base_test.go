@@ -30,7 +30,7 @@ func TestTheBaseRunsOnlyIfTheResultLeavesAQuestion(t *testing.T) {
 		runs   bool
 	}{
 		{scenario: when("all that it reaches passes", verdict.Green, "", harmless)},
-		{when("a failure is to be mended", verdict.Green, "", harmless), Config{AllProjects: true}, true},
+		{when("a failure is to be mended", verdict.Green, "", harmless), Config{Mending: true}, true},
 		{when("a test fails", verdict.Red, "test_failed TestIt", swap("plain/a.go", "2", "3")), Config{}, true},
 		{when("a test skips", verdict.Suspect, "test_skipped TestIt", swap("plain/a.go", "true", "false")), Config{}, true},
 		{when("an importer loses a subtest", verdict.Suspect, "test_removed TestIt/b", swap("rows/a.go", `, "b"`, "")), Config{}, true},

@@ -45,8 +45,8 @@ type Config struct {
 	// Part, if set, is the file or folder that the change is one part for. The whole is
 	// judged later, so the default checks run only as far as this part reaches.
 	Part string
-	// AllProjects keeps the default checks of the projects that a change cannot reach.
-	AllProjects bool
+	// Mending says that the job is to fix a failure. That may lie anywhere, so no project is left out, and the base runs.
+	Mending bool
 }
 
 // Options configure a Gate.

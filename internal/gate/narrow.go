@@ -40,7 +40,7 @@ func (t *trial) mayLeaveOut() bool {
 	isGits := func(name string) bool {
 		return slices.Contains([]string{".gitattributes", ".gitmodules", ".lfsconfig"}, path.Base(name))
 	}
-	return c.Checks == nil && !c.AllProjects && !t.unchanged() && len(c.Setup) == 0 &&
+	return c.Checks == nil && !c.Mending && !t.unchanged() && len(c.Setup) == 0 &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(c.Env)), namesPath) && !slices.ContainsFunc(pathsOf(t.changes), isGits)
 }
 

@@ -79,7 +79,7 @@ func TestWhenNoProjectIsLeftOut(t *testing.T) {
 		"a plain variable":    {Config{Env: map[string]string{"TZ": "UTC"}}, []edit{word}, false},
 		"a variable's path":   {Config{Env: map[string]string{"DATA": "../top"}}, []edit{word}, true},
 		"setup":               {Config{Setup: []string{"cp -r top broken"}}, []edit{word}, true},
-		"a failure to mend":   {Config{AllProjects: true}, []edit{word}, true},
+		"a failure to mend":   {Config{Mending: true}, []edit{word}, true},
 		"git's attributes":    {Config{}, []edit{word, put(".gitattributes", "* eol=crlf\n")}, true},
 		"no project reached":  {Config{}, []edit{put("README.md", "Hello.\n")}, true},
 		"nothing has changed": {kept: true},

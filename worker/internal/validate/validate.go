@@ -160,8 +160,7 @@ func (v *Validator) gateOn(base string) *gate.Gate {
 			Setup: job.Config.Setup, Env: job.Env(), Checks: rules.Checks, Require: rules.Require, Timeout: rules.Timeout,
 			KnownFailing: rules.KnownFailing, RequireTests: rules.RequireTests, Protect: rules.Protect,
 			Asked: phrase.Paragraphs(job.Spec.Request, job.Spec.Run, job.Spec.Background, job.Whole().Rulings()), Part: job.PartName(),
-			// What is to be mended may lie where the change does not.
-			AllProjects: brief.IntentOf(job.Spec.Request).AboutFailure(),
+			Mending: brief.IntentOf(job.Spec.Request).AboutFailure(),
 		},
 	})
 	return v.gate
