@@ -79,10 +79,6 @@ func launch(ctx context.Context, args []string) error {
 	case "--package":
 		return e.checkModule()
 	case "--python":
-		// To choose again would start an interpreter or two, each through its version manager.
-		if chosen, err := filepath.EvalSymlinks(filepath.Join(e.dir, "bin", "python")); err == nil && !strings.HasPrefix(chosen, e.home) {
-			return become(append([]string{chosen}, args[1:]...))
-		}
 		if err := e.choosePython(ctx); err != nil {
 			return err
 		}
