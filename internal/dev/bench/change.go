@@ -41,9 +41,9 @@ func newChange(in repo, path string) (change, error) {
 }
 
 const (
-	// goChecks are the gate's.
+	// goChecks are the gate's, which vets only the package that changed.
 	goChecks = `go build ./...
-go vet ./...
+go vet "./$(dirname "$(git diff --name-only)")"
 go test -count=1 ./...
 `
 	commitAndPush = `git commit -qam "Add a variable"
