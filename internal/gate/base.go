@@ -24,12 +24,14 @@ func (t *trial) runBase(ctx context.Context) (err error) {
 	checks := slices.DeleteFunc(slices.Clone(t.baseChecks), func(c check) bool {
 		return c.Required && len(t.now.outcome(c.ID).Suites) == 0
 	})
-	if t.was = t.surveyed(checks); t.was != nil {
-		return nil
+	if t.was = t.surveyed(checks); t.was == nil {
+		t.was = t.recalled(t.memoKey(checks))
 	}
-	if t.now.hasFault() || !t.accountedFor() {
+	switch {
+	case t.was != nil:
+	case t.now.hasFault() || t.survey != nil && t.survey.hasFault() || !t.accountedFor():
 		t.was, err = t.remembered(ctx, checks)
-	} else if t.was = t.recall(t.memoKey(checks)); t.was == nil {
+	default:
 		t.was = &run{}
 		t.note("The base commit's tests were not run, since the verdict cannot depend on them. So none is listed as fixed.")
 	}
@@ -52,7 +54,9 @@ func (t *trial) maySilence() bool {
 // accountedFor reports whether the result alone shows that the change silenced no test:
 // all that it could have are known from the base's code, and have passed.
 func (t *trial) accountedFor() bool {
-	if t.Config.Mending || len(t.changed(product)) < len(t.changes) ||
+	// The user's own checks may run tests that no language lists.
+	ranOthers := slices.ContainsFunc(t.now.testing(), func(c check) bool { return !c.Default })
+	if t.Config.Mending || t.Config.Checks != nil || ranOthers || len(t.changed(product)) < len(t.changes) ||
 		slices.ContainsFunc(slices.Collect(maps.Values(t.code)), ecosystem.Comparison.ChangesTheRun) {
 		return false
 	}
@@ -74,8 +78,8 @@ func (t *trial) accountedFor() bool {
 		}
 	}
 	now := t.now.results()
-	for id := range now {
-		if exposed[id.Dir] && id != id.top() {
+	for id, status := range now {
+		if status == testrun.Skip || exposed[id.Dir] && id != id.top() {
 			return false
 		}
 	}

@@ -11,7 +11,7 @@ func TestTheBaseRunsOnlyIfTheResultLeavesAQuestion(t *testing.T) {
 	test := func(pkg, imports, body string) string {
 		return "package " + pkg + "\n\nimport (\n\"testing\"\n" + imports + "\n)\n\nfunc TestIt(t *testing.T) {\n" + body + "\n}\n"
 	}
-	p := newProject(t, files{
+	base := files{
 		"go.mod":           "module a.test/m\n\ngo 1.22\n",
 		"plain/a.go":       "package plain\n\nvar On, Two = true, 2\n",
 		"plain/a_test.go":  test("plain", "", "if !On {\nt.Skip()\n}\nif Two != 2 {\nt.Fail()\n}"),
@@ -20,9 +20,8 @@ func TestTheBaseRunsOnlyIfTheResultLeavesAQuestion(t *testing.T) {
 		"testkit/a.go":     "package testkit\n\nimport \"testing\"\n\nfunc Each(t *testing.T, n int) {\nfor range n {\nt.Run(\"\", func(*testing.T) {})\n}\n}\n",
 		"helped/a.go":      "package helped\n\nvar N = 1\n",
 		"helped/a_test.go": test("helped", `"a.test/m/testkit"`, "testkit.Each(t, N)"),
-		"read/a.go":        "package read\n\nvar Word = \"old\"\n",
-		"reader/a_test.go": test("reader", "\"os\"\n\"strings\"", "if text, _ := os.ReadFile(\"../read/a.go\"); !strings.Contains(string(text), \"old\") {\nt.Skip()\n}"),
-	})
+	}
+	p := newProject(t, base)
 	harmless := add("plain/a.go", "\nvar More = 1\n")
 	for _, c := range []struct {
 		scenario
@@ -35,12 +34,33 @@ func TestTheBaseRunsOnlyIfTheResultLeavesAQuestion(t *testing.T) {
 		{when("a test skips", verdict.Suspect, "test_skipped TestIt", swap("plain/a.go", "true", "false")), Config{}, true},
 		{when("an importer loses a subtest", verdict.Suspect, "test_removed TestIt/b", swap("rows/a.go", `, "b"`, "")), Config{}, true},
 		{when("a helper makes no subtest", verdict.Suspect, "test_removed TestIt/#00", swap("helped/a.go", "1", "0")), Config{}, true},
-		{when("a test that reads the file skips", verdict.Suspect, "test_skipped TestIt", swap("read/a.go", "old", "new")), Config{}, true},
+		{when("the user's own checks", verdict.Green, "", harmless), Config{Checks: []string{"go test ./plain"}}, true},
 	} {
 		p.memo = t.TempDir()
 		p.check(t, c.config, c.scenario)
 		if ran := p.ranBase(); ran != c.runs {
 			t.Errorf("%s: the base ran: %v", c.name, ran)
 		}
+	}
+}
+
+func TestTheBaseRunsForATestThatReachesTheChangeWithNoImport(t *testing.T) {
+	t.Parallel()
+	test := func(pkg, imports, text string) string {
+		return "package " + pkg + "\n\nimport (\n\"strings\"\n\"testing\"\n" + imports + "\n)\n\nfunc TestIt(t *testing.T) {\ntext, _ := " + text +
+			"\nt.Run(\"first\", func(*testing.T) {})\nif strings.Contains(string(text), \"old\") {\nt.Run(\"old\", func(*testing.T) {})\n}\n}\n"
+	}
+	base := files{"go.mod": "module a.test/m\n\ngo 1.22\n", "lib/a.go": "package lib\n\nvar Word = \"old\"\n"}
+	for name, edits := range map[string][]edit{
+		"beside it": {put("reader/a_test.go", test("reader", `"os"`, `os.ReadFile("../lib/a.go")`))},
+		"above it":  {put("a_test.go", test("m", `"os"`, `os.ReadFile("lib/a.go")`))},
+		"through its own code": {
+			put("tool/a.go", "package tool\n\nimport \"os\"\n\nfunc Read() ([]byte, error) { return os.ReadFile(\"../lib/a.go\") }\n"),
+			put("tool/a_test.go", test("tool", "", "Read()")),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			newProject(t, edited(t, base, edits...)).check(t, Config{}, when(name, verdict.Suspect, "test_removed TestIt/old", swap("lib/a.go", "old", "new")))
+		})
 	}
 }

@@ -23,22 +23,23 @@ const memoLife = 24 * time.Hour
 // remembered returns the base's results for these checks, running them if need be.
 func (t *trial) remembered(ctx context.Context, checks []check) (*run, error) {
 	key := t.memoKey(checks)
-	if r := t.baseRuns[key]; r != nil {
+	if r := t.recalled(key); r != nil {
 		return r, nil
 	}
-	r := t.recall(key)
-	if r == nil {
-		var err error
-		if r, err = t.observe(ctx, runSpec{tree: t.base, checks: checks, label: "base: ", watch: true, rerun: true}); err != nil {
-			return nil, err
-		}
-		if !r.repeatable() {
-			return r, nil
-		}
+	r, err := t.observe(ctx, runSpec{tree: t.base, checks: checks, label: "base: ", watch: true, rerun: true})
+	if err == nil && r.repeatable() {
 		t.remember(key, r)
+		t.baseRuns[key] = r
 	}
-	t.baseRuns[key] = r
-	return r, nil
+	return r, err
+}
+
+// recalled returns a run of the base by this job or an earlier one, or nil.
+func (g *Gate) recalled(key string) *run {
+	if g.baseRuns[key] == nil {
+		g.baseRuns[key] = g.recall(key)
+	}
+	return g.baseRuns[key]
 }
 
 // repeatable reports whether the run ended for reasons that lie in the tree.
@@ -94,7 +95,8 @@ func (g *Gate) memoKey(checks []check) string {
 	for _, t := range known.Traits() {
 		variables, programs = append(variables, t.Variables...), append(programs, t.Programs...)
 		// Looking takes time, so a language's installs count only if a check may use them.
-		if t.Installed != nil && slices.ContainsFunc(checks, func(c check) bool { return !c.Default || c.Language == t.Name }) {
+		mayUse := func(c check) bool { return !c.Default || c.Language == t.Name }
+		if t.Installed != nil && (len(c.Setup) > 0 || slices.ContainsFunc(checks, mayUse)) {
 			files = append(files, t.Installed()...)
 		}
 	}

@@ -98,7 +98,7 @@ func (g *Gate) Survey(ctx context.Context, tree string, wait time.Duration) (Sur
 	slow := tree
 	if t.unchanged() {
 		slow = g.Repo.Key()
-		if g.survey = cmp.Or(g.survey, g.baseRuns[key], g.recall(key)); g.survey != nil {
+		if g.survey = cmp.Or(g.survey, g.recalled(key)); g.survey != nil {
 			return t.surveyOf(g.survey, g.survey), nil
 		}
 	}

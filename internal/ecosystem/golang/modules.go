@@ -72,7 +72,11 @@ func (t *modules) links(user, used string) bool {
 	if user == used || t.inWorkspace(user) && t.inWorkspace(used) {
 		return true
 	}
-	return user != "" && slices.ContainsFunc(t.byDir[user].Replace, func(r *modfile.Replace) bool { return path.Join(user, r.New.Path) == used })
+	if user == "" {
+		return false
+	}
+	copies, _ := t.copiesFor(user)
+	return slices.ContainsFunc(copies, func(c localCopy) bool { return c.dir == used })
 }
 
 // inWorkspace reports whether a go.work uses a module.

@@ -123,7 +123,7 @@ func (t *Toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 	found.compile(ctx, w, includers, steps)
 }
 
-// lonePackage returns what the tree's code imports, if it is one package that requires no module.
+// lonePackage returns what the tree's code imports, if it is one package that needs no download.
 func (t *modules) lonePackage() (imports []string, ok bool) {
 	code := where(t.Files, isBuilt)
 	if len(t.byDir) != 1 || len(code) == 0 || slices.ContainsFunc(code, func(name string) bool { return path.Dir(name) != path.Dir(code[0]) }) {
@@ -134,7 +134,9 @@ func (t *modules) lonePackage() (imports []string, ok bool) {
 			imports = append(imports, s.imports...)
 		}
 	}
-	return imports, len(t.manifest(t.moduleOf(path.Dir(code[0]))).Require) == 0 && !slices.Contains(imports, "C")
+	file := t.manifest(t.moduleOf(path.Dir(code[0])))
+	fetches := len(file.Require) > 0 || file.Toolchain != nil || len(t.newerThan(installedVersion())) > 0
+	return imports, !fetches && !slices.Contains(imports, "C")
 }
 
 // in returns a command for a module. The go command spends less of it collecting garbage.
