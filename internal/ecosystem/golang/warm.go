@@ -93,7 +93,11 @@ func (t *Toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 	}
 	var listed strings.Builder
 	for _, dir := range w.Dirs("go.mod") {
-		w.Download(ctx, "go", dir, found.in(dir, "go", "mod", "download")...)
+		// One that its workspace leaves out is often broken for good, and must not have every job warm all again.
+		// The list fetches what it can of that.
+		if !found.leftOut(dir) {
+			w.Download(ctx, "go", dir, "go", "mod", "download")
+		}
 		w.Run(ctx, dir, &listed, found.in(dir, "go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", listFormat, "./...")...)
 	}
 	imports := strings.Split(listed.String(), "\n")
