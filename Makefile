@@ -8,6 +8,8 @@ export GITHUB_WEBHOOK_EXAMPLES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules/@
 export KEDA_CRD ?= $(wildcard $(CURDIR)/.tools/keda.sh_scaledobjects.yaml)
 export PYTHON_WHEELS ?= $(wildcard $(CURDIR)/.tools/wheels)
 export ACP_NODE_MODULES ?= $(wildcard $(CURDIR)/.tools/npm/node_modules)
+# The linter caches complaints with their paths, so a shared cache would give those of another checkout.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 .PHONY: help build install dist demo test race-packages race chaos deploy-check bench lint cross check
 
