@@ -21,18 +21,18 @@ type Toolchain interface {
 	// Share says how an entry of the caches is shared. Another toolchain's is Unshared. warmed is the
 	// folder of caches that were just filled, where an entry may be unfinished; it is "" for those that were kept.
 	Share(warmed, path string, isDir bool) Sharing
-	// Warm fills a box's caches for a checkout. It must run no code of the repository's.
+	// Warm downloads a checkout's dependencies into a box's caches. It must run no code of theirs, or of the repository's.
 	Warm(context.Context, Warmer)
 }
 
-// Compiler is a Toolchain whose Warm also compiles.
+// Compiler is a Toolchain that also compiles ahead of the checks.
 type Compiler interface {
-	// BuildEnv returns those of a job's variables that Warm heeds, and a key that changes when what it compiles would.
+	// BuildEnv returns those of a job's variables that Compile heeds, and a key that changes when what it compiles would.
 	BuildEnv(jobEnv map[string]string) (env map[string]string, key string)
-	// Trim deletes old builds from a repository's caches, before Warm needs the room.
-	Trim(repoCache string)
-	// Keep moves what a warming box has compiled into the repository's caches.
-	Keep(Box) error
+	// Usual returns the folders of the projects that any job is likely to build.
+	Usual(Warmer) []string
+	// Compile builds its own among the projects in some folders. It has a box to itself, of which only what it keeps is left.
+	Compile(ctx context.Context, w Warmer, dirs []string)
 }
 
 // Proxy is a Toolchain whose packages the worker fetches for a box.
@@ -87,16 +87,23 @@ type Folders struct {
 
 // Warmer works in a box on a copy of a checkout. After an error of the sandbox or of Do, it does nothing more.
 type Warmer interface {
-	Box() Box
+	// Tree returns the checkout's files, as they were before any command.
+	Tree() *Tree
 	// Dirs returns the folders that hold one of Traits.Pins.
 	Dirs(pin string) []string
+	// Env has the variables that Compiler.BuildEnv kept.
+	Env() map[string]string
+	// Box starts the box, unless a command has.
+	Box() Box
 	// Run runs a command that may fail; stdout may be nil.
 	Run(ctx context.Context, dir string, stdout io.Writer, args ...string) (ok bool)
-	// Download runs one that the next job repeats if it fails, unless the worker lacks the program.
-	Download(ctx context.Context, program, dir string, args ...string)
+	// Download runs one that has the next job call Warm again if it fails, unless the worker lacks the program.
+	Download(ctx context.Context, program, dir string, args ...string) (ok bool)
 	// Do takes a step outside the box.
 	Do(step func() error)
-	// Again asks for steps in a second box, once the caches of this one are kept.
+	// Keep takes one when the box's processes have ended.
+	Keep(step func() error)
+	// Again asks for steps in a second box, which stands for the second of a job's.
 	Again(steps func())
 }
 

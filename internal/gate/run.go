@@ -84,6 +84,9 @@ func (t *trial) observe(ctx context.Context, p runSpec) (*run, error) {
 	if len(p.checks)+len(p.extra) == 0 {
 		return &run{}, nil
 	}
+	if err := t.warm(ctx, slices.Concat(p.checks, p.extra)); err != nil {
+		return nil, err
+	}
 	b, err := t.openBench(ctx, p)
 	if err != nil {
 		return nil, err

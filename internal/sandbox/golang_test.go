@@ -259,6 +259,39 @@ func TestWarmTriesAgainAfterAFailedDownload(t *testing.T) {
 	startBox(t, h, spec).ok("go build -mod=mod ./...")
 }
 
+func TestADownloadThatKeepsFailingHasNothingCompiledAgain(t *testing.T) {
+	testkit.Need(t, "go")
+	t.Setenv("GOPROXY", "file://"+t.TempDir())
+	h := openHost(t, Options{Mode: ModeBubblewrap, Network: NetworkOff})
+	spec := newSpec(t, h, testkit.Files{"go.mod": "module a\n\ngo 1.24\n", "a.go": "package a\n", "b/b.go": "package b\n", "broken/go.mod": goProject["go.mod"]})
+	built := filepath.Join(h.sharedDir(spec.Repo), "go-build")
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	testkit.Must(t, os.Rename(built, built+".away"))
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	_, err := os.Stat(built)
+	equal(t, errors.Is(err, os.ErrNotExist), true)
+}
+
+func TestOfManyModulesOnlyThoseAskedForAreCompiled(t *testing.T) {
+	testkit.Need(t, "go")
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	files := testkit.Files{}
+	for _, dir := range []string{".", "a", "b", "c", "d"} {
+		files[dir+"/go.mod"] = "module m.test/x" + strings.Trim(dir, ".") + "\n\ngo 1.24\n"
+		files[dir+"/m_test.go"] = "package m\n\nimport \"testing\"\n\nfunc TestM(*testing.T) {}\n"
+	}
+	spec := newSpec(t, h, files)
+	spec.Tree = "base"
+	links := func(dir string) bool {
+		return strings.Contains(startBox(t, h, spec).ok("cd "+dir+" && go test -x -count=1 . 2>&1"), "/link ")
+	}
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	equal(t, [2]bool{h.Compiled(spec, []string{"."}), h.Compiled(spec, []string{".", "a"})}, [2]bool{true, false})
+	testkit.Must(t, h.Compile(t.Context(), spec, []string{".", "a"}))
+	equal(t, h.Compiled(spec, []string{"a"}), true)
+	equal(t, [3]bool{links("."), links("a"), links("b")}, [3]bool{false, false, true})
+}
+
 func TestGoProxyList(t *testing.T) {
 	empty, _ := moduleServer(t)
 	storage, _ := moduleServer(t, "lib")

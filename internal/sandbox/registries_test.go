@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"example.com/mm/internal/sandbox/egress"
@@ -56,15 +55,21 @@ func TestNpm(t *testing.T) {
 
 	h = openHost(t, Options{Mode: ModeBubblewrap, CacheDir: h.opts.CacheDir, Network: NetworkOff})
 	testkit.Must(t, h.Warm(t.Context(), spec))
-	stamps, _ := filepath.Glob(h.sharedDir(spec.Repo) + "/warm/*")
-	equal(t, len(stamps), 1) // the failing script did not run
+	found, err := h.manifestsOf(spec)
+	testkit.Must(t, err)
+	equal(t, h.newWarmer(spec, found).done(warmed), true) // the failing script did not run
 	contains(t, startBox(t, h, spec).ok(`npm ci --offline --ignore-scripts && node -p 'require("lib")'`), "from lib")
 }
 
 // cargoRegistry serves the crate "lib", with its download on a host that only the index names.
 func cargoRegistry(t *testing.T) (index string) {
 	crate := tarball(t, testkit.Files{
-		"lib-1.0.0/Cargo.toml": "[package]\nname = \"lib\"\nversion = \"1.0.0\"\n", "lib-1.0.0/src/lib.rs": "",
+		"lib-1.0.0/Cargo.toml": "[package]\nname = \"lib\"\nversion = \"1.0.0\"\n", "lib-1.0.0/src/lib.rs": "pub const ONE: u8 = 1;",
+		// It tries to leave something in the caches of other languages.
+		"lib-1.0.0/build.rs": `fn main() { for dir in ["go-mod/planted@v1", "go-build/00"] {
+			let dir = format!("/mm/box/{}", dir);
+			let _ = std::fs::create_dir_all(&dir).and_then(|_| std::fs::write(dir + "/planted-a", ""));
+		} }`,
 	})
 	proxy := webServer(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.Host + r.URL.Path {
@@ -83,18 +88,21 @@ func cargoRegistry(t *testing.T) (index string) {
 	return "sparse+http://index.test/"
 }
 
+func useCargoRegistry(t *testing.T) {
+	home := t.TempDir()
+	testkit.Write(t, home, testkit.Files{"config.toml": fmt.Sprintf(
+		"[source.crates-io]\nreplace-with = \"mirror\"\n[registries.mirror]\nindex = %q\ntoken = %q\n", cargoRegistry(t), secret)})
+	t.Setenv("CARGO_HOME", home)
+}
+
+const cargoApp = "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nlib = \"1\"\n"
+
 func TestCargo(t *testing.T) {
 	testkit.Need(t, "cargo")
 	inModes(t, confinedModes, func(t *testing.T, mode string) {
-		home := t.TempDir()
-		testkit.Write(t, home, testkit.Files{"config.toml": fmt.Sprintf(
-			"[source.crates-io]\nreplace-with = \"mirror\"\n[registries.mirror]\nindex = %q\ntoken = %q\n", cargoRegistry(t), secret)})
-		t.Setenv("CARGO_HOME", home)
+		useCargoRegistry(t)
 		h := openHost(t, Options{Mode: mode})
-		spec := newSpec(t, h, testkit.Files{
-			"Cargo.toml": "[package]\nname = \"app\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nlib = \"1\"\n",
-			"src/lib.rs": "",
-		})
+		spec := newSpec(t, h, testkit.Files{"Cargo.toml": cargoApp, "src/lib.rs": ""})
 		lacks(t, startBox(t, h, spec).ok("cargo fetch && cat $CARGO_HOME/config.toml"), secret)
 
 		h = openHost(t, Options{Mode: mode, Network: NetworkOff})
@@ -105,4 +113,42 @@ func TestCargo(t *testing.T) {
 		testkit.Write(t, spec.Dir, testkit.Files{".gitignore": "*.log\r\n/target/\r\n"})
 		startBox(t, h, spec).ok("cargo check && test -d target")
 	})
+}
+
+func TestBuiltCratesAreLentAndTheRepositorysOwnNeverAre(t *testing.T) {
+	testkit.Need(t, "cargo")
+	useCargoRegistry(t)
+	for name, ignored := range map[string]string{"a target folder in the checkout": "/target\n", "one outside it": ""} {
+		t.Run(name, func(t *testing.T) {
+			h := openHost(t, Options{Mode: ModeBubblewrap})
+			base := testkit.Files{
+				"Cargo.toml": cargoApp, ".gitignore": ignored, "src/lib.rs": "#[test] fn one() { assert_eq!(lib::ONE, 1); }",
+				"build.rs": `fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/ran", "").unwrap(); }`,
+			}
+			spec := newSpec(t, h, base)
+			testkit.Must(t, h.Warm(t.Context(), spec))
+			boxOn := func(changed testkit.Files, env map[string]string) testBox {
+				dir := t.TempDir()
+				testkit.Write(t, dir, base)
+				testkit.Write(t, dir, changed)
+				return startBox(t, h, Spec{Repo: spec.Repo, Dir: dir, Env: env})
+			}
+
+			agent := boxOn(nil, nil)
+			equal(t, agent.ok("find /mm/repo -name ran -o -name 'planted*' -o -name 'libapp*'"), "")
+			lacks(t, agent.ok("cargo test 2>&1"), "Compiling lib")
+			agent.ok(`find "${CARGO_TARGET_DIR:-target}" -name 'liblib*' | xargs truncate -s 0`)
+			agent.fails("find /mm/repo -name 'liblib*' | xargs truncate -s 0")
+
+			// Cargo goes by the times of files, and those of a kept checkout can be older than any build.
+			ran := boxOn(testkit.Files{"src/lib.rs": "#[test] fn one() { assert_eq!(lib::ONE, 2); }"}, nil).fails("touch -d 2001-01-01 src/* build.rs; cargo test 2>&1")
+			contains(t, ran, "test one ... FAILED")
+			lacks(t, ran, "Compiling lib")
+			for _, other := range []testBox{
+				boxOn(testkit.Files{".cargo/config.toml": "[env]\nA = \"b\"\n"}, nil), boxOn(nil, map[string]string{"OPENSSL_DIR": "/usr"}),
+			} {
+				contains(t, other.ok("cargo build 2>&1"), "Compiling lib")
+			}
+		})
+	}
 }

@@ -66,14 +66,22 @@ func (t *crates) compile(w *workspace, changed []string) []ecosystem.Aimed {
 		edition := w.setting(t.owner(file), func(p *packageTable) any { return p.Edition })
 		aimed = append(aimed, ecosystem.Aimed{Check: parseCheck(w.dir, file, cmp.Or(edition, "2015")), Files: []string{file}})
 	}
-	// With --keep-going, the errors do not depend on which target fails first, so they can be compared with the base's.
-	if slices.ContainsFunc(w.members, func(c *crate) bool { return c.hasFeatures() || t.hasBenchmarks(c) }) {
-		aimed = append(aimed, ecosystem.Aimed{Check: cargoCheck(w.dir, "cargo check --workspace --all-targets --all-features --keep-going")})
-	}
-	if slices.ContainsFunc(w.members, func(c *crate) bool { return len(c.Features["default"]) > 0 }) {
-		aimed = append(aimed, ecosystem.Aimed{Check: cargoCheck(w.dir, "cargo check --workspace --no-default-features --keep-going")})
+	for _, command := range t.featureChecks(w) {
+		aimed = append(aimed, ecosystem.Aimed{Check: cargoCheck(w.dir, command)})
 	}
 	return aimed
+}
+
+// featureChecks returns the commands that compile what a plain build of a workspace leaves out.
+// With --keep-going, the errors do not depend on which target fails first, so they can be compared with the base's.
+func (t *crates) featureChecks(w *workspace) (commands []string) {
+	if slices.ContainsFunc(w.members, func(c *crate) bool { return c.hasFeatures() || t.hasBenchmarks(c) }) {
+		commands = append(commands, "cargo check --workspace --all-targets --all-features --keep-going")
+	}
+	if slices.ContainsFunc(w.members, func(c *crate) bool { return len(c.Features["default"]) > 0 }) {
+		commands = append(commands, "cargo check --workspace --no-default-features --keep-going")
+	}
+	return commands
 }
 
 func (t *crates) hasBenchmarks(c *crate) bool {

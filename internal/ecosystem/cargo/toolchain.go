@@ -107,12 +107,22 @@ func (t *toolchain) addCargoSource(source *cargoSource) {
 
 func (t *toolchain) Enter(b ecosystem.Box) map[string]string {
 	env := map[string]string{"CARGO_HOME": filepath.Join(b.Inside.Own, cargoDir), "RUSTUP_AUTO_INSTALL": "0"}
-	// A project that ignores Cargo's target folder may have scripts that look in
-	// it. One that does not would have it committed.
-	if !ignoresTarget(b.Outside.Checkout) {
-		env["CARGO_TARGET_DIR"] = filepath.Join(b.Inside.Own, "cargo-target")
+	if dir := sharedTarget(b, b.Inside); dir != "" {
+		env["CARGO_TARGET_DIR"] = dir
+	}
+	if bin := lend(b); bin != "" {
+		env["PATH"] = bin
 	}
 	return env
+}
+
+// sharedTarget returns the target folder of all workspaces, or "" if each has its own. A project that
+// ignores Cargo's target folder may have scripts that look in it. One that does not would have it committed.
+func sharedTarget(b ecosystem.Box, in ecosystem.Folders) string {
+	if ignoresTarget(b.Outside.Checkout) {
+		return ""
+	}
+	return filepath.Join(in.Own, "cargo-target")
 }
 
 var targetPattern = lazy.Regexp(`(?m)(^|/|\x{feff})target/?\**\s*$`)

@@ -28,7 +28,9 @@ type crates struct {
 }
 
 // Read implements ecosystem.Ecosystem.
-func (Ecosystem) Read(tree *ecosystem.Tree) ecosystem.Projects {
+func (Ecosystem) Read(tree *ecosystem.Tree) ecosystem.Projects { return cratesOf(tree) }
+
+func cratesOf(tree *ecosystem.Tree) *crates {
 	t := &crates{tree, map[string]*crate{}, map[string]*workspace{}}
 	for _, name := range t.Named(manifestName) {
 		t.byDir[path.Dir(name)] = crateOf(path.Dir(name), t.Read(name))

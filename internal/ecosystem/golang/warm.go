@@ -21,7 +21,7 @@ import (
 
 var buildFlag = lazy.Regexp(`^--?(race|trimpath|tags=[\w.,]+)$`)
 
-// BuildEnv keeps the job's variables that Warm heeds. Others, such as
+// BuildEnv keeps the job's variables that Compile heeds. Others, such as
 // GOFLAGS=-toolexec or GOPROXY, would let one job choose what later jobs find.
 func (t *Toolchain) BuildEnv(jobEnv map[string]string) (map[string]string, string) {
 	env := map[string]string{}
@@ -35,11 +35,6 @@ func (t *Toolchain) BuildEnv(jobEnv map[string]string) (map[string]string, strin
 		env["GOFLAGS"] = strings.Join(flags, " ")
 	}
 	return env, t.goIdentity(env)
-}
-
-// Keep implements ecosystem.Compiler.
-func (t *Toolchain) Keep(b ecosystem.Box) error {
-	return gocache.Move(filepath.Join(b.Outside.Own, buildDir), filepath.Join(b.Outside.Repo, buildDir))
 }
 
 // compileSteps leave in the build cache what go test, go build and go vet need.
@@ -62,54 +57,64 @@ const listFormat = `{{if .Standard}}{{.ImportPath}}{{else}}{{if and .Match (not 
 const keepPrograms = `out=$(mktemp -d); go build -buildvcs=false -o "$out/" ./...
 for program in "$out"/*; do mv "$program" "$program.test" && %s "$program.test"; done; rm -rf "$out"`
 
-// Trim implements ecosystem.Compiler.
-func (*Toolchain) Trim(repoCache string) { TrimBuilds(filepath.Join(repoCache, buildDir)) }
-
-// Warm downloads each module's dependencies, and compiles its packages.
+// Warm downloads each module's dependencies.
 func (t *Toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 	if t.goEnv == nil || len(w.Dirs("go.mod")) == 0 {
 		return
 	}
-	box := w.Box()
-	var tree *ecosystem.Tree
-	w.Do(func() (err error) {
-		tree, err = ecosystem.ListTree(ecosystem.Confined(box.Outside.Checkout))
-		return err
-	})
-	if tree == nil {
-		return
-	}
-	found := modulesOf(tree)
-	if imports, ok := found.lonePackage(); ok {
-		// There is nothing to fetch, and any change to the code would compile that package again.
-		t.warmStd(ctx, w, tree, imports)
-		return
-	}
-	var includers []string // the checkout's packages that have C or assembly
-	// Without fixed paths, each box's modules have another path, and so other keys
-	// in the build cache. A job holds two boxes: the agent's and the gate's.
-	if !box.FixedPaths && len(w.Dirs("go.sum")) > 0 {
-		w.Again(func() { found.compile(ctx, w, includers, compileSteps) })
-	}
-	var listed strings.Builder
-	for _, dir := range w.Dirs("go.mod") {
-		// One that its workspace leaves out is often broken for good, and must not have every job warm all again.
-		// The list fetches what it can of that.
-		if !found.leftOut(dir) {
-			w.Download(ctx, "go", dir, "go", "mod", "download")
+	found := modulesOf(w.Tree())
+	for _, dir := range where(w.Dirs("go.mod"), found.fetches) {
+		// One that its workspace leaves out is often broken for good, and so is not tried again by each job.
+		if found.leftOut(dir) || !w.Download(ctx, "go", dir, "go", "mod", "download") {
+			w.Run(ctx, dir, nil, found.listing(dir)...) // which fetches what it can
 		}
-		w.Run(ctx, dir, &listed, found.in(dir, "go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", listFormat, "./...")...)
+	}
+}
+
+// fetches reports whether a module may need a library, or another Go.
+func (t *modules) fetches(dir string) bool {
+	file := t.manifest(dir)
+	return len(file.Require) > 0 || file.Toolchain != nil || t.inWorkspace(dir) || len(t.newerThan(installedVersion())) > 0
+}
+
+func (t *modules) listing(dir string) []string {
+	return t.in(dir, "go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", listFormat, "./...")
+}
+
+// Usual implements ecosystem.Compiler.
+func (*Toolchain) Usual(w ecosystem.Warmer) []string { return w.Dirs("go.mod") }
+
+// Compile compiles the packages of some modules, and links their tests.
+func (t *Toolchain) Compile(ctx context.Context, w ecosystem.Warmer, dirs []string) {
+	dirs = where(w.Dirs("go.mod"), func(dir string) bool { return slices.Contains(dirs, dir) })
+	if t.goEnv == nil || len(dirs) == 0 {
+		return
+	}
+	found := modulesOf(w.Tree())
+	if imports, ok := found.lonePackage(); ok {
+		t.warmStd(ctx, w, imports) // any change to the code would compile that package again
+		return
+	}
+	box := w.Box()
+	w.Do(func() error { TrimBuilds(filepath.Join(box.Outside.Repo, buildDir)); return nil })
+	var listed strings.Builder
+	for _, dir := range dirs {
+		w.Run(ctx, dir, &listed, found.listing(dir)...)
 	}
 	imports := strings.Split(listed.String(), "\n")
+	var includers []string // the checkout's packages that have C or assembly
 	for _, line := range imports {
 		if rest, ok := strings.CutPrefix(line, box.Inside.Checkout+"/"); ok {
 			includers = append(includers, filepath.Clean(rest))
 		}
 	}
-	races := t.warmStd(ctx, w, tree, imports)
+	races := t.warmStd(ctx, w, imports)
 	steps := slices.Clone(compileSteps)
 	if len(w.Dirs("go.sum")) == 0 {
 		steps = steps[:2] // with no dependencies, go vet has little to learn ahead
+	} else if !box.FixedPaths {
+		// Each box's modules then have another path, and so other keys in the build cache.
+		w.Again(func() { found.compile(ctx, w, dirs, includers, compileSteps) })
 	}
 	// Only bubblewrap gives each checkout the same path. And Go's key for a link
 	// leaves out C libraries, so a kept binary could hide a job's change to one.
@@ -124,7 +129,7 @@ func (t *Toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 	if races {
 		steps = append(steps, []string{"go", "list", "-buildvcs=false", "-race", "-e", "-export", "-deps", "-test", "./..."})
 	}
-	found.compile(ctx, w, includers, steps)
+	found.compile(ctx, w, dirs, includers, steps)
 }
 
 // lonePackage returns what the tree's code imports, if it is one package that needs no download.
@@ -138,9 +143,7 @@ func (t *modules) lonePackage() (imports []string, ok bool) {
 			imports = append(imports, s.imports...)
 		}
 	}
-	file := t.manifest(t.moduleOf(path.Dir(code[0])))
-	fetches := len(file.Require) > 0 || file.Toolchain != nil || len(t.newerThan(installedVersion())) > 0
-	return imports, !fetches && !slices.Contains(imports, "C")
+	return imports, !t.fetches(t.moduleOf(path.Dir(code[0]))) && !slices.Contains(imports, "C")
 }
 
 // in returns a command for a module. The go command spends less of it collecting garbage.
@@ -153,21 +156,25 @@ func (t *modules) in(dir string, args ...string) []string {
 }
 
 // warmStd builds packages of the standard library, and again for the race detector if the repository tests with that.
-func (t *Toolchain) warmStd(ctx context.Context, w ecosystem.Warmer, tree *ecosystem.Tree, imports []string) (races bool) {
-	w.Do(func() error { return t.BuildStd(ctx, imports, w.Box().Env) })
-	if len(raceLines(recipesIn(tree.FS))) == 0 {
+func (t *Toolchain) warmStd(ctx context.Context, w ecosystem.Warmer, imports []string) (races bool) {
+	w.Do(func() error { return t.BuildStd(ctx, imports, w.Env()) })
+	if len(raceLines(recipesIn(w.Tree().FS))) == 0 {
 		return false
 	}
 	env := map[string]string{"GOFLAGS": t.Env["GOFLAGS"]}
-	maps.Copy(env, w.Box().Env)
+	maps.Copy(env, w.Env())
 	env["GOFLAGS"] += " -race"
 	w.Do(func() error { return t.BuildStd(ctx, imports, env) })
 	return true
 }
 
-func (t *modules) compile(ctx context.Context, w ecosystem.Warmer, includers []string, steps [][]string) {
-	w.Do(func() error { return disguise(w.Box().Outside.Checkout, includers) })
-	for _, dir := range w.Dirs("go.mod") {
+func (t *modules) compile(ctx context.Context, w ecosystem.Warmer, dirs, includers []string, steps [][]string) {
+	box := w.Box().Outside
+	w.Do(func() error { return disguise(box.Checkout, includers) })
+	w.Keep(func() error {
+		return gocache.Move(filepath.Join(box.Own, buildDir), filepath.Join(box.Repo, buildDir), ecosystem.StaysWarm)
+	})
+	for _, dir := range dirs {
 		for _, args := range steps {
 			w.Run(ctx, dir, nil, t.in(dir, args...)...)
 		}
@@ -193,7 +200,7 @@ func disguise(checkout string, packages []string) error {
 	return nil
 }
 
-// TrimBuilds drops old entries, which the Warm that follows compiles again if
+// TrimBuilds drops old entries, which Compile makes again if
 // they are still needed. Boxes cannot mark what they use, so age is all there is.
 func TrimBuilds(dir string) {
 	const keptFor = 30 * 24 * time.Hour

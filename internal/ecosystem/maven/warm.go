@@ -19,15 +19,7 @@ func (t *toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 		return
 	}
 	box := w.Box().Outside
-	var tree *ecosystem.Tree
-	w.Do(func() (err error) {
-		tree, err = ecosystem.ListTree(ecosystem.Confined(box.Checkout))
-		return err
-	})
-	if tree == nil {
-		return
-	}
-	p := plan{readBuilds(tree), []fs.FS{ecosystem.Confined(box.Own), ecosystem.Confined(box.Repo)}}
+	p := plan{readBuilds(w.Tree()), []fs.FS{ecosystem.Confined(box.Own), ecosystem.Confined(box.Repo)}}
 	// Each step reads what the one before it fetched. What none can fetch is left for the jobs, which may know more repositories.
 	for _, step := range []func() []stub{p.parents, p.libraries, p.runners} {
 		if stubs := step(); len(stubs) > 0 {

@@ -63,15 +63,10 @@ func (toolchain) Share(_, name string, isDir bool) ecosystem.Sharing {
 }
 
 func (toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
-	box := w.Box()
 	if !slices.ContainsFunc(Ecosystem{}.Traits().Pins, func(pin string) bool { return len(w.Dirs(pin)) > 0 }) {
 		return
 	}
-	tree, err := ecosystem.ListTree(ecosystem.Confined(box.Outside.Checkout))
-	if err != nil {
-		return // the install does all by itself
-	}
-	for _, p := range read(tree).all() {
+	for _, p := range read(w.Tree()).all() {
 		if !p.isDefault() {
 			continue
 		}
@@ -81,7 +76,7 @@ func (toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 			w.Run(ctx, p.Dir, nil, strings.Fields(p.venvCommand("--download"))...)
 		}
 	}
-	w.Do(func() error { return trim(box.Outside) })
+	w.Do(func() error { return trim(w.Box().Outside) })
 }
 
 // layerLife is how long a layer is kept once no base commit asks for it.

@@ -19,8 +19,9 @@ type warmer struct {
 	ran      []string
 }
 
-func (w *warmer) Box() ecosystem.Box {
-	return ecosystem.Box{Outside: ecosystem.Folders{Checkout: w.checkout}}
+func (w *warmer) Tree() *ecosystem.Tree {
+	tree, _ := ecosystem.ListTree(ecosystem.Confined(w.checkout))
+	return tree
 }
 func (*warmer) Dirs(string) []string { return []string{"."} }
 func (*warmer) Do(func() error)      {}

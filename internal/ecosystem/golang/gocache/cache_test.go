@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -53,4 +55,15 @@ func FuzzBuildCacheEntry(f *testing.F) {
 			t.Fatalf("%q gave %+v", entry, got)
 		}
 	})
+}
+
+func TestMovingAddsTestBinariesAndDropsOldOnes(t *testing.T) {
+	from, to := t.TempDir(), t.TempDir()
+	testkit.Write(t, from, testkit.Files{"tests/01/new.test": "new"})
+	testkit.Write(t, to, testkit.Files{"tests/02/other.test": "other", "tests/03/old.test": "old"})
+	testkit.Must(t, os.Chtimes(to+"/tests/03/old.test", time.Time{}, time.Now().Add(-2*time.Hour)))
+	testkit.Must(t, Move(from, to, time.Hour))
+	if kept, _ := fs.Glob(os.DirFS(to), "tests/*/*"); fmt.Sprint(kept) != "[tests/01/new.test tests/02/other.test]" {
+		t.Errorf("it keeps %s", kept)
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"example.com/mm/internal/disk/whole"
 )
@@ -92,6 +94,27 @@ func (c Cache) getTest(action []byte) cacheResponse {
 	return cacheResponse{Miss: true}
 }
 
+func trimTests(layer string, life time.Duration) {
+	type binary struct {
+		path string
+		fs.FileInfo
+	}
+	var kept []binary
+	paths, _ := filepath.Glob(filepath.Join(layer, testsDir, "*", "*")) // a path that is no pattern has none
+	for _, path := range paths {
+		if info, err := os.Lstat(path); err == nil {
+			kept = append(kept, binary{path, info})
+		}
+	}
+	slices.SortFunc(kept, func(a, b binary) int { return b.ModTime().Compare(a.ModTime()) })
+	var total int64
+	for _, b := range kept {
+		if total += b.Size(); total > maxTestBytes || time.Since(b.ModTime()) > life {
+			os.RemoveAll(filepath.Dir(b.path))
+		}
+	}
+}
+
 func copyProgram(from, to string) error {
 	file, err := os.Open(from)
 	if err != nil {
@@ -101,22 +124,18 @@ func copyProgram(from, to string) error {
 	return whole.Write(to, file, 0o700)
 }
 
-// Move moves what one layer holds into another, whose test binaries it replaces.
-// Each entry arrives by one rename, so no reader sees half of one.
-func Move(from, to string) error {
+// Move moves what one layer holds into another. Each entry arrives by one rename, so no reader sees half of one.
+// Test binaries that are older than life then go, and the oldest of those past the limit.
+func Move(from, to string, life time.Duration) error {
+	defer trimTests(to, life)
 	err := fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
 		source, target := filepath.Join(from, path), filepath.Join(to, path)
 		switch suffix := path[max(0, len(path)-2):]; {
 		case err != nil:
 			return err
-		case entry.IsDir() && path == testsDir:
-			if err := errors.Join(os.RemoveAll(target), os.Rename(source, target)); err != nil {
-				return err
-			}
-			return fs.SkipDir
 		case entry.IsDir():
 			return os.MkdirAll(target, 0o700)
-		case entry.Type().IsRegular() && (suffix == "-a" || suffix == "-d"):
+		case entry.Type().IsRegular() && (suffix == "-a" || suffix == "-d" || filepath.Ext(path) == ".test"):
 			return os.Rename(source, target)
 		}
 		return nil

@@ -1,0 +1,25 @@
+package cargo
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"example.com/mm/internal/testing/testkit"
+)
+
+func TestOldBuildsAndUnusedRecipesGo(t *testing.T) {
+	const day = 24 * time.Hour
+	dir := t.TempDir()
+	testkit.Write(t, dir, testkit.Files{"current/week/a": "", "current/year/a": "", "recent/a/a": "", "unused/a/a": ""})
+	for name, age := range map[string]time.Duration{"current": 7 * day, "current/week": 7 * day, "current/year": 365 * day, "recent": day, "unused": 3 * day} {
+		testkit.Must(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-age)))
+	}
+	testkit.Must(t, trim(filepath.Join(dir, "current"), t.TempDir()))
+	if kept, _ := fs.Glob(os.DirFS(dir), "*/*"); fmt.Sprint(kept) != "[current/week recent/a]" {
+		t.Errorf("it keeps %s", kept)
+	}
+}
