@@ -24,13 +24,14 @@ func (t *trial) runBase(ctx context.Context) (err error) {
 	checks := slices.DeleteFunc(slices.Clone(t.baseChecks), func(c check) bool {
 		return c.Required && len(t.now.outcome(c.ID).Suites) == 0
 	})
-	if t.was = t.surveyed(checks); t.was == nil {
-		t.was = t.recalled(t.memoKey(checks))
+	if t.was = t.surveyed(checks); t.was != nil {
+		return nil
 	}
-	switch {
+	key := t.memoKey(checks)
+	switch t.was = t.recalled(key); {
 	case t.was != nil:
 	case t.now.hasFault() || t.survey != nil && t.survey.hasFault() || !t.accountedFor():
-		t.was, err = t.remembered(ctx, checks)
+		t.was, err = t.observeBase(ctx, key, checks)
 	default:
 		t.was = &run{}
 		t.note("The base commit's tests were not run, since the verdict cannot depend on them. So none is listed as fixed.")
@@ -60,7 +61,10 @@ func (t *trial) accountedFor() bool {
 		slices.ContainsFunc(slices.Collect(maps.Values(t.code)), ecosystem.Comparison.ChangesTheRun) {
 		return false
 	}
-	exposed := map[string]bool{}
+	now, exposed := t.now.results(), map[string]bool{}
+	if slices.Contains(slices.Collect(maps.Values(now)), testrun.Skip) {
+		return false
+	}
 	for i, p := range t.base.projects {
 		if !p.NamesTests() {
 			continue
@@ -77,9 +81,8 @@ func (t *trial) accountedFor() bool {
 			exposed[dir] = true
 		}
 	}
-	now := t.now.results()
-	for id, status := range now {
-		if status == testrun.Skip || exposed[id.Dir] && id != id.top() {
+	for id := range now {
+		if exposed[id.Dir] && id != id.top() {
 			return false
 		}
 	}

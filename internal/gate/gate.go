@@ -179,6 +179,9 @@ func (g *Gate) open(hash string) (*trial, error) {
 	return t, t.makeScratch()
 }
 
+// ReadAhead reads the base, which takes time in a large repository. What fails now is tried again when it is needed.
+func (g *Gate) ReadAhead() { _ = g.readBase() }
+
 func (g *Gate) readBase() (err error) {
 	if g.base == nil {
 		g.base, err = readTree(g.Repo, cmp.Or(g.Base, g.Repo.Base().Tree))

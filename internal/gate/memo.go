@@ -26,6 +26,10 @@ func (t *trial) remembered(ctx context.Context, checks []check) (*run, error) {
 	if r := t.recalled(key); r != nil {
 		return r, nil
 	}
+	return t.observeBase(ctx, key, checks)
+}
+
+func (t *trial) observeBase(ctx context.Context, key string, checks []check) (*run, error) {
 	r, err := t.observe(ctx, runSpec{tree: t.base, checks: checks, label: "base: ", watch: true, rerun: true})
 	if err == nil && r.repeatable() {
 		t.remember(key, r)

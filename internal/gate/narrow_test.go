@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/mm/internal/gate/verdict"
+	"example.com/mm/internal/sandbox"
 	"example.com/mm/internal/testing/testkit"
 )
 
@@ -63,6 +64,23 @@ func TestABreakThatReachesAnotherModuleIsRed(t *testing.T) {
 	}
 	if !slices.Contains(j.Evidence.Notes, "These Go projects were not checked, since the change cannot reach them: apart.") {
 		t.Errorf("the notes are %q", j.Evidence.Notes)
+	}
+}
+
+func TestOfManyProjectsOnlyThoseThatAreCheckedAreCompiledAhead(t *testing.T) {
+	t.Parallel()
+	base := edited(t, library, module("a", "", "", `"old"`), module("b", "", "", `"old"`), module("c", "", "", `"old"`), module("d", "", "", `"old"`))
+	p := newProject(t, base)
+	for _, warms := range []bool{true, false} {
+		p.steps = nil
+		expect(t, p.judge(t, Config{}, put("a/a.go", "package a\n")), verdict.Green)
+		if slices.Contains(p.steps, "warmed the caches") != warms {
+			t.Errorf("the steps are %q", p.steps)
+		}
+	}
+	spec := sandbox.Spec{Repo: p.repo.Key(), Tree: p.repo.Base().Tree}
+	if !p.host.Compiled(spec, []string{"a"}) || p.host.Compiled(spec, []string{"b"}) {
+		t.Error("a alone must be compiled")
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 
 // Warm downloads the repository's dependencies and compiles its usual projects. It and
 // Compile are the only ways into the repository's caches. Spec.Dir must be a clean checkout
-// of a base commit, and is left unchanged. No code of the repository runs. It is best
+// of a base commit, and is left unchanged. None of its sources is run. It is best
 // effort: a repository that does not build is not an error.
 func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	found, err := h.manifestsOf(spec)

@@ -207,3 +207,25 @@ func TestALoweredGoLine(t *testing.T) {
 		}
 	}
 }
+
+func TestAPackageIsUsedByTheModulesThatBuildWithItsCopy(t *testing.T) {
+	const user = "package user\nimport _ \"a.test/lib\"\n"
+	for name, c := range map[string]struct {
+		work, manifest string
+		want           []string
+	}{
+		"a published version":     {"", "require a.test/lib v1.0.0", []string{"lib"}},
+		"a replace in go.mod":     {"", "replace a.test/lib => ../lib", []string{"lib", "user"}},
+		"a member of go.work":     {"use ./user\nuse ./lib", "", []string{"lib", "user"}},
+		"a replace in go.work":    {"use ./user\nreplace a.test/lib => ./lib", "", []string{"lib", "user"}},
+		"a go.work that lacks it": {"use ./lib\nreplace a.test/lib => ./lib", "", []string{"lib"}},
+	} {
+		all := files{"lib/go.mod": "module a.test/lib", "lib/lib.go": "package lib", "user/go.mod": "module a.test/user\n" + c.manifest, "user/user.go": user}
+		if c.work != "" {
+			all["go.work"] = c.work
+		}
+		if got := codeOf(t, all).withImporters([]string{"lib"}); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

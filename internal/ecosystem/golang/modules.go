@@ -8,6 +8,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/phrase"
 )
 
 // modules are those that go would find by walking a tree.
@@ -67,16 +68,13 @@ func (t *modules) holds(root string, is func(file string) bool) bool {
 	return slices.ContainsFunc(t.Files, func(name string) bool { return is(name) && t.owns(root, name) })
 }
 
-// links reports whether one module builds with the tree's copy of another, and not with a published version.
-func (t *modules) links(user, used string) bool {
-	if user == used || t.inWorkspace(user) && t.inWorkspace(used) {
-		return true
-	}
+// linked returns the modules of the tree that one builds with, itself included, in place of published versions.
+func (t *modules) linked(user string) []string {
 	if user == "" {
-		return false
+		return []string{user}
 	}
 	copies, _ := t.copiesFor(user)
-	return slices.ContainsFunc(copies, func(c localCopy) bool { return c.dir == used })
+	return append(phrase.Each(copies, func(c localCopy) string { return c.dir }), user)
 }
 
 // inWorkspace reports whether a go.work uses a module.

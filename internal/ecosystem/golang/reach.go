@@ -101,11 +101,15 @@ func (t *Code) withImporters(dirs []string) []string {
 
 // users maps each package to the files that import the tree's copy of it.
 func (t *Code) users() map[string][]string {
-	users := map[string][]string{}
+	users, linked := map[string][]string{}, map[string][]string{}
 	for dir, files := range t.folders() {
+		module := t.moduleOf(dir)
+		if linked[module] == nil {
+			linked[module] = t.linked(module)
+		}
 		for _, s := range files {
 			for _, imported := range s.imports {
-				if used, ok := t.DirOf(imported); ok && t.links(t.moduleOf(dir), t.moduleOf(used)) {
+				if used, ok := t.DirOf(imported); ok && slices.Contains(linked[module], t.moduleOf(used)) {
 					users[used] = append(users[used], s.path)
 				}
 			}

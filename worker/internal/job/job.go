@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"example.com/mm/internal/config"
 	"example.com/mm/queue"
@@ -168,9 +169,12 @@ func (j *job) openWorkspace(ctx context.Context, clone attempt.Clone, v *validat
 			return nil, err
 		}
 	}
+	var reading sync.WaitGroup
+	reading.Go(v.Gate().ReadAhead)
 	if ws, err = pinAndOpen(ctx, clone, j.record); err == nil {
 		err = ws.SetUp(ctx)
 	}
+	reading.Wait()
 	if err == nil && j.Spec.Expect != queue.ExpectAnswer {
 		err = v.Ready(ctx, ws)
 	}
