@@ -1,6 +1,7 @@
 package venv
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -82,8 +83,23 @@ func (e *env) choosePython(ctx context.Context) error {
 }
 
 func (e *env) probe(ctx context.Context, program string) (found interpreter, ok bool) {
-	cmd := e.command(ctx, program, "-I", "-c", probeScript)
+	cmd := e.command(ctx, behindShim(program), "-I", "-c", probeScript)
 	cmd.Dir = "/" // where no file of the repository's steers a version manager
 	out, err := cmd.Output()
 	return found, err == nil && json.Unmarshal(out, &found) == nil
+}
+
+// behindShim returns what a shim of pyenv's would start, which takes it longer than Python needs to run.
+// Any choice but that of one installed version is left to the shim.
+func behindShim(program string) string {
+	root := os.Getenv("PYENV_ROOT")
+	if root == "" || filepath.Dir(program) != filepath.Join(root, "shims") || os.Getenv("PYENV_DIR") != "" || exists("/.python-version") {
+		return program
+	}
+	global, _ := os.ReadFile(filepath.Join(root, "version")) // without it, no version is found
+	version := cmp.Or(os.Getenv("PYENV_VERSION"), strings.TrimSpace(string(global)))
+	if target := filepath.Join(root, "versions", version, "bin", filepath.Base(program)); exists(target) {
+		return target
+	}
+	return program
 }
