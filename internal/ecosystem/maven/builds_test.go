@@ -2,6 +2,7 @@ package maven
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -156,6 +157,30 @@ func TestStubsHaveTheDependenciesOfAModuleAndNoneOfItsCode(t *testing.T) {
 		{Dependencies: []dependency{{artifact: artifact{"x", "loaded", "4"}}}},
 	}
 	if got := p.libraries(); fmt.Sprint(got) != fmt.Sprint(want) || p.parents() != nil {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestWarmingFetchesWhatPluginsNeed(t *testing.T) {
+	needs := func(group, name, version string) string { return tag("dependency", named(group, name, version)) }
+	tree := read(t, files{"src/test/java/ATest.java": "", "pom.xml": project("a", tag("build", tag("plugins",
+		tag("plugin", named("x", publisher, "1"), tag("extensions", "true")), tag("plugin", named(standardGroup, compilerPlugin, "3")))))})
+	const surefire = "maven/org/apache/maven/plugins/" + surefirePlugin + "/9/" + surefirePlugin + "-9"
+	p := plan{tree, []fs.FS{diskOf(files{
+		"maven/x/" + publisher + "/1/" + publisher + "-1.pom": project(publisher,
+			tag("dependencyManagement", tag("dependencies", needs("x", "indirect", "2"))),
+			tag("dependencies", needs("x", "direct", "1"), needs("x", "unmanaged", ""), tag("dependency", named("x", "mock", "1"), tag("scope", "test")))),
+		surefire + ".jar": "", surefire + ".pom": project(surefirePlugin, tag("dependencies", needs("x", "booter", "9"))),
+	})}}
+	newest := stub{Packaging: "pom", Plugins: []artifact{{standardGroup, "maven-resources-plugin", ""}, {standardGroup, surefirePlugin, ""}}}
+	if got := p.libraries(); !strings.Contains(fmt.Sprint(got), fmt.Sprint(newest)) {
+		t.Errorf("got %v, want %v among them", got, newest)
+	}
+	want := []stub{
+		{Managed: []dependency{{artifact: artifact{"x", "indirect", "2"}}}, Dependencies: []dependency{{artifact: artifact{"x", "direct", "1"}}}},
+		{Dependencies: []dependency{{artifact: artifact{"x", "booter", "9"}}}},
+	}
+	if got := p.runners(); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -23,7 +23,11 @@ func (p plan) parentOf(child *pom) *pom {
 	if local := p.localParent(child); local != nil || child.Parent == nil {
 		return local
 	}
-	a := child.Parent.artifact
+	return p.fetched(child.Parent.artifact)
+}
+
+// fetched returns an artifact's pom from the local repository, or nil.
+func (p plan) fetched(a artifact) *pom {
 	for _, cache := range p.caches {
 		if text, err := fs.ReadFile(cache, path.Join(folderOf(a), a.Name+"-"+a.Version+".pom")); err == nil {
 			return pomOf("", text)
@@ -98,6 +102,9 @@ func (p plan) libraries() (stubs []stub) {
 			}
 		}
 		stubs, plugins = append(stubs, s), append(plugins, m.otherPlugins()...)
+		if newest := m.newestPlugins(); len(newest) > 0 {
+			stubs = append(stubs, stub{Packaging: "pom", Plugins: newest}) // which has no versions of its own for them
+		}
 	}
 	return append(distinct(stubs), oneEach(plugins)...)
 }
@@ -166,7 +173,52 @@ func (m model) otherPlugins() (found []dependency) {
 	return found
 }
 
-// runners fetches what Surefire only asks for once it has tests: its provider for the framework, and JUnit's launcher.
+// publisher is an extension that takes away Maven's own versions of the standard plugins.
+const publisher = "central-publishing-maven-plugin"
+
+// newestPlugins returns the standard plugins for which Maven will look up the newest version that it can run.
+func (m model) newestPlugins() (found []artifact) {
+	if !slices.ContainsFunc(m.otherPlugins(), func(d dependency) bool { return d.Name == publisher }) {
+		return nil
+	}
+	for _, name := range standardPlugins {
+		if a := m.pinned(artifact{Name: name}); a.Version == "" {
+			found = append(found, a)
+		}
+	}
+	return found
+}
+
+// pluginLibraries fetches what the fetched plugins need. Unlike a library, a plugin gets
+// its optional dependencies, and its own pom manages the versions of all the indirect ones.
+func (p plan) pluginLibraries() (stubs []stub) {
+	var plugins []artifact
+	for _, m := range p.models() {
+		for _, d := range m.otherPlugins() {
+			plugins = append(plugins, d.artifact)
+		}
+		for _, a := range m.newestPlugins() {
+			for _, a.Version = range p.versions(a) {
+				plugins = append(plugins, a)
+			}
+		}
+	}
+	for _, a := range plugins {
+		m := modelOf(p.fetched(a), p.parentOf)
+		s := stub{Managed: p.managed(m, 0)}
+		for _, d := range p.external(m, func(s section) []dependency { return s.Dependencies }) {
+			if d.Scope != "test" && d.Scope != "provided" && (d.Version != "" || slices.ContainsFunc(s.Managed, d.isSame)) {
+				s.Dependencies = append(s.Dependencies, d)
+			}
+		}
+		if len(s.Dependencies) > 0 {
+			stubs = append(stubs, s)
+		}
+	}
+	return distinct(stubs)
+}
+
+// runners fetches what is only asked for as plugins run: their libraries, Surefire's provider for the framework, and JUnit's launcher.
 func (p plan) runners() []stub {
 	var wanted []dependency
 	add := func(group, name string, versionsOf artifact) {
@@ -184,7 +236,7 @@ func (p plan) runners() []stub {
 			add("org.apache.maven.surefire", provider.name, artifact{Group: standardGroup, Name: surefirePlugin})
 		}
 	}
-	return oneEach(wanted)
+	return append(oneEach(wanted), p.pluginLibraries()...)
 }
 
 // versions returns those of an artifact whose jar is in the local repository.
