@@ -61,6 +61,8 @@ type Check struct {
 	ForSuites string
 	// Idle, if set, is a pattern for the output with which it fails only for having nothing to do.
 	Idle string
+	// Unless, if set, is the ID of an earlier check that does all its work. If that passes, an aimed one does not run.
+	Unless string
 	// Project is the folder of the project that a default check belongs to, "." for the root. Once
 	// the install of a project has failed, its later checks do not run; those of other projects do.
 	Project string

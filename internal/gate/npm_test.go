@@ -79,3 +79,22 @@ func TestJavaScriptThatNoTestLoads(t *testing.T) {
 		when("an export added", verdict.Green, "", add("src/util.js", "export const b = 2;\n")),
 	})
 }
+
+func TestTscRunsAgainOnlyIfTheTestsFail(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "npm")
+	const tsc = "#!/bin/sh\n! grep -q bad a.ts || { echo 'a.ts(1,1): error TS2304: Cannot find name.'; exit 2; }\n"
+	for rest, want := range map[string]verdict.Verdict{"true": verdict.Green, "false": verdict.NoWorse} {
+		p := newProject(t, files{
+			"package.json":    `{"devDependencies": {"typescript": "file:ts"}, "scripts": {"postinstall": "install -D ts/tsc node_modules/.bin/tsc", "test": "tsc && ` + rest + `"}}`,
+			"ts/package.json": `{"name": "typescript", "version": "1.0.0"}`, "ts/tsc": tsc, "tsconfig.json": "{}", "a.ts": "1;\n",
+		})
+		j := p.judge(t, Config{}, add("a.ts", "2;\n"))
+		if ran := slices.Contains(p.steps, "tsc tsconfig.json"); j.Verdict != want || ran != (rest == "false") {
+			t.Errorf("%s: got %s from %q", rest, j.Verdict, p.steps)
+		}
+		if j := p.judge(t, Config{}, add("a.ts", "bad;\n")); j.Verdict != verdict.Red {
+			t.Errorf("%s: a type error is %s", rest, j.Verdict)
+		}
+	}
+}

@@ -182,6 +182,9 @@ func (b *bench) runChecks(ctx context.Context, r *run) error {
 			continue
 		}
 		isExtra := i >= len(b.runSpec.checks)
+		if other := r.find(c.Unless); isExtra && other != nil && other.Passed {
+			continue
+		}
 		o, err := b.try(ctx, c)
 		if err != nil {
 			return err

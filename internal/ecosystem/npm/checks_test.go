@@ -130,6 +130,32 @@ func TestManifestsAreRestoredAtAnyDepth(t *testing.T) {
 	}
 }
 
+func TestWhichTestScriptsDoTheWorkOfTsc(t *testing.T) {
+	spares := func(script, npmrc string) bool {
+		aimed := read(t, files{
+			"package.json": `{"devDependencies": {"typescript": "1"}, "scripts": {"c": "tsc -p ./src && lint", "loose": "tsc -p src; lint", "test": "` + script + `"}}`,
+			".npmrc":       npmrc, "src/tsconfig.json": "{}",
+		}).toolChecks(tsc, []string{"src/a.ts"})
+		return aimed[len(aimed)-1].Unless == "npm test ."
+	}
+	for want, scripts := range map[bool][]string{
+		true: {"tsc -p src", "tsc --noEmit --project src/tsconfig.json && mocha", "npm run c && node --test lib/*.js"},
+		false: {
+			"tsc", "tsc -p src/other.json", "tsc -p src --noCheck", "tsc -p src || true", "tsc -p src && a || b", "tsc -p src & mocha",
+			"tsc -p src | cat", "cd a && tsc -p src", "npm run loose", "npm run c -- --noCheck", "npm run c; mocha", "npm run test",
+		},
+	} {
+		for _, script := range scripts {
+			if got := spares(script, ""); got != want {
+				t.Errorf("%s: got %v", script, got)
+			}
+		}
+	}
+	if spares("tsc -p src", "script-shell=true") {
+		t.Error("another shell may run nothing")
+	}
+}
+
 func TestWhatAChangeCallsFor(t *testing.T) {
 	const install = "npm install --no-package-lock; "
 	with := func(libraries ...string) string {

@@ -86,6 +86,23 @@ func (p manifest) runs(script string) string {
 	return strings.Join(commands, "\n")
 }
 
+// firstCommand returns what a script starts with, through `npm run`, or "" if the script may pass although that fails.
+func (p manifest) firstCommand(script string) string {
+	for range p.Scripts { // they may call each other in a circle
+		if strings.ContainsAny(strings.ReplaceAll(p.Scripts[script], "&&", ""), ";|&\n") {
+			break
+		}
+		first, _, _ := strings.Cut(p.Scripts[script], "&&")
+		first = strings.TrimSpace(first)
+		inner, isScript := strings.CutPrefix(first, "npm run ")
+		if !isScript {
+			return first
+		}
+		script = inner
+	}
+	return ""
+}
+
 // withRunnerOf returns a package.json with the scripts and the test runners' settings
 // of an older one, and whether that changes it. Its dependencies and new scripts stay.
 func withRunnerOf(old, now []byte) (text string, differs bool) {

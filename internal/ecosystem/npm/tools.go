@@ -101,6 +101,9 @@ func (t packages) toolChecksIn(of *tool, owner pkg, folder string, files []strin
 			a.Builds, a.Files = true, some
 		case tsc:
 			a.Builds, a.Lints, a.Files = true, ecosystem.Configured, vue
+			if name == "tsc" && len(files) == 1 && t.testsCheckTypes(owner, files[0]) {
+				a.Unless = t.check(owner, "test", "").ID
+			}
 		default:
 			a.Linter, a.Lints = name, ecosystem.Configured
 		}
@@ -145,6 +148,19 @@ func (t packages) typeCheck(owner pkg, folder string) (program string, configs [
 		return "", nil // tsc would complain of each import of one
 	}
 	return "tsc", configs
+}
+
+// wholeTsc matches a call of tsc that overrides nothing in a tsconfig, and the path that it names.
+var wholeTsc = lazy.Regexp(`^tsc(?: --noEmit)?(?: (?:-p|--project) ([\w.][\w./-]*))?(?: --noEmit)?$`)
+
+// testsCheckTypes reports whether a package's test script cannot pass unless tsc does on a tsconfig.
+func (t packages) testsCheckTypes(p pkg, config string) bool {
+	m := wholeTsc().FindStringSubmatch(p.firstCommand("test"))
+	if m == nil || t.managerOf(p.root) != withNpm || bytes.Contains(t.Read(path.Join(p.root, ".npmrc")), []byte("shell")) {
+		return false
+	}
+	named := path.Join(p.dir, m[1])
+	return named == config || path.Join(named, "tsconfig.json") == config
 }
 
 var flowPragma = lazy.Regexp(`(?m)^\s*(//|/\*|\*).*@(no)?flow\b`)
