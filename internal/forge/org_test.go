@@ -75,6 +75,9 @@ func TestGiteaListsAnOwnersRepositoriesAndClosesAPull(t *testing.T) {
 	})
 	_, err = c.OrgRepos(t.Context(), server.URL+"/acne")
 	wantError(t, err, "check that it exists")
+	narrow := vars{"GITEA_URL": server.URL, "GITEA_TOKEN": server.NewToken(t, server.User, "write:repository")}.config()
+	_, err = narrow.OrgRepos(t.Context(), server.URL+"/acme")
+	wantError(t, err, "the scope read:organization, or read:user")
 
 	commit := hosted.Branch(t, "mm/tidy", "Tidy", testkit.Files{"a": "a"})
 	r, err := c.ForURL(t.Context(), hosted.URL)

@@ -3,6 +3,7 @@ package gitea
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"code.gitea.io/sdk/gitea"
 
@@ -20,6 +21,11 @@ func (driver) Repos(ctx context.Context, c forge.Caller, owner string) (repos []
 			all, err = listAll(func(page gitea.ListOptions) ([]*gitea.Repository, *gitea.Response, error) {
 				return client.ListUserRepos(owner, gitea.ListReposOptions{ListOptions: page})
 			})
+			// Gitea looks at the scopes before the name, so two refusals do not tell which of the two the owner is.
+			if again, ok := errors.AsType[*forge.Failure](err); ok && lacksScope(failed) && lacksScope(again) {
+				again.Explanation = fmt.Sprintf("Gitea refused the list of repositories in %s: "+
+					"give GITEA_TOKEN the scope read:organization, or read:user if that is a user", owner)
+			}
 		}
 		return forge.About(err, "the list of repositories")
 	})
@@ -37,10 +43,12 @@ func (driver) Probe(ctx context.Context, c forge.Caller) (account string, err er
 			return nil
 		}
 		// Gitea looks at a token's scopes only after it has accepted the token.
-		if failed := failure(reply, err); !failed.Denied() || !failed.Says("scope") {
+		if failed := failure(reply, err); !lacksScope(failed) {
 			return failed
 		}
 		return nil
 	})
 	return account, err
 }
+
+func lacksScope(f *forge.Failure) bool { return f.Denied() && f.Says("scope") }
