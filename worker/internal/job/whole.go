@@ -79,9 +79,20 @@ func (j *job) runWhole(ctx context.Context, clone attempt.Clone) error {
 // branchAsFound says in words what a standing branch has, which must not change while the parts are done; "" for any other branch.
 func (j *job) branchAsFound() string {
 	if s := j.target.Standing; s != nil {
-		return fmt.Sprintf("%s is at %.12s, and its pull request comes after number %d", j.Spec.Head, cmp.Or(s.Tip, "no commit"), s.Merged)
+		return describeBranch(j.Spec.Head, s)
 	}
 	return ""
+}
+
+func describeBranch(name string, s *publish.Standing) string {
+	text := fmt.Sprintf("%s is at %.12s", name, s.Tip)
+	if s.Tip == "" {
+		text = name + " does not exist yet"
+	}
+	if s.Merged > 0 {
+		text += fmt.Sprintf(", and its pull requests up to number %d are merged or closed", s.Merged)
+	}
+	return text
 }
 
 // carry returns the work of the job that this one repeats or follows on a standing branch, and as much of that as goes on today's base.
