@@ -28,10 +28,12 @@ func (p *program) jobCommand(use, short string, run func(*client, queue.Job) err
 	}
 	return p.completing(p.command(use, short, takes, func(c *client) error {
 		job, err := c.queue.Find(c.cmd.Context(), c.args[0])
-		if errors.Is(err, queue.ErrNotFound) {
+		switch {
+		case errors.Is(err, queue.ErrNotFound) && c.embedded:
+			return fmt.Errorf("no job has the id %q in the embedded queue; mm-submit list shows them, and a fleet's job needs --nats or NATS_URL", c.args[0])
+		case errors.Is(err, queue.ErrNotFound):
 			return fmt.Errorf("no job has the id %q; mm-submit list shows them", c.args[0])
-		}
-		if err != nil {
+		case err != nil:
 			return err
 		}
 		return run(c, job)
