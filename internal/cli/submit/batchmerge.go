@@ -41,9 +41,12 @@ func (c *client) mergeBatch(name string) error {
 	var exit error
 	merged := 0
 	for _, m := range all {
-		if m.Merged {
+		switch {
+		case m.Merged:
 			merged++
-		} else {
+		case m.NoToken:
+			exit = cli.ExitFailed
+		case exit == nil:
 			exit = cli.ExitNeedsReview
 		}
 		if !c.json {

@@ -31,6 +31,8 @@ type Merging struct {
 	Cause  string       `json:"cause"`
 	// Job is the one that checked it again, or is doing so.
 	Job string `json:"job,omitempty"`
+	// NoToken is set if this process has no token for its forge. The batch's other forges are still tried.
+	NoToken bool `json:"-"`
 
 	pull pulls.Pull
 }
@@ -134,7 +136,7 @@ func (k Keeper) mergeAll(ctx context.Context, all []Merging, await Await) error 
 				notReached(all, finished)
 				return cmp.Or(err, context.Cause(ctx))
 			} else if err != nil {
-				m.Cause = safetext.Line(err.Error(), 500)
+				m.Cause, m.NoToken = safetext.Line(err.Error(), 500), errors.Is(err, batch.ErrNoToken)
 			}
 			finished[i] = err != nil || round == 1
 		}
