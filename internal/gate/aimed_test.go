@@ -141,3 +141,13 @@ func FuzzComplaints(f *testing.F) {
 		}
 	})
 }
+
+func TestABrokenBuildsFindingHasItsFirstError(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"go.mod": "module a\n\ngo 1.22\n", "a.go": "package a\n"})
+	j := p.judge(t, Config{}, add("a.go", "\nvar A = hunter2\nvar B = other\n"))
+	const want = "The tree does not build. The first error is: ./a.go:3:9: undefined: [secret]"
+	if len(j.Findings) != 1 || j.Findings[0].Detail != want {
+		t.Errorf("the findings are %v", j.Findings)
+	}
+}

@@ -3,8 +3,10 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/ecosystem/known"
 	"example.com/mm/internal/gate/verdict"
 )
 
@@ -129,10 +131,22 @@ func (t *trial) publicFindings() []verdict.Finding {
 		if seen[f.kind]++; seen[f.kind] > maxPerKind {
 			continue
 		}
+		if f.kind == buildFailed {
+			f.detail += t.firstError(f.output)
+		}
 		if more := total[f.kind] - maxPerKind; seen[f.kind] == maxPerKind && more > 0 {
 			f.detail += fmt.Sprintf(" %d more of this kind are not listed.", more)
 		}
 		public = append(public, verdict.Finding{Kind: f.name, Subject: t.Redact(f.subject), Detail: t.Redact(f.detail)})
 	}
 	return public
+}
+
+// firstError is for a person, who often sees only the findings. A model gets the whole output.
+func (t *trial) firstError(output string) string {
+	first, _, _ := strings.Cut(known.CompileError().FindString(t.Redact(colour().ReplaceAllString(output, ""))), "\n")
+	if first == "" {
+		return ""
+	}
+	return " The first error is: " + cutLine(first)
 }
