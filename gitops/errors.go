@@ -3,7 +3,6 @@ package gitops
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -92,16 +91,14 @@ var (
 
 // decisions finds a ref that the remote chose to refuse. What else it prints, such
 // as the name of a file or of another ref's fate, then does not make that an outage.
-type decisions struct{}
-
-func (decisions) MatchString(output string) bool {
-	return slices.ContainsFunc(rejection().FindAllStringSubmatch(output, -1), func(match []string) bool { return !mishap.MatchString(match[1]) })
+func decisions(output string) bool {
+	return slices.ContainsFunc(rejection().FindAllStringSubmatch(output, -1), func(match []string) bool { return !mishap(match[1]) })
 }
 
 // causes is searched in order. The specific comes first, since git ends most
 // failures with the same general words.
 var causes = []struct {
-	words      interface{ MatchString(string) bool }
+	words      func(output string) bool
 	kind       error
 	cause, fix string
 }{
@@ -110,7 +107,7 @@ var causes = []struct {
 	// A forge's hooks decline a push when they cannot reach their own server.
 	{anyOf(`(?m)^remote: \w+: internal (server error|api (unreachable|error))`), ErrTransient, "%s is failing", "try again later"},
 	{anyOf(`(error:|http) 413|exceeds maximum allowed size`), errOversize, "%s takes no push of this size", "raise its limit, or that of its web server"},
-	{decisions{}, ErrRefused, "%s refused the push", "meet its rules, or publish on another branch or as a pull request"},
+	{decisions, ErrRefused, "%s refused the push", "meet its rules, or publish on another branch or as a pull request"},
 	{anyOf(`\(stale info\)`), errStale, "a ref of %s is not where it was expected", "retry the job"},
 	{anyOf(`no space left on device|disk quota exceeded`), ErrTransient, "a disk is full while talking to %s", "free some space"},
 	{anyOf(`mismatched algorithms|support this repository's hash`), errUnsupported, "%s names its objects with SHA-256", "use a SHA-1 repository"},
@@ -130,7 +127,10 @@ var causes = []struct {
 	{anyOf(`remote rejected`), errFumbled, "%s did not take the push", "retry the job, and if that fails too, see the server's log"},
 }
 
-func anyOf(words string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + words) }
+func anyOf(words string) func(output string) bool {
+	pattern := lazy.Regexp(`(?i)` + words)
+	return func(output string) bool { return pattern().MatchString(output) }
+}
 
 // classify turns git's failure to talk to a remote into one of the kinds.
 func classify(err error, remote Remote) error {
@@ -141,7 +141,7 @@ func classify(err error, remote Remote) error {
 	// A repository may be called "certificate".
 	output := strings.ReplaceAll(exit.output, remote.URL, "URL")
 	for _, c := range causes {
-		if c.words.MatchString(output) {
+		if c.words(output) {
 			return fail(c.kind, c.cause+" (%s): %s", remote.Key(), gist(exit.output), c.fix)
 		}
 	}
@@ -152,7 +152,7 @@ var sizeWords = anyOf(`too (large|big)|size limit|(file|blob|object) size|larger
 
 // RefusedForSize reports whether a remote refused a push for how much it holds, and not for what.
 func RefusedForSize(err error) bool {
-	return errors.Is(err, errOversize) || errors.Is(err, ErrRefused) && sizeWords.MatchString(err.Error())
+	return errors.Is(err, errOversize) || errors.Is(err, ErrRefused) && sizeWords(err.Error())
 }
 
 // blame gives a failure of git itself a kind, and leaves others, such as a cancellation, alone.

@@ -15,7 +15,7 @@ import (
 // rewrite is another way to write a request, for a server that refuses the usual one.
 type rewrite struct {
 	// refusal matches what such a server says.
-	refusal *regexp.Regexp
+	refusal func() *regexp.Regexp
 	// field is set if refusal only names a field, so that the server must also call it unsupported.
 	field bool
 	news  string
@@ -25,7 +25,7 @@ type rewrite struct {
 // without is the rewrite that leaves out a field.
 func without(name string, apply func(*Request)) *rewrite {
 	pattern := strings.ReplaceAll(name, "_", "[_.]") // The Responses API has reasoning.effort.
-	return &rewrite{regexp.MustCompile(pattern), true, "the model server refuses " + name + ", so it is left out", apply}
+	return &rewrite{lazy.Regexp(pattern), true, "the model server refuses " + name + ", so it is left out", apply}
 }
 
 // inReplies applies a change to each earlier reply of a request.
@@ -41,7 +41,7 @@ func inReplies(change func(*Message)) func(*Request) {
 }
 
 var completionCap = &rewrite{
-	regexp.MustCompile(`max_tokens`), true, "the model server takes max_completion_tokens in place of max_tokens",
+	lazy.Regexp(`max_tokens`), true, "the model server takes max_completion_tokens in place of max_tokens",
 	func(r *Request) { r.MaxTokens, r.MaxCompletionTokens = nil, r.outputLimit() },
 }
 
@@ -49,17 +49,17 @@ var completionCap = &rewrite{
 var rewrites = []*rewrite{
 	completionCap,
 	{
-		regexp.MustCompile(`set reasoning_effort to .none`), false, "the model takes tools on chat completions only if it does not reason, so reasoning_effort is none",
+		lazy.Regexp(`set reasoning_effort to .none`), false, "the model takes tools on chat completions only if it does not reason, so reasoning_effort is none",
 		func(r *Request) { r.ReasoningEffort = "none" },
 	},
 	{
-		regexp.MustCompile(`(?i)reasoning_content.{0,40}(?:passed back|is missing)|missing .?reasoning_content`), false,
+		lazy.Regexp(`(?i)reasoning_content.{0,40}(?:passed back|is missing)|missing .?reasoning_content`), false,
 		"the model server wants reasoning with every earlier reply, so all of it is sent back",
 		// Some servers take an empty one for none.
 		inReplies(func(m *Message) { m.ReasoningContent = cmp.Or(m.Thought, " ") }),
 	},
 	{
-		regexp.MustCompile(`missing a thought_signature`), false, "the model server wants every call signed, so those that it did not sign are marked as such",
+		lazy.Regexp(`missing a thought_signature`), false, "the model server wants every call signed, so those that it did not sign are marked as such",
 		inReplies(func(m *Message) {
 			if len(m.ToolCalls) > 0 && m.ToolCalls[0].Extra == nil { // Gemini signs only a reply's first call.
 				m.ToolCalls = slices.Clone(m.ToolCalls)
@@ -68,15 +68,15 @@ var rewrites = []*rewrite{
 		}),
 	},
 	{
-		regexp.MustCompile(`(?i)encrypted content is not supported|["']include["']`), true, "the model has no encrypted reasoning, so none is asked for",
+		lazy.Regexp(`(?i)encrypted content is not supported|["']include["']`), true, "the model has no encrypted reasoning, so none is asked for",
 		func(r *Request) { r.unsealed = true },
 	},
 	{
-		regexp.MustCompile(`must be verified to stream`), false, "the account may not stream this model, so each reply comes whole",
+		lazy.Regexp(`must be verified to stream`), false, "the account may not stream this model, so each reply comes whole",
 		func(r *Request) { r.Stream, r.StreamOptions = false, nil },
 	},
 	{
-		regexp.MustCompile(`text content blocks must be non-empty`), false, "the model server refuses empty text beside a call, so none is sent",
+		lazy.Regexp(`text content blocks must be non-empty`), false, "the model server refuses empty text beside a call, so none is sent",
 		func(r *Request) { r.nullContent = true },
 	},
 	without("stream_options", func(r *Request) { r.StreamOptions = nil }),
@@ -87,7 +87,7 @@ var rewrites = []*rewrite{
 	without("top_p", func(r *Request) { r.TopP = nil }),
 	without("temperature", func(r *Request) { r.Temperature = nil }),
 	{
-		regexp.MustCompile(`\breasoning(?:_content)?\b`), true, "the model server refuses earlier reasoning, so it is left out",
+		lazy.Regexp(`\breasoning(?:_content)?\b`), true, "the model server refuses earlier reasoning, so it is left out",
 		inReplies(func(m *Message) { m.ReasoningContent, m.Reasoning = "", "" }),
 	},
 }
@@ -156,7 +156,7 @@ func (c *Client) adapt(e *Error, then Server, sent Request) {
 			s.stale, news = slices.Concat(s.stale, echoes), "the model server cannot read the reasoning so far, so the model goes on without it"
 		default:
 			if i := slices.IndexFunc(rewrites, func(r *rewrite) bool {
-				return (fieldError || !r.field) && r.refusal.MatchString(said) && !slices.Contains(then.rewrites, r) && r.changes(sent, then.API)
+				return (fieldError || !r.field) && r.refusal().MatchString(said) && !slices.Contains(then.rewrites, r) && r.changes(sent, then.API)
 			}); i >= 0 {
 				s.rewrites, news = append(slices.Clip(s.rewrites), rewrites[i]), rewrites[i].news
 			}

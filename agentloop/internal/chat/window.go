@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"example.com/mm/internal/text/lazy"
 )
 
 // hostedWindow is taken for a hosted model that nothing is known of. It errs
@@ -15,16 +17,16 @@ const hostedWindow = 200_000
 // do not tell. The first match counts. The figures are those of models.dev,
 // and a version that it did not list has that of the one before.
 var families = []struct {
-	name   *regexp.Regexp
+	name   func() *regexp.Regexp
 	window int
 }{
-	{regexp.MustCompile(`^gpt-(?:4o|4-turbo|5\.\d+-chat)`), 128_000},
-	{regexp.MustCompile(`^gpt-4\.1`), 1_047_576},
-	{regexp.MustCompile(`^gpt-5(?:\.[1-3])?(?:-|$)|^gpt-[5-9].*-(?:mini|nano)`), 272_000},
-	{regexp.MustCompile(`^gpt-[5-9]`), 922_000},
-	{regexp.MustCompile(`^(?:o[134](?:-|$)|claude-)`), 200_000},
-	{regexp.MustCompile(`^gemini-`), 1_048_576},
-	{regexp.MustCompile(`^deepseek-(?:chat|reasoner|v[4-9])`), 1_000_000},
+	{lazy.Regexp(`^gpt-(?:4o|4-turbo|5\.\d+-chat)`), 128_000},
+	{lazy.Regexp(`^gpt-4\.1`), 1_047_576},
+	{lazy.Regexp(`^gpt-5(?:\.[1-3])?(?:-|$)|^gpt-[5-9].*-(?:mini|nano)`), 272_000},
+	{lazy.Regexp(`^gpt-[5-9]`), 922_000},
+	{lazy.Regexp(`^(?:o[134](?:-|$)|claude-)`), 200_000},
+	{lazy.Regexp(`^gemini-`), 1_048_576},
+	{lazy.Regexp(`^deepseek-(?:chat|reasoner|v[4-9])`), 1_000_000},
 }
 
 // LikelyWindow returns the window to assume while the server tells none, or 0
@@ -36,7 +38,7 @@ func (c *Client) LikelyWindow() int {
 	}
 	name := strings.ToLower(server.Model[strings.LastIndex(server.Model, "/")+1:])
 	for _, family := range families {
-		if family.name.MatchString(name) {
+		if family.name().MatchString(name) {
 			return family.window
 		}
 	}

@@ -78,7 +78,7 @@ func (s style) apply(sum summary, files []File) (subject string, whole bool) {
 		}
 		prefix = cmp.Or(area, "all") + ": "
 	}
-	if word, _, _ := strings.Cut(sum.text, " "); sum.kind == "fix" && !s.conventional && verbs[word] == "" {
+	if word, _, _ := strings.Cut(sum.text, " "); sum.kind == "fix" && !s.conventional && verbs()[word] == "" {
 		sum.text = "fix " + sum.text
 	}
 	if s.period {
@@ -91,7 +91,7 @@ func (s style) apply(sum summary, files []File) (subject string, whole bool) {
 
 // recase touches only a verb: any other word may be a name from the code.
 func (s style) recase(text string) string {
-	if word, _, _ := strings.Cut(text, " "); verbs[word] != "" && !s.lower {
+	if word, _, _ := strings.Cut(text, " "); verbs()[word] != "" && !s.lower {
 		return strings.ToUpper(text[:1]) + text[1:]
 	}
 	return text

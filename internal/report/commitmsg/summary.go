@@ -3,6 +3,7 @@ package commitmsg
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -21,7 +22,8 @@ type summary struct {
 }
 
 // verbs maps each form of a verb that can start a subject to its imperative.
-var verbs = conjugate(`accept add adjust align allow apply avoid bound bump cache call cap catch change check clamp
+var verbs = sync.OnceValue(func() map[string]string {
+	return conjugate(`accept add adjust align allow apply avoid bound bump cache call cap catch change check clamp
 clarify clean clear close combine compare compute configure convert copy correct count cover create declare decode
 deduplicate default define delete deprecate describe detect disable document drop emit enable encode enforce ensure escape
 exclude explain export expose extend extract fix flush format generate guard handle hide ignore implement import improve
@@ -30,10 +32,11 @@ modernize modify move normalise normalize optimise optimize parse patch pin pres
 read reduce refactor reformat refuse regenerate register reject release remove rename reorder repair replace report require
 reset resolve restore restructure retry return reuse revert reword rework rewrite round sanitize send set show simplify skip sort
 speed split stop store strip support swap switch tidy treat trim turn unify update upgrade use validate wrap write`,
-	map[string]string{
-		"made": "make", "wrote": "write", "written": "write", "rewrote": "rewrite", "rewritten": "rewrite",
-		"kept": "keep", "caught": "catch", "hid": "hide", "sent": "send", "sped": "speed",
-	})
+		map[string]string{
+			"made": "make", "wrote": "write", "written": "write", "rewrote": "rewrite", "rewritten": "rewrite",
+			"kept": "keep", "caught": "catch", "hid": "hide", "sent": "send", "sped": "speed",
+		})
+})
 
 // conjugate makes more forms than English has; the wrong ones never come up.
 func conjugate(list string, forms map[string]string) map[string]string {
@@ -97,7 +100,7 @@ func fromRequest(request string) (summary, bool) {
 	line, _, _ := strings.Cut(request, "\n")
 	s := firstSentence(line)
 	s.text = claim().ReplaceAllString(s.text, "")
-	if word, _, _ := strings.Cut(strings.ToLower(s.text), " "); verbs[word] != word && s.kind == "" {
+	if word, _, _ := strings.Cut(strings.ToLower(s.text), " "); verbs()[word] != word && s.kind == "" {
 		return s, false
 	}
 	return s.finish(true)
@@ -128,7 +131,7 @@ func (s summary) finish(needsVerb bool) (summary, bool) {
 		s.text = strings.TrimRight(s.text, ".!?:,; ")
 	}
 	first, rest, _ := strings.Cut(s.text, " ")
-	verb, isVerb := verbs[strings.ToLower(first)]
+	verb, isVerb := verbs()[strings.ToLower(first)]
 	if isVerb {
 		if !strings.EqualFold(verb, first) {
 			rest = secondVerb().ReplaceAllStringFunc(rest, imperativeClause)
@@ -143,7 +146,7 @@ func (s summary) finish(needsVerb bool) (summary, bool) {
 
 func imperativeClause(clause string) string {
 	m := secondVerb().FindStringSubmatch(clause)
-	if verb, ok := verbs[m[2]]; ok {
+	if verb, ok := verbs()[m[2]]; ok {
 		return m[1] + " " + verb + " " + m[3] + " "
 	}
 	return clause
