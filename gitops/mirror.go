@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/gofrs/flock"
 
 	"example.com/mm/internal/disk/space"
@@ -58,7 +59,7 @@ func (m *mirror) compact(ctx context.Context) error {
 }
 
 func (m *mirror) has(commit string) bool {
-	_, err := openStorage(m.dir).Reference(plumbing.ReferenceName(bases + commit))
+	_, err := openStorage(m.dir, cache.NewObjectLRU(0)).Reference(plumbing.ReferenceName(bases + commit))
 	return err == nil
 }
 
@@ -121,7 +122,7 @@ func fetchInto(ctx context.Context, wire git, dir string, remote Remote, branch,
 
 // tags returns the mirror's tags as lines of a packed-refs file.
 func (m *mirror) tags() (string, error) {
-	refs, err := openStorage(m.dir).IterReferences()
+	refs, err := openStorage(m.dir, cache.NewObjectLRU(0)).IterReferences()
 	if err != nil {
 		return "", err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/osfs"
@@ -24,6 +25,8 @@ import (
 type objects struct {
 	mu     sync.Mutex // go-git's storage is not safe for concurrent use
 	layers []*filesystem.Storage
+	// idle empties the layers' caches, which a job would otherwise hold while it waits for its model.
+	idle *time.Timer
 	// wide has the large folders that were last used, the latest first. Else to look up each file of one would decode it each time.
 	wide []folder
 }
@@ -38,19 +41,28 @@ const (
 	wideFolder = 64
 	// wideKept is enough for a path through four of them, in each of three trees.
 	wideKept = 12
+	// cachedFor is how long objects stay cached after the last read.
+	cachedFor = time.Second
 )
 
 func openObjects(dirs ...string) *objects {
 	o := &objects{}
+	var caches []cache.Object
 	for _, dir := range dirs {
-		o.layers = append(o.layers, openStorage(dir))
+		cached := cache.NewObjectLRU(4 * cache.MiByte)
+		o.layers, caches = append(o.layers, openStorage(dir, cached)), append(caches, cached)
 	}
+	o.idle = time.AfterFunc(cachedFor, func() {
+		for _, cached := range caches {
+			cached.Clear()
+		}
+	})
 	return o
 }
 
-func openStorage(dir string) *filesystem.Storage {
+func openStorage(dir string, cached cache.Object) *filesystem.Storage {
 	options := filesystem.Options{LargeObjectThreshold: 1 << 20}
-	return filesystem.NewStorageWithOptions(settled{osfs.New(dir)}, cache.NewObjectLRU(4*cache.MiByte), options)
+	return filesystem.NewStorageWithOptions(settled{osfs.New(dir)}, cached, options)
 }
 
 // settled hides what another job's fetch is still writing, which go-git would
@@ -72,6 +84,7 @@ func (s settled) ReadDir(dir string) ([]fs.FileInfo, error) {
 func (o *objects) use(kind plumbing.ObjectType, hash plumbing.Hash, f func(plumbing.EncodedObject) error) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	defer o.idle.Reset(cachedFor)
 	err := plumbing.ErrObjectNotFound
 	// The second round sees the packs that arrived since the first were listed.
 	for range 2 {

@@ -145,17 +145,20 @@ func anthropic(header http.Header, key string) {
 }
 
 // send makes a request and returns a successful response. A nil body makes it a GET.
-func (c *Client) send(ctx context.Context, target *url.URL, sign signer, body []byte) (*http.Response, error) {
+func (c *Client) send(ctx context.Context, target *url.URL, sign signer, body func() ([]byte, error)) (*http.Response, error) {
 	method := http.MethodGet
 	if body != nil {
 		method = http.MethodPost
 	}
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
 	if err != nil {
 		return nil, c.connectionFailure(ctx, err)
 	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
+		if err := setBody(request, body); err != nil {
+			return nil, fmt.Errorf("write the request: %w", err)
+		}
 	}
 	key, err := c.readKey()
 	if err != nil {
@@ -177,6 +180,19 @@ func (c *Client) send(ctx context.Context, target *url.URL, sign signer, body []
 		text = bytes.ReplaceAll(text, []byte(key), []byte("[key]"))
 	}
 	return nil, c.failure(response.StatusCode, response.Header, text)
+}
+
+// setBody gives a request a body that is not held while the reply is awaited. For a redirect, it is written again.
+func setBody(request *http.Request, write func() ([]byte, error)) error {
+	// A MultiReader lets go of what it has read.
+	once := func(data []byte) io.ReadCloser { return io.NopCloser(io.MultiReader(bytes.NewReader(data))) }
+	data, err := write()
+	request.Body, request.ContentLength = once(data), int64(len(data))
+	request.GetBody = func() (io.ReadCloser, error) {
+		data, err := write()
+		return once(data), err
+	}
+	return err
 }
 
 func (c *Client) readKey() (string, error) {

@@ -70,16 +70,12 @@ func (e *Error) pointsAway(used API) bool {
 }
 
 func (c *Client) post(ctx context.Context, api API, request Request, watch func(Delta) bool) (Reply, error) {
-	body, err := request.body(api)
-	if err != nil {
-		return Reply{}, fmt.Errorf("write the request: %w", err)
-	}
 	route := "chat/completions"
 	if api == Responses {
 		route = "responses"
 	}
 	sent := time.Now()
-	response, err := c.send(ctx, c.base.JoinPath(route), bearer, body)
+	response, err := c.send(ctx, c.base.JoinPath(route), bearer, func() ([]byte, error) { return request.body(api) })
 	if err != nil {
 		return Reply{}, err
 	}
