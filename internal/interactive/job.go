@@ -22,6 +22,8 @@ type Job struct {
 	// start to the tree end, whose objects are in packs. An empty start is the base.
 	start, end string
 	packs      [][]byte
+	// carried is the tree of the pull request that the job went on from, if it did.
+	carried string
 }
 
 // Fetch reads the job whose id begins with prefix. It changes nothing in the queue.
@@ -41,13 +43,7 @@ func Fetch(ctx context.Context, q *queue.Queue, prefix string) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	type blob struct{ owner, name string }
-	var packs []blob
-	if uncommitted := job.Spec.Uncommitted; uncommitted != nil {
-		job.start, packs = uncommitted.Tree, []blob{{job.ID, uncommitted.Pack}}
-	} else if of := job.Spec.Part; of != nil && of.Start != nil {
-		job.start, packs = of.Start.Tree, []blob{{of.Job, of.Start.Pack}}
-	}
+	packs := job.begin(log)
 	kept := joblog.Kept(log)
 	for _, entry := range kept {
 		if entry.Agent != nil {
@@ -64,7 +60,9 @@ func Fetch(ctx context.Context, q *queue.Queue, prefix string) (*Job, error) {
 	}
 	// A job that was cut off stored no patch of its last steps, and one that
 	// began with uncommitted changes has those in its patch too.
-	if job.State != queue.Cancelled && job.Spec.Uncommitted == nil && (job.State != queue.Failed || job.patch != nil) {
+	if job.end == "" && job.patch == nil {
+		job.end = job.carried
+	} else if job.State != queue.Cancelled && job.Spec.Uncommitted == nil && (job.State != queue.Failed || job.patch != nil) {
 		job.end = ""
 	}
 	for _, stored := range packs {
@@ -77,6 +75,23 @@ func Fetch(ctx context.Context, q *queue.Queue, prefix string) (*Job, error) {
 		}
 	}
 	return job, nil
+}
+
+type blob struct{ owner, name string }
+
+// begin notes what the workspace began as, and returns the packs that hold it.
+func (j *Job) begin(log []joblog.Entry) (packs []blob) {
+	if uncommitted := j.Spec.Uncommitted; uncommitted != nil {
+		j.start, packs = uncommitted.Tree, []blob{{j.ID, uncommitted.Pack}}
+	} else if of := j.Spec.Part; of != nil && of.Start != nil {
+		j.start, packs = of.Start.Tree, []blob{{of.Job, of.Start.Pack}}
+	}
+	for _, entry := range log {
+		if entry.Carried != nil && !entry.Inherited {
+			j.carried, packs = entry.Carried.Tree, append(packs, blob{j.ID, entry.Carried.Pack})
+		}
+	}
+	return packs
 }
 
 // untold tells a model of a job that left no conversation.

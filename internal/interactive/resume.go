@@ -153,7 +153,14 @@ func (s *Session) patchFromLog(ctx context.Context) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return repo.Patch(ctx, cmp.Or(job.start, repo.Base().Tree), job.end)
+	if job.carried == "" {
+		return repo.Patch(ctx, cmp.Or(job.start, repo.Base().Tree), job.end)
+	}
+	whole, err := repo.Merge(ctx, job.carried, cmp.Or(job.start, job.carried), job.end)
+	if err != nil {
+		return nil, err
+	}
+	return repo.Patch(ctx, repo.Base().Tree, whole)
 }
 
 // boxedGit is git in a sandbox around the user's checkout.

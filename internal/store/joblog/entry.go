@@ -52,6 +52,8 @@ type Entry struct {
 	// Snapshot is set on the entry of any step that changed the workspace, so
 	// that the step and its effect are stored together or not at all.
 	Snapshot *Snapshot `json:"snapshot,omitempty"`
+	// Carried is the pull request that the workspace began as, with the objects that the base lacks. The snapshots build on it.
+	Carried *Snapshot `json:"carried,omitempty"`
 }
 
 // Event returns what was said to or by the model, whether it leads or is led; nil for any other entry.

@@ -105,6 +105,9 @@ func (r *rounds) work(ctx context.Context, withModel bool) (outcome work.Outcome
 			r.model, err = work.Connect(ctx, r.clone)
 		}
 		if err == nil {
+			err = r.logCarried(ctx, r.clone)
+		}
+		if err == nil {
 			r.session, err = work.Open(ctx, r.clone, r.ws, r.validator, r.model)
 		}
 		if err != nil {

@@ -49,6 +49,28 @@ func (j *job) keepUp(ctx context.Context, clone attempt.Clone) error {
 	return j.makeChange(ctx, clone.Carrying(open.Merged))
 }
 
+// logCarried stores the pull request that a model is to work on, for whoever goes on with that at the desk.
+func (j *job) logCarried(ctx context.Context, clone attempt.Clone) error {
+	const step = "saved the pull request as it was merged"
+	if !clone.Carries() || j.Whole().Own().Has(joblog.KindStep, step) {
+		return nil
+	}
+	commit, err := clone.Repo.Stage(clone.FirstTree())
+	if err != nil {
+		return err
+	}
+	pack, err := clone.Repo.Pack(ctx, commit)
+	if err != nil {
+		j.Warn("the pull request could not be saved for mm-worker agent --resume: " + err.Error())
+		return context.Cause(ctx)
+	}
+	name, err := j.Claim.Put(ctx, pack)
+	if err != nil {
+		return err
+	}
+	return j.Write(ctx, joblog.Entry{Kind: joblog.KindStep, Text: step, Carried: &joblog.Snapshot{Tree: clone.FirstTree(), Pack: name}})
+}
+
 // unlessKept ends a job whose pull request is as the last one left it, or has another at work on it.
 func (j *job) unlessKept(clone attempt.Clone) error {
 	p := j.target.Open.Checked(clone)
