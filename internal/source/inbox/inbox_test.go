@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	"example.com/mm/internal/config"
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/source/batch"
+	"example.com/mm/internal/store/kv"
 	"example.com/mm/internal/store/pulls"
 	"example.com/mm/internal/testing/testkit"
 	"example.com/mm/internal/text/phrase"
@@ -260,6 +262,14 @@ func TestNewsIsToldOnceAndNotLost(t *testing.T) {
 			t.Errorf("%s: %d posts, want %d", when, posts.Load(), want)
 		}
 	}
+	release, err := kv.Of(r.Queue).Acquire(t.Context(), kv.Slots{Name: "notify", Limit: 1, Lease: time.Minute}, false)
+	testkit.Must(t, err)
+	soon, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	if err := n.Tell(soon); err != nil {
+		t.Errorf("while a model named notify is at work: %v", err)
+	}
+	release()
 	tells("with no news", 0)
 	r.night(2, batch.ApplyOptions{}, failed)
 	status.Store(http.StatusTemporaryRedirect)

@@ -42,7 +42,7 @@ func (n Notifier) Tell(ctx context.Context) error {
 	if address == "" {
 		return err
 	}
-	release, err := kv.Of(n.Queue).Acquire(ctx, kv.Slots{Name: "notify", Limit: 1, Lease: 30 * time.Second}, false)
+	release, err := kv.Of(n.Queue).Acquire(ctx, kv.Slots{Kind: "notify", Limit: 1, Lease: 30 * time.Second}, false)
 	if err != nil {
 		return err
 	}

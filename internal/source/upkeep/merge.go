@@ -27,12 +27,12 @@ func (k Keeper) Merge(ctx context.Context, p pulls.Pull) (pulls.Pull, error) {
 		return p, err
 	}
 	// Two that are each green on one base may be red together, and a canary is of no use if the others do not wait for it.
-	locks := []string{"merge " + p.Repo}
+	locks := []string{p.Repo}
 	if p.Batch != "" {
-		locks = []string{"merge " + p.Batch, locks[0]}
+		locks = []string{p.Batch, locks[0]}
 	}
 	for _, name := range locks {
-		release, err := kv.Of(k.Queue).Acquire(ctx, kv.Slots{Name: name, Limit: 1, Lease: mergeLease}, false)
+		release, err := kv.Of(k.Queue).Acquire(ctx, kv.Slots{Kind: "merge", Name: name, Limit: 1, Lease: mergeLease}, false)
 		if err != nil {
 			return p, err
 		}

@@ -9,22 +9,20 @@ import (
 	"time"
 
 	"example.com/mm/internal/store/streams"
-	"example.com/mm/internal/text/lazy"
 )
 
 // Slots bounds how many do one thing at once, across the fleet.
 type Slots struct {
-	// Name may start with a word and a space. That word is a part of the key, so that NATS can give the right to one kind.
+	// Kind is a word, or empty for a model's slots. It is a part of the key, so that NATS can give the right to one kind.
+	Kind  string
 	Name  string
 	Limit int
 	// Lease is how long a dead process keeps its slot, or its place in the line.
 	Lease time.Duration
 }
 
-var slotKind = lazy.Regexp(`^[a-z]+ `)
-
 func (s Slots) key() string {
-	return "slots." + strings.Replace(slotKind().FindString(s.Name), " ", ".", 1) + Name(s.Name)
+	return "slots." + strings.TrimPrefix(s.Kind+".", ".") + Name(s.Name)
 }
 
 // ticket is a slot, or a place in the line for one.
