@@ -35,14 +35,14 @@ func ofJob(job queue.Job) Entry {
 		e.ID = idOf("%s asks %d", job.ID, job.QuestionNumber)
 		e.Step = Step{fmt.Sprintf(`Reply with: mm-submit answer %s "…"`, job.ID), Answer}
 	case queue.Failed:
-		e.Step = mendAndRetry(job.ID)
+		e.Step = fixAndRetry(job.ID)
 	default:
 		e.Step = toReview(batch.OutcomeOf(job), job.ID, "mm-submit retry "+job.ID)
 	}
 	return e
 }
 
-func mendAndRetry(id string) Step { return Step{"Mend the cause, then: mm-submit retry " + id, Retry} }
+func fixAndRetry(id string) Step { return Step{"Fix the cause, then: mm-submit retry " + id, Retry} }
 
 // toReview is the next step for a job that needs review and has no pull request.
 func toReview(o batch.Outcome, id, retry string) Step {
@@ -67,7 +67,7 @@ func ofRow(name string, row batch.Row) (e Entry, needed bool) {
 	retry := "mm-submit batch retry " + name
 	switch {
 	case row.Stance == pulls.Stance(queue.Failed):
-		e.Kind, e.Step = Failure, Step{"Mend the cause, then: " + retry, Retry}
+		e.Kind, e.Step = Failure, Step{"Fix the cause, then: " + retry, Retry}
 	case row.Stance == batch.NeedsReview && (row.NoChange || row.Pull == nil && !row.Publishable()):
 		e.Kind, e.Step = Review, toReview(row.Outcome, row.ChangeJob, retry)
 	}
@@ -120,7 +120,7 @@ func ofPull(p pulls.Pull, keeper queue.Job) (e Entry, needed bool) {
 		e.Job, e.Step = keeper.ID, Step{"mm is checking it; follow that with: mm-submit wait " + keeper.ID, Follow}
 	case keeper.State != queue.Failed && keeper.State != queue.Cancelled:
 	case keeper.ID != p.Check.Job && keeper.Created.After(p.Check.Time): // no other is submitted until something changes
-		if e.Job, e.Step, e.quiet = keeper.ID, mendAndRetry(keeper.ID), false; !p.Check.Trouble.Broken() {
+		if e.Job, e.Step, e.quiet = keeper.ID, fixAndRetry(keeper.ID), false; !p.Check.Trouble.Broken() {
 			e.ID, e.Kind = idOf("%s unchecked %s", p.URL, p.Seen.HeadCommit), Failure
 			e.Cause = "mm could not check it again: " + cmp.Or(report.Why(keeper), "its job was cancelled.")
 		}
@@ -130,24 +130,24 @@ func ofPull(p pulls.Pull, keeper queue.Job) (e Entry, needed bool) {
 
 // adviceOn returns no kind for a pull request that needs nobody.
 func adviceOn(p pulls.Pull, stance pulls.Stance) (Kind, Step) {
-	mend := Step{"Mend it on its branch, or have mm try again with: mm-submit retry " + p.Check.Job, Retry}
+	fix := Step{"Fix it on its branch, or have mm try again with: mm-submit retry " + p.Check.Job, Retry}
 	merge, recheck := Step{Next: "Merge it on the forge."}, Step{Next: "Have it checked again by a running mm-worker."}
 	if p.Batch != "" {
 		command := fmt.Sprintf("mm-submit batch merge %s %s", p.Batch, batch.ShortName(p.Repo))
 		merge, recheck = Step{"Merge it with: " + command, Merge}, Step{"Check it again, and merge it if it is green, with: " + command, Merge}
 	}
 	if upkeep.Due(p) {
-		mend = recheck
+		fix = recheck
 	}
 	switch stance {
 	case pulls.Stance(pulls.Conflict):
-		return Conflict, mend
+		return Conflict, fix
 	case pulls.Stance(pulls.RedCI):
-		return RedCI, mend
+		return RedCI, fix
 	case pulls.Stance(pulls.Red):
-		return Failure, mend
+		return Failure, fix
 	case pulls.Stance(pulls.Unchecked):
-		return Failure, mendAndRetry(p.Check.Job)
+		return Failure, fixAndRetry(p.Check.Job)
 	case pulls.Stance(pulls.Doubt):
 		return Review, Step{Next: "Review it on the forge, and merge or close it there."}
 	case pulls.ChangesRequested:
