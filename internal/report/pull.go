@@ -33,11 +33,6 @@ const (
 	askedBytes, askedLines = 360, 4
 )
 
-// PullBody returns the description of a job's new pull request, within the forges' limits, with the repository's template at its end.
-func PullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string) string {
-	return NewText(RevisionOf(job, log, transcriptURL, template), template).Body
-}
-
 // NewText returns the text of a new pull request.
 func NewText(r Revision, template string) Text {
 	t := Revise(Text{}, r)

@@ -108,20 +108,24 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 	}
 }
 
+func pullBody(job queue.Job, log []joblog.Entry, transcriptURL, template string) string {
+	return NewText(RevisionOf(job, log, transcriptURL, template), template).Body
+}
+
 func TestPullBody(t *testing.T) {
 	job, log := sample()
-	wantInOrder(t, PullBody(job, log, link, ""),
+	wantInOrder(t, pullBody(job, log, link, ""),
 		"**Green", "> Median gives 3", "2 files +15 −2", "`stats.go` +6 −2", "`go build ./...` passed in 0.8 s", "1m15s (required)",
 		"14 run, 1 skipped, 1 fixed (`TestMedian`), 1 added (`TestMedianEven`), 0 changed", "fail without the change",
 		"The tests ran 4 of 6 changed lines", "no test ran: `stats.go:7-8`",
 		"`golang.org/x/exp v0.1.0`", "not run: `golangci-lint`", "`cover.out`: It is a coverage", "sorts a **copy**",
 		"<details><summary>Transcript</summary>", "--- FAIL: TestMedian", "-return s[mid]\n+return", "</details>", "("+link+")", "`k3x9a2`")
-	wantInOrder(t, PullBody(job, log, "", ""), "--- FAIL", "The whole transcript: `mm-submit transcript "+job.ID+"`")
-	if body := PullBody(job, nil, "", ""); strings.Contains(body, "ranscript") || strings.Contains(body, "--- FAIL") {
+	wantInOrder(t, pullBody(job, log, "", ""), "--- FAIL", "The whole transcript: `mm-submit transcript "+job.ID+"`")
+	if body := pullBody(job, nil, "", ""); strings.Contains(body, "ranscript") || strings.Contains(body, "--- FAIL") {
 		t.Errorf("a summary holds the transcript:\n%s", body)
 	}
 	job.Verdict, job.Evidence.Tests.AddedFailOnBase = verdict.Suspect, new(false)
-	wantInOrder(t, PullBody(job, log, link, ""), "draft", "`cover.out`", "Request", "pass without the change too")
+	wantInOrder(t, pullBody(job, log, link, ""), "draft", "`cover.out`", "Request", "pass without the change too")
 }
 
 func TestAJobWithParts(t *testing.T) {
@@ -133,10 +137,10 @@ func TestAJobWithParts(t *testing.T) {
 		{Name: "b.go", Job: "p2", State: queue.Cancelled, LeftOut: "It was cancelled."},
 		{Name: "c.go", Job: "p3", State: queue.NeedsReview, Verdict: verdict.Green, LeftOut: "It conflicts."},
 	}
-	wantInOrder(t, PullBody(job, log, link, ""),
+	wantInOrder(t, pullBody(job, log, link, ""),
 		"lacks 2 of its 3 parts", "1 of 3 parts joined", "transcript names the job", "`ls`", "`make one`",
 		"2 parts left out", "`mm-submit retry k3x9a2`", "`c.go`: It conflicts. (job `p3`)", "`b.go`: It was cancelled.", "#### Changes")
-	if body := PullBody(job, nil, "", ""); strings.Contains(body, "ranscript") || strings.Count(body, "It conflicts.") != 1 {
+	if body := pullBody(job, nil, "", ""); strings.Contains(body, "ranscript") || strings.Count(body, "It conflicts.") != 1 {
 		t.Errorf("a summary speaks of the transcript, or does not give a reason once:\n%s", body)
 	}
 	wantInOrder(t, string(Markdown(job, log)),
@@ -159,7 +163,7 @@ func TestTriesAreToldApart(t *testing.T) {
 	}
 	wantInOrder(t, string(Markdown(job, log)), "Usage of `small`: 4 model requests", "Usage of `large`",
 		"Copied from job `old`", "Long ago.", "own work", "The best.", "End of a try", "In vain.", "End of a try", "went back")
-	body := PullBody(job, log, link, "")
+	body := pullBody(job, log, link, "")
 	if wantInOrder(t, body, "the try that made the change", "Long ago.", "The best.", "went back"); strings.Contains(body, "In vain.") {
 		t.Errorf("the description has a try that was thrown away:\n%s", body)
 	}
@@ -181,7 +185,7 @@ func TestADraftSaysWhyItIsOne(t *testing.T) {
 		for kind := range strings.FieldsSeq(c.kinds) {
 			job.Findings = append(job.Findings, verdict.Finding{Kind: kind})
 		}
-		first, _, _ := strings.Cut(PullBody(job, nil, link, ""), "\n")
+		first, _, _ := strings.Cut(pullBody(job, nil, link, ""), "\n")
 		wantInOrder(t, first, "This is a draft", c.why)
 	}
 }
@@ -211,7 +215,7 @@ func TestProseReadsWell(t *testing.T) {
 func TestPullBodyStaysWithinTheLimit(t *testing.T) {
 	check := func(job queue.Job, log []joblog.Entry) string {
 		t.Helper()
-		body := PullBody(job, log, link, strings.Repeat("word ", 4000))
+		body := pullBody(job, log, link, strings.Repeat("word ", 4000))
 		if len(body) >= 65536 || !utf8.ValidString(body) {
 			t.Fatalf("the body has %d bytes, or is not UTF-8", len(body))
 		}
@@ -251,7 +255,7 @@ func TestMarkdown(t *testing.T) {
 func TestAStageWithNoStepYetIsLeftOut(t *testing.T) {
 	job, log := sample()
 	log = append(log, joblog.Entry{Kind: joblog.KindStage, Text: "publish"})
-	for _, text := range []string{string(Markdown(job, log)), PullBody(job, log, link, "")} {
+	for _, text := range []string{string(Markdown(job, log)), pullBody(job, log, link, "")} {
 		if !strings.Contains(text, "Stage: validate") || strings.Contains(text, "Stage: publish") {
 			t.Errorf("want the stage validate, and not publish, in:\n%s", text)
 		}
@@ -279,7 +283,7 @@ func BenchmarkMegabyteTranscript(b *testing.B) {
 		log = append(log, toolUse("Again.", "bash", `{"command": "make"}`, strings.Repeat("some output\n", 180))...)
 	}
 	for b.Loop() {
-		PullBody(job, log, link, "")
+		pullBody(job, log, link, "")
 		Markdown(job, log)
 	}
 }

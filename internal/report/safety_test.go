@@ -97,7 +97,7 @@ var actsInCommit = regexp.MustCompile(`(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]
 func checkText(t failer, text string) {
 	job, log := divided(text, 1, 2)
 	job.Answer = text
-	body, whole := PullBody(job, log, link, ""), string(Markdown(job, log))
+	body, whole := pullBody(job, log, link, ""), string(Markdown(job, log))
 	checkLayout(t, render(t, body), link)
 	checkLayout(t, render(t, whole), "")
 	if safetext.Terminal(whole) != whole || actsInCommit.MatchString(body) {
@@ -137,14 +137,14 @@ func TestOnGitea(t *testing.T) {
 		wantInOrder(t, rendered("@sam [[x.png]]"), `/sam"`, "<img")
 		for _, text := range append([]string{everything, strings.Join(awkward, " "), strings.Join(awkward, "")}, awkward...) {
 			job, log := filled(text, 1)
-			checkLayout(t, rendered(PullBody(job, log, link, "")+"\n"+string(Markdown(job, log))), link)
+			checkLayout(t, rendered(pullBody(job, log, link, "")+"\n"+string(Markdown(job, log))), link)
 		}
 	})
 
 	t.Run("merging closes no issue", func(t *testing.T) {
 		job, log := filled(everything, 1)
 		subject, message := commitmsg.Write(commitmsg.Input{Answer: "Round down, which fixes #1\n" + everything, Request: everything})
-		body := PullBody(job, log, link, "")
+		body := pullBody(job, log, link, "")
 		repo.Branch(t, "work", subject+"\n\n"+message, testkit.Files{"a": "a"})
 		pull, _, err := server.Client.CreatePullRequest(server.User, repo.Name, gitea.CreatePullRequestOption{Base: "main", Head: "work", Title: subject, Body: body})
 		testkit.Must(t, err)

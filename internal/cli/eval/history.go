@@ -39,7 +39,7 @@ func (h History) Cases(ctx context.Context) ([]Case, error) {
 	if h.Sandbox.Mode() == sandbox.ModeNone {
 		return nil, ErrNoSandbox
 	}
-	scratch, err := newScratch("")
+	scratch, err := newScratch()
 	if err != nil {
 		return nil, err
 	}

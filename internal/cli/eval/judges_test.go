@@ -152,7 +152,7 @@ func TestJudgesPassRightSolutionsAndFailWrongOnes(t *testing.T) {
 			t.Parallel()
 			cases, err := Select(all, []string{a.of})
 			testkit.Must(t, err)
-			report, err := Run(t.Context(), Options{Cases: cases, Sandbox: host, Dir: t.TempDir(), Solve: solver(t, a.answer, a.steps...)})
+			report, err := Run(t.Context(), Options{Cases: cases, Sandbox: host, Solve: solver(t, a.answer, a.steps...)})
 			testkit.Must(t, err)
 			if got := report.Results[0]; got.Passed != (a.why == "") || !strings.Contains(got.Why, a.why) {
 				t.Errorf("passed = %v, want the failure %q; the judge printed:\n%s", got.Passed, a.why, got.Output)

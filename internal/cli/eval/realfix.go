@@ -40,7 +40,7 @@ func (c Case) Faulty(ctx context.Context) ([]Declaration, error) {
 
 // withFix returns the case's files with the real fix applied.
 func (c Case) withFix(ctx context.Context) (tree, error) {
-	scratch, err := newScratch("")
+	scratch, err := newScratch()
 	if err != nil {
 		return nil, err
 	}

@@ -20,9 +20,6 @@ type Options struct {
 	Runs int
 	// Sandbox runs the judges, since they run what a model wrote.
 	Sandbox *sandbox.Host
-	// Dir is where checkouts are made, each removed once it is judged. Empty
-	// means the system's temporary folder.
-	Dir string
 	// Progress, if set, gets each result as soon as it is known.
 	Progress func(Result)
 	// Solve does one task. A job that fails is an Attempt; an error means that
@@ -85,7 +82,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 }
 
 func (o Options) runCase(ctx context.Context, c Case, run int) (Result, error) {
-	scratch, err := newScratch(o.Dir)
+	scratch, err := newScratch()
 	if err != nil {
 		return Result{}, err
 	}
@@ -120,9 +117,9 @@ func (o Options) runCase(ctx context.Context, c Case, run int) (Result, error) {
 	return result, err
 }
 
-// newScratch returns the absolute path of a new folder in dir, or if that is empty in the system's temporary one.
-func newScratch(dir string) (string, error) {
-	parent, err := filepath.Abs(cmp.Or(dir, os.TempDir()))
+// newScratch returns the absolute path of a new folder in the system's temporary one.
+func newScratch() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return "", err
 	}

@@ -79,9 +79,10 @@ func TestAJudgeSeesOnlyWhatWasDelivered(t *testing.T) {
 
 func TestAnEvaluationCutShortKeepsItsResults(t *testing.T) {
 	dir, broken := t.TempDir(), errors.New("no model")
+	t.Setenv("TMPDIR", dir)
 	var shown []string
 	report, err := Run(t.Context(), Options{
-		Cases: casesJudgedBy(t, "true", "true"), Runs: 3, Dir: dir,
+		Cases: casesJudgedBy(t, "true", "true"), Runs: 3,
 		Progress: func(r Result) { shown = append(shown, fmt.Sprint(r.Case, r.Run)) },
 		Solve: func(_ context.Context, task Task) (Attempt, error) {
 			if dirty := testkit.Git(t, task.Dir, "status", "--porcelain"); dirty != "" {

@@ -63,7 +63,7 @@ func TestDeskCanDoTheNineCases(t *testing.T) {
 				}
 				return attempt, nil
 			}
-			report, err := eval.Run(t.Context(), eval.Options{Cases: []eval.Case{c}, Sandbox: host, Dir: t.TempDir(), Solve: solve})
+			report, err := eval.Run(t.Context(), eval.Options{Cases: []eval.Case{c}, Sandbox: host, Solve: solve})
 			testkit.Must(t, err)
 			if result := report.Results[0]; !result.Passed {
 				t.Errorf("%s\n%s", result.Why, result.Output)

@@ -7,7 +7,6 @@ import (
 
 	"example.com/mm/internal/forge/githubtest"
 	"example.com/mm/internal/gate/verdict"
-	"example.com/mm/internal/report"
 	"example.com/mm/internal/testing/testkit"
 	"example.com/mm/queue"
 )
@@ -57,7 +56,7 @@ func TestFollowUpsThatAreRefused(t *testing.T) {
 	b := newBench(t)
 	closed := b.ourPull("mm/closed")
 	b.hosted.Close(closed.Number)
-	ours, forgotten := report.PullBody(b.jobs(1), nil, "", ""), report.PullBody(queue.Job{ID: "aaaaaaaaaaaa"}, nil, "", "")
+	ours, forgotten := pullBody(b.jobs(1)), pullBody(queue.Job{ID: "aaaaaaaaaaaa"})
 	for pull, why := range map[*githubtest.Issue]string{
 		closed: "is closed",
 		b.hosted.OpenPull("kim", "mm/closed", ours, true):     "from a fork",

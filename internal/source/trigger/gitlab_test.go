@@ -17,7 +17,6 @@ import (
 
 	"example.com/mm/internal/forge"
 	"example.com/mm/internal/forge/gitlabtest"
-	"example.com/mm/internal/report"
 	"example.com/mm/internal/testing/testkit"
 	"example.com/mm/queue"
 )
@@ -44,7 +43,7 @@ func newLab(t *testing.T) *lab {
 	l.work(job.ID, succeed)
 	l.remote, err = l.repo(t.Context(), l.project.URL)
 	testkit.Must(t, err)
-	_, err = l.remote.EnsurePull(t.Context(), forge.Pull{Base: "main", Head: "mm/median", Body: report.PullBody(job, nil, "", "")})
+	_, err = l.remote.EnsurePull(t.Context(), forge.Pull{Base: "main", Head: "mm/median", Body: pullBody(job)})
 	testkit.Must(t, err)
 	return l
 }

@@ -175,7 +175,7 @@ func (b *bench) ourPull(head string) *githubtest.Issue {
 		job.State, job.Answer, job.Delivery = queue.Succeeded, "It sorts a copy.", &queue.Delivery{Kind: queue.DeliverPR, Branch: head}
 	})
 	b.hosted.Branch(b.t, head)
-	return b.hosted.OpenPull(githubtest.Login, head, report.PullBody(job, nil, "", ""), false)
+	return b.hosted.OpenPull(githubtest.Login, head, pullBody(job), false)
 }
 
 // told checks that our comments on a thread match the patterns, one each.
@@ -204,4 +204,8 @@ func lacks(t *testing.T, text, pattern string) {
 	if found := regexp.MustCompile(pattern).FindString(text); found != "" {
 		t.Errorf("%q is in:\n%s", found, text)
 	}
+}
+
+func pullBody(job queue.Job) string {
+	return report.NewText(report.RevisionOf(job, nil, "", ""), "").Body
 }
