@@ -5,6 +5,7 @@
 package eval
 
 import (
+	"context"
 	"embed"
 	"errors"
 	"fmt"
@@ -48,6 +49,19 @@ type Ask struct {
 	Checks []string
 	// Config is a job config in YAML, or empty.
 	Config string
+}
+
+// CreateSample makes the repository of the built-in case fix, and returns its request.
+func CreateSample(ctx context.Context, dir string) (string, error) {
+	cases, err := Builtin()
+	if err != nil {
+		return "", err
+	}
+	if cases, err = Select(cases, []string{"fix"}); err != nil {
+		return "", err
+	}
+	_, err = cases[0].Create(ctx, dir)
+	return cases[0].Request, err
 }
 
 // Builtin returns the nine built-in cases.

@@ -66,11 +66,7 @@ func unseenRepo(ctx context.Context, r *rig) ([]figure, error) {
 
 // onePackage changes another package on each run, spread evenly over the repository.
 func onePackage(ctx context.Context, r *rig) ([]figure, error) {
-	in, name, err := r.given(ctx, "packages")
-	if err == nil && name == "" {
-		name = "a generated repository"
-		in, err = r.newRepo(ctx, wideModule(60))
-	}
+	in, name, err := r.givenOr(ctx, "packages", wideModule(60))
 	if err != nil {
 		return nil, err
 	}

@@ -60,11 +60,7 @@ func (l language) beside(ctx context.Context, r *rig) ([]figure, error) {
 
 // oneModule sets a change to one module of many beside the same where that module is all the repository.
 func oneModule(ctx context.Context, r *rig) ([]figure, error) {
-	whole, name, err := r.given(ctx, "modules")
-	if err == nil && name == "" {
-		name = "a generated repository"
-		whole, err = r.newRepo(ctx, manyModules(12))
-	}
+	whole, name, err := r.givenOr(ctx, "modules", manyModules(12))
 	if err != nil {
 		return nil, err
 	}

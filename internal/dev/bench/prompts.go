@@ -148,18 +148,12 @@ func guidedShare(ctx context.Context, r *rig) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	cases, err := eval.Builtin()
-	if err == nil {
-		cases, err = eval.Select(cases, []string{"fix"})
-	}
+	dir := filepath.Join(filepath.Dir(s.home), "sample")
+	request, err := eval.CreateSample(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(filepath.Dir(s.home), "sample")
-	if _, err := cases[0].Create(ctx, dir); err != nil {
-		return nil, err
-	}
-	_, took, err := s.submit(ctx, "--repo", dir, cases[0].Request)
+	_, took, err := s.submit(ctx, "--repo", dir, request)
 	if err != nil {
 		return nil, err
 	}

@@ -51,6 +51,15 @@ func (r *rig) given(ctx context.Context, row string) (in repo, name string, err 
 	return in, strings.TrimSuffix(filepath.Base(source), ".git"), err
 }
 
+// givenOr makes a repository of these files if the user gave none.
+func (r *rig) givenOr(ctx context.Context, row string, generated files) (in repo, name string, err error) {
+	if r.repoFor(row) != "" {
+		return r.given(ctx, row)
+	}
+	in, err = r.newRepo(ctx, generated)
+	return in, "a generated repository", err
+}
+
 // copyRepo copies the user's repository, so that nothing is pushed to it.
 func (r *rig) copyRepo(ctx context.Context, source string) (repo, error) {
 	dir, err := r.folder("repo")

@@ -61,7 +61,7 @@ func (d *demo) solve(ctx context.Context, m model) error {
 		return err
 	}
 	repo, home := filepath.Join(dir, "stats"), filepath.Join(dir, "home")
-	request, err := createSample(ctx, repo)
+	request, err := eval.CreateSample(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -99,19 +99,6 @@ func (d *demo) solve(ctx context.Context, m model) error {
 		return errors.New("the model did not solve the sample")
 	}
 	return nil
-}
-
-// createSample makes the repository of the evaluation's fix case, and returns its request.
-func createSample(ctx context.Context, dir string) (string, error) {
-	cases, err := eval.Builtin()
-	if err != nil {
-		return "", err
-	}
-	if cases, err = eval.Select(cases, []string{"fix"}); err != nil {
-		return "", err
-	}
-	_, err = cases[0].Create(ctx, dir)
-	return cases[0].Request, err
 }
 
 func (d *demo) runJob(ctx context.Context, env []string, limit time.Duration, args []string) (queue.Job, error) {
