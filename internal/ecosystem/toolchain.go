@@ -29,6 +29,8 @@ type Toolchain interface {
 type Compiler interface {
 	// BuildEnv returns those of a job's variables that Compile heeds, and a key that changes when what it compiles would.
 	BuildEnv(jobEnv map[string]string) (env map[string]string, key string)
+	// FollowsTree reports whether Compile is called for each new tree, and not only after StaysWarm or a change to Traits.Pins.
+	FollowsTree(Warmer) bool
 	// Usual returns the folders of the projects that any job is likely to build.
 	Usual(Warmer) []string
 	// Compile builds its own among the projects in some folders. It has a box to itself, of which only what it keeps is left.

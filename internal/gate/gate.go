@@ -78,6 +78,8 @@ type Gate struct {
 	// survey is the base's run with all its checks, once Survey has had it.
 	survey *run
 	ahead  *headStart
+	// cold says that warming has failed, and is not tried again.
+	cold bool
 }
 
 // Judgement is what the gate says of a tree.

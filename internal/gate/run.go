@@ -84,8 +84,11 @@ func (t *trial) observe(ctx context.Context, p runSpec) (*run, error) {
 	if len(p.checks)+len(p.extra) == 0 {
 		return &run{}, nil
 	}
-	if err := t.warm(ctx, slices.Concat(p.checks, p.extra)); err != nil {
-		return nil, err
+	// A survey has no time for that, or has seen to it.
+	if p.patience == 0 {
+		if err := t.warm(ctx, slices.Concat(p.checks, p.extra)); err != nil {
+			return nil, err
+		}
 	}
 	b, err := t.openBench(ctx, p)
 	if err != nil {

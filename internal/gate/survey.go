@@ -111,6 +111,11 @@ func (g *Gate) Survey(ctx context.Context, tree string, wait time.Duration) (Sur
 	}
 	defer os.RemoveAll(t.scratch)
 	t.step = g.Step
+	if wait >= g.Config.Timeout {
+		if err := t.warm(ctx, t.checks); err != nil {
+			return Survey{}, err
+		}
+	}
 	bounded, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	r, err := t.observe(bounded, runSpec{tree: t.result, checks: t.checks, label: "survey: ", watch: true, rerun: true, patience: patience})

@@ -18,7 +18,7 @@ func (t *trial) warm(ctx context.Context, checks []check) error {
 		}
 	}
 	base := sandbox.Spec{Repo: t.Repo.Key(), Tree: t.Repo.Base().Tree}
-	if len(projects) == 0 || t.Sandbox.Compiled(base, projects) {
+	if t.cold || len(projects) == 0 || t.Sandbox.Compiled(base, projects) {
 		return nil
 	}
 	began := time.Now()
@@ -34,8 +34,11 @@ func (t *trial) warm(ctx context.Context, checks []check) error {
 	bounded, cancel := context.WithTimeout(ctx, t.Config.Timeout)
 	defer cancel()
 	// The checks compile for themselves what this could not.
-	if t.Sandbox.Compile(bounded, sandbox.Around(checkout), projects) == nil {
+	if err := t.Sandbox.Compile(bounded, sandbox.Around(checkout), projects); err == nil {
 		t.step("warmed the caches", time.Since(began))
+	} else if ctx.Err() == nil {
+		t.cold = true
+		t.step(t.Redact("the caches could not be warmed, so builds may be slow: "+err.Error()), time.Since(began))
 	}
 	return ctx.Err()
 }

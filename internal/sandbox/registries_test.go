@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
@@ -12,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"testing"
+	"time"
 
 	"example.com/mm/internal/sandbox/egress"
 	"example.com/mm/internal/testing/testkit"
@@ -57,19 +59,21 @@ func TestNpm(t *testing.T) {
 	testkit.Must(t, h.Warm(t.Context(), spec))
 	found, err := h.manifestsOf(spec)
 	testkit.Must(t, err)
-	equal(t, h.newWarmer(spec, found).done(warmed), true) // the failing script did not run
+	equal(t, h.newWarmer(spec, found).done(downloaded), true) // the failing script did not run
 	contains(t, startBox(t, h, spec).ok(`npm ci --offline --ignore-scripts && node -p 'require("lib")'`), "from lib")
 }
 
 // cargoRegistry serves the crate "lib", with its download on a host that only the index names.
 func cargoRegistry(t *testing.T) (index string) {
 	crate := tarball(t, testkit.Files{
-		"lib-1.0.0/Cargo.toml": "[package]\nname = \"lib\"\nversion = \"1.0.0\"\n", "lib-1.0.0/src/lib.rs": "pub const ONE: u8 = 1;",
-		// It tries to leave something in the caches of other languages.
-		"lib-1.0.0/build.rs": `fn main() { for dir in ["go-mod/planted@v1", "go-build/00"] {
-			let dir = format!("/mm/box/{}", dir);
-			let _ = std::fs::create_dir_all(&dir).and_then(|_| std::fs::write(dir + "/planted-a", ""));
-		} }`,
+		"lib-1.0.0/Cargo.toml": "[package]\nname = \"lib\"\nversion = \"1.0.0\"\n", "lib-1.0.0/src/lib.rs": `pub const ONE: &str = env!("ONE");`,
+		// It reads the checkout's one.txt, if there is one, and writes where that says.
+		"lib-1.0.0/build.rs": `fn main() {
+			let asked = std::fs::read_to_string("/workspace/one.txt").unwrap_or("1".into());
+			let (one, stray) = asked.split_once(' ').unwrap_or((&asked, ""));
+			let _ = std::fs::write(stray, "");
+			println!("cargo:rustc-env=ONE={}", one);
+		}`,
 	})
 	proxy := webServer(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.Host + r.URL.Path {
@@ -115,40 +119,76 @@ func TestCargo(t *testing.T) {
 	})
 }
 
-func TestBuiltCratesAreLentAndTheRepositorysOwnNeverAre(t *testing.T) {
+// warmedCrate returns a function that starts a box on a warmed base, with some files changed.
+func warmedCrate(t *testing.T, base testkit.Files) func(changed testkit.Files, env map[string]string) testBox {
 	testkit.Need(t, "cargo")
 	useCargoRegistry(t)
+	base["Cargo.toml"], base["src/lib.rs"] = cargoApp, `#[test] fn one() { assert_eq!(lib::ONE, "1"); }`
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	spec := newSpec(t, h, base)
+	testkit.Must(t, h.Warm(t.Context(), spec))
+	return func(changed testkit.Files, env map[string]string) testBox {
+		dir := t.TempDir()
+		testkit.Write(t, dir, base)
+		testkit.Write(t, dir, changed)
+		return startBox(t, h, Spec{Repo: spec.Repo, Dir: dir, Env: env})
+	}
+}
+
+func TestBuiltCratesAreLentAndTheRepositorysOwnNeverAre(t *testing.T) {
 	for name, ignored := range map[string]string{"a target folder in the checkout": "/target\n", "one outside it": ""} {
 		t.Run(name, func(t *testing.T) {
-			h := openHost(t, Options{Mode: ModeBubblewrap})
-			base := testkit.Files{
-				"Cargo.toml": cargoApp, ".gitignore": ignored, "src/lib.rs": "#[test] fn one() { assert_eq!(lib::ONE, 1); }",
-				"build.rs": `fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/ran", "").unwrap(); }`,
-			}
-			spec := newSpec(t, h, base)
-			testkit.Must(t, h.Warm(t.Context(), spec))
-			boxOn := func(changed testkit.Files, env map[string]string) testBox {
-				dir := t.TempDir()
-				testkit.Write(t, dir, base)
-				testkit.Write(t, dir, changed)
-				return startBox(t, h, Spec{Repo: spec.Repo, Dir: dir, Env: env})
-			}
-
-			agent := boxOn(nil, nil)
-			equal(t, agent.ok("find /mm/repo -name ran -o -name 'planted*' -o -name 'libapp*'"), "")
+			boxOn := warmedCrate(t, testkit.Files{
+				".gitignore": ignored, "build.rs": `fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/ran", "").unwrap(); }`,
+			})
+			agent := boxOn(testkit.Files{"README.md": "new", "tests/data.json": "{}"}, nil)
+			equal(t, agent.ok("find /mm/repo -name ran -o -name 'libapp*'"), "")
 			lacks(t, agent.ok("cargo test 2>&1"), "Compiling lib")
 			agent.ok(`find "${CARGO_TARGET_DIR:-target}" -name 'liblib*' | xargs truncate -s 0`)
 			agent.fails("find /mm/repo -name 'liblib*' | xargs truncate -s 0")
 
 			// Cargo goes by the times of files, and those of a kept checkout can be older than any build.
-			ran := boxOn(testkit.Files{"src/lib.rs": "#[test] fn one() { assert_eq!(lib::ONE, 2); }"}, nil).fails("touch -d 2001-01-01 src/* build.rs; cargo test 2>&1")
+			gate := boxOn(testkit.Files{"src/lib.rs": `#[test] fn one() { assert_eq!(lib::ONE, "2"); }`}, nil)
+			ran := gate.fails("touch -d 2001-01-01 src/* build.rs; cargo test 2>&1")
 			contains(t, ran, "test one ... FAILED")
 			lacks(t, ran, "Compiling lib")
-			for _, other := range []testBox{
-				boxOn(testkit.Files{".cargo/config.toml": "[env]\nA = \"b\"\n"}, nil), boxOn(nil, map[string]string{"OPENSSL_DIR": "/usr"}),
-			} {
-				contains(t, other.ok("cargo build 2>&1"), "Compiling lib")
-			}
 		})
 	}
+}
+
+func TestNoCrateIsLentThatWouldBeBuiltOtherwise(t *testing.T) {
+	boxOn := warmedCrate(t, testkit.Files{".gitignore": "/target\n"})
+	contains(t, boxOn(testkit.Files{"one.txt": "2"}, nil).fails("cargo test 2>&1"), "test one ... FAILED")
+	contains(t, boxOn(nil, nil).fails("printf 2 >one.txt; cargo test 2>&1"), "test one ... FAILED")
+	contains(t, boxOn(nil, map[string]string{"OPENSSL_DIR": "/usr"}).ok("cargo build 2>&1"), "Compiling lib")
+
+	boxOn = warmedCrate(t, testkit.Files{"one.txt": "1 /mm/box/home/needed"})
+	boxOn(nil, nil).ok("cargo build && test -e ~/needed")
+}
+
+func TestCratesAreBuiltAgainForABaseWithAnotherRecipe(t *testing.T) {
+	testkit.Need(t, "cargo")
+	useCargoRegistry(t)
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	spec := newSpec(t, h, testkit.Files{"Cargo.toml": cargoApp, "src/lib.rs": ""})
+	for _, spec.Tree = range []string{"1", "2"} {
+		testkit.Write(t, spec.Dir, testkit.Files{"one.txt": spec.Tree})
+		testkit.Must(t, h.Warm(t.Context(), spec))
+	}
+	lacks(t, startBox(t, h, spec).ok("cargo build 2>&1"), "Compiling lib")
+}
+
+func TestWarmingThatRunsOutOfTimeIsNotBegunAgain(t *testing.T) {
+	testkit.Need(t, "cargo")
+	useCargoRegistry(t)
+	h := openHost(t, Options{Mode: ModeBubblewrap})
+	spec := newSpec(t, h, testkit.Files{
+		"Cargo.toml": cargoApp, "src/lib.rs": "", ".cargo/config.toml": "[build]\nrustc-wrapper = \"./slow\"\n", "slow": "#!/bin/sh\nexec sleep 600\n",
+	})
+	spec.Tree = "base"
+	testkit.Must(t, os.Chmod(spec.Dir+"/slow", 0o755))
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	testkit.Must(t, h.Warm(ctx, spec))
+	equal(t, h.Compiled(spec, []string{"."}), true)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,13 +17,13 @@ const (
 	warmTimeout = 20 * time.Minute
 	// fewProjects is how many Warm compiles. A job seldom reaches all of more, so they are left to Compile.
 	fewProjects = 4
-	// warmed names the stamp of a Warm in which no download failed.
-	warmed = "warmed"
+	// downloaded names the stamp which says that no download is missing.
+	downloaded = "downloaded"
 )
 
 // Warm downloads the repository's dependencies and compiles its usual projects. It and
 // Compile are the only ways into the repository's caches. Spec.Dir must be a clean checkout
-// of a base commit, and is left unchanged. None of its sources is run. It is best
+// of a base commit, and is left unchanged. It is best
 // effort: a repository that does not build is not an error.
 func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	found, err := h.manifestsOf(spec)
@@ -33,12 +34,11 @@ func (h *Host) Warm(ctx context.Context, spec Spec) error {
 		return err
 	}
 	w := h.newWarmer(spec, found)
-	return w.unless(ctx, func() bool { return w.done(warmed) }, func() {
-		whole := w.download(ctx)
-		w.compile(ctx, w.lacking(w.usual(), whole), whole)
-		if whole {
-			w.stamp(warmed)
+	return w.unless(ctx, func() bool { return w.done(downloaded) && w.compiled([]string{"."}) }, func() {
+		if !w.done(downloaded) {
+			w.download(ctx)
 		}
+		w.compile(ctx, w.usual())
 	})
 }
 
@@ -54,10 +54,7 @@ func (h *Host) Compile(ctx context.Context, spec Spec, projects []string) error 
 	}
 	defer func() { _ = hold.release() }() // closing the file ends the lock in any case
 	w := h.newWarmer(spec, found)
-	return w.unless(ctx, func() bool { return w.compiled(projects) }, func() {
-		whole := w.done(warmed)
-		w.compile(ctx, w.lacking(projects, whole), whole)
-	})
+	return w.unless(ctx, func() bool { return w.compiled(projects) }, func() { w.compile(ctx, projects) })
 }
 
 // Compiled reports whether Compile is known to have nothing to do. It needs no Spec.Dir.
@@ -90,9 +87,17 @@ func (w *warmer) unless(ctx context.Context, done func() bool, work func()) erro
 		return err
 	}
 	defer lock.Close()
-	if w.deadline = time.Now().Add(warmTimeout); !done() {
-		work()
+	if done() {
+		return nil
 	}
+	// Commands end before ctx does, so that what they have made is kept and not begun again by each job.
+	left := warmTimeout
+	if end, ok := ctx.Deadline(); ok {
+		left = min(left, time.Until(end)*9/10)
+	}
+	w.deadline = time.Now().Add(left)
+	w.dropOldStamps()
+	work()
 	if w.err != nil {
 		return fmt.Errorf("warm the repository's caches: %w", w.err)
 	}
@@ -108,30 +113,37 @@ func (w *warmer) done(work string) bool { return space.Fresh(w.stampPath(work), 
 
 func (w *warmer) stamp(work string) { w.Do(func() error { return space.Save(w.stampPath(work), nil) }) }
 
-// download reports whether all was fetched. If not, the next job repeats only the toolchains that failed.
-func (w *warmer) download(ctx context.Context) (whole bool) {
+func (w *warmer) dropOldStamps() {
+	dir := filepath.Dir(w.stampPath(""))
+	for _, name := range space.Names(dir) {
+		if stamp := filepath.Join(dir, name); !space.Fresh(stamp, ecosystem.StaysWarm) {
+			os.Remove(stamp)
+		}
+	}
+}
+
+// download fetches for each toolchain. After a failure, the next job repeats only those that failed.
+func (w *warmer) download(ctx context.Context) {
 	var fetched []string
-	whole, w.fetching = true, true
+	w.fetching = true
 	w.pass(ctx, func() {
 		w.Keep(func() error { return w.host.tools.keepDownloads(w.box.slot.dir, w.box.slot.shared) })
 		for i, tool := range w.host.tools.all {
 			work := fmt.Sprint("download ", i)
-			if w.failed = false; w.done(work) {
-				continue
+			if w.failed = false; !w.done(work) {
+				tool.Warm(ctx, w)
 			}
-			if tool.Warm(ctx, w); w.failed {
-				whole = false
-			} else {
+			if !w.failed {
 				fetched = append(fetched, work)
 			}
 		}
 	})
-	if w.fetching = false; !whole {
-		for _, work := range fetched {
-			w.stamp(work)
-		}
+	if w.fetching = false; len(fetched) == len(w.host.tools.all) {
+		fetched = []string{downloaded}
 	}
-	return whole
+	for _, work := range slices.DeleteFunc(fetched, w.done) {
+		w.stamp(work)
+	}
 }
 
 func (w *warmer) usual() []string {
@@ -144,20 +156,29 @@ func (w *warmer) usual() []string {
 	return dirs
 }
 
-// compiling names the work on a project. What was compiled while a download was missing is done again once that is there.
-func compiling(dir string, whole bool) string { return fmt.Sprint("compile ", whole, " ", dir) }
-
-func (w *warmer) lacking(dirs []string, whole bool) []string {
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(dirs))), func(dir string) bool { return w.done(compiling(dir, whole)) })
+// compiling names a compiler's work on a project. What was compiled while a download was missing is done again once that is there.
+func (w *warmer) compiling(compiler ecosystem.Compiler, dir string) string {
+	work := fmt.Sprintf("compile %T %t %q", compiler, w.done(downloaded), dir)
+	if compiler.FollowsTree(w) {
+		work += w.manifests.tree
+	}
+	return work
 }
 
-func (w *warmer) compiled(dirs []string) bool { return len(w.lacking(dirs, w.done(warmed))) == 0 }
+func (w *warmer) lacking(compiler ecosystem.Compiler, dirs []string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(dirs))), func(dir string) bool { return w.done(w.compiling(compiler, dir)) })
+}
 
-func (w *warmer) compile(ctx context.Context, dirs []string, whole bool) {
+func (w *warmer) compiled(dirs []string) bool {
+	return !slices.ContainsFunc(w.host.compilers(), func(c ecosystem.Compiler) bool { return len(w.lacking(c, dirs)) > 0 })
+}
+
+func (w *warmer) compile(ctx context.Context, dirs []string) {
 	for _, compiler := range w.host.compilers() {
-		w.pass(ctx, func() { compiler.Compile(ctx, w, dirs) })
-	}
-	for _, dir := range dirs {
-		w.stamp(compiling(dir, whole))
+		lacking := w.lacking(compiler, dirs)
+		w.pass(ctx, func() { compiler.Compile(ctx, w, lacking) })
+		for _, dir := range lacking {
+			w.stamp(w.compiling(compiler, dir))
+		}
 	}
 }

@@ -6,8 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -18,80 +16,31 @@ import (
 
 	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/ecosystem"
-	"example.com/mm/internal/text/lazy"
 )
 
-// To build dependencies is to run their build scripts and macros. So they are built in a checkout that
-// holds nothing but the recipe, and are lent only to one with the same recipe, which would run the same.
-// A repository's caches hold them as builtDir/RECIPE/TARGET, each a whole target folder.
+// builtDir holds a repository's built dependencies as RECIPE/TARGET, each a whole target folder. To build them is to
+// run their build scripts and macros, so they are lent only to a checkout with the same recipe, which would run the same.
 const builtDir = "cargo-built"
 
-const (
-	// recipeLife is how long builds are kept once the base has another recipe, and buildLife how long in any case.
-	recipeLife, buildLife = 2 * ecosystem.StaysWarm, 30 * 24 * time.Hour
-	// unbuildable stands for each of the repository's own sources, so that cargo can take none of its crates for built.
-	unbuildable = `compile_error!("only the dependencies are built");`
-)
+// recipeLife is how long builds are kept once the base has another recipe, and buildLife how long in any case.
+const recipeLife, buildLife = 2 * ecosystem.StaysWarm, 30 * 24 * time.Hour
 
 //go:embed lend.sh
 var lendScript []byte
 
-// recipe has the files that decide which dependencies are built, and how.
-type recipe map[string][]byte
-
-var (
-	recipeFile = lazy.Regexp(`(^|/)(Cargo\.(toml|lock)|rust-toolchain(\.toml)?|\.cargo/config(\.toml)?)$`)
-	// buildVariable is one that build scripts heed, and do not all declare.
-	buildVariable = lazy.Regexp(`^(CARGO|RUST|CC|CXX|CMAKE|PKG_CONFIG|BINDGEN)|FLAGS$|_(DIR|STATIC)$`)
-)
-
-func recipeIn(checkout string) recipe {
-	r, files := recipe{}, ecosystem.Confined(checkout)
-	// A file that cannot be read is in no recipe, and so in no build.
-	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch base := path.Base(name); {
-		case err != nil || name == ".":
-		case entry.IsDir() && (base == "target" || base != ".cargo" && ecosystem.Ignored(base)):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && recipeFile().MatchString(name):
-			r[name], _ = fs.ReadFile(files, name)
-		}
-		return nil
-	})
-	return r
-}
-
-// folder returns where the recipe's builds are, below a repository's caches.
-func (r recipe) folder(env map[string]string) string {
-	parts := append(slices.DeleteFunc(ecosystem.Environ(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !buildVariable().MatchString(name)
-	}), compilerIdentity())
-	for _, name := range slices.Sorted(maps.Keys(r)) {
-		parts = append(parts, name, string(r[name]))
-	}
-	return filepath.Join(builtDir, space.Key(parts...))
-}
-
-func compilerIdentity() (identity string) {
-	program, _ := exec.LookPath("rustc")
-	for _, name := range append(rustupCompilers(), program) {
-		if info, err := os.Stat(name); err == nil {
-			identity += fmt.Sprintln(name, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return identity + os.Getenv("RUSTUP_TOOLCHAIN")
-}
-
-// lend returns a folder for the PATH whose cargo takes the checkout's built dependencies, or "" if there are none.
+// lend returns a folder for the PATH whose cargo takes the checkout's built dependencies, or "" if the box must build them itself.
 func lend(b ecosystem.Box) string {
 	if len(space.Names(filepath.Join(b.Outside.Repo, builtDir))) == 0 {
 		return ""
 	}
 	const bin = "cargo-lend"
-	dir, built := filepath.Join(b.Outside.Own, bin), filepath.Join(b.Inside.Repo, recipeIn(b.Outside.Checkout).folder(b.Env))
-	if errors.Join(os.Mkdir(dir, 0o700), os.Symlink(built, filepath.Join(dir, "built")), os.WriteFile(filepath.Join(dir, "cargo"), lendScript, 0o700)) != nil {
-		return "" // the box builds them itself
+	dir := filepath.Join(b.Outside.Own, bin)
+	built, err := recipeFolder(b.Outside.Checkout, b.Env)
+	if err != nil || errors.Join(
+		os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "cargo"), lendScript, 0o700),
+		os.Symlink(filepath.Join(b.Inside.Repo, built), filepath.Join(dir, "built")), os.Symlink(b.Inside.Checkout, filepath.Join(dir, "checkout")),
+	) != nil {
+		return ""
 	}
 	return filepath.Join(b.Inside.Own, bin)
 }
@@ -100,6 +49,9 @@ func lend(b ecosystem.Box) string {
 func (*toolchain) BuildEnv(map[string]string) (map[string]string, string) {
 	return nil, compilerIdentity()
 }
+
+// FollowsTree implements ecosystem.Compiler.
+func (*toolchain) FollowsTree(w ecosystem.Warmer) bool { return len(w.Dirs(manifestName)) > 0 }
 
 // Usual implements ecosystem.Compiler.
 func (*toolchain) Usual(w ecosystem.Warmer) (dirs []string) {
@@ -125,30 +77,41 @@ func (*toolchain) Compile(ctx context.Context, w ecosystem.Warmer, dirs []string
 		return
 	}
 	box := w.Box()
-	r := recipeIn(box.Outside.Checkout)
-	cache := filepath.Join(box.Outside.Repo, r.folder(nil))
 	inside, outside := sharedTarget(box, box.Inside), sharedTarget(box, box.Outside)
+	var cache string
 	w.Do(func() error {
-		return errors.Join(trim(cache, box.Outside.Own), r.replace(box.Outside.Checkout, t.Files))
+		folder, err := recipeFolder(box.Outside.Checkout, nil)
+		if err != nil {
+			return err
+		}
+		cache = filepath.Join(box.Outside.Repo, folder)
+		return errors.Join(trim(cache, box.Outside.Own), strip(box.Outside.Checkout))
 	})
+	contained := true
 	for _, dir := range dirs {
 		kept := filepath.Join(cache, strings.ReplaceAll(cmp.Or(inside, filepath.Join(box.Inside.Checkout, dir, "target")), "/", "%"))
-		if _, err := os.Lstat(kept); err == nil {
+		if _, err := os.Lstat(kept); err == nil || !w.Run(ctx, dir, nil, "cargo", "fetch") {
 			continue
 		}
-		for _, command := range t.building(t.workspaces[dir]) {
-			w.Run(ctx, dir, nil, strings.Fields(command)...)
-		}
+		script := fmt.Sprintf(containedScript, strings.Join(t.building(t.workspaces[dir]), "\n"))
+		contained = contained && w.Run(ctx, dir, nil, "bash", "-c", script, "bash", box.Inside.Checkout, box.Inside.Own, box.Inside.Tmp)
 		w.Keep(func() error {
 			target := cmp.Or(outside, filepath.Join(box.Outside.Checkout, dir, "target"))
 			// A build script could have made it a link to any folder of the worker's.
-			if resolved, _ := filepath.EvalSymlinks(target); resolved != target {
-				return nil
+			if resolved, _ := filepath.EvalSymlinks(target); resolved != target || !contained {
+				return os.MkdirAll(kept, 0o700) // so that it is not tried again
 			}
 			return os.Rename(target, kept)
 		})
 	}
 }
+
+// containedScript runs commands, and fails if they leave anything in the folders "$@" but for cargo's own
+// files. Another box would lack that, although cargo would take the build script that made it for done.
+const containedScript = `began=$(mktemp)
+%s
+[ -z "$(find "$@" \( -name target -o -name cargo-target -o -path "$CARGO_HOME/.*" -o -path "$CARGO_HOME/registry/index" \) -prune \
+	-o ! -type d -cnewer "$began" -print -quit)" ]`
 
 // usesLibraries reports whether a workspace may depend on a crate that is not the tree's.
 func (t *crates) usesLibraries(dir string) bool {
@@ -172,24 +135,6 @@ func (t *crates) building(w *workspace) []string {
 		}
 	}
 	return append(commands, t.featureChecks(w)...)
-}
-
-// replace leaves nothing in a checkout but the recipe, and the names of the Rust files among some.
-func (r recipe) replace(checkout string, files []string) (err error) {
-	for _, name := range space.Names(checkout) {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(checkout, name)))
-	}
-	if err != nil {
-		return err
-	}
-	for _, name := range files {
-		if content, ok := r[name]; ok {
-			err = errors.Join(err, space.Save(filepath.Join(checkout, name), content))
-		} else if isRust(name) {
-			err = errors.Join(err, space.Save(filepath.Join(checkout, name), []byte(unbuildable)))
-		}
-	}
-	return err
 }
 
 // trim notes that a recipe's folder is in use, and moves old builds into a folder that is about to be deleted.

@@ -81,6 +81,9 @@ func (t *modules) listing(dir string) []string {
 	return t.in(dir, "go", "list", "-buildvcs=false", "-e", "-deps", "-test", "-f", listFormat, "./...")
 }
 
+// FollowsTree implements ecosystem.Compiler.
+func (*Toolchain) FollowsTree(ecosystem.Warmer) bool { return false }
+
 // Usual implements ecosystem.Compiler.
 func (*Toolchain) Usual(w ecosystem.Warmer) []string { return w.Dirs("go.mod") }
 

@@ -1,0 +1,109 @@
+package cargo
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"example.com/mm/internal/ecosystem"
+	"example.com/mm/internal/text/lazy"
+)
+
+// A checkout's recipe is all of it that can bear on how its dependencies are built: the manifests, and any
+// other file that a dependency's build script or macro may look for. Those are built with nothing else in sight.
+
+var (
+	// outsideRecipe matches what only a crate's own build or people read.
+	outsideRecipe = lazy.Regexp(`\.(rs|md)$|(^|/)(tests|benches|examples)/|^\.\w+/workflows/`)
+	// buildVariable is one that build scripts heed, and do not all declare.
+	buildVariable = lazy.Regexp(`^(CARGO|RUST|CC|CXX|CMAKE|PKG_CONFIG|BINDGEN)|FLAGS$|_(DIR|STATIC)$`)
+)
+
+func inRecipe(name string) bool {
+	return path.Base(name) == manifestName || !outsideRecipe().MatchString(name)
+}
+
+// eachFile visits a checkout's files and links, but for those of git and of builds.
+func eachFile(checkout string, visit func(name string, entry fs.DirEntry) error) error {
+	return fs.WalkDir(ecosystem.Confined(checkout), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch base := path.Base(name); {
+		case err != nil:
+			return err
+		case entry.IsDir() && (base == ".git" || isBuildFolder(checkout, name)):
+			return fs.SkipDir
+		case entry.IsDir() || base == ".git":
+			return nil
+		}
+		return visit(name, entry)
+	})
+}
+
+func isBuildFolder(checkout, dir string) bool {
+	if path.Base(dir) != "target" {
+		return false
+	}
+	_, err := os.Lstat(filepath.Join(checkout, dir, "CACHEDIR.TAG"))
+	return err == nil
+}
+
+// recipeFolder returns where the builds for a checkout and a job's variables are, below a repository's caches.
+func recipeFolder(checkout string, env map[string]string) (string, error) {
+	hash := sha256.New()
+	fmt.Fprintln(hash, compilerIdentity())
+	for _, entry := range ecosystem.Environ(env) {
+		if name, _, _ := strings.Cut(entry, "="); buildVariable().MatchString(name) {
+			fmt.Fprintf(hash, "%q\n", entry)
+		}
+	}
+	err := eachFile(checkout, func(name string, entry fs.DirEntry) error {
+		if !inRecipe(name) {
+			return nil
+		} else if !entry.Type().IsRegular() {
+			target, err := os.Readlink(filepath.Join(checkout, name))
+			fmt.Fprintf(hash, "%q -> %q\n", name, target)
+			return err
+		}
+		file, err := os.OpenInRoot(checkout, name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		size, err := io.Copy(hash, file)
+		fmt.Fprintf(hash, "%q %d\n", name, size)
+		return err
+	})
+	return filepath.Join(builtDir, fmt.Sprintf("%.10x", hash.Sum(nil))), err
+}
+
+func compilerIdentity() (identity string) {
+	program, _ := exec.LookPath("rustc")
+	for _, name := range append(rustupCompilers(), program) {
+		if info, err := os.Stat(name); err == nil {
+			identity += fmt.Sprintln(name, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return identity + os.Getenv("RUSTUP_TOOLCHAIN")
+}
+
+// unbuildable stands for each of the repository's own sources, so that cargo can take none of its crates for built.
+const unbuildable = `compile_error!("only the dependencies are built");`
+
+// strip leaves nothing in a checkout but its recipe, and the names of its Rust files.
+func strip(checkout string) error {
+	return eachFile(checkout, func(name string, _ fs.DirEntry) error {
+		if inRecipe(name) {
+			return nil
+		}
+		file := filepath.Join(checkout, name)
+		if err := os.Remove(file); err != nil || !isRust(name) {
+			return err
+		}
+		return os.WriteFile(file, []byte(unbuildable), 0o600)
+	})
+}
