@@ -135,7 +135,7 @@ func TestWhatAJobUsesStays(t *testing.T) {
 	held := func(want int) {
 		t.Helper()
 		r.trim(0)
-		for _, pattern := range []string{"git/*.git", "sandbox/std", "sandbox/repos/*/shared/warm/*"} {
+		for _, pattern := range []string{"git/*.git", "sandbox/std", "sandbox/repos/*/shared/warm"} {
 			r.expect(pattern, want)
 		}
 		r.expect("jobs/work/Cargo.toml", 1)
@@ -155,7 +155,7 @@ func TestWhatAJobUsesStays(t *testing.T) {
 		t.Errorf("%d bytes remain", size)
 	}
 	testkit.Must(t, host.Warm(t.Context(), sandbox.Around(checkout)))
-	r.expect("sandbox/repos/*/shared/warm/*", 1)
+	r.expect("sandbox/repos/*/shared/warm", 1)
 }
 
 func TestJobsRunWhileOthersTrim(t *testing.T) {
