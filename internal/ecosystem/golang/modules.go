@@ -41,7 +41,7 @@ func parseModule(text []byte) *modfile.File {
 func (t *modules) DirOf(importPath string) (dir string, ok bool) {
 	longest := ""
 	for root, file := range t.byDir {
-		if file.Module == nil {
+		if file.Module == nil || !strings.HasPrefix(importPath, file.Module.Mod.Path) {
 			continue
 		}
 		module := file.Module.Mod.Path
