@@ -12,10 +12,14 @@ import (
 
 // environment builds a command's variables from nothing. Later wins: the
 // toolchains' settings, the box's own, PassEnv, the job's, the command's.
-func (b *Box) environment(s *session, dir string, extra []string) []string {
+func (b *Box) environment(s *session, dir string, cmd Command) []string {
 	env := maps.Clone(s.gateway.env)
 	maps.Copy(env, b.env)
 	env["PWD"] = dir
+	extra := cmd.Env
+	if b.host.network.setting == NetworkOff && !cmd.Setup {
+		extra = slices.Concat(b.host.tools.Offline, extra)
+	}
 	for _, entry := range extra {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value

@@ -111,6 +111,7 @@ func TestCargo(t *testing.T) {
 
 		h = openHost(t, Options{Mode: mode, Network: NetworkOff})
 		testkit.Write(t, spec.Dir, testkit.Files{".cargo/config.toml": "[build]\nrustc = \"false\"\n"})
+		testkit.Must(t, os.Remove(spec.Dir+"/Cargo.lock"))
 		testkit.Must(t, h.Warm(t.Context(), spec))
 		testkit.Must(t, os.RemoveAll(spec.Dir+"/.cargo"))
 		startBox(t, h, spec).ok("cargo check && test ! -e target")

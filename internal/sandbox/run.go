@@ -154,7 +154,7 @@ func (b *Box) begin(ctx context.Context, cmd Command, server bool, stdio [3]*os.
 			return placed{}, err
 		}
 		dir := filepath.Join(b.Dir(), cmd.Dir)
-		req := supervisor.Request{Args: cmd.Args, Dir: dir, Env: b.environment(s, dir, cmd.Env), Server: server}
+		req := supervisor.Request{Args: cmd.Args, Dir: dir, Env: b.environment(s, dir, cmd), Server: server}
 		p := placed{session: s, restarted: restarted, endSetup: func() {}}
 		if cmd.Setup {
 			p.endSetup = s.gateway.beginSetup()

@@ -31,6 +31,8 @@ func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolch
 	m.Carry("RUSTUP_TOOLCHAIN", os.Getenv("RUSTUP_TOOLCHAIN"))
 	m.CarryPaths("CARGO_HTTP_CAINFO")
 	m.CarryHome("RUSTUP_HOME", ".rustup")
+	// Without a lock file, cargo would ask for news although it has all the crates.
+	m.Offline = append(m.Offline, "CARGO_NET_OFFLINE=true")
 	m.Bins = append(m.Bins, cargoDir+"/bin")
 	for _, name := range []string{"credentials", "credentials.toml", "config", "config.toml"} {
 		m.Hidden = append(m.Hidden, filepath.Join(t.cargoHome, name))
