@@ -111,11 +111,7 @@ func (g *Gate) memoKey(checks []check) string {
 		path, _ := exec.LookPath(program)
 		files = append(files, path)
 	}
-	for _, path := range files {
-		if info, err := os.Stat(path); err == nil {
-			fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
-		}
-	}
+	fmt.Fprint(hash, space.Versions(files...))
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +27,28 @@ func Key(parts ...string) string {
 func Fresh(path string, age time.Duration) bool {
 	info, err := os.Stat(path)
 	return err == nil && time.Since(info.ModTime()) < age
+}
+
+// Versions returns a text that changes when any of some files, such as programs, is replaced.
+func Versions(paths ...string) string {
+	var text strings.Builder
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(&text, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return text.String()
+}
+
+// Retire moves a folder's entries that are not Fresh into one that is about to be deleted.
+// Each leaves by one rename, so that no reader meets half of it.
+func Retire(dir string, age time.Duration, trash string) (err error) {
+	for _, name := range Names(dir) {
+		if entry := filepath.Join(dir, name); !Fresh(entry, age) {
+			err = errors.Join(err, os.Rename(entry, filepath.Join(trash, "old-"+Key(entry))))
+		}
+	}
+	return err
 }
 
 // WaitForLock takes the lock that lets one process at a time fill a cache.

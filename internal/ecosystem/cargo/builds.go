@@ -139,13 +139,6 @@ func (t *crates) building(w *workspace) []string {
 
 // trim notes that a recipe's folder is in use, and moves old builds into a folder that is about to be deleted.
 func trim(current, trash string) error {
-	err := errors.Join(os.MkdirAll(current, 0o700), os.Chtimes(current, time.Time{}, time.Now()))
-	for dir, life := range map[string]time.Duration{filepath.Dir(current): recipeLife, current: buildLife} {
-		for _, name := range space.Names(dir) {
-			if old := filepath.Join(dir, name); !space.Fresh(old, life) {
-				err = errors.Join(err, os.Rename(old, filepath.Join(trash, "old-build-"+space.Key(name))))
-			}
-		}
-	}
-	return err
+	return errors.Join(os.MkdirAll(current, 0o700), os.Chtimes(current, time.Time{}, time.Now()),
+		space.Retire(filepath.Dir(current), recipeLife, trash), space.Retire(current, buildLife, trash))
 }

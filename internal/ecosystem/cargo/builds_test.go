@@ -23,3 +23,21 @@ func TestOldBuildsAndUnusedRecipesGo(t *testing.T) {
 		t.Errorf("it keeps %s", kept)
 	}
 }
+
+func TestTheRecipeHasTheFilesOfACrateAmongTheExamples(t *testing.T) {
+	dir := t.TempDir()
+	want := map[string]bool{
+		"Cargo.toml": true, "data/a.proto": true, "src/lib.rs": false, "tests/data.json": false, "examples/data.json": false,
+		"examples/app/Cargo.toml": true, "examples/app/Cargo.lock": true, "examples/app/.cargo/config.toml": true,
+		"examples/app/src/main.rs": false, "examples/app/tests/data.json": false,
+	}
+	for name := range want {
+		testkit.Write(t, dir, testkit.Files{name: "x"})
+	}
+	testkit.Must(t, strip(dir))
+	for name, kept := range want {
+		if text, _ := os.ReadFile(filepath.Join(dir, name)); (string(text) == "x") != kept {
+			t.Errorf("%s holds %q", name, text)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"example.com/mm/internal/disk/space"
 	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/text/lazy"
 )
@@ -25,8 +26,15 @@ var (
 	buildVariable = lazy.Regexp(`^(CARGO|RUST|CC|CXX|CMAKE|PKG_CONFIG|BINDGEN)|FLAGS$|_(DIR|STATIC)$`)
 )
 
-func inRecipe(name string) bool {
-	return path.Base(name) == manifestName || !outsideRecipe().MatchString(name)
+// inRecipe goes by a file's path within the nearest crate, which may itself be an example.
+func inRecipe(checkout, name string) bool {
+	for dir := path.Dir(name); dir != "." && outsideRecipe().MatchString(name); dir = path.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(checkout, dir, manifestName)); err == nil {
+			name = name[len(dir)+1:]
+			break
+		}
+	}
+	return !outsideRecipe().MatchString(name)
 }
 
 // eachFile visits a checkout's files and links, but for those of git and of builds.
@@ -62,7 +70,7 @@ func recipeFolder(checkout string, env map[string]string) (string, error) {
 		}
 	}
 	err := eachFile(checkout, func(name string, entry fs.DirEntry) error {
-		if !inRecipe(name) {
+		if !inRecipe(checkout, name) {
 			return nil
 		} else if !entry.Type().IsRegular() {
 			target, err := os.Readlink(filepath.Join(checkout, name))
@@ -81,14 +89,9 @@ func recipeFolder(checkout string, env map[string]string) (string, error) {
 	return filepath.Join(builtDir, fmt.Sprintf("%.10x", hash.Sum(nil))), err
 }
 
-func compilerIdentity() (identity string) {
+func compilerIdentity() string {
 	program, _ := exec.LookPath("rustc")
-	for _, name := range append(rustupCompilers(), program) {
-		if info, err := os.Stat(name); err == nil {
-			identity += fmt.Sprintln(name, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return identity + os.Getenv("RUSTUP_TOOLCHAIN")
+	return space.Versions(append(rustupCompilers(), program)...) + os.Getenv("RUSTUP_TOOLCHAIN")
 }
 
 // unbuildable stands for each of the repository's own sources, so that cargo can take none of its crates for built.
@@ -97,7 +100,7 @@ const unbuildable = `compile_error!("only the dependencies are built");`
 // strip leaves nothing in a checkout but its recipe, and the names of its Rust files.
 func strip(checkout string) error {
 	return eachFile(checkout, func(name string, _ fs.DirEntry) error {
-		if inRecipe(name) {
+		if inRecipe(checkout, name) {
 			return nil
 		}
 		file := filepath.Join(checkout, name)

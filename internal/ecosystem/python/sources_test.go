@@ -30,6 +30,7 @@ func TestBoxesGetTheWorkersIndexWithoutItsPassword(t *testing.T) {
 			"PIP_INDEX_URL": "https://uv.test/simple", "UV_DEFAULT_INDEX": "https://uv.test/simple",
 			"PIP_EXTRA_INDEX_URL": "https://own.test", "UV_INDEX": "https://own.test",
 		}},
+		"none, so PyPI": {hosts: []string{"pypi.org", "files.pythonhosted.org"}},
 		"pip's variable": {uv: "uv.toml", env: map[string]string{"PIP_INDEX_URL": "https://env.test"}, hosts: []string{"env.test"}, want: map[string]string{
 			"PIP_INDEX_URL": "https://env.test", "UV_DEFAULT_INDEX": "https://env.test",
 		}},

@@ -84,16 +84,11 @@ const layerLife = 7 * 24 * time.Hour
 
 // trim notes which of the repository's layers the box has used, and deletes those that none has for long.
 func trim(f ecosystem.Folders) error {
-	for _, name := range space.Names(filepath.Join(f.Repo, layersDir)) {
-		layer := filepath.Join(f.Repo, layersDir, name)
+	layers := filepath.Join(f.Repo, layersDir)
+	for _, name := range space.Names(layers) {
 		if _, err := os.Lstat(filepath.Join(f.Own, homeDir, venv.Used, name)); err == nil {
-			_ = os.Chtimes(layer, time.Time{}, time.Now()) // at worst it is made again
-		} else if !space.Fresh(layer, layerLife) {
-			// It leaves by one rename, so that no box meets half of it.
-			if err := os.Rename(layer, filepath.Join(f.Own, "old-layer-"+name)); err != nil {
-				return err
-			}
+			_ = os.Chtimes(filepath.Join(layers, name), time.Time{}, time.Now()) // at worst it is made again
 		}
 	}
-	return nil
+	return space.Retire(layers, layerLife, f.Own)
 }
