@@ -44,6 +44,8 @@ type runSpec struct {
 	files map[string]string
 	// patience, if set, is how long a test may run before it counts as hung.
 	patience time.Duration
+	// unwarmed spends no time on the repository's caches first.
+	unwarmed bool
 }
 
 func (t *trial) makeScratch() (err error) {
@@ -84,8 +86,7 @@ func (t *trial) observe(ctx context.Context, p runSpec) (*run, error) {
 	if len(p.checks)+len(p.extra) == 0 {
 		return &run{}, nil
 	}
-	// A survey has no time for that, or has seen to it.
-	if p.patience == 0 {
+	if !p.unwarmed {
 		if err := t.warm(ctx, slices.Concat(p.checks, p.extra)); err != nil {
 			return nil, err
 		}

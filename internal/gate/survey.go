@@ -111,6 +111,7 @@ func (g *Gate) Survey(ctx context.Context, tree string, wait time.Duration) (Sur
 	}
 	defer os.RemoveAll(t.scratch)
 	t.step = g.Step
+	// A short survey has no time to warm the caches, and a long one does so outside its own.
 	if wait >= g.Config.Timeout {
 		if err := t.warm(ctx, t.checks); err != nil {
 			return Survey{}, err
@@ -118,7 +119,7 @@ func (g *Gate) Survey(ctx context.Context, tree string, wait time.Duration) (Sur
 	}
 	bounded, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	r, err := t.observe(bounded, runSpec{tree: t.result, checks: t.checks, label: "survey: ", watch: true, rerun: true, patience: patience})
+	r, err := t.observe(bounded, runSpec{tree: t.result, checks: t.checks, label: "survey: ", watch: true, rerun: true, patience: patience, unwarmed: true})
 	if ctx.Err() == nil && errors.Is(bounded.Err(), context.DeadlineExceeded) {
 		g.remember(tooSlow, &run{})
 		return t.surveyOf(nil, nil), nil

@@ -21,10 +21,9 @@ const (
 	downloaded = "downloaded"
 )
 
-// Warm downloads the repository's dependencies and compiles its usual projects. It and
-// Compile are the only ways into the repository's caches. Spec.Dir must be a clean checkout
-// of a base commit, and is left unchanged. It is best
-// effort: a repository that does not build is not an error.
+// Warm downloads the repository's dependencies and compiles its usual projects. It and Compile are the only
+// ways into the repository's caches. Spec.Dir must be a clean checkout of a base commit, and is left unchanged.
+// A repository that does not build is no error.
 func (h *Host) Warm(ctx context.Context, spec Spec) error {
 	found, err := h.manifestsOf(spec)
 	if err != nil || len(found.files) == 0 {

@@ -24,12 +24,7 @@ func (t *Code) Versions() []ecosystem.Check { return t.newerThan(installedVersio
 
 func (t *modules) newerThan(installed string) (checks []ecosystem.Check) {
 	for _, dir := range slices.Sorted(maps.Keys(t.byDir)) {
-		wanted := t.goVersion(dir)
-		if work, _ := t.workspace(dir); t.inWorkspace(dir) && work.Go != nil {
-			wanted = slices.MaxFunc([]string{wanted, "go" + work.Go.Version}, version.Compare)
-		}
-		// Before 1.21, the go line was only advice.
-		if version.Compare(wanted, "go1.21") >= 0 && version.Compare(wanted, installed) > 0 && t.holds(dir, isBuilt) {
+		if t.needsNewer(dir, installed) {
 			checks = append(checks, ecosystem.Check{
 				ID: "go version " + dir, Command: t.prefix(dir) + "go list -m", Script: t.enter(dir) + versionScript,
 				Project: dir, Needs: "go", Installs: true,
@@ -37,6 +32,15 @@ func (t *modules) newerThan(installed string) (checks []ecosystem.Check) {
 		}
 	}
 	return checks
+}
+
+func (t *modules) needsNewer(dir, installed string) bool {
+	wanted := t.goVersion(dir)
+	if work, _ := t.workspace(dir); t.inWorkspace(dir) && work.Go != nil {
+		wanted = slices.MaxFunc([]string{wanted, "go" + work.Go.Version}, version.Compare)
+	}
+	// Before 1.21, the go line was only advice.
+	return version.Compare(wanted, "go1.21") >= 0 && version.Compare(wanted, installed) > 0 && t.holds(dir, isBuilt)
 }
 
 // installedVersion reads the version of the worker's Go without starting it. It is "" if that cannot be told.

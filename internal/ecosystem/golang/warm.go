@@ -74,7 +74,7 @@ func (t *Toolchain) Warm(ctx context.Context, w ecosystem.Warmer) {
 // fetches reports whether a module may need a library, or another Go.
 func (t *modules) fetches(dir string) bool {
 	file := t.manifest(dir)
-	return len(file.Require) > 0 || file.Toolchain != nil || t.inWorkspace(dir) || len(t.newerThan(installedVersion())) > 0
+	return len(file.Require) > 0 || file.Toolchain != nil || t.inWorkspace(dir) || t.byDir[dir] != nil && t.needsNewer(dir, installedVersion())
 }
 
 func (t *modules) listing(dir string) []string {

@@ -89,13 +89,7 @@ var standardPlugins = []string{"maven-resources-plugin", compilerPlugin, surefir
 func (p plan) libraries() (stubs []stub) {
 	var plugins []dependency
 	for _, m := range p.models() {
-		s := stub{Managed: p.managed(m, 0)}
-		imports := slices.ContainsFunc(s.Managed, func(d dependency) bool { return d.Scope == "import" })
-		for _, d := range p.external(m, func(s section) []dependency { return s.Dependencies }) {
-			if d.Version != "" || imports || slices.ContainsFunc(s.Managed, d.isSame) {
-				s.Dependencies = append(s.Dependencies, d)
-			}
-		}
+		s := p.stubOf(m)
 		for _, name := range standardPlugins {
 			if a := m.pinned(artifact{Name: name}); a.Version != "" && !strings.Contains(a.Version, "${") {
 				s.Plugins = append(s.Plugins, artifact{standardGroup, name, a.Version})
@@ -107,6 +101,18 @@ func (p plan) libraries() (stubs []stub) {
 		}
 	}
 	return append(distinct(stubs), oneEach(plugins)...)
+}
+
+// stubOf returns a project with those of a module's dependencies whose versions can be told.
+func (p plan) stubOf(m model) stub {
+	s := stub{Managed: p.managed(m, 0)}
+	imports := slices.ContainsFunc(s.Managed, func(d dependency) bool { return d.Scope == "import" })
+	for _, d := range p.external(m, func(s section) []dependency { return s.Dependencies }) {
+		if d.Version != "" || imports || slices.ContainsFunc(s.Managed, d.isSame) {
+			s.Dependencies = append(s.Dependencies, d)
+		}
+	}
+	return s
 }
 
 func (d dependency) isSame(other dependency) bool {
@@ -204,13 +210,8 @@ func (p plan) pluginLibraries() (stubs []stub) {
 		}
 	}
 	for _, a := range plugins {
-		m := modelOf(p.fetched(a), p.parentOf)
-		s := stub{Managed: p.managed(m, 0)}
-		for _, d := range p.external(m, func(s section) []dependency { return s.Dependencies }) {
-			if d.Scope != "test" && d.Scope != "provided" && (d.Version != "" || slices.ContainsFunc(s.Managed, d.isSame)) {
-				s.Dependencies = append(s.Dependencies, d)
-			}
-		}
+		s := p.stubOf(modelOf(p.fetched(a), p.parentOf))
+		s.Dependencies = slices.DeleteFunc(s.Dependencies, func(d dependency) bool { return d.Scope == "test" || d.Scope == "provided" })
 		if len(s.Dependencies) > 0 {
 			stubs = append(stubs, s)
 		}

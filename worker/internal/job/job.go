@@ -170,12 +170,15 @@ func (j *job) openWorkspace(ctx context.Context, clone attempt.Clone, v *validat
 		}
 	}
 	var reading sync.WaitGroup
-	reading.Go(v.Gate().ReadAhead)
+	checked := j.Spec.Expect != queue.ExpectAnswer
+	if checked {
+		reading.Go(v.Gate().ReadAhead)
+	}
 	if ws, err = pinAndOpen(ctx, clone, j.record); err == nil {
 		err = ws.SetUp(ctx)
 	}
 	reading.Wait()
-	if err == nil && j.Spec.Expect != queue.ExpectAnswer {
+	if err == nil && checked {
 		err = v.Ready(ctx, ws)
 	}
 	return ws, err
