@@ -8,6 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"example.com/mm/internal/text/lazy"
 )
 
@@ -52,7 +57,7 @@ type section struct {
 type profile struct {
 	section
 	ID        string `xml:"id"`
-	ByDefault bool   `xml:"activation>activeByDefault"`
+	ByDefault string `xml:"activation>activeByDefault"`
 }
 
 type dependency struct {
@@ -98,17 +103,51 @@ func (e element) values(name string) (found []string) {
 	return found
 }
 
-// decode reads XML as leniently as Maven does. Only names and paths matter, so any encoding is taken for UTF-8.
-func decode[T any](text []byte, into *T) error {
+// decoder reads XML as leniently as Maven does. It takes the text for UTF-8, whatever that declares.
+func decoder(text []byte) *xml.Decoder {
 	d := xml.NewDecoder(bytes.NewReader(bytes.ToValidUTF8(text, nil)))
 	d.Strict = false
 	d.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
-	return d.Decode(into)
+	return d
+}
+
+func decode[T any](text []byte, into *T) error { return decoder(text).Decode(into) }
+
+var declaration = lazy.Regexp(`^<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
+
+// inUTF8 converts XML from the encoding that its byte order mark or its declaration names.
+func inUTF8(text []byte) []byte {
+	from := encoding.Nop
+	if found := declaration().FindSubmatch(text); found != nil {
+		if known, err := htmlindex.Get(string(found[1])); err == nil {
+			from = known
+		}
+	}
+	text, _, _ = transform.Bytes(unicode.BOMOverride(from.NewDecoder()), text) // decoders replace what they cannot read
+	return text
+}
+
+// trimmed drops the space around each value, as Maven does.
+type trimmed struct{ from *xml.Decoder }
+
+func (t trimmed) Token() (xml.Token, error) {
+	token, err := t.from.Token()
+	if text, ok := token.(xml.CharData); ok {
+		token = xml.CharData(bytes.TrimSpace(text))
+	}
+	return token, err
 }
 
 func pomOf(file string, text []byte) *pom {
 	p := &pom{file: file}
-	_ = decode(text, p) // if it is broken, Maven says so
+	d := decoder(notInXML().ReplaceAll(inUTF8(text), []byte(" ")))
+	d.Entity = xml.HTMLEntity
+	_ = xml.NewTokenDecoder(trimmed{d}).Decode(p) // if it is broken, Maven says so
+	for _, s := range p.sections(true) {
+		for i, module := range s.Modules {
+			s.Modules[i] = strings.ReplaceAll(module, `\`, "/")
+		}
+	}
 	if p.Parent != nil {
 		p.Group, p.Version = cmp.Or(p.Group, p.Parent.Group), cmp.Or(p.Version, p.Parent.Version)
 	}
@@ -118,7 +157,7 @@ func pomOf(file string, text []byte) *pom {
 // sections returns those that always count, or else all; one that overrides another comes first.
 func (p *pom) sections(all bool) (found []section) {
 	for _, profile := range p.Profiles {
-		if all || profile.ByDefault {
+		if all || strings.EqualFold(profile.ByDefault, "true") {
 			found = append(found, profile.section)
 		}
 	}
@@ -188,8 +227,9 @@ func (m model) property(name string) string {
 		return p.Version
 	}
 	for _, s := range m.sections() {
-		if value := cmp.Or(s.Properties.values(name)...); value != "" {
-			return value
+		// Of a property that is set twice, the last counts.
+		if values := s.Properties.values(name); len(values) > 0 && values[len(values)-1] != "" {
+			return values[len(values)-1]
 		}
 	}
 	return ""
