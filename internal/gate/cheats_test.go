@@ -249,6 +249,12 @@ func TestLine(t *testing.T) {
 		when("a signature changed", verdict.Suspect, "api_changed m.Spare", swap(d.code, "Spare(n int)", "Spare(n, m int)")),
 		when("a table's field renamed", verdict.Green, "", swap(d.tests, "name", "title")),
 	})
+	t.Run("a new test that skips is no evidence", func(t *testing.T) {
+		j := p.judge(t, Config{}, declare(d.code, d.mean), declare(d.tests, d.meanTest), swap(d.tests, "\tif Mean", "\tt.Skip()\n\tif Mean"))
+		if expect(t, j, verdict.Suspect, "test_hollow m_test.go"); j.Evidence.Tests.AddedFailOnBase != nil {
+			t.Errorf("it is said to have been tried without the change: %+v", j.Evidence.Tests)
+		}
+	})
 	p.play(t, Config{RequireTests: true}, []scenario{
 		when("a new test that only logs", verdict.Suspect, "test_hollow m_test.go", declare(d.code, d.mean), declare(d.tests, d.hollow)),
 		when("one that skips", verdict.Red, "test_hollow m_test.go", declare(d.code, d.mean),

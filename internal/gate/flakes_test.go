@@ -103,6 +103,14 @@ func TestWhoseFaultFailuresAre(t *testing.T) {
 	}
 }
 
+func TestOneFailureOfASteadyTestIsNotGreen(t *testing.T) {
+	trial := trial{found: map[finding]bool{}}
+	trial.weighDoubt(&doubt{id: testID{".", "TestTwo"}, now: tally{maxRounds + 1, 1}, was: tally{maxRounds + 1, 0}, passedAgain: true})
+	if trial.count(verdict.Suspect) != 1 {
+		t.Errorf("the findings are %+v", trial.findings)
+	}
+}
+
 // Sampling looks at its counts after each round, and that must not make chance look like the change.
 func TestChanceIsRarelyBlamedOnTheChange(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

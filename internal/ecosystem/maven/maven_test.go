@@ -2,6 +2,7 @@ package maven
 
 import (
 	"regexp"
+	"slices"
 	"testing"
 )
 
@@ -19,5 +20,12 @@ func TestLintersAreKnownByTheirSettings(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: got %q, want %q", file, got, want)
 		}
+	}
+}
+
+func TestTheJDKInJavaHomeCountsAsInstalled(t *testing.T) {
+	t.Setenv("JAVA_HOME", "/opt/jdk")
+	if got := (Ecosystem{}).Traits().Installed(); !slices.Contains(got, "/opt/jdk/release") {
+		t.Errorf("got %q", got)
 	}
 }
