@@ -25,8 +25,6 @@ type Machine struct {
 	Env   map[string]string // free of credentials
 	Files map[string][]byte // settings free of credentials, by their path in Folders.Own
 	Bins  []string          // where tools install programs, in Folders.Own
-	// Offline has variables, as NAME=value, for a command that has no network.
-	Offline []string
 	// Paths are to be readable, and Hidden never.
 	Paths, Hidden []string
 	// Harmless are hidden settings that may be read under Landlock, where a tool that finds one but cannot open it gives up.

@@ -14,7 +14,7 @@ import (
 const StaysWarm = 24 * time.Hour
 
 // Toolchain is the worker's installation of an ecosystem, as the sandbox uses it.
-// It may also be a Compiler, a Proxy, Proxied or a Locator.
+// It may also be a Compiler, a Proxy, Proxied, Isolated or a Locator.
 type Toolchain interface {
 	// Enter readies a new box, and returns the variables that its commands get.
 	Enter(Box) map[string]string
@@ -60,6 +60,12 @@ type Gateway struct {
 type Proxied interface {
 	// ProxyFor returns the proxy for a host, or nil. The worker's HTTPS_PROXY and HTTP_PROXY come first.
 	ProxyFor(host string) *url.URL
+}
+
+// Isolated is a Toolchain that must be told when there is no network.
+type Isolated interface {
+	// Offline returns variables for a command that is about to run without one.
+	Offline(Box) map[string]string
 }
 
 // Locator is a Toolchain with package sources that no setting names.

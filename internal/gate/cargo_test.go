@@ -87,6 +87,14 @@ func TestCargoBuildsTheUsersOfACrate(t *testing.T) {
 	})
 }
 
+func TestCargoKeepsCratesOfOneNameApart(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "cargo")
+	const manifest, lib = crateManifest + "[lib]\ndoctest = false\n", "pub fn two() -> i32 { 2 }\n#[test]\nfn is_two() { assert_eq!(two(), 2); }\n"
+	p := newProject(t, files{"a/Cargo.toml": manifest, "a/src/lib.rs": lib, "b/Cargo.toml": manifest, "b/src/lib.rs": lib})
+	p.play(t, Config{}, []scenario{when("the second broken", verdict.Red, "test_failed is_two", swap("b/src/lib.rs", "{ 2 }", "{ 3 }"))})
+}
+
 func TestCargoNamesItsTestsHoweverItIsCalled(t *testing.T) {
 	t.Parallel()
 	testkit.Need(t, "cargo")

@@ -14,13 +14,14 @@ import (
 // toolchains' settings, the box's own, PassEnv, the job's, the command's.
 func (b *Box) environment(s *session, dir string, cmd Command) []string {
 	env := maps.Clone(s.gateway.env)
+	if b.host.network.setting == NetworkOff && !cmd.Setup {
+		for _, tool := range ecosystem.Those[ecosystem.Isolated](b.host.tools.all) {
+			maps.Copy(env, tool.Offline(b.described()))
+		}
+	}
 	maps.Copy(env, b.env)
 	env["PWD"] = dir
-	extra := cmd.Env
-	if b.host.network.setting == NetworkOff && !cmd.Setup {
-		extra = slices.Concat(b.host.tools.Offline, extra)
-	}
-	for _, entry := range extra {
+	for _, entry := range cmd.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}

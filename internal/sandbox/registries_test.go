@@ -114,9 +114,9 @@ func TestCargo(t *testing.T) {
 		testkit.Must(t, os.Remove(spec.Dir+"/Cargo.lock"))
 		testkit.Must(t, h.Warm(t.Context(), spec))
 		testkit.Must(t, os.RemoveAll(spec.Dir+"/.cargo"))
-		startBox(t, h, spec).ok("cargo check && test ! -e target")
-		testkit.Write(t, spec.Dir, testkit.Files{".gitignore": "*.log\r\n/target/\r\n"})
-		startBox(t, h, spec).ok("cargo check && test -d target")
+		box := startBox(t, h, spec)
+		box.ok("cargo check")
+		contains(t, box.fails("echo 'other = \"1\"' >>Cargo.toml; CARGO_NET_RETRY=0 cargo check 2>&1"), "network is off")
 	})
 }
 
@@ -137,24 +137,21 @@ func warmedCrate(t *testing.T, base testkit.Files) func(changed testkit.Files, e
 }
 
 func TestBuiltCratesAreLentAndTheRepositorysOwnNeverAre(t *testing.T) {
-	for name, ignored := range map[string]string{"a target folder in the checkout": "/target\n", "one outside it": ""} {
-		t.Run(name, func(t *testing.T) {
-			boxOn := warmedCrate(t, testkit.Files{
-				".gitignore": ignored, "build.rs": `fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/ran", "").unwrap(); }`,
-			})
-			agent := boxOn(testkit.Files{"README.md": "new", "tests/data.json": "{}"}, nil)
-			equal(t, agent.ok("find /mm/repo -name ran -o -name 'libapp*'"), "")
-			lacks(t, agent.ok("cargo test 2>&1"), "Compiling lib")
-			agent.ok(`find "${CARGO_TARGET_DIR:-target}" -name 'liblib*' | xargs truncate -s 0`)
-			agent.fails("find /mm/repo -name 'liblib*' | xargs truncate -s 0")
+	boxOn := warmedCrate(t, testkit.Files{
+		"build.rs": `fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/ran", "").unwrap(); }`,
+	})
+	agent := boxOn(testkit.Files{"README.md": "new", "tests/data.json": "{}"}, nil)
+	equal(t, agent.ok("find /mm/repo -name ran -o -name 'libapp*'"), "")
+	lacks(t, agent.ok("cargo test 2>&1"), "Compiling lib")
+	agent.ok(`find target -name 'liblib*' | xargs truncate -s 0`)
+	contains(t, agent.ok("cargo clean && cargo build 2>&1"), "Compiling lib")
+	agent.fails("find /mm/repo -name 'liblib*' | xargs truncate -s 0")
 
-			// Cargo goes by the times of files, and those of a kept checkout can be older than any build.
-			gate := boxOn(testkit.Files{"src/lib.rs": `#[test] fn one() { assert_eq!(lib::ONE, "2"); }`}, nil)
-			ran := gate.fails("touch -d 2001-01-01 src/* build.rs; cargo test 2>&1")
-			contains(t, ran, "test one ... FAILED")
-			lacks(t, ran, "Compiling lib")
-		})
-	}
+	// Cargo goes by the times of files, and those of a kept checkout can be older than any build.
+	gate := boxOn(testkit.Files{"src/lib.rs": `#[test] fn one() { assert_eq!(lib::ONE, "2"); }`}, nil)
+	ran := gate.fails("touch -d 2001-01-01 src/* build.rs; cargo test 2>&1")
+	contains(t, ran, "test one ... FAILED")
+	lacks(t, ran, "Compiling lib")
 }
 
 func TestNoCrateIsLentThatWouldBeBuiltOtherwise(t *testing.T) {

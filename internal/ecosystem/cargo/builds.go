@@ -1,7 +1,6 @@
 package cargo
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -24,6 +23,9 @@ const builtDir = "cargo-built"
 
 // recipeLife is how long builds are kept once the base has another recipe, and buildLife how long in any case.
 const recipeLife, buildLife = 2 * ecosystem.StaysWarm, 30 * 24 * time.Hour
+
+// mostRecipes is how many keep their builds. In a busy repository each base may have another, and a build may take gigabytes.
+const mostRecipes = 3
 
 //go:embed lend.sh
 var lendScript []byte
@@ -77,26 +79,23 @@ func (*toolchain) Compile(ctx context.Context, w ecosystem.Warmer, dirs []string
 		return
 	}
 	box := w.Box()
-	inside, outside := sharedTarget(box, box.Inside), sharedTarget(box, box.Outside)
-	var cache string
-	w.Do(func() error {
-		folder, err := recipeFolder(box.Outside.Checkout, nil)
-		if err != nil {
-			return err
-		}
-		cache = filepath.Join(box.Outside.Repo, folder)
-		return errors.Join(trim(cache, box.Outside.Own), strip(box.Outside.Checkout))
-	})
+	folder, err := recipeFolder(box.Outside.Checkout, nil)
+	if errors.Is(err, errNoRecipe) {
+		return
+	}
+	cache := filepath.Join(box.Outside.Repo, folder)
+	w.Do(func() error { return err })
+	w.Do(func() error { return errors.Join(trim(cache, box.Outside.Own), strip(box.Outside.Checkout)) })
 	contained := true
 	for _, dir := range dirs {
-		kept := filepath.Join(cache, strings.ReplaceAll(cmp.Or(inside, filepath.Join(box.Inside.Checkout, dir, "target")), "/", "%"))
+		kept := filepath.Join(cache, strings.ReplaceAll(filepath.Join(box.Inside.Checkout, dir, "target"), "/", "%"))
 		if _, err := os.Lstat(kept); err == nil || !w.Run(ctx, dir, nil, "cargo", "fetch") {
 			continue
 		}
 		script := fmt.Sprintf(containedScript, strings.Join(t.building(t.workspaces[dir]), "\n"))
 		contained = contained && w.Run(ctx, dir, nil, "bash", "-c", script, "bash", box.Inside.Checkout, box.Inside.Own, box.Inside.Tmp)
 		w.Keep(func() error {
-			target := cmp.Or(outside, filepath.Join(box.Outside.Checkout, dir, "target"))
+			target := filepath.Join(box.Outside.Checkout, dir, "target")
 			// A build script could have made it a link to any folder of the worker's.
 			if resolved, _ := filepath.EvalSymlinks(target); resolved != target || !contained {
 				return os.MkdirAll(kept, 0o700) // so that it is not tried again
@@ -110,7 +109,7 @@ func (*toolchain) Compile(ctx context.Context, w ecosystem.Warmer, dirs []string
 // files. Another box would lack that, although cargo would take the build script that made it for done.
 const containedScript = `began=$(mktemp)
 %s
-[ -z "$(find "$@" \( -name target -o -name cargo-target -o -path "$CARGO_HOME/.*" -o -path "$CARGO_HOME/registry/index" \) -prune \
+[ -z "$(find "$@" \( -name target -o -path "$CARGO_HOME/.*" -o -path "$CARGO_HOME/registry/index" \) -prune \
 	-o ! -type d -cnewer "$began" -print -quit)" ]`
 
 // usesLibraries reports whether a workspace may depend on a crate that is not the tree's.
@@ -139,6 +138,15 @@ func (t *crates) building(w *workspace) []string {
 
 // trim notes that a recipe's folder is in use, and moves old builds into a folder that is about to be deleted.
 func trim(current, trash string) error {
-	return errors.Join(os.MkdirAll(current, 0o700), os.Chtimes(current, time.Time{}, time.Now()),
-		space.Retire(filepath.Dir(current), recipeLife, trash), space.Retire(current, buildLife, trash))
+	err := errors.Join(os.MkdirAll(current, 0o700), os.Chtimes(current, time.Time{}, time.Now()))
+	all := filepath.Dir(current)
+	var ages []time.Duration
+	for _, name := range space.Names(all) {
+		ages = append(ages, time.Since(space.Entry{Path: filepath.Join(all, name)}.Used()))
+	}
+	life := recipeLife
+	if slices.Sort(ages); len(ages) > mostRecipes {
+		life = min(life, ages[mostRecipes])
+	}
+	return errors.Join(err, space.Retire(all, life, trash), space.Retire(current, buildLife, trash))
 }

@@ -1,6 +1,7 @@
 package cargo
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -21,6 +22,37 @@ func TestOldBuildsAndUnusedRecipesGo(t *testing.T) {
 	testkit.Must(t, trim(filepath.Join(dir, "current"), t.TempDir()))
 	if kept, _ := fs.Glob(os.DirFS(dir), "*/*"); fmt.Sprint(kept) != "[current/week recent/a]" {
 		t.Errorf("it keeps %s", kept)
+	}
+}
+
+func TestOnlyTheLatestRecipesKeepTheirBuilds(t *testing.T) {
+	dir := t.TempDir()
+	for hours, name := range []string{"c", "a", "d", "b"} {
+		testkit.Write(t, dir, testkit.Files{name + "/build": ""})
+		testkit.Must(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-time.Duration(hours+1)*time.Hour)))
+	}
+	testkit.Must(t, trim(filepath.Join(dir, "new"), t.TempDir()))
+	if kept, _ := fs.Glob(os.DirFS(dir), "*"); fmt.Sprint(kept) != "[a c new]" {
+		t.Errorf("it keeps %s", kept)
+	}
+}
+
+func TestACheckoutThatLeadsDependenciesToItsTestsHasNoRecipe(t *testing.T) {
+	for _, c := range []struct {
+		link, settings string
+		want           error
+	}{
+		{"../LICENSE", "[alias]\nall = \"test --tests\"\n", nil},
+		{"tests/one.txt", "", errNoRecipe},
+		{"../examples", "", errNoRecipe},
+		{"LICENSE", "[env]\nDATA = { value = \"tests/data\", relative = true }\n", errNoRecipe},
+	} {
+		dir := t.TempDir()
+		testkit.Write(t, dir, testkit.Files{".cargo/config.toml": c.settings})
+		testkit.Must(t, os.Symlink(c.link, filepath.Join(dir, "link")))
+		if _, err := recipeFolder(dir, nil); !errors.Is(err, c.want) {
+			t.Errorf("%+v: got %v", c, err)
+		}
 	}
 }
 

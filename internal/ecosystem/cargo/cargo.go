@@ -19,7 +19,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 		Installed:  rustupCompilers,
 		Variables:  []string{"RUSTUP_TOOLCHAIN"},
 		Linters:    []ecosystem.Linter{{Name: "clippy", Config: clippyConfig}, {Name: "rustfmt", Config: rustfmtConfig}},
-		Settings:   `(^|/)\.cargo/config(\.toml)?$`,
+		Settings:   settingsPattern,
 		Builds:     `^cargo (build|check)( [^;&|]*)?$`,
 		Runners: map[string]*ecosystem.Runner{"cargo test": {
 			Filters: "lib bins bin= test= tests doc examples example= p= package= exclude= skip= " +
@@ -37,4 +37,7 @@ func (Ecosystem) Traits() ecosystem.Traits {
 	}
 }
 
-const manifestName = "Cargo.toml"
+const (
+	manifestName    = "Cargo.toml"
+	settingsPattern = `(^|/)\.cargo/config(\.toml)?$`
+)

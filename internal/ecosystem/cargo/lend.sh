@@ -12,7 +12,8 @@ target=${CARGO_TARGET_DIR:-${manifest%/*}/target}
 built=$bin/built/${target//\//%}
 # The build was made without any file that has been written since the sandbox started, as by setup.
 news() { find "$bin/checkout/" \( -name .git -o -name target \) -prune -o ! -type d ! -name '*.rs' ! -name '*.md' ! -name Cargo.lock -cnewer "$0" -print -quit; }
-if [ -d "$built" ] && [ ! -e "$target" ] && [ -z "$(news)" ] && work=$(mktemp -d "$target.XXXXXX"); then
+# It is lent once, so that `cargo clean` is followed by a clean build.
+if [ -d "$built" ] && [ ! -e "$target" ] && mkdir "$bin/lent${built##*/}" 2>/dev/null && [ -z "$(news)" ] && work=$(mktemp -d "$target.XXXXXX"); then
 	echo '*' >"$work/.gitignore"
 	# A build leaves the cache by one rename, so the copy is whole if that is still in its place.
 	(cd "$built" && cp -a . "$work/copy" && [ . -ef "$built" ] && mv -T "$work/copy" "$target") 2>/dev/null

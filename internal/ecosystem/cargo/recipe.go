@@ -2,6 +2,7 @@ package cargo
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -22,9 +23,14 @@ import (
 var (
 	// outsideRecipe matches what only a crate's own build or people read.
 	outsideRecipe = lazy.Regexp(`\.(rs|md)$|(^|/)(tests|benches|examples)/|^\.\w+/workflows/`)
+	// leadsOutside matches a link's target, or cargo's settings, where they name such a folder.
+	leadsOutside  = lazy.Regexp(`(^|[/"'])(tests|benches|examples)([/"']|$)`)
+	cargoSettings = lazy.Regexp(settingsPattern)
 	// buildVariable is one that build scripts heed, and do not all declare.
 	buildVariable = lazy.Regexp(`^(CARGO|RUST|CC|CXX|CMAKE|PKG_CONFIG|BINDGEN)|FLAGS$|_(DIR|STATIC)$`)
 )
+
+var errNoRecipe = errors.New("a dependency may be led to files outside the recipe")
 
 // inRecipe goes by a file's path within the nearest crate, which may itself be an example.
 func inRecipe(checkout, name string) bool {
@@ -72,21 +78,37 @@ func recipeFolder(checkout string, env map[string]string) (string, error) {
 	err := eachFile(checkout, func(name string, entry fs.DirEntry) error {
 		if !inRecipe(checkout, name) {
 			return nil
-		} else if !entry.Type().IsRegular() {
-			target, err := os.Readlink(filepath.Join(checkout, name))
-			fmt.Fprintf(hash, "%q -> %q\n", name, target)
-			return err
 		}
-		file, err := os.OpenInRoot(checkout, name)
-		if err != nil {
-			return err
+		var text strings.Builder // of a file that can name another
+		content := io.Writer(hash)
+		if !entry.Type().IsRegular() || cargoSettings().MatchString(name) {
+			content = io.MultiWriter(hash, &text)
 		}
-		defer file.Close()
-		size, err := io.Copy(hash, file)
-		fmt.Fprintf(hash, "%q %d\n", name, size)
+		size, err := copyEntry(content, checkout, name, entry)
+		fmt.Fprintf(hash, "%q %v %d\n", name, entry.Type(), size)
+		if leadsOutside().MatchString(text.String()) {
+			return errNoRecipe
+		}
 		return err
 	})
 	return filepath.Join(builtDir, fmt.Sprintf("%.10x", hash.Sum(nil))), err
+}
+
+// copyEntry writes a file's content, or a link's target.
+func copyEntry(to io.Writer, checkout, name string, entry fs.DirEntry) (int64, error) {
+	if !entry.Type().IsRegular() {
+		target, err := os.Readlink(filepath.Join(checkout, name))
+		if err != nil {
+			return 0, err
+		}
+		return io.Copy(to, strings.NewReader(target))
+	}
+	file, err := os.OpenInRoot(checkout, name)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return io.Copy(to, file)
 }
 
 func compilerIdentity() string {

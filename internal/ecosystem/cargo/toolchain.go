@@ -31,8 +31,6 @@ func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolch
 	m.Carry("RUSTUP_TOOLCHAIN", os.Getenv("RUSTUP_TOOLCHAIN"))
 	m.CarryPaths("CARGO_HTTP_CAINFO")
 	m.CarryHome("RUSTUP_HOME", ".rustup")
-	// Without a lock file, cargo would ask for news although it has all the crates.
-	m.Offline = append(m.Offline, "CARGO_NET_OFFLINE=true")
 	m.Bins = append(m.Bins, cargoDir+"/bin")
 	for _, name := range []string{"credentials", "credentials.toml", "config", "config.toml"} {
 		m.Hidden = append(m.Hidden, filepath.Join(t.cargoHome, name))
@@ -109,33 +107,18 @@ func (t *toolchain) addCargoSource(source *cargoSource) {
 
 func (t *toolchain) Enter(b ecosystem.Box) map[string]string {
 	env := map[string]string{"CARGO_HOME": filepath.Join(b.Inside.Own, cargoDir), "RUSTUP_AUTO_INSTALL": "0"}
-	if dir := sharedTarget(b, b.Inside); dir != "" {
-		env["CARGO_TARGET_DIR"] = dir
-	}
 	if bin := lend(b); bin != "" {
 		env["PATH"] = bin
 	}
 	return env
 }
 
-// sharedTarget returns the target folder of all workspaces, or "" if each has its own. A project that
-// ignores Cargo's target folder may have scripts that look in it. One that does not would have it committed.
-func sharedTarget(b ecosystem.Box, in ecosystem.Folders) string {
-	if ignoresTarget(b.Outside.Checkout) {
-		return ""
+// Offline implements ecosystem.Isolated. Without a lock file, cargo would ask for news although it has all the crates.
+func (*toolchain) Offline(b ecosystem.Box) map[string]string {
+	if _, err := os.Lstat(filepath.Join(b.Outside.Checkout, "Cargo.lock")); err == nil {
+		return nil
 	}
-	return filepath.Join(in.Own, "cargo-target")
-}
-
-var targetPattern = lazy.Regexp(`(?m)(^|/|\x{feff})target/?\**\s*$`)
-
-func ignoresTarget(checkout string) bool {
-	path := filepath.Join(checkout, ".gitignore")
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
-		return false
-	}
-	content, err := os.ReadFile(path)
-	return err == nil && targetPattern().Match(content)
+	return map[string]string{"CARGO_NET_OFFLINE": "true"}
 }
 
 var shared = map[string]ecosystem.Sharing{cargoDir + "/registry/cache": ecosystem.Link, cargoDir + "/registry/index": ecosystem.Clone}
