@@ -24,7 +24,11 @@ export async function mergeEach(asks, signal, tell) {
   try {
     for (let i = 0; i < asks.length && !signal.aborted; i++) await ask(i);
     for (const [i, { job, stance }] of tried.entries()) {
-      if (job && stance === "stale" && (await leftAsItWas(job, signal))) await ask(i);
+      const check = job && stance === "stale" && (await endOf(job, signal));
+      if (!check) continue;
+      if (check.skipped || check.state === "failed") await ask(i);
+      else if (check.delivery?.commit) tried[i].cause = "mm pushed a new commit to it. Read that, and merge again.";
+      else tried[i].cause = `Job ${job} was to check it, and is ${check.state}.`;
     }
   } finally {
     tell(outcome(tried, asks.length, false));
@@ -35,15 +39,14 @@ export async function mergeEach(asks, signal, tell) {
  * @param {string} id of a job that checks a pull request
  * @param {AbortSignal} signal
  */
-async function leftAsItWas(id, signal) {
-  let same = false;
+async function endOf(id, signal) {
+  /** @type {Job | undefined} */
+  let job;
   await repeat(signal, 1000, async () => {
-    /** @type {Job} */
-    const job = await get("jobs/" + id, signal, { without: "parts" });
-    same = Boolean(job.skipped) || job.state === "failed";
+    job = /** @type {Job} */ (await get("jobs/" + id, signal, { without: "parts" }));
     if (!["queued", "running"].includes(job.state)) return "done";
   });
-  return same && !signal.aborted;
+  return signal.aborted ? undefined : job;
 }
 
 /**

@@ -7,7 +7,7 @@ import { card, facts, jobLink, number, when, words } from "./widgets.js";
 /** @type {Record<string, [string, string]>} the label and the look of each stance and kind of entry that is not a job's state */
 const stances = {
   ready: ["Ready to merge", "green"], merged: ["Merged", "finished"], closed: ["Closed", "cancelled"], held: ["Held", "output"],
-  stale: ["To be checked", "queued"], repairing: ["Being repaired", "running"], awaits_ci: ["CI is running", "running"],
+  stale: ["To be checked", "queued"], repairing: ["Being repaired", "running"], awaits_ci: ["Waiting for CI", "running"],
   conflict: ["Conflict", "red"], red: ["Red", "red"], red_ci: ["Red CI", "red"], unchecked: ["Not checked", "red"], failure: ["Failed", "red"],
   review: ["Needs review", "warning"], changes_requested: ["Changes requested", "warning"], blocked: ["Blocked", "warning"],
   question: ["Question", "waiting"], draft: ["Draft", "warning"],

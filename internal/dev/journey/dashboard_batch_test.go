@@ -242,6 +242,11 @@ func (s spelling) morning() {
 	s.see(s.row("legacy")+" a[target]", "#1")
 	s.see("main:has(.meta .finished) "+s.row("legacy"), "Succeeded")
 	s.countsAgree("changes_requested 1, conflict 1, merged 2, needs_review 1, ready 1, skipped 1", "conflict 1, ready 1, review 1")
+
+	// What had to be done anew is not merged unread.
+	s.repos["legacy"].Person(s.t, "pat").Commit("main", testkit.Files{"greeting.txt": "Hello\nwide wrold\n"})
+	s.press(".job-head button", "Merge 1")
+	s.see(".notice", "mm pushed a new commit")
 	for name, repo := range s.repos {
 		for _, pull := range repo.Pulls(s.t) {
 			if pull.HasMerged != (name == "api" || name == "ops") {

@@ -63,6 +63,8 @@ func throughRedCI(m *team, p *project) {
 		p.kim.SetStatus(p.head(), "style", "failure", "the style is dull")
 		p.awaitPush(push)
 	}
+	subject := p.git("log", "-1", "--format=%s", p.head())
+	m.want(strings.HasSuffix(subject, "pdate style.md"), "a repair of style.md alone has the subject %q", subject)
 	p.kim.SetStatus(p.head(), "style", "failure", "the style is dull")
 	m.await("the draft", func() bool { return p.held("CI fails") })
 	last := m.awaitIdle()

@@ -36,7 +36,7 @@ func TestWhereARepositoryStands(t *testing.T) {
 		"ready, a night on": {unchanged, made, func(*pulls.Pull) {}, "ready made green d It is green on main as that is now."},
 		"repaired since": {unchanged, made, func(p *pulls.Pull) {
 			p.Seen.HeadCommit, p.Check.Head, p.Seen.CI = "new", "new", forge.CIPending
-		}, "awaits_ci made green  CI is running."},
+		}, "awaits_ci made green  It waits for CI to report."},
 		"a conflict that the job failed for": {down, made, func(p *pulls.Pull) {
 			p.Check.Trouble, p.Check.Cause, p.Check.Verdict = pulls.Conflict, "It conflicts.", ""
 		}, "conflict made  d It conflicts."},

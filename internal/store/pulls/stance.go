@@ -59,7 +59,7 @@ func (p Pull) Stance() (_ Stance, cause string) {
 	case seen.CI == forge.CIFailing:
 		return Blocked, "CI fails, as it does on " + seen.Base + "."
 	case seen.CI == forge.CIPending:
-		return AwaitsCI, "CI is running."
+		return AwaitsCI, "It waits for CI to report."
 	case seen.CI == forge.CINone && p.HadCI:
 		return Blocked, "It is green, but CI has not reported on its latest commit."
 	case cmp.Or(seen.Blocked, p.Refused) != "":

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
+	"strconv"
 	"time"
 
 	"example.com/mm/gitops"
@@ -133,7 +135,11 @@ func (p *publisher) openPull(ctx context.Context, push *gitops.Publication, entr
 		return err
 	}
 	p.Arrived.Kind, p.Arrived.URL = queue.DeliverPR, url
-	p.job.Step("opened "+url, time.Since(began))
+	did := "opened "
+	if plan.Standing != nil && path.Base(url) == strconv.Itoa(plan.Standing.Pull) {
+		did = "updated "
+	}
+	p.job.Step(did+url, time.Since(began))
 	return cmp.Or(p.register(ctx, url, text), err)
 }
 
