@@ -68,7 +68,7 @@ lint: ## Check types, style, go.mod and the scripts
 	tsc --project internal/dev/journey/testdata/acp
 	tsc --project internal/dashboard
 	tsc --project internal/ecosystem/npm/scripts
-	shellcheck .ci/run .ci/install deploy/dist.sh deploy/nats/certs.sh gitops/outbox.sh internal/ecosystem/cargo/lend.sh
+	shellcheck .ci/run .ci/install deploy/dist.sh deploy/nats/certs.sh gitops/outbox.sh internal/ecosystem/cargo/cargo.sh
 
 cross: ## Check that the programs build for macOS
 	GOOS=darwin GOARCH=arm64 go build ./cmd/...

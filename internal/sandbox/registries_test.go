@@ -120,6 +120,20 @@ func TestCargo(t *testing.T) {
 	})
 }
 
+func TestCargoLeavesGitNothingToCommit(t *testing.T) {
+	testkit.Need(t, "cargo")
+	inModes(t, confinedModes, func(t *testing.T, mode string) {
+		h := openHost(t, Options{Mode: mode})
+		box := startBox(t, h, newSpec(t, h, testkit.Files{
+			"Cargo.toml": "[package]\nname = \"app\"\nedition = \"2021\"\n", "src/main.rs": "fn main() { print!(\"old\") }", ".gitignore": "Cargo.lock\n",
+		}))
+		equal(t, box.ok("git init -q && git add -A && cargo build -q && git ls-files --others --exclude-standard"), "")
+		// A committed build is neither changed nor trusted, although it is newer than the code.
+		box.ok("git add -f target && sed -i s/old/new/ src/main.rs && touch -d 2001-01-01 src/main.rs")
+		equal(t, box.ok("cargo run -q && git diff --name-only target"), "new")
+	})
+}
+
 // warmedCrate returns a function that starts a box on a warmed base, with some files changed.
 func warmedCrate(t *testing.T, base testkit.Files) func(changed testkit.Files, env map[string]string) testBox {
 	testkit.Need(t, "cargo")

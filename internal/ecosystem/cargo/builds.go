@@ -2,11 +2,9 @@ package cargo
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -27,24 +25,14 @@ const recipeLife, buildLife = 2 * ecosystem.StaysWarm, 30 * 24 * time.Hour
 // mostRecipes is how many keep their builds. In a busy repository each base may have another, and a build may take gigabytes.
 const mostRecipes = 3
 
-//go:embed lend.sh
-var lendScript []byte
-
-// lend returns a folder for the PATH whose cargo takes the checkout's built dependencies, or "" if the box must build them itself.
-func lend(b ecosystem.Box) string {
+// lend shows cargo.sh, in a folder of the box's own, where the checkout's built dependencies are. Without that the box builds them itself.
+func lend(b ecosystem.Box, dir string) {
 	if len(space.Names(filepath.Join(b.Outside.Repo, builtDir))) == 0 {
-		return ""
+		return
 	}
-	const bin = "cargo-lend"
-	dir := filepath.Join(b.Outside.Own, bin)
-	built, err := recipeFolder(b.Outside.Checkout, b.Env)
-	if err != nil || errors.Join(
-		os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "cargo"), lendScript, 0o700),
-		os.Symlink(filepath.Join(b.Inside.Repo, built), filepath.Join(dir, "built")), os.Symlink(b.Inside.Checkout, filepath.Join(dir, "checkout")),
-	) != nil {
-		return ""
+	if built, err := recipeFolder(b.Outside.Checkout, b.Env); err == nil && os.Symlink(b.Inside.Checkout, filepath.Join(dir, "checkout")) == nil {
+		_ = os.Symlink(filepath.Join(b.Inside.Repo, built), filepath.Join(dir, "built"))
 	}
-	return filepath.Join(b.Inside.Own, bin)
 }
 
 // BuildEnv implements ecosystem.Compiler.
@@ -66,14 +54,14 @@ func (*toolchain) Usual(w ecosystem.Warmer) (dirs []string) {
 }
 
 // Compile builds the dependencies of some workspaces, as their checks need them.
-func (*toolchain) Compile(ctx context.Context, w ecosystem.Warmer, dirs []string) {
-	if _, err := exec.LookPath("cargo"); err != nil || len(w.Dirs(manifestName)) == 0 {
+func (t *toolchain) Compile(ctx context.Context, w ecosystem.Warmer, dirs []string) {
+	if !t.installed || len(w.Dirs(manifestName)) == 0 {
 		return
 	}
-	t := cratesOf(w.Tree())
+	found := cratesOf(w.Tree())
 	// A checkout at the desk may have a build of its own.
 	dirs = slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		return t.workspaces[dir] == nil || t.workspaces[dir].dir != dir || t.Holds(path.Join(dir, "target")) || !t.usesLibraries(dir)
+		return found.workspaces[dir] == nil || found.workspaces[dir].dir != dir || found.Holds(path.Join(dir, "target")) || !found.usesLibraries(dir)
 	})
 	if len(dirs) == 0 || !w.Box().FixedPaths {
 		return
@@ -92,7 +80,7 @@ func (*toolchain) Compile(ctx context.Context, w ecosystem.Warmer, dirs []string
 		if _, err := os.Lstat(kept); err == nil || !w.Run(ctx, dir, nil, "cargo", "fetch") {
 			continue
 		}
-		script := fmt.Sprintf(containedScript, strings.Join(t.building(t.workspaces[dir]), "\n"))
+		script := fmt.Sprintf(containedScript, strings.Join(found.building(found.workspaces[dir]), "\n"))
 		contained = contained && w.Run(ctx, dir, nil, "bash", "-c", script, "bash", box.Inside.Checkout, box.Inside.Own, box.Inside.Tmp)
 		w.Keep(func() error {
 			target := filepath.Join(box.Outside.Checkout, dir, "target")

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,12 +24,15 @@ const cargoDir = "cargo"
 type toolchain struct {
 	*ecosystem.Machine
 	cargoHome string
+	installed bool
 	sources
 }
 
 // Find implements ecosystem.Ecosystem.
 func (Ecosystem) Find(_ context.Context, m *ecosystem.Machine) (ecosystem.Toolchain, error) {
 	t := &toolchain{Machine: m, cargoHome: cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(m.Home, ".cargo"))}
+	_, err := exec.LookPath("cargo")
+	t.installed = err == nil
 	m.Carry("RUSTUP_TOOLCHAIN", os.Getenv("RUSTUP_TOOLCHAIN"))
 	m.CarryPaths("CARGO_HTTP_CAINFO")
 	m.CarryHome("RUSTUP_HOME", ".rustup")
@@ -105,10 +110,15 @@ func (t *toolchain) addCargoSource(source *cargoSource) {
 	}
 }
 
+//go:embed cargo.sh
+var wrapper []byte
+
 func (t *toolchain) Enter(b ecosystem.Box) map[string]string {
 	env := map[string]string{"CARGO_HOME": filepath.Join(b.Inside.Own, cargoDir), "RUSTUP_AUTO_INSTALL": "0"}
-	if bin := lend(b); bin != "" {
-		env["PATH"] = bin
+	const bin = "cargo-bin"
+	if dir := filepath.Join(b.Outside.Own, bin); t.installed && os.Mkdir(dir, 0o700) == nil && os.WriteFile(filepath.Join(dir, "cargo"), wrapper, 0o700) == nil {
+		lend(b, dir)
+		env["PATH"] = filepath.Join(b.Inside.Own, bin)
 	}
 	return env
 }

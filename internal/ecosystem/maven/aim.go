@@ -72,7 +72,7 @@ func (m model) compiles(file string) bool {
 		dirs = slices.Concat(dirs, s.settings("build-helper-maven-plugin", "sources"), s.settings(compilerPlugin, "compileSourceRoots"))
 		excludes = slices.Concat(excludes, s.settings(compilerPlugin, "excludes"), s.settings(compilerPlugin, "testExcludes"))
 	}
-	return strings.TrimSpace(m[0].Packaging) != "pom" && slices.ContainsFunc(dirs, func(dir string) bool {
+	return m[0].Packaging != "pom" && slices.ContainsFunc(dirs, func(dir string) bool {
 		dir = path.Clean(m.expand(dir))
 		excluded := func(pattern string) bool { return doublestar.MatchUnvalidated(path.Join(dir, m.expand(pattern)), file) }
 		return ecosystem.Within(dir, file) && !slices.ContainsFunc(excludes, excluded)

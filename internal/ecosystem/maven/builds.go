@@ -58,7 +58,7 @@ func (t *builds) dirs() []string { return slices.Sorted(maps.Keys(t.poms)) }
 
 // folder returns that of a module or a parent, which a pom may name by its folder or its file.
 func (p *pom) folder(named string) string {
-	dir := path.Join(path.Dir(p.file), strings.TrimSpace(named))
+	dir := path.Join(path.Dir(p.file), slashed(named))
 	if path.Ext(dir) == ".xml" {
 		return path.Dir(dir)
 	}

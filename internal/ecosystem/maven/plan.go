@@ -168,7 +168,7 @@ func (m model) otherPlugins() (found []dependency) {
 			found = append(found, dependency{artifact: m.resolve(a)})
 		}
 		for _, p := range s.Plugins {
-			if (len(p.Executions) > 0 || strings.TrimSpace(p.Extensions) == "true") && !slices.Contains(standardPlugins, p.Name) {
+			if (len(p.Executions) > 0 || p.Extensions == "true") && !slices.Contains(standardPlugins, p.Name) {
 				found = append(found, dependency{artifact: m.pinned(p.artifact)})
 			}
 			for _, d := range p.Dependencies {

@@ -94,10 +94,10 @@ func (e element) values(name string) (found []string) {
 			continue
 		}
 		if len(child.Children) == 0 {
-			found = append(found, strings.TrimSpace(child.Text))
+			found = append(found, child.Text)
 		}
 		for _, item := range child.Children {
-			found = append(found, strings.TrimSpace(item.Text))
+			found = append(found, item.Text)
 		}
 	}
 	return found
@@ -138,16 +138,15 @@ func (t trimmed) Token() (xml.Token, error) {
 	return token, err
 }
 
+// slashed takes a path as Windows writes it, as Maven does on any system.
+func slashed(name string) string { return strings.ReplaceAll(name, `\`, "/") }
+
 func pomOf(file string, text []byte) *pom {
 	p := &pom{file: file}
 	d := decoder(notInXML().ReplaceAll(inUTF8(text), []byte(" ")))
 	d.Entity = xml.HTMLEntity
 	_ = xml.NewTokenDecoder(trimmed{d}).Decode(p) // if it is broken, Maven says so
-	for _, s := range p.sections(true) {
-		for i, module := range s.Modules {
-			s.Modules[i] = strings.ReplaceAll(module, `\`, "/")
-		}
-	}
+	p.Sources, p.TestSources = slashed(p.Sources), slashed(p.TestSources)
 	if p.Parent != nil {
 		p.Group, p.Version = cmp.Or(p.Group, p.Parent.Group), cmp.Or(p.Version, p.Parent.Version)
 	}

@@ -44,3 +44,10 @@ func TestAPomIsReadHoweverItIsSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestSourceFoldersMayHaveWindowsPaths(t *testing.T) {
+	p := pomOf("pom.xml", []byte(tag("project", tag("build", tag("sourceDirectory", `src\java`), tag("testSourceDirectory", `src\it\java`)))))
+	if p.Sources != "src/java" || p.TestSources != "src/it/java" {
+		t.Errorf("got %q and %q", p.Sources, p.TestSources)
+	}
+}

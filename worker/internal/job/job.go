@@ -111,7 +111,11 @@ func (j *job) finish(ctx context.Context, clone attempt.Clone, made *result) err
 		j.leaveStanding()
 		return nil
 	}
-	subject, body, err := publish.Message(ctx, clone, made.Change, account.First, account.Later)
+	own, err := made.Change.Own(ctx, clone)
+	if err != nil {
+		return err
+	}
+	subject, body, err := publish.Message(clone, own, account.First, account.Later)
 	j.record.Title = subject
 	if err != nil || j.Spec.Deliver == queue.DeliverNone {
 		return err

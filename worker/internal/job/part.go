@@ -21,7 +21,7 @@ func (j *job) handIn(ctx context.Context, clone attempt.Clone, made *result, acc
 	of := j.Spec.Part
 	piece := parts.Piece{Name: of.Name, From: clone.StartTree(), To: made.Change.Tree, Job: of.Job, Time: time.Now().Truncate(time.Second)}
 	if made.Change.Changed {
-		subject, body, err := publish.Message(ctx, clone, made.Change, account.First, account.Later)
+		subject, body, err := publish.Message(clone, made.Change.Diff, account.First, account.Later)
 		if err != nil {
 			return err
 		}

@@ -273,7 +273,7 @@ func (j *job) finishWhole(ctx context.Context, clone attempt.Clone, validator *v
 		j.leaveStanding()
 		return nil
 	}
-	if j.record.Title, _, err = publish.Message(ctx, clone, c.Change, "", nil); err != nil || j.Spec.Deliver == queue.DeliverNone {
+	if j.record.Title, _, err = publish.Message(clone, c.Change.Diff, "", nil); err != nil || j.Spec.Deliver == queue.DeliverNone {
 		return err
 	}
 	return j.deliver(ctx, clone, change.Tree, commit)

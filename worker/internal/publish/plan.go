@@ -10,7 +10,6 @@ import (
 	"example.com/mm/internal/report/commitmsg"
 	"example.com/mm/queue"
 	"example.com/mm/worker/internal/attempt"
-	"example.com/mm/worker/internal/workspace"
 )
 
 // planFormat is raised only with the queue's format, so that an older worker cannot claim a job whose plan it would fail.
@@ -63,12 +62,7 @@ func Maker(ctx context.Context, q *queue.Queue, id string) (string, error) {
 }
 
 // Message writes the commit message of a change, from what the model said of it first and later.
-func Message(ctx context.Context, job attempt.Clone, change workspace.Change, first string, later []string) (subject, body string, err error) {
-	if job.Carries() { // the commit holds only what is added to the pull request
-		if change.Diff, err = job.From(job.FirstTree()).Diff(ctx, change.Tree); err != nil {
-			return "", "", err
-		}
-	}
+func Message(job attempt.Clone, change attempt.Diff, first string, later []string) (subject, body string, err error) {
 	spec := job.Spec
 	in := commitmsg.Input{
 		Title: spec.Title, Request: attempt.Worded(spec), Answer: first, Later: later, Run: job.Redact(spec.Run), Patch: change.Patch,

@@ -41,6 +41,17 @@ type Change struct {
 	omitted []string // the paths that are in the workspace and were kept out of Tree
 }
 
+// Own returns what the job itself changed, which is less than the change if it goes on from a pull request. Its patch is only for reading.
+func (c Change) Own(ctx context.Context, job attempt.Clone) (d attempt.Diff, err error) {
+	if !job.Carries() {
+		return c.Diff, nil
+	}
+	if d.Files, err = job.Files(job.FirstTree(), c.Tree); err == nil {
+		d.Patch, err = job.Repo.Patch(ctx, job.FirstTree(), c.Tree)
+	}
+	return d, err
+}
+
 // Commit commits the change, after any commits that the agent made.
 func (c Change) Commit(ctx context.Context, job attempt.Clone, message string) (string, error) {
 	author := fmt.Sprintf("%s <%s>", job.Identity.Name, job.Identity.Email)
