@@ -131,6 +131,7 @@ func TestCargoLeavesGitNothingToCommit(t *testing.T) {
 		// A committed build is neither changed nor trusted, although it is newer than the code.
 		box.ok("git add -f target && sed -i s/old/new/ src/main.rs && touch -d 2001-01-01 src/main.rs")
 		equal(t, box.ok("cargo run -q && git diff --name-only target"), "new")
+		equal(t, box.ok(`root=$PWD && cd "$HOME" && cargo run -q --manifest-path "$root/Cargo.toml" && cargo run -q --manifest-path="$root/Cargo.toml"`), "newnew")
 	})
 }
 

@@ -72,8 +72,12 @@ func (t *toolchain) Compile(ctx context.Context, w ecosystem.Warmer, dirs []stri
 		return
 	}
 	cache := filepath.Join(box.Outside.Repo, folder)
-	w.Do(func() error { return err })
-	w.Do(func() error { return errors.Join(trim(cache, box.Outside.Own), strip(box.Outside.Checkout)) })
+	w.Do(func() error {
+		if err != nil {
+			return err
+		}
+		return errors.Join(trim(cache, box.Outside.Own), strip(box.Outside.Checkout))
+	})
 	contained := true
 	for _, dir := range dirs {
 		kept := filepath.Join(cache, strings.ReplaceAll(filepath.Join(box.Inside.Checkout, dir, "target"), "/", "%"))

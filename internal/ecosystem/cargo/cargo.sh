@@ -2,7 +2,13 @@
 # Stands for cargo, and first readies the workspace's target folder.
 bin=${0%/*}
 PATH=${PATH//"$bin:"/}
-if [ -n "$CARGO_TARGET_DIR" ] || ! manifest=$(cargo locate-project --workspace --message-format plain 2>/dev/null); then
+named=() last=
+for word; do
+	[ "$word" = -- ] && break
+	[[ $last = --manifest-path || $word = --manifest-path* ]] && named+=("$word")
+	last=$word
+done
+if [ -n "$CARGO_TARGET_DIR" ] || ! manifest=$(cargo locate-project --workspace --message-format plain "${named[@]}" 2>/dev/null); then
 	exec cargo "$@"
 fi
 root=${manifest%/*}
