@@ -1,17 +1,10 @@
 package maven
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/xml"
-	"io"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"example.com/mm/internal/text/lazy"
 )
@@ -103,49 +96,12 @@ func (e element) values(name string) (found []string) {
 	return found
 }
 
-// decoder reads XML as leniently as Maven does. It takes the text for UTF-8, whatever that declares.
-func decoder(text []byte) *xml.Decoder {
-	d := xml.NewDecoder(bytes.NewReader(bytes.ToValidUTF8(text, nil)))
-	d.Strict = false
-	d.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
-	return d
-}
-
-func decode[T any](text []byte, into *T) error { return decoder(text).Decode(into) }
-
-var declaration = lazy.Regexp(`^<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
-
-// inUTF8 converts XML from the encoding that its byte order mark or its declaration names.
-func inUTF8(text []byte) []byte {
-	from := encoding.Nop
-	if found := declaration().FindSubmatch(text); found != nil {
-		if known, err := htmlindex.Get(string(found[1])); err == nil {
-			from = known
-		}
-	}
-	text, _, _ = transform.Bytes(unicode.BOMOverride(from.NewDecoder()), text) // decoders replace what they cannot read
-	return text
-}
-
-// trimmed drops the space around each value, as Maven does.
-type trimmed struct{ from *xml.Decoder }
-
-func (t trimmed) Token() (xml.Token, error) {
-	token, err := t.from.Token()
-	if text, ok := token.(xml.CharData); ok {
-		token = xml.CharData(bytes.TrimSpace(text))
-	}
-	return token, err
-}
-
 // slashed takes a path as Windows writes it, as Maven does on any system.
 func slashed(name string) string { return strings.ReplaceAll(name, `\`, "/") }
 
 func pomOf(file string, text []byte) *pom {
 	p := &pom{file: file}
-	d := decoder(notInXML().ReplaceAll(inUTF8(text), []byte(" ")))
-	d.Entity = xml.HTMLEntity
-	_ = xml.NewTokenDecoder(trimmed{d}).Decode(p) // if it is broken, Maven says so
+	_ = decode(text, p, strings.TrimSpace) // if it is broken, Maven says so
 	p.Sources, p.TestSources = slashed(p.Sources), slashed(p.TestSources)
 	if p.Parent != nil {
 		p.Group, p.Version = cmp.Or(p.Group, p.Parent.Group), cmp.Or(p.Version, p.Parent.Version)

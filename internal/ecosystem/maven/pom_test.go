@@ -2,6 +2,8 @@ package maven
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,22 +14,42 @@ import (
 	"example.com/mm/internal/testing/testkit"
 )
 
+func saved(t *testing.T, plain, name string, as encoding.Encoding) string {
+	text, err := as.NewEncoder().String(`<?xml version="1.0" encoding="` + name + `"?>` + plain)
+	testkit.Must(t, err)
+	return text
+}
+
+func TestSettingsAreReadHoweverTheyAreSaved(t *testing.T) {
+	t.Setenv("MIRROR", "é?a&<b>")
+	plain := tag("settings", tag("mirrors", tag("mirror", tag("id", "café"), tag("mirrorOf", "*"), tag("url", "https://mirror.example/${env.MIRROR}"))))
+	for name, text := range map[string]string{
+		"plain":                    plain,
+		"a byte order mark":        saved(t, plain, "UTF-8", unicode.UTF8BOM),
+		"UTF-16":                   saved(t, plain, "UTF-16", unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"Latin-1":                  saved(t, plain, "ISO-8859-1", charmap.ISO8859_1),
+		"values on separate lines": strings.ReplaceAll(plain, ">", ">\r\n\t"),
+	} {
+		dir := t.TempDir()
+		testkit.Write(t, dir, testkit.Files{"settings.xml": text})
+		got, err := readSettings(filepath.Join(dir, "settings.xml"))
+		if want := []mirror{{ID: "café", Of: "*", URL: "https://mirror.example/é?a&<b>"}}; err != nil || !slices.Equal(got.Mirrors, want) {
+			t.Errorf("%s: got %+v, %v", name, got.Mirrors, err)
+		}
+	}
+}
+
 // Maven takes each of these for the same build.
 func TestAPomIsReadHoweverItIsSaved(t *testing.T) {
 	plain := tag("project", named("g", "all", "1"), tag("packaging", "pom"), tag("modules", tag("module", "sub/café")),
 		tag("profiles", tag("profile", tag("id", "more"), tag("activation", tag("activeByDefault", "false")), tag("modules", tag("module", "c")))),
 		tag("properties", tag("maven.compiler.release", "17")), configured(surefirePlugin, tag("skipTests", "true")))
-	saved := func(name string, as encoding.Encoding) string {
-		text, err := as.NewEncoder().String(`<?xml version="1.0" encoding="` + name + `"?>` + plain)
-		testkit.Must(t, err)
-		return text
-	}
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(plain) }
 	for name, text := range map[string]string{
 		"plain":                    plain,
-		"a byte order mark":        saved("UTF-8", unicode.UTF8BOM),
-		"UTF-16":                   saved("UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"Latin-1":                  saved("ISO-8859-1", charmap.ISO8859_1),
+		"a byte order mark":        saved(t, plain, "UTF-8", unicode.UTF8BOM),
+		"UTF-16":                   saved(t, plain, "UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"Latin-1":                  saved(t, plain, "ISO-8859-1", charmap.ISO8859_1),
 		"a stray byte":             with("<modules>", "<!-- Andr\xe9 --><modules>"),
 		"a control character":      with("<packaging>", "<name>\f</name><packaging>"),
 		"an entity of HTML":        with("é", "&eacute;"),

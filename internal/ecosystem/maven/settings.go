@@ -1,7 +1,6 @@
 package maven
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/xml"
 	"fmt"
@@ -61,6 +60,12 @@ type policy struct {
 
 var variable = lazy.Regexp(`\$\{env\.(\w+)\}`)
 
+func expand(value string) string {
+	return variable().ReplaceAllStringFunc(strings.TrimSpace(value), func(whole string) string {
+		return os.Getenv(variable().FindStringSubmatch(whole)[1])
+	})
+}
+
 // readSettings joins settings files. An earlier one wins, and one that cannot be opened counts as empty.
 func readSettings(files ...string) (all settings, err error) {
 	for _, file := range files {
@@ -68,13 +73,8 @@ func readSettings(files ...string) (all settings, err error) {
 		if err != nil {
 			continue
 		}
-		text = variable().ReplaceAllFunc(text, func(whole []byte) []byte {
-			var escaped bytes.Buffer
-			xml.Escape(&escaped, []byte(os.Getenv(string(variable().FindSubmatch(whole)[1]))))
-			return escaped.Bytes()
-		})
 		var s settings
-		if err := decode(text, &s); err != nil {
+		if err := decode(text, &s, expand); err != nil {
 			return all, fmt.Errorf("read Maven's settings; fix %s: %w", file, err)
 		}
 		all.Proxies, all.Mirrors = append(all.Proxies, s.Proxies...), append(all.Mirrors, s.Mirrors...)

@@ -154,14 +154,11 @@ type problem struct {
 	Trace   string `xml:",chardata"`
 }
 
-// notInXML matches the references with which Surefire writes control characters, and that XML forbids.
-var notInXML = lazy.Regexp(`&#(x0*1?[[:xdigit:]]|0*[12]?\d|0*3[01]);|[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]`)
-
 func (r *results) readReport(file string) {
 	var read testSuite
 	text, _ := fs.ReadFile(r, file)
 	// Of a report that a crash cut short, the tests before the cut count.
-	_ = decode(notInXML().ReplaceAll(text, []byte(" ")), &read)
+	_ = decoder(text).Decode(&read)
 	module := r.moduleOf(file)
 	for _, c := range read.Cases {
 		if !className().MatchString(c.Class) { // a display name

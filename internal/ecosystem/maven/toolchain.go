@@ -92,7 +92,7 @@ func centralOf(home string) string {
 		URL string `xml:"repositories>repository>url"`
 	}
 	text, _ := fs.ReadFile(jar, "org/apache/maven/model/pom-4.0.0.xml") // without it, there is no URL
-	_ = decode(text, &super)
+	_ = decoder(text).Decode(&super)
 	return super.URL
 }
 
