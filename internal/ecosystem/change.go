@@ -76,6 +76,7 @@ const (
 	Stub             RemarkKind = "stub"
 	TestHollow       RemarkKind = "test_hollow"
 	GeneratedEdited  RemarkKind = "generated_edited"
+	NotChecked       RemarkKind = "not_checked"
 )
 
 // Pinned are Projects that may ask for a version of their toolchain.

@@ -95,6 +95,23 @@ func TestCargoKeepsCratesOfOneNameApart(t *testing.T) {
 	p.play(t, Config{}, []scenario{when("the second broken", verdict.Red, "test_failed is_two", swap("b/src/lib.rs", "{ 2 }", "{ 3 }"))})
 }
 
+func TestCargoDoubtsATreeThatTracksABuild(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "cargo")
+	const lib = "src/lib.rs"
+	p := newProject(t, files{
+		"Cargo.toml": crateManifest + "[lib]\ndoctest = false\n", lib: "pub fn two() -> i32 { 2 }\n#[test]\nfn runs() {}\n",
+		"target/debug/app": "old", "work/.rustc_info.json": "{}",
+	})
+	edit, dropTarget, dropWork := swap(lib, "{ 2 }", "{ 1 + 1 }"), remove("target/debug/app"), remove("work/.rustc_info.json")
+	p.play(t, Config{}, []scenario{
+		when("a program", verdict.Unchecked, "not_checked target", edit, dropWork),
+		when("a target folder of another name", verdict.Unchecked, "not_checked work", edit, dropTarget),
+		when("both removed", verdict.Green, "", edit, dropTarget, dropWork),
+		when("only prose changed", verdict.Green, "", put("README.md", "p\n")),
+	})
+}
+
 func TestCargoNamesItsTestsHoweverItIsCalled(t *testing.T) {
 	t.Parallel()
 	testkit.Need(t, "cargo")

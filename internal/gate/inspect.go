@@ -50,7 +50,11 @@ func (t *trial) inspect(ctx context.Context) error {
 		}
 	}
 	for _, r := range remarks {
-		t.find(kind{string(r.Kind), verdict.Suspect, remarkAdvice[r.Kind]}, r.Subject, r.Detail)
+		k := kind{string(r.Kind), verdict.Suspect, remarkAdvice[r.Kind]}
+		if r.Kind == ecosystem.NotChecked {
+			k = notChecked
+		}
+		t.find(k, r.Subject, r.Detail)
 	}
 	return nil
 }

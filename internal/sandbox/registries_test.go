@@ -132,6 +132,10 @@ func TestCargoLeavesGitNothingToCommit(t *testing.T) {
 		box.ok("git add -f target && sed -i s/old/new/ src/main.rs && touch -d 2001-01-01 src/main.rs")
 		equal(t, box.ok("cargo run -q && git diff --name-only target"), "new")
 		equal(t, box.ok(`root=$PWD && cd "$HOME" && cargo run -q --manifest-path "$root/Cargo.toml" && cargo run -q --manifest-path="$root/Cargo.toml"`), "newnew")
+		equal(t, box.ok("rm -r target && cargo build -q && ls"), "Cargo.lock\nCargo.toml\nsrc")
+		// Only a placeholder is tracked.
+		box.ok("git rm -rq --cached target && mkdir target && touch target/.keep && git add target && echo 'target/*' >>.gitignore")
+		equal(t, box.ok("cargo build -q && target/debug/app"), "new")
 	})
 }
 

@@ -2,6 +2,7 @@ package cargo
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"path"
 	"slices"
@@ -14,8 +15,7 @@ import (
 func (t *crates) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
 	touched := map[string][]string{} // by the workspace's folder
 	for _, file := range change.Files {
-		name := path.Base(file)
-		if c := t.owner(file); c != nil && (isRust(file) || name == manifestName || name == "Cargo.lock") {
+		if c := t.owner(file); c != nil && isCompiled(file) {
 			dir := t.workspaces[c.dir].dir
 			touched[dir] = append(touched[dir], file)
 		}
@@ -32,6 +32,34 @@ func (t *crates) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []eco
 		aimed = append(aimed, ecosystem.Aimed{Check: buildCheck(dir)})
 	}
 	return aimed
+}
+
+func isCompiled(file string) bool {
+	return isRust(file) || path.Base(file) == manifestName || path.Base(file) == "Cargo.lock"
+}
+
+// Inspect implements ecosystem.Inspecting. It finds committed builds, which a test may run in place of the changed code.
+func (t *crates) Inspect(_ context.Context, _ ecosystem.Projects, change ecosystem.Change, _ ecosystem.Run) (remarks []ecosystem.Remark, _ error) {
+	if !slices.ContainsFunc(change.Files, isCompiled) {
+		return nil, nil
+	}
+	built := map[string]bool{}
+	for _, file := range t.Files {
+		if path.Base(file) == ".rustc_info.json" { // cargo writes it into its target folder, whatever that is called
+			built[path.Dir(file)] = true
+		}
+	}
+	for _, w := range t.workspaces {
+		if dir := path.Join(w.dir, "target"); t.Holds(dir+"/debug") || t.Holds(dir+"/release") {
+			built[dir] = true
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(built)) {
+		remarks = append(remarks, ecosystem.Remark{
+			Kind: ecosystem.NotChecked, Subject: dir, Detail: "The repository tracks this build, so a test may have run it in place of the changed code.",
+		})
+	}
+	return remarks, nil
 }
 
 // users returns the other workspaces that depend by path, directly or not, on one of some, or on a crate whose manifest was deleted.

@@ -14,12 +14,13 @@ fi
 root=${manifest%/*}
 target=$root/target
 
-# Cargo could take a committed build for a fresh one, and would rewrite its files.
-if [ -d "$target" ] && git -C "$root" ls-files --error-unmatch target &>/dev/null; then
+tracked() { git -C "$root" ls-files --error-unmatch "$1" &>/dev/null; }
+# Cargo could take a committed build for a fresh one, and would rewrite its files. A placeholder in an ignored folder does no harm.
+if tracked target && { tracked 'target/*/*' || ! git -C "$root" check-ignore -q target/debug; }; then
 	CARGO_TARGET_DIR=$bin/target-$(cksum <<<"$root" | tr ' ' -) exec cargo "$@"
 fi
 case " $* " in
-*" "[bctr]" "* | *" build "* | *" check "* | *" clippy "* | *" nextest "* | *" run "* | *" test "*) ;;
+*" "[bcdtr]" "* | *" bench "* | *" build "* | *" check "* | *" clippy "* | *" doc "* | *" nextest "* | *" run "* | *" test "*) ;;
 *) exec cargo "$@" ;;
 esac
 
@@ -27,7 +28,7 @@ built=$bin/built/${target//\//%}
 # The dependencies were built without any file that has been written since the sandbox started, as by setup.
 news() { find "$bin/checkout/" \( -name .git -o -name target \) -prune -o ! -type d ! -name '*.rs' ! -name '*.md' ! -name Cargo.lock -cnewer "$0" -print -quit; }
 # They are lent once, so that `cargo clean` is followed by a clean build.
-if [ -d "$built" ] && [ ! -e "$target" ] && mkdir "$bin/lent${built##*/}" 2>/dev/null && [ -z "$(news)" ] && work=$(mktemp -d "$target.XXXXXX"); then
+if [ -e "$built/CACHEDIR.TAG" ] && [ ! -e "$target" ] && mkdir "$bin/lent${built##*/}" 2>/dev/null && [ -z "$(news)" ] && work=$(mktemp -d "$target.XXXXXX"); then
 	echo '*' >"$work/.gitignore"
 	# A build leaves the cache by one rename, so the copy is whole if that is still in its place.
 	(cd "$built" && cp -a . "$work/copy" && [ . -ef "$built" ] && mv -T "$work/copy" "$target") 2>/dev/null

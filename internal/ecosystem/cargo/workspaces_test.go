@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	_ ecosystem.Aiming = (*crates)(nil)
-	_ ecosystem.Pinned = (*crates)(nil)
+	_ ecosystem.Aiming     = (*crates)(nil)
+	_ ecosystem.Inspecting = (*crates)(nil)
+	_ ecosystem.Pinned     = (*crates)(nil)
 )
 
 type files = testkit.Files
