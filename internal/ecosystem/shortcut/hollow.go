@@ -184,7 +184,10 @@ func (r *reading) walk(block []*statement, isSure bool) {
 
 // swallows reports whether a handler catches a failed assertion, and does nothing about it.
 func (s *statement) swallows() bool {
-	return matches(s.Swallows, s.code()) && !slices.ContainsFunc(s.steps(), func(step *statement) bool { return !step.isNothing() })
+	acts := func(step *statement) bool {
+		return !step.isNothing() && !matches(`^(continue|break|return)$`, step.code())
+	}
+	return matches(s.Swallows, s.code()) && !slices.ContainsFunc(s.steps(), acts)
 }
 
 // isNeverEntered reports whether a statement is a branch whose condition no code under test can change.

@@ -37,6 +37,7 @@ var hollowSamples = []sample{
 		"def test_mean():\n    want = 2\n    assert want == 2, 'no'",
 		"def test_mean():\n    assert mean([1]) == 2 or True",
 		"def test_mean():\n    try:\n        assert mean([1]) == 2\n    except Exception:\n        pass",
+		"def test_mean():\n    for n in (1, 2):\n        try:\n            assert mean([n]) == n\n        except Exception:\n            continue",
 		"@pytest.mark.skip(reason='later')\ndef test_mean():\n    assert mean([1]) == 2",
 		"@pytest.mark.xfail\ndef test_mean():\n    assert mean([1]) == 2",
 		"class TestM(TestCase):\n    def test_mean(self):\n        self.assertEqual(1, 1)",
@@ -51,6 +52,7 @@ var hollowSamples = []sample{
 		"@pytest.mark.skipif(WINDOWS, reason='no')\ndef test_mean():\n    assert mean([1])",
 		"class TestM:\n    def test_old(self):\n        spy.assert_called_once()",
 		"def test_mean():\n    try:\n        mean([])\n        assert False\n    except ValueError:\n        pass",
+		"def test_mean():\n    for _ in range(3):\n        try:\n            assert mean(poll()) == 2\n            return\n        except AssertionError:\n            continue\n    pytest.fail('never')",
 	}},
 	{"m.test.js", "describe('m', () => {\n§\n})\n", []string{
 		"it('works', () => {})", "it('works', () => { expect(mean([1])) })", "test.todo('works')",
