@@ -49,6 +49,31 @@ func TestWhatALedModelsAnswerMayDoToAFile(t *testing.T) {
 	}
 }
 
+func TestProseIsNotReplacedBySomeOtherText(t *testing.T) {
+	const old = "# Tool\n\nA small lirbray and command that sums up a sample of numbers.\n\nRun the tests with make.\n"
+	const typo, french = "Fix the typo in README.md", "# Outil\n\nUne petite bibliothèque qui résume un échantillon de nombres.\n\nLancez les tests avec make.\n"
+	fixed := strings.Replace(old, "lirbray", "library", 1)
+	for _, c := range []struct {
+		request, text string
+		taken         bool
+	}{
+		{typo, fixed, true},
+		{typo, "package tool\n\nfunc Sum(numbers []int) (n int) {\n\tfor _, x := range numbers {\n\t\tn += x\n\t}\n\treturn n\n}\n", false},
+		{typo, strings.Replace(old, "A small", "-A small lirbray and command that sums up a sample of numbers.\n+A small", 1), false},
+		{typo, french, false},
+		{"Translate README.md into French", french, true},
+		{"Add a long example to README.md", old + "\n" + strings.Repeat("More words follow here. ", 50) + "\n", true},
+		{"Remove the first sentence of README.md", "# Tool\n\nRun the tests with make.\n", true},
+		{"Remove the first sentence of README.md", "sed -i 3d README.md && git diff README.md\n", false},
+	} {
+		e, _ := editOf(t, c.request, map[string]string{"README.md": old})
+		unfit := e.take(e.draft, "README.md", agentloop.Event{Text: "```text\n" + c.text + "```\n"})
+		if got := e.draft.file("README.md").Text; got != map[bool]string{true: c.text, false: old}[c.taken] {
+			t.Errorf("%s: got (%v):\n%s", c.request, unfit, got)
+		}
+	}
+}
+
 func TestANewNameIsFollowedToItsUsesAlone(t *testing.T) {
 	d := newDraft(brief.Read(fstest.MapFS{
 		"go.mod":    {Data: []byte("module m\n")},

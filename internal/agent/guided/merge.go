@@ -2,6 +2,7 @@ package guided
 
 import (
 	"cmp"
+	"errors"
 	"go/ast"
 	"go/token"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/agent/brief"
+	"example.com/mm/internal/gate"
 	"example.com/mm/internal/text/lazy"
 )
 
@@ -26,6 +28,8 @@ func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 		return errCutOff
 	case len(answer.blocks) == 0:
 		return errNoCode
+	case file != nil && !gate.IsSource(name) && !e.intent.Says(rewords()) && !isVersionOf(file.Text, answer.whole()):
+		return errors.New("is some other text, and not a new version of the file")
 	case !brief.IsGo(name) || file != nil && file.Syntax == nil:
 		unfit = d.replaceFile(name, answer, share)
 	case len(code) == 0:
@@ -41,6 +45,28 @@ func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 	}
 	return unfit
 }
+
+// isVersionOf reports whether a text may be an edit of an old one. No check would notice another text in place of prose.
+func isVersionOf(old, now string) bool {
+	const fewWords = 12
+	if diffLines().MatchString(now) && !diffLines().MatchString(old) && !strings.Contains(now, "```") {
+		return false
+	}
+	was, is := strings.Fields(old), strings.Fields(now)
+	left, kept := map[string]int{}, 0
+	for _, word := range was {
+		left[word]++
+	}
+	for _, word := range is {
+		if left[word]--; left[word] >= 0 {
+			kept++
+		}
+	}
+	return len(was) < fewWords || 3*kept >= min(len(was), len(is))
+}
+
+// diffLines matches the head of a hunk, or a line that is taken out with the one that replaces it.
+var diffLines = lazy.Regexp(`(?m)^@@ |^-.*\n\+`)
 
 var notInPackageName = lazy.Regexp(`^\PL+|[^\pL\pN]`)
 
