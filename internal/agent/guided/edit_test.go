@@ -60,7 +60,10 @@ func TestProseIsNotReplacedBySomeOtherText(t *testing.T) {
 		{typo, fixed, true},
 		{typo, "package tool\n\nfunc Sum(numbers []int) (n int) {\n\tfor _, x := range numbers {\n\t\tn += x\n\t}\n\treturn n\n}\n", false},
 		{typo, strings.Replace(old, "A small", "-A small lirbray and command that sums up a sample of numbers.\n+A small", 1), false},
+		{typo, "@@ -1,3 +1,4 @@\n" + old + "+More.\n", false},
 		{typo, french, false},
+		{"Rewrite the parser, and update README.md", french, false},
+		{"Add a flag. Translate README.md", french, true},
 		{"Translate README.md into French", french, true},
 		{"Add a long example to README.md", old + "\n" + strings.Repeat("More words follow here. ", 50) + "\n", true},
 		{"Remove the first sentence of README.md", "# Tool\n\nRun the tests with make.\n", true},
@@ -70,6 +73,23 @@ func TestProseIsNotReplacedBySomeOtherText(t *testing.T) {
 		unfit := e.take(e.draft, "README.md", agentloop.Event{Text: "```text\n" + c.text + "```\n"})
 		if got := e.draft.file("README.md").Text; got != map[bool]string{true: c.text, false: old}[c.taken] {
 			t.Errorf("%s: got (%v):\n%s", c.request, unfit, got)
+		}
+	}
+}
+
+func TestSmallFilesAndCodeAreNotReplacedEither(t *testing.T) {
+	const usage = "from tool import total\n\nprint(total([1, 2, 3]))  # prints the sum, which is 6 here\nprint(total([]))  # prints nothing but zero\n"
+	for _, c := range []struct {
+		name, old, text string
+		want            bool
+	}{
+		{"README.md", "# Tool\n\nA lirbray.\n", "# Tool\n\nA library.\n", true},
+		{"README.md", "# Tool\n\nA lirbray.\n", "package tool\n\nfunc Sum() {}\n", false},
+		{"VERSION", "1.2.3\n", "1.3.0\n", true},
+		{"tool.py", "def total(xs):\n    n = 0\n    for x in xs:\n        n += x\n    return n\n", usage, false},
+	} {
+		if got := isVersionOf(brief.Parse(c.name, c.old), c.text); got != c.want {
+			t.Errorf("%s, %q: got %v", c.name, c.text, got)
 		}
 	}
 }

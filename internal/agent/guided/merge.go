@@ -12,7 +12,7 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/agent/brief"
-	"example.com/mm/internal/gate"
+	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/text/lazy"
 )
 
@@ -28,7 +28,7 @@ func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 		return errCutOff
 	case len(answer.blocks) == 0:
 		return errNoCode
-	case file != nil && !gate.IsSource(name) && !e.intent.Says(rewords()) && !isVersionOf(file.Text, answer.whole()):
+	case file != nil && file.Syntax == nil && !e.mayReword(name) && !isVersionOf(file, answer.whole()):
 		return errors.New("is some other text, and not a new version of the file")
 	case !brief.IsGo(name) || file != nil && file.Syntax == nil:
 		unfit = d.replaceFile(name, answer, share)
@@ -46,13 +46,22 @@ func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 	return unfit
 }
 
-// isVersionOf reports whether a text may be an edit of an old one. No check would notice another text in place of prose.
-func isVersionOf(old, now string) bool {
+// mayReword reports whether the request calls for a file in other words.
+func (e *edit) mayReword(name string) bool {
+	clauses := e.intent.Clauses()
+	return slices.ContainsFunc(clauses, func(clause brief.Intent) bool {
+		isIt := func(file *brief.File) bool { return file.Path == name }
+		return clause.Says(rewords()) && (len(clauses) == 1 || slices.ContainsFunc(e.draft.code.Named(clause.String()), isIt))
+	})
+}
+
+// isVersionOf reports whether a text may be an edit of a file. No check would notice another text in place of prose or untested code.
+func isVersionOf(old *brief.File, text string) bool {
 	const fewWords = 12
-	if diffLines().MatchString(now) && !diffLines().MatchString(old) && !strings.Contains(now, "```") {
+	if isDiff().MatchString(text) && !isDiff().MatchString(old.Text) {
 		return false
 	}
-	was, is := strings.Fields(old), strings.Fields(now)
+	was, is := strings.Fields(old.Text), strings.Fields(text)
 	left, kept := map[string]int{}, 0
 	for _, word := range was {
 		left[word]++
@@ -62,11 +71,12 @@ func isVersionOf(old, now string) bool {
 			kept++
 		}
 	}
-	return len(was) < fewWords || 3*kept >= min(len(was), len(is))
+	// A setting, such as a version, may have no word that stays.
+	return len(was) < fewWords && !ecosystem.IsProse(old.Path) || 3*kept >= min(len(was), len(is))
 }
 
-// diffLines matches the head of a hunk, or a line that is taken out with the one that replaces it.
-var diffLines = lazy.Regexp(`(?m)^@@ |^-.*\n\+`)
+// isDiff matches a diff's head, or a line that is taken out with its replacement, before any block of the text's own.
+var isDiff = lazy.Regexp("\\A(?:--- |diff |@@ )|\\A(?:(?:[^`\n].*)?\n)*-.*\n\\+")
 
 var notInPackageName = lazy.Regexp(`^\PL+|[^\pL\pN]`)
 
