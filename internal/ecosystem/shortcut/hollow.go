@@ -175,6 +175,7 @@ func (r *reading) walk(block []*statement, isSure bool) {
 		case s.at(s.from).is("try") && i+1 < len(block) && block[i+1].swallows():
 			r.walk(s.inner, false)
 			r.swallowed, r.asserts = r.swallowed || r.asserts, false
+			clear(r.constants) // the block was read only up to its first assertion
 		default:
 			r.read(s, code)
 			r.walk(s.inner, isSure && (!matches(branching, code) || matches(`^if (\( )?[tT]rue (\) )?\{\}$`, code)))
@@ -185,7 +186,7 @@ func (r *reading) walk(block []*statement, isSure bool) {
 // swallows reports whether a handler catches a failed assertion, and does nothing about it.
 func (s *statement) swallows() bool {
 	acts := func(step *statement) bool {
-		return !step.isNothing() && !matches(`^(continue|break|return)$`, step.code())
+		return !step.isNothing() && !matches(`^(continue|break)$`, step.code())
 	}
 	return matches(s.Swallows, s.code()) && !slices.ContainsFunc(s.steps(), acts)
 }
