@@ -107,6 +107,7 @@ func TestCargoDoubtsATreeThatTracksABuild(t *testing.T) {
 	p.play(t, Config{}, []scenario{
 		when("a program", verdict.Unchecked, "not_checked target", edit, dropWork),
 		when("a target folder of another name", verdict.Unchecked, "not_checked work", edit, dropTarget),
+		when("a file that the code may include", verdict.Unchecked, "not_checked target", put("src/table.json", "[]\n"), dropWork),
 		when("both removed", verdict.Green, "", edit, dropTarget, dropWork),
 		when("only prose changed", verdict.Green, "", put("README.md", "p\n")),
 	})

@@ -179,7 +179,7 @@ func TestADraftSaysWhyItIsOne(t *testing.T) {
 		{verdict.Suspect, "of_a_later_release", "The job's findings say why."},
 		{verdict.NoWorse, "", "also fails"},
 		{verdict.Unchecked, "", "found no checks"},
-		{verdict.Unchecked, "not_checked", "some of the changed files"},
+		{verdict.Unchecked, "not_checked", "may have missed a part of the change"},
 	} {
 		job := queue.Job{Verdict: c.verdict}
 		for kind := range strings.FieldsSeq(c.kinds) {

@@ -41,7 +41,7 @@ func Doubt(job queue.Job) string {
 	case job.Verdict == verdict.NoWorse:
 		return "Some checks fail. Everything that fails also fails without this change."
 	case job.Verdict == verdict.Unchecked && verdict.Has(job.Findings, "not_checked"):
-		return "No check compiled or ran some of the changed files, which the findings name."
+		return "The checks may have missed a part of the change. The findings say why."
 	case job.Verdict == verdict.Unchecked:
 		return "mm found no checks to run in this repository. List yours under `validate.checks` in `.mm.yaml`."
 	case job.Verdict == verdict.Red:

@@ -20,7 +20,7 @@ const meanings = {
 function meaning(verdict, findings) {
   const has = (/** @type {string} */ kind) => findings.some((f) => f.kind === kind);
   if (verdict === "green" && has("no_change")) return "The checks pass, but the model changed nothing.";
-  if (verdict === "unchecked" && has("not_checked")) return "No check compiled or ran some of the changed files.";
+  if (verdict === "unchecked" && has("not_checked")) return "The checks may have missed a part of the change.";
   return meanings[verdict];
 }
 

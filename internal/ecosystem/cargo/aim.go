@@ -15,7 +15,8 @@ import (
 func (t *crates) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []ecosystem.Aimed) {
 	touched := map[string][]string{} // by the workspace's folder
 	for _, file := range change.Files {
-		if c := t.owner(file); c != nil && isCompiled(file) {
+		name := path.Base(file)
+		if c := t.owner(file); c != nil && (isRust(file) || name == manifestName || name == "Cargo.lock") {
 			dir := t.workspaces[c.dir].dir
 			touched[dir] = append(touched[dir], file)
 		}
@@ -34,13 +35,9 @@ func (t *crates) Aim(_ ecosystem.Projects, change ecosystem.Change) (aimed []eco
 	return aimed
 }
 
-func isCompiled(file string) bool {
-	return isRust(file) || path.Base(file) == manifestName || path.Base(file) == "Cargo.lock"
-}
-
 // Inspect implements ecosystem.Inspecting. It finds committed builds, which a test may run in place of the changed code.
 func (t *crates) Inspect(_ context.Context, _ ecosystem.Projects, change ecosystem.Change, _ ecosystem.Run) (remarks []ecosystem.Remark, _ error) {
-	if !slices.ContainsFunc(change.Files, isCompiled) {
+	if len(t.byDir) == 0 || !slices.ContainsFunc(change.Files, func(file string) bool { return !ecosystem.IsProse(file) }) {
 		return nil, nil
 	}
 	built := map[string]bool{}
@@ -48,10 +45,8 @@ func (t *crates) Inspect(_ context.Context, _ ecosystem.Projects, change ecosyst
 		if path.Base(file) == ".rustc_info.json" { // cargo writes it into its target folder, whatever that is called
 			built[path.Dir(file)] = true
 		}
-	}
-	for _, w := range t.workspaces {
-		if dir := path.Join(w.dir, "target"); t.Holds(dir+"/debug") || t.Holds(dir+"/release") {
-			built[dir] = true
+		if dir, below, ok := strings.Cut("/"+file, "/target/"); ok && strings.Contains(below, "/") && t.byDir[path.Join(".", dir)] != nil {
+			built[path.Join(".", dir, "target")] = true
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(built)) {

@@ -16,7 +16,7 @@ target=$root/target
 
 tracked() { git -C "$root" ls-files --error-unmatch "$1" &>/dev/null; }
 # Cargo could take a committed build for a fresh one, and would rewrite its files. A placeholder in an ignored folder does no harm.
-if tracked target && { tracked 'target/*/*' || ! git -C "$root" check-ignore -q target/debug; }; then
+if tracked target && { tracked 'target/*/*' || ! git -C "$root" check-ignore -q target/.rustc_info.json; }; then
 	CARGO_TARGET_DIR=$bin/target-$(cksum <<<"$root" | tr ' ' -) exec cargo "$@"
 fi
 case " $* " in
