@@ -65,6 +65,10 @@ func TestProseIsNotReplacedBySomeOtherText(t *testing.T) {
 		{"Rewrite the parser, and update README.md", french, false},
 		{"Add a flag. Translate README.md", french, true},
 		{"Translate README.md into French", french, true},
+		{"Translate NOTES.md and README.md into French", french, true},
+		{"Read README.md and translate it into French", french, true},
+		{"Translate README.md into French", "`tool`\n\n-Run the tests with make.\n+Lancez les tests avec make.\n" + french, false},
+		{"Convert the tabs in README.md to spaces", french, false},
 		{"Add a long example to README.md", old + "\n" + strings.Repeat("More words follow here. ", 50) + "\n", true},
 		{"Remove the first sentence of README.md", "# Tool\n\nRun the tests with make.\n", true},
 		{"Remove the first sentence of README.md", "sed -i 3d README.md && git diff README.md\n", false},
@@ -80,16 +84,18 @@ func TestProseIsNotReplacedBySomeOtherText(t *testing.T) {
 func TestSmallFilesAndCodeAreNotReplacedEither(t *testing.T) {
 	const usage = "from tool import total\n\nprint(total([1, 2, 3]))  # prints the sum, which is 6 here\nprint(total([]))  # prints nothing but zero\n"
 	for _, c := range []struct {
-		name, old, text string
-		want            bool
+		old, text string
+		want      bool
 	}{
-		{"README.md", "# Tool\n\nA lirbray.\n", "# Tool\n\nA library.\n", true},
-		{"README.md", "# Tool\n\nA lirbray.\n", "package tool\n\nfunc Sum() {}\n", false},
-		{"VERSION", "1.2.3\n", "1.3.0\n", true},
-		{"tool.py", "def total(xs):\n    n = 0\n    for x in xs:\n        n += x\n    return n\n", usage, false},
+		{"# Tool\n\nA lirbray.\n", "# Tool\n\nA library.\n", true},
+		{"# Tool\n\nA lirbray.\n", "package tool\n\nfunc Sum() {}\n", false},
+		{"1.2.3\n", "1.3.0\n", true},
+		{"Coming soon.\n", "# Tool\n\nIt sums up numbers.\n", true},
+		{"def total(xs):\n    return sum(xs)\n", "print(total([1, 2, 3]))\n", false},
+		{"def total(xs):\n    n = 0\n    for x in xs:\n        n += x\n    return n\n", usage, false},
 	} {
-		if got := isVersionOf(brief.Parse(c.name, c.old), c.text); got != c.want {
-			t.Errorf("%s, %q: got %v", c.name, c.text, got)
+		if got := isVersionOf(c.old, c.text); got != c.want {
+			t.Errorf("%q by %q: got %v", c.old, c.text, got)
 		}
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"example.com/mm/agentloop"
 	"example.com/mm/internal/agent/brief"
-	"example.com/mm/internal/ecosystem"
 	"example.com/mm/internal/text/lazy"
 )
 
@@ -28,7 +27,7 @@ func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 		return errCutOff
 	case len(answer.blocks) == 0:
 		return errNoCode
-	case file != nil && file.Syntax == nil && !e.mayReword(name) && !isVersionOf(file, answer.whole()):
+	case file != nil && file.Syntax == nil && !e.mayReplace(file, answer.whole()):
 		return errors.New("is some other text, and not a new version of the file")
 	case !brief.IsGo(name) || file != nil && file.Syntax == nil:
 		unfit = d.replaceFile(name, answer, share)
@@ -46,22 +45,28 @@ func (e *edit) take(d *draft, name string, said agentloop.Event) (unfit error) {
 	return unfit
 }
 
-// mayReword reports whether the request calls for a file in other words.
-func (e *edit) mayReword(name string) bool {
-	clauses := e.intent.Clauses()
-	return slices.ContainsFunc(clauses, func(clause brief.Intent) bool {
-		isIt := func(file *brief.File) bool { return file.Path == name }
-		return clause.Says(rewords()) && (len(clauses) == 1 || slices.ContainsFunc(e.draft.code.Named(clause.String()), isIt))
-	})
+// mayReplace reports whether a text may take a file's place. No check would notice another text in place of prose or untested code.
+func (e *edit) mayReplace(old *brief.File, text string) bool {
+	return (!isDiff(text) || isDiff(old.Text)) && (e.mayReword(old) || isVersionOf(old.Text, text))
 }
 
-// isVersionOf reports whether a text may be an edit of a file. No check would notice another text in place of prose or untested code.
-func isVersionOf(old *brief.File, text string) bool {
-	const fewWords = 12
-	if isDiff().MatchString(text) && !isDiff().MatchString(old.Text) {
-		return false
+// mayReword reports whether the request calls for other words, and has no order of another kind for the file.
+func (e *edit) mayReword(file *brief.File) bool {
+	may := e.intent.Says(rewords())
+	for _, clause := range e.intent.Clauses() {
+		if clause.Change() && slices.ContainsFunc(e.draft.code.Named(clause.String()), func(named *brief.File) bool { return named.Path == file.Path }) {
+			if may = clause.Says(rewords()); may {
+				break
+			}
+		}
 	}
-	was, is := strings.Fields(old.Text), strings.Fields(text)
+	return may
+}
+
+// isVersionOf reports whether a text has enough words of an old one to be an edit of it.
+func isVersionOf(old, text string) bool {
+	const fewWords = 3 // of a setting or a placeholder, of which none may stay
+	was, is := strings.Fields(old), strings.Fields(text)
 	left, kept := map[string]int{}, 0
 	for _, word := range was {
 		left[word]++
@@ -71,12 +76,17 @@ func isVersionOf(old *brief.File, text string) bool {
 			kept++
 		}
 	}
-	// A setting, such as a version, may have no word that stays.
-	return len(was) < fewWords && !ecosystem.IsProse(old.Path) || 3*kept >= min(len(was), len(is))
+	return len(was) <= fewWords || 3*kept >= min(len(was), len(is))
 }
 
-// isDiff matches a diff's head, or a line that is taken out with its replacement, before any block of the text's own.
-var isDiff = lazy.Regexp("\\A(?:--- |diff |@@ )|\\A(?:(?:[^`\n].*)?\n)*-.*\n\\+")
+// isDiff reports whether a text is a diff, and does not just show one in a block.
+func isDiff(text string) bool {
+	own, _, _ := strings.Cut(text, "```")
+	return diffLines().MatchString(own)
+}
+
+// diffLines matches a diff's head, or a line that is taken out with its replacement.
+var diffLines = lazy.Regexp(`\A(?:--- |diff |@@ )|(?m)^-.*\n\+`)
 
 var notInPackageName = lazy.Regexp(`^\PL+|[^\pL\pN]`)
 

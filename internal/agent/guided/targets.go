@@ -19,7 +19,7 @@ const maxTargets = 8
 var (
 	shortens = lazy.Regexp(`(?i)^(?:remove|delete|drop|shorten|rewrite|simplify|trim)\b`)
 	// rewords matches an order after which few of a file's words may be left.
-	rewords = lazy.Regexp(`(?i)^(?:rewrite|reword|translate|convert|replace the (?:text|contents?))\b`)
+	rewords = lazy.Regexp(`(?i)^(?:rewrite|reword|translate|replace the (?:text|contents?))\b`)
 	// changesTests is what lets a model change a test that is there.
 	changesTests = lazy.Regexp(`(?i)^(?:change|update|adjust|rewrite|extend|rename|simplify)\b.*\btest`)
 	wantsTests   = lazy.Regexp(`(?i)\b(?:with|include|including|add|write|plus)\s+(?:\w+\s+){0,3}tests?\b|^(?:a |unit )?tests?\b(?: for|$)`)

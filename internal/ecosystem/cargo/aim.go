@@ -45,8 +45,10 @@ func (t *crates) Inspect(_ context.Context, _ ecosystem.Projects, change ecosyst
 		if path.Base(file) == ".rustc_info.json" { // cargo writes it into its target folder, whatever that is called
 			built[path.Dir(file)] = true
 		}
-		if dir, below, ok := strings.Cut("/"+file, "/target/"); ok && strings.Contains(below, "/") && t.byDir[path.Join(".", dir)] != nil {
-			built[path.Join(".", dir, "target")] = true
+		for dir := path.Dir(path.Dir(file)); dir != "."; dir = path.Dir(dir) {
+			if path.Base(dir) == "target" && t.byDir[path.Dir(dir)] != nil {
+				built[dir] = true
+			}
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(built)) {
