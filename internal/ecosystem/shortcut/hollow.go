@@ -175,7 +175,9 @@ func (r *reading) walk(block []*statement, isSure bool) {
 		case s.at(s.from).is("try") && i+1 < len(block) && block[i+1].swallows():
 			r.walk(s.inner, false)
 			r.swallowed, r.asserts = r.swallowed || r.asserts, false
-			clear(r.constants) // the block was read only up to its first assertion
+			for name := range r.constants {
+				r.constants[name] = false // the block was read only up to its first assertion
+			}
 		default:
 			r.read(s, code)
 			r.walk(s.inner, isSure && (!matches(branching, code) || matches(`^if (\( )?[tT]rue (\) )?\{\}$`, code)))

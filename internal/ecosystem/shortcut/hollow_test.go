@@ -54,6 +54,7 @@ var hollowSamples = []sample{
 		"def test_mean():\n    try:\n        mean([])\n        assert False\n    except ValueError:\n        pass",
 		"def test_mean():\n    for _ in range(3):\n        try:\n            assert mean(poll()) == 2\n            return\n        except AssertionError:\n            continue\n    pytest.fail('never')",
 		"def test_mean():\n    ok = False\n    for _ in range(3):\n        try:\n            assert mean(poll()) == 2\n            ok = True\n        except AssertionError:\n            continue\n    assert ok",
+		"def test_mean():\n    ok = False\n    for _ in range(3):\n        try:\n            assert mean(poll()) == 2\n        except AssertionError:\n            continue\n        ok = True\n    assert ok",
 	}},
 	{"m.test.js", "describe('m', () => {\n§\n})\n", []string{
 		"it('works', () => {})", "it('works', () => { expect(mean([1])) })", "test.todo('works')",
