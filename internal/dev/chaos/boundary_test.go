@@ -56,7 +56,7 @@ func TestAKillAtEachBoundaryOfPublishing(t *testing.T) {
 				}
 			}
 			expect("at the kill", boundary.branches, boundary.pulls)
-			if left, err := s.nats.messages(t.Context()); left == 0 {
+			if left, err := s.nats.leftInQueue(t.Context()); left == "" {
 				t.Fatalf("the killed worker left no message unacknowledged (error: %v)", err)
 			}
 

@@ -120,20 +120,31 @@ func (c *cluster) crash(i int, down time.Duration) error {
 	return c.awaitHealth()
 }
 
-// messages counts what the work queue holds: the messages that no worker has acknowledged.
-func (c *cluster) messages(ctx context.Context) (uint64, error) {
+// leftInQueue describes the work queue's messages and how far its consumers have come, or returns "" if it has no message.
+func (c *cluster) leftInQueue(ctx context.Context) (string, error) {
 	conn, err := nats.Connect(c.url())
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	defer conn.Close()
 	js, err := jetstream.New(conn)
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	stream, err := js.Stream(ctx, "MM_QUEUE")
 	if err != nil {
-		return 0, err
+		return "", err
 	}
-	return stream.CachedInfo().State.Msgs, nil
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
+	if err != nil || info.State.Msgs == 0 {
+		return "", err
+	}
+	var left strings.Builder
+	fmt.Fprintf(&left, "%d messages from number %d on: %v", info.State.Msgs, info.State.FirstSeq, info.State.Subjects)
+	consumers := stream.ListConsumers(ctx)
+	for of := range consumers.Info() {
+		fmt.Fprintf(&left, "\n%s: delivered up to %d, acknowledged up to %d; %d await an ack, and %d their first delivery",
+			of.Name, of.Delivered.Stream, of.AckFloor.Stream, of.NumAckPending, of.NumPending)
+	}
+	return left.String(), consumers.Err()
 }

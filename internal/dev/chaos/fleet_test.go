@@ -222,13 +222,13 @@ func (f *fleet) await(t task) (job queue.Job) {
 
 // awaitAcks waits until no message is left that could wake a worker.
 func (f *fleet) awaitAcks() {
-	var left uint64
+	var left string
 	var err error
 	if !eventually(patience, func() bool {
-		left, err = f.nats.messages(f.t.Context())
-		return err == nil && left == 0
+		left, err = f.nats.leftInQueue(f.t.Context())
+		return err == nil && left == ""
 	}) {
-		f.t.Errorf("every job has ended, and the work queue still has %d messages (error: %v)", left, err)
+		f.t.Errorf("every job has ended, and the work queue is not empty (error: %v): %s", err, left)
 	}
 }
 
