@@ -113,6 +113,21 @@ func TestCargoDoubtsATreeThatTracksABuild(t *testing.T) {
 	})
 }
 
+func TestCargoDoubtsABuildBelowAnotherFolderNamedTarget(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "cargo")
+	const crate = "boards/target/arm/"
+	p := newProject(t, files{
+		crate + "Cargo.toml": crateManifest + "[lib]\ndoctest = false\n", crate + "src/lib.rs": "pub fn two() -> i32 { 2 }\n#[test]\nfn runs() {}\n",
+		crate + "target/debug/app": "old",
+	})
+	edit := swap(crate+"src/lib.rs", "{ 2 }", "{ 1 + 1 }")
+	p.play(t, Config{}, []scenario{
+		when("kept", verdict.Unchecked, "not_checked "+crate+"target", edit),
+		when("removed", verdict.Green, "", edit, remove(crate+"target/debug/app")),
+	})
+}
+
 func TestCargoNamesItsTestsHoweverItIsCalled(t *testing.T) {
 	t.Parallel()
 	testkit.Need(t, "cargo")
